@@ -1,0 +1,1 @@
+"""Wiring: settings, routes, Celery and the command line."""

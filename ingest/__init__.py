@@ -1,0 +1,1 @@
+"""Getting data in: readers, GitHub, the store and the queue of pending work."""

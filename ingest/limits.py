@@ -1,0 +1,18 @@
+"""How much one input may hold. Past a limit that input is refused, and no other is affected."""
+
+MIB = 2**20
+GIB = 2**30
+
+MAX_DOWNLOAD_BYTES = 1 * GIB
+MAX_UPLOAD_BYTES = 256 * MIB
+MAX_UNPACKED_BYTES = 4 * GIB
+MAX_FILES_PER_ARCHIVE = 100_000
+MAX_ARCHIVE_DEPTH = 4
+MAX_XML_DEPTH = 200
+MAX_LINE_BYTES = 4 * MIB
+MAX_NAME_CHARS = 4_096
+# Workflow, job and branch names sit in indexes, whose entries PostgreSQL caps at about 2,700 bytes.
+MAX_TITLE_CHARS = 300
+MAX_ITEMS_PER_JOB = 2_000_000
+MAX_SECONDS = 30 * 86_400
+MAX_COUNT = 2**40

@@ -1,0 +1,31 @@
+"""When two names mean the same item, whichever tool wrote them."""
+
+import re
+
+_UNITTEST = re.compile(r"(\w+) \(([\w.]+)\)")
+
+
+def normalise(kind: str, name: str) -> str:
+    """`tests/test_a.py::TestA::test_b[x]` in a log and `tests.test_a.TestA::test_b[x]` in JUnit give one key."""
+    if kind == "unit":
+        return name.replace("\\", "/")
+    if kind != "test":
+        return name
+    if name.endswith(")") and (match := _UNITTEST.fullmatch(name)):
+        method, owner = match.groups()
+        name = owner if owner.endswith(f".{method}") else f"{owner}.{method}"
+    path, bracket, parameters = name.partition("[")
+    path = path.replace(".py::", ".").replace("::", ".").replace("/", ".").replace("\\", ".")
+    return path.removeprefix("__main__.") + bracket + parameters
+
+
+def location(kind: str, name: str) -> str:
+    """The file, class or folder that holds an item; empty when its name does not say."""
+    if kind == "unit":
+        return name.replace("\\", "/").rpartition("/")[0]
+    if kind != "test":
+        return ""
+    if match := _UNITTEST.fullmatch(name):
+        return match[2].removesuffix(f".{match[1]}")
+    path = name.partition("[")[0]
+    return path.partition("::")[0] if "::" in path else path.rpartition(".")[0]

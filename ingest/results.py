@@ -1,0 +1,91 @@
+"""What one job measured, as plain values. Anything that was not measured is None, never 0."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+Json = dict[str, Any]
+
+# Positions in these two tuples are stored on disk: only ever append.
+KINDS = ("test", "unit", "model", "step")
+OUTCOMES = ("passed", "failed", "error", "skipped", "xfailed", "xpassed", "timeout")
+
+FAILING_OUTCOMES = ("failed", "error", "timeout")
+TIME_FIELDS = ("seconds", "compile_seconds", "start")
+COUNT_FIELDS = ("cache_hits", "cache_misses", "graph_breaks", "recompiles")
+CACHE_STATES = ("hit", "partial", "miss")
+ACTIONS_CACHE = "actions/cache"
+
+
+@dataclass(slots=True)
+class Measurement:
+    """One test, unit, model or step in one job.
+
+    `details` holds what few measurements have, under these keys:
+    `break_reasons` ([{"reason", "file", "line"}]), `recompile_reasons` ([text]), `startup` (true for the test that
+    paid the compiler's start-up), `reruns` (failed tries before this outcome) and `message` (why it failed).
+    """
+
+    kind: str
+    name: str
+    outcome: str | None = None
+    seconds: float | None = None
+    compile_seconds: float | None = None
+    cache_hits: int | None = None
+    cache_misses: int | None = None
+    graph_breaks: int | None = None
+    recompiles: int | None = None
+    start: float | None = None
+    params: dict[str, str] | None = None
+    details: Json | None = None
+
+    def to_json(self) -> Json:
+        record = {name: value for name in _MEASUREMENT_FIELDS if (value := getattr(self, name)) is not None}
+        return record | self.details if self.details else record
+
+
+DETAIL_KEYS = ("break_reasons", "recompile_reasons", "startup", "reruns", "message")
+_MEASUREMENT_FIELDS = [spec.name for spec in fields(Measurement) if spec.name != "details"]
+
+
+@dataclass(slots=True)
+class Cache:
+    """One restore from the Actions cache, or one compiler cache's statistics."""
+
+    tool: str
+    state: str | None = None
+    key: str | None = None
+    restored_key: str | None = None
+    bytes: int | None = None
+    action: str | None = None  # the step that restored it, such as "actions/setup-python"
+    path: str | None = None
+    saved: bool | None = None  # False when a save was tried and failed
+    saved_bytes: int | None = None
+    error: str | None = None  # why a save or restore failed
+    hits: int | None = None
+    misses: int | None = None
+    uncacheable: int | None = None
+    uncacheable_reasons: dict[str, int] | None = None
+    languages: dict[str, dict[str, int]] | None = None  # {"C/C++": {"hits": 3, "misses": 1}}
+
+    def to_json(self) -> Json:
+        return {spec.name: value for spec in fields(self) if (value := getattr(self, spec.name)) is not None}
+
+
+@dataclass(slots=True)
+class Results:
+    measurements: list[Measurement] = field(default_factory=list)
+    caches: list[Cache] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    formats: set[str] = field(default_factory=set)  # the readers that found something
+    # What a job's log says about its run. Sync uses these; they are not stored.
+    uploaded_artifacts: list[tuple[str, int | None]] = field(default_factory=list)  # name, id
+    test_merge: tuple[str, str] | None = None  # head sha, base sha
+
+    def to_json(self) -> Json:
+        return {
+            "measurements": [measurement.to_json() for measurement in self.measurements],
+            "caches": [cache.to_json() for cache in self.caches],
+            "environment": self.environment,
+            "warnings": self.warnings,
+        }

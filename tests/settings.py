@@ -1,0 +1,27 @@
+"""The real settings, with a scratch home and none of the developer's own credentials.
+
+TEST_DATABASE_URL and TEST_REDIS_URL run the suite on PostgreSQL and Redis.
+"""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in [name for name in os.environ if name.startswith(("COMPILEWATCH_", "GITHUB_"))]:
+    del os.environ[name]
+os.environ["COMPILEWATCH_HOME"] = tempfile.mkdtemp(prefix="compilewatch-tests-")
+os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
+os.environ["REDIS_URL"] = ""
+atexit.register(shutil.rmtree, os.environ["COMPILEWATCH_HOME"], ignore_errors=True)
+
+from compilewatch.settings import *  # noqa: E402, F403
+from compilewatch.settings import DATABASES, HOME  # noqa: E402
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # On disk, as in production: threads and live servers must see each other's writes.
+    DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+    DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF"
+else:
+    DATABASES["default"]["TEST"] = {"NAME": f"test_compilewatch_{os.getpid()}"}
