@@ -1,0 +1,44 @@
+name: Build
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  build:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - name: Install ninja and ccache
+        run: |
+          sudo apt-get update && sudo apt-get install -y ninja-build ccache
+          echo "CCACHE_DIR=$RUNNER_TEMP/ccache" >> "$GITHUB_ENV"
+      - name: Restore the compile cache
+        uses: actions/cache@v4
+        with:
+          path: ${{ runner.temp }}/ccache
+          key: ccache-${{ runner.os }}-${{ github.sha }}
+          restore-keys: ccache-${{ runner.os }}-
+      - name: Configure
+        run: >-
+          cmake -B build -G Ninja -DCMAKE_BUILD_TYPE=Release
+          -DCMAKE_C_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+      - name: Build
+        # The restored folder holds the counters of earlier runs.
+        run: |
+          ccache --zero-stats
+          cmake --build build
+      - name: Show ccache statistics
+        if: ${{ !cancelled() }}
+        run: ccache --show-stats --verbose --verbose
+      - name: Test
+        run: ctest --test-dir build --output-on-failure
+      - name: Upload the build's timings
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: ninja-log # in a matrix, add its values to this name
+          path: build/.ninja_log
+          include-hidden-files: true # without this, .ninja_log is left out
+          if-no-files-found: error
