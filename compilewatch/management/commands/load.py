@@ -1,0 +1,42 @@
+import shutil
+import sys
+import tempfile
+from argparse import ArgumentParser
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from compilewatch.management.base import DatabaseCommand
+from dashboard.units import counted
+from ingest.errors import InputError
+from ingest.history_file import load_history
+from ingest.work import settle
+
+
+class Command(DatabaseCommand):
+    help = "Stores a history from JSON Lines, as `export` writes it, and analyses it."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", metavar="FILE", help="a path, or - for standard input")
+
+    def handle(self, *args: Any, file: str, **options: Any) -> None:
+        try:
+            with _rereadable(file) as stream:
+                counts = load_history(stream)
+        except InputError as error:
+            raise InputError(f"{'standard input' if file == '-' else file}: {error}. Nothing was stored.") from None
+        for repository, count in counts.items():
+            settle(repository)
+            self.note(f"Stored {counted(count, 'job')} of {repository}.")
+
+
+def _rereadable(name: str) -> BinaryIO:
+    """A copy, since the input may be a pipe and is read twice."""
+    copy = tempfile.TemporaryFile()  # noqa: SIM115 - the caller closes it
+    try:
+        with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as source:
+            shutil.copyfileobj(source, copy)
+    except OSError as error:
+        raise InputError(error.strerror) from None
+    copy.seek(0)
+    return cast(BinaryIO, copy)

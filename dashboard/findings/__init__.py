@@ -1,0 +1,1 @@
+"""Runs the analysis on stored data, and keeps its results."""

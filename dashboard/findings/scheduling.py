@@ -1,0 +1,39 @@
+"""Asks for analysis of whatever lags. Imports no statistics, since every process loads this."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Min
+
+from dashboard.models import Finding, Pin
+from ingest.arranging import request_arranging
+from ingest.models import Change, Repository, Stream
+from ingest.signals import arranged, streams_merged
+from ingest.work import Kind, Priority, enqueue, register
+
+
+def connect() -> None:
+    register(Kind("analyse", "dashboard.findings.streams.analyse"))
+    arranged.connect(_analyse_changed_streams)
+    streams_merged.connect(_hand_over)
+
+
+def reanalyse(repository: Repository) -> None:
+    """Has everything judged again, as after a change of thresholds, pins or counterparts."""
+    with transaction.atomic():
+        repository.lock()
+        names = repository.job_names.values("stream_id").annotate(any_name=Min("pk")).values_list("any_name", flat=True)
+        Change.objects.bulk_create(Change(job_name_id=pk) for pk in names)
+        request_arranging(repository)
+
+
+def _analyse_changed_streams(repository: Repository, **_: Any) -> None:
+    lagging = Change.objects.filter(job_name__repository=repository).values_list("job_name__stream_id", "live")
+    for stream_id, live in sorted(lagging.distinct()):
+        priority = Priority.ANALYSE if live else Priority.BATCH
+        enqueue("analyse", str(stream_id), repository, priority, batch=not live)
+
+
+def _hand_over(old: Stream, new: Stream, **_: Any) -> None:
+    Finding.objects.filter(stream=old).update(stream=new)
+    Pin.objects.filter(stream=old).update(stream=new)

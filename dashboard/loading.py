@@ -1,0 +1,79 @@
+"""Reads a stream's stored runs into the `History` and `Context` that analysis takes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from dashboard.analysis.context import Context, StoredCache
+from dashboard.analysis.history import History, JobFacts, Point, build_history
+from dashboard.models import Preferences
+from ingest.catalogue import Ids
+from ingest.models import CacheUsage, Job, Repository, Role, Run, Stream
+from ingest.models.runs import RUN_ORDER
+from ingest.store import load_catalogue, read_columns
+
+
+def runs_of(*streams: Stream) -> QuerySet[Run]:
+    """Every run that has a job of these streams, oldest first."""
+    jobs = Job.objects.filter(run=OuterRef("pk"), job_name__stream__in=streams)
+    return Run.objects.filter(Exists(jobs), repository_id=streams[0].repository_id).order_by(*RUN_ORDER)
+
+
+def branch_runs(stream: Stream, branch: str) -> QuerySet[Run]:
+    """The runs that form the stream's history on a branch, oldest first."""
+    return runs_of(stream).filter(role=Role.HISTORY, branch=branch)
+
+
+def load_history(stream: Stream, runs: Sequence[Run], labels: Ids | None = None) -> History:
+    """A point for each of `runs`, in that order, with every item or only those of `labels`.
+
+    A run that lacks the stream's job gives its counterpart's.
+    """
+    jobs = _jobs_by_run(stream, runs)
+    columns = read_columns((job.pk for run in runs for job in jobs[run.pk]), labels)
+    points = [_point(run, jobs[run.pk]) for run in runs]
+    measured = [[columns[job.pk] for job in jobs[run.pk]] for run in runs]
+    return build_history(points, measured, load_catalogue(stream.repository))
+
+
+def load_context(repository: Repository) -> Context:
+    usage = CacheUsage.objects.filter(repository=repository).first()
+    entries = repository.cache_entries.order_by("created_at", "github_id")
+    columns = ("key", "ref", "size_bytes", "created_at", "last_accessed_at", "gone_since")
+    return Context(
+        thresholds=Preferences.of(repository).thresholds(),
+        default_branch=repository.default_branch,
+        stored_caches=[StoredCache(*row) for row in entries.values_list(*columns)],
+        cache_used_bytes=usage.used_bytes if usage else None,
+        cache_limit_bytes=usage.limit_bytes if usage else None,
+    )
+
+
+def _jobs_by_run(stream: Stream, runs: Sequence[Run]) -> dict[int, list[Job]]:
+    by_run: dict[int, list[Job]] = defaultdict(list)
+    for stream_id in filter(None, [stream.pk, stream.counterpart_id]):
+        lacking = [run.pk for run in runs if run.pk not in by_run]
+        jobs = Job.objects.filter(run_id__in=lacking, job_name__stream_id=stream_id).select_related("job_name")
+        for job in jobs.defer("job_name__signature", "counts"):
+            by_run[job.run_id].append(job)
+    for found in by_run.values():
+        found.sort(key=lambda job: (job.job_name.shard or 0, job.name, job.github_id))
+    return by_run
+
+
+def _point(run: Run, jobs: list[Job]) -> Point:
+    facts = [
+        JobFacts(
+            name=job.name,
+            shard=job.job_name.shard,
+            seconds=job.seconds,
+            conclusion=job.conclusion,
+            runner=job.runner,
+            caches=job.caches,
+            environment=job.environment,
+            id=job.pk,
+        )
+        for job in jobs
+    ]
+    return Point(run.pk, run.sha, run.started, facts, run.number, run.attempt, run.event, run.branch, run.pull)

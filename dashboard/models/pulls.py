@@ -1,0 +1,43 @@
+from django.db import models
+
+from dashboard.models.pins import Pin
+from ingest.models import Repository, Run, Stream
+
+
+class PullComparison(models.Model):
+    """One stream's part of a pull request's report: its latest run against its baseline."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="comparisons", db_index=False)
+    pull = models.BigIntegerField()
+    stream = models.ForeignKey(Stream, models.CASCADE, related_name="comparisons")
+    head_run = models.ForeignKey(Run, models.CASCADE, related_name="+", help_text="Its latest attempt.")
+    base_branch = models.CharField(max_length=300)
+    parent_pull = models.BigIntegerField(null=True, blank=True, help_text="The pull request that it is stacked on.")
+    base_run = models.ForeignKey(
+        Run, models.SET_NULL, null=True, blank=True, related_name="+", help_text="The last run of its base's history."
+    )
+    exact_base = models.BooleanField(default=False, help_text="That run built the very commit that it is based on.")
+    pin = models.ForeignKey(Pin, models.SET_NULL, null=True, blank=True, related_name="+")
+    pinned_run = models.ForeignKey(
+        Run, models.SET_NULL, null=True, blank=True, related_name="+", help_text="This stream's run for the pin."
+    )
+    verdict = models.CharField(max_length=20)
+    before = models.FloatField(default=0)
+    after = models.FloatField(default=0)
+    breakdown = models.JSONField(default=dict)
+    findings = models.JSONField(
+        default=list, help_text="Each as `Finding.to_json`, with `inherited` and its largest `items`."
+    )
+    deltas = models.JSONField(default=list, help_text="The largest `ItemChange`s.")
+    notes = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["repository", "pull", "stream"], name="comparison_key")]
+
+    def __str__(self) -> str:
+        return f"#{self.pull}: {self.stream}"
+
+    @property
+    def baseline_run(self) -> Run | None:
+        """The run that the figures are against."""
+        return self.pinned_run or self.base_run

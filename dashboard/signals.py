@@ -1,0 +1,9 @@
+"""What analysis tells the bot and the alerts. Both are sent inside the transaction that stores the result."""
+
+from django.dispatch import Signal
+
+# Arguments: repository, pull. One of the pull request's comparisons was made anew.
+pull_judged = Signal()
+
+# Arguments: finding. A run that just finished revealed it, on a branch. A backfill sends none.
+finding_opened = Signal()

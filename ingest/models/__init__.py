@@ -1,0 +1,23 @@
+from ingest.models.repositories import Commit, PullRequest, Repository
+from ingest.models.runs import Change, Job, JobName, Role, Run, Stream
+from ingest.models.storage import Block, NamePage
+from ingest.models.stored_caches import CacheEntry, CacheUsage
+from ingest.models.work import Work, Worker
+
+__all__ = [
+    "Block",
+    "CacheEntry",
+    "CacheUsage",
+    "Change",
+    "Commit",
+    "Job",
+    "JobName",
+    "NamePage",
+    "PullRequest",
+    "Repository",
+    "Role",
+    "Run",
+    "Stream",
+    "Work",
+    "Worker",
+]

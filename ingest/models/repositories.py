@@ -1,0 +1,119 @@
+from __future__ import annotations
+
+import uuid
+from typing import TYPE_CHECKING
+
+from django.core.validators import RegexValidator
+from django.db import IntegrityError, models, transaction
+from django.db.models.functions import Lower
+
+from ingest.errors import InputError
+from ingest.records import REPOSITORY_NAME, as_repository_name
+
+if TYPE_CHECKING:
+    from django.contrib.auth.base_user import AbstractBaseUser
+    from django.contrib.auth.models import AnonymousUser
+
+
+class RepositoryQuerySet(models.QuerySet["Repository"]):
+    def visible_to(self, user: AbstractBaseUser | AnonymousUser) -> RepositoryQuerySet:
+        if not user.is_authenticated or not user.is_active:
+            return self.filter(private=False)
+        if getattr(user, "is_superuser", False):
+            return self.all()
+        granted = Repository.groups.through.objects.filter(group__user=user).values("repository_id")
+        return self.filter(models.Q(private=False) | models.Q(pk__in=granted))
+
+    def named(self, name: str) -> Repository:
+        if repository := self.filter(name__iexact=as_repository_name(name)).first():
+            return repository
+        raise InputError(f"{name} is not known here. Add it with `sync`, `ingest` or `load`.")
+
+    def ensure(self, name: str) -> Repository:
+        """A repository first seen here is private until GitHub or an admin says otherwise."""
+        name = as_repository_name(name)
+        if repository := self.filter(name__iexact=name).first():
+            return repository
+        try:
+            with transaction.atomic():
+                return self.create(name=name)
+        except IntegrityError:
+            return self.named(name)
+
+
+class Repository(models.Model):
+    name = models.CharField(
+        max_length=200, validators=[RegexValidator(REPOSITORY_NAME, "Write it as OWNER/REPO.")], help_text="OWNER/REPO"
+    )
+    uid = models.UUIDField(default=uuid.uuid4, editable=False)
+    github_id = models.BigIntegerField(null=True, blank=True, unique=True, editable=False)
+    html_url = models.URLField(max_length=500, blank=True, editable=False)
+    default_branch = models.CharField(max_length=300, default="main")
+    private = models.BooleanField(default=True, help_text="Visible only to superusers and the groups below.")
+    groups = models.ManyToManyField("auth.Group", blank=True, related_name="repositories")
+    tracked = models.BooleanField(default=False, help_text="Sync it from GitHub. Off for one that only gets uploads.")
+    simulated = models.BooleanField(default=False, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = RepositoryQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name_plural = "repositories"
+        constraints = [
+            models.UniqueConstraint(
+                Lower("name"), name="repository_name", violation_error_message="That repository is already here."
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return f"/r/{self.name}/"
+
+    def commit_url(self, sha: str) -> str:
+        return f"{self.html_url}/commit/{sha}" if self.html_url else ""
+
+    def pull_url(self, number: int) -> str:
+        return f"{self.html_url}/pull/{number}" if self.html_url else ""
+
+    def lock(self) -> None:
+        """Makes this repository's other writers wait until the current transaction ends."""
+        Repository.objects.select_for_update(no_key=True).values("pk").get(pk=self.pk)
+
+
+class Commit(models.Model):
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="commits", db_index=False)
+    sha = models.CharField(max_length=64)
+    parents = models.JSONField(default=list, blank=True)
+    message = models.CharField(max_length=300, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["repository", "sha"], name="commit_sha")]
+
+    def __str__(self) -> str:
+        return self.sha[:7]
+
+
+class PullRequest(models.Model):
+    """What GitHub says of a pull request. Runs name theirs by number, so one may have runs and no row here."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="pulls", db_index=False)
+    number = models.BigIntegerField()
+    title = models.CharField(max_length=300, blank=True)
+    open = models.BooleanField(default=True)
+    head_sha = models.CharField(max_length=64, blank=True)
+    head_owner = models.CharField(max_length=100, blank=True)
+    head_branch = models.CharField(max_length=300, blank=True)
+    base_sha = models.CharField(max_length=64, blank=True)
+    base_branch = models.CharField(max_length=300, blank=True)
+    created_at = models.DateTimeField(null=True, blank=True)
+    updated_at = models.DateTimeField(null=True, blank=True)
+    closed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["repository", "number"], name="pull_number")]
+
+    def __str__(self) -> str:
+        return f"#{self.number} {self.title}".strip()

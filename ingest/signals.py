@@ -1,0 +1,9 @@
+"""How ingest tells the dashboard of changes without importing it."""
+
+from django.dispatch import Signal
+
+# Arguments: repository. It has `Change` rows, and its streams and order of runs are settled.
+arranged = Signal()
+
+# Arguments: old, new. Sent inside the transaction, just before the stream `old` is deleted.
+streams_merged = Signal()

@@ -1,0 +1,119 @@
+"""Finds or makes the run that a job belongs to, and keeps the run's facts and start current."""
+
+import hashlib
+from typing import Any
+
+from django.db.models import Min
+from django.utils import timezone
+
+from ingest.changes import mark_run_changed
+from ingest.models import Job, JobName, Repository, Role, Run, Stream
+from ingest.records import MERGE_QUEUE_PREFIX, JobRecord, mirrored_pull
+
+# These build whatever someone asked for, or the base branch's code on a pull request's behalf.
+_NEVER_JUDGED = ("workflow_dispatch", "repository_dispatch", "workflow_run", "pull_request_target", "merge_group")
+
+
+def place_run(repository: Repository, record: JobRecord, *, from_github: bool) -> Run:
+    facts = _facts(repository, record)
+    key = _key(record, facts, with_start=True)
+    run = _existing(repository, record, facts, key, from_github=from_github)
+    if run is None:
+        now = record.started or timezone.now()
+        times = {"started": now, "first_started": now, "position": now}
+        identity = {"workflow": record.workflow, "key": key, "number": record.run, "attempt": record.attempt}
+        return repository.runs.create(**identity, **facts, **times, from_github=from_github)
+    if from_github or not run.from_github:  # An upload knows less than GitHub: its sha may be the test merge's.
+        _update(run, facts | {"from_github": from_github, "workflow": record.workflow or run.workflow})
+    return run
+
+
+def job_name_for(repository: Repository, workflow: str, name: str) -> JobName:
+    """A new name starts as a stream of its own, until the repository is next arranged."""
+    if known := repository.job_names.filter(workflow=workflow, name=name).first():
+        return known
+    stream = Stream.objects.create(repository=repository, workflow=workflow, name=name)
+    return repository.job_names.create(workflow=workflow, name=name, stream=stream)
+
+
+def refresh_start(run: Run) -> None:
+    """Derives the start from the jobs, so that it is the same whichever job or attempt arrived first."""
+    attempts = Run.objects.filter(repository_id=run.repository_id, key=run.key, workflow=run.workflow)
+    starts = dict(Job.objects.filter(run__in=attempts).values_list("run_id").annotate(Min("started")))
+    if run.started != starts[run.pk]:
+        run.started = starts[run.pk]
+        run.save(update_fields=["started"])
+    first = min(starts.values())
+    if len(starts) == 1 and run.first_started == first:
+        return
+    for attempt in attempts.exclude(first_started=first):
+        mark_run_changed(attempt)
+        attempt.first_started = attempt.position = first
+        attempt.save(update_fields=["first_started", "position"])
+        mark_run_changed(attempt)
+    run.refresh_from_db(fields=["first_started", "position"])
+
+
+def _facts(repository: Repository, record: JobRecord) -> dict[str, Any]:
+    branch = record.branch or repository.default_branch
+    pull = record.pull or mirrored_pull(branch)
+    event = record.event or ("pull_request" if record.pull else "push")
+    return {
+        "event": event,
+        "branch": branch,
+        "sha": record.sha,
+        "pull": pull,
+        "base_sha": record.base_sha or "",
+        "base_branch": record.base_branch or "",
+        "fork": record.fork,
+        "role": _role(event, branch, pull, fork=record.fork),
+    }
+
+
+def _role(event: str, branch: str, pull: int | None, *, fork: bool) -> Role:
+    if event == "merge_group" and not branch.startswith(MERGE_QUEUE_PREFIX):
+        return Role.HISTORY
+    if pull:
+        return Role.OTHER if event in _NEVER_JUDGED else Role.PULL
+    return Role.HISTORY if event in ("push", "schedule") and not fork else Role.OTHER
+
+
+def _key(record: JobRecord, facts: dict[str, Any], *, with_start: bool) -> str:
+    if record.run is not None:
+        return str(record.run)
+    # One commit may be built both for a pull request and on a branch; neither replaces the other.
+    place = hashlib.sha256(str(facts["pull"] or facts["branch"]).encode()).hexdigest()[:8]
+    start = f" {record.started.isoformat()}" if with_start and record.started else ""
+    return f"{record.sha} {place}{start}"
+
+
+def _existing(
+    repository: Repository, record: JobRecord, facts: dict[str, Any], key: str, *, from_github: bool
+) -> Run | None:
+    runs = repository.runs.filter(attempt=record.attempt)
+    namesakes = {run.workflow: run for run in runs.filter(key=key)}
+    if record.workflow in namesakes:
+        return namesakes[record.workflow]
+    if record.run is None:
+        # The export of a job that was given no start shows the time at which it was stored.
+        undated = _key(record, facts, with_start=False)
+        return runs.filter(key=undated, workflow=record.workflow, started=record.started).first()
+    # An upload from inside a GitHub run need not name the workflow, whichever of the two arrives first.
+    if from_github:
+        return namesakes.get("")
+    return None if record.workflow else next((run for run in namesakes.values() if run.from_github), None)
+
+
+def _update(run: Run, facts: dict[str, Any]) -> None:
+    # Only some of a run's jobs may know its base.
+    changed = {name: value for name, value in facts.items() if value != "" and getattr(run, name) != value}
+    if not changed:
+        return
+    mark_run_changed(run)
+    for name, value in changed.items():
+        setattr(run, name, value)
+    run.save(update_fields=list(changed))
+    if "workflow" in changed:
+        for job in run.jobs.select_related("job_name"):
+            run.jobs.filter(pk=job.pk).update(job_name=job_name_for(run.repository, run.workflow, job.name))
+    mark_run_changed(run)

@@ -1,0 +1,49 @@
+"""The kinds of work, and how a handler says that it did not finish.
+
+A handler takes its `Work` row. It may raise `Postponed` or `PassingError`. An `InputError` or any other
+`ServiceError` sets the work aside at once; anything else is a bug, and does so after a few tries.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum
+
+from ingest.errors import ServiceError
+
+
+class Priority(IntEnum):
+    """Later stages come first, so that what has been started reaches its pull request before more is begun."""
+
+    PUBLISH = 10
+    ANALYSE = 20
+    FRESH = 30
+    BATCH = 40
+    BACKFILL = 50
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    handler: str  # a dotted path, imported on first use
+    remote: bool = False  # it talks to another service, so `settle` leaves it to the workers
+    threaded: bool = False  # it mostly waits, so several may run at once in one process
+    every_seconds: int | None = None  # it schedules itself
+
+
+KINDS: dict[str, Kind] = {}
+
+
+def register(kind: Kind) -> None:
+    KINDS[kind.name] = kind
+
+
+class PassingError(ServiceError):
+    """A fault that may go away. The work is tried again, with growing delays."""
+
+
+class Postponed(Exception):  # noqa: N818 - nothing went wrong
+    """The work cannot go on before a known time, as at a rate limit."""
+
+    def __init__(self, until: datetime, reason: str) -> None:
+        super().__init__(reason)
+        self.until = until

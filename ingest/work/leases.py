@@ -1,0 +1,117 @@
+"""Who is doing which work. A claim is a short lease, renewed for as long as its process lives."""
+
+import logging
+import os
+import socket
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.db import Error, connection
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from ingest.models import Work, Worker
+
+MAX_DEATHS = 4
+
+logger = logging.getLogger(__name__)
+
+
+def _machine() -> str:
+    """Equal for two processes only if one can tell by the other's id whether it lives."""
+    with suppress(OSError):
+        return f"{socket.gethostname()[:100]}/{Path('/proc/self/ns/pid').stat().st_ino}"
+    return socket.gethostname()[:100]
+
+
+def _lease_end() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
+
+
+class Claims:
+    """The work that one runner holds."""
+
+    def __init__(self) -> None:
+        self.owner = f"{_machine()} {os.getpid()} {uuid.uuid4().hex[:8]}"
+        self._held: set[int] = set()
+        self._last_repository = 0
+
+    def take(self, scope: QuerySet[Work]) -> Work | None:
+        """The most urgent work that is due. Repositories take turns within a priority."""
+        due = scope.filter(owner="", failed=False, not_before__lte=timezone.now())
+        while first := due.order_by("priority", "repository_id", "id").values_list("pk", "priority").first():
+            peers = due.filter(priority=first[1], repository_id__gt=self._last_repository)
+            pk = peers.order_by("repository_id", "id").values_list("pk", flat=True).first() or first[0]
+            if not due.filter(pk=pk).update(owner=self.owner, lease_until=_lease_end(), batching=False):
+                continue
+            if work := Work.objects.select_related("repository").filter(pk=pk).first():
+                self._held.add(pk)
+                self._last_repository = work.repository_id or self._last_repository
+                return work
+        return None
+
+    def row(self, work: Work) -> QuerySet[Work]:
+        """Empty if the lease ran out and someone else took the work."""
+        return Work.objects.filter(pk=work.pk, owner=self.owner)
+
+    def drop(self, work: Work) -> None:
+        self._held.discard(work.pk)
+
+    @contextmanager
+    def heartbeat(self, *, as_worker: bool) -> Iterator[None]:
+        stopped = threading.Event()
+
+        def beat() -> None:
+            while not stopped.wait(settings.LEASE_SECONDS / 4):
+                try:
+                    Work.objects.filter(pk__in=self._held.copy(), owner=self.owner).update(lease_until=_lease_end())
+                    if as_worker:
+                        note_worker()
+                except Error as error:
+                    logger.warning("Could not renew leases: %s", error)
+                finally:
+                    connection.close()
+
+        threading.Thread(target=beat, name="heartbeat", daemon=True).start()
+        try:
+            yield
+        finally:
+            stopped.set()
+
+
+def note_worker() -> None:
+    name, now = f"{socket.gethostname()[:100]}, process {os.getpid()}", timezone.now()
+    if not Worker.objects.filter(name=name).update(seen_at=now):
+        Worker.objects.bulk_create([Worker(name=name, seen_at=now)], ignore_conflicts=True)
+        Worker.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
+
+
+def reclaim_abandoned() -> None:
+    """Frees the work of dead processes, and sets aside work that keeps killing them."""
+    now = timezone.now()
+    for work in Work.objects.filter(lease_until__isnull=False).only("owner", "lease_until", "deaths"):
+        if (work.lease_until and work.lease_until < now) or _is_dead(work.owner):
+            poisoned = work.deaths + 1 >= MAX_DEATHS
+            Work.objects.filter(pk=work.pk, owner=work.owner, lease_until=work.lease_until).update(
+                owner="",
+                lease_until=None,
+                deaths=F("deaths") + 1,
+                failed=poisoned,
+                error=f"The process died {MAX_DEATHS} times while working on this." if poisoned else "",
+            )
+
+
+def _is_dead(owner: str) -> bool:
+    machine, pid, _ = owner.rsplit(" ", 2)
+    if machine != _machine():
+        return False
+    try:
+        os.kill(int(pid), 0)  # signal 0 only asks
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
