@@ -1,0 +1,80 @@
+"""Whose doing a new failure or graph break is, and how to name the items that have it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dashboard.analysis.events import Event, ItemChange
+from dashboard.analysis.history import History, Point
+from dashboard.analysis.stretches import Indices
+from dashboard.units import counted
+from ingest.results import KINDS, Json
+
+# With both a new commit and a new environment, the environment is named when this share of the items changed.
+BROAD_SHARE = 0.5
+QUOTE_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Attribution:
+    cause: str | None
+    when: str  # ends a sentence: "at 1a2b3c4", or "when TORCH_VERSION went from 2.8 to 2.9"
+    evidence: Json
+
+
+def attribute(history: History, before: int, after: int, columns: Indices) -> Attribution:
+    """What differs between the last point without a change in these items and the first with it."""
+    old, new = history.points[before], history.points[after]
+    moved = environment_changes(old, new)
+    evidence: Json = {"before_sha": old.sha, "after_sha": new.sha, "environment": moved}
+    versions = ", ".join(f"{name} went from {was} to {now}" for name, (was, now) in list(moved.items())[:3])
+    broad = len(columns) > max(1, BROAD_SHARE * np.count_nonzero(history.job[after] >= 0))
+    if moved and (old.sha == new.sha or broad):
+        return Attribution("environment", f"when {versions}", evidence)
+    if old.sha == new.sha:
+        return Attribution(None, "with no change of commit or of any recorded version", evidence)
+    where = "in this pull request" if new.pull and new.pull != old.pull else f"between {old.sha[:7]} and {new.sha[:7]}"
+    return Attribution("code", f"{where} (also, {versions})" if moved else where, evidence)
+
+
+def environment_changes(old: Point, new: Point) -> dict[str, list[str]]:
+    was, now = ({name: value for job in point.jobs for name, value in job.environment.items()} for point in (old, new))
+    # The processor differs from one hosted runner to the next, and is no dependency.
+    names = [name for name in sorted(now) if name in was and was[name] != now[name] and "cpu" not in name.lower()]
+    return {name: [was[name], now[name]] for name in names}
+
+
+def item_change(
+    history: History, column: int, before: float | None = None, after: float | None = None, note: str = ""
+) -> ItemChange:
+    return ItemChange(int(history.items[column]), history.names[column], before, after, history.params[column], note)
+
+
+def columns_of(event: Event, history: History) -> Indices:
+    """Where an earlier event's items stand in this history. Those that it lacks are left out."""
+    return np.flatnonzero(np.isin(history.items, [change.item for change in event.items]))
+
+
+def job_of(history: History, point: int, column: int) -> str:
+    return history.points[point].jobs[max(int(history.job[point, column]), 0)].name
+
+
+def name_items(history: History, columns: Sequence[int] | Indices) -> str:
+    """`test_a`, `test_a and test_b`, or `12 tests (test_a, test_b, …)`."""
+    names = [_label(history, column) for column in columns[:2]]
+    if len(columns) <= 2:
+        return " and ".join(names)
+    kinds = np.unique(history.kinds[np.asarray(columns)])
+    return f"{counted(len(columns), KINDS[kinds[0]] if len(kinds) == 1 else 'item')} ({', '.join(names)}, …)"
+
+
+def _label(history: History, column: int) -> str:
+    name, params = quote(history.names[column]), history.params[column]
+    return f"{name} [{', '.join(params.values())}]" if params else name
+
+
+def quote(text: object) -> str:
+    """The first line of a user's text, short enough for a summary."""
+    line = str(text).strip().partition("\n")[0].strip()
+    return line if len(line) <= QUOTE_LENGTH else f"{line[: QUOTE_LENGTH - 1]}…"

@@ -1,0 +1,78 @@
+"""A test that moved to another file or class, or a unit that moved to another folder, keeps its history.
+
+A move is an item that stops as another of the same kind, name and parameters starts, at most `MAX_GAP` points later.
+Where several could be meant, the class must match too; otherwise they stay apart.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from dashboard.analysis.history import ABSENT, History
+from ingest.naming import normalise
+from ingest.results import KINDS
+
+MAX_GAP = 10
+
+_Spans = dict[int, tuple[int, int]]  # by column: the first and the last point that has the item
+
+
+def follow_moves(history: History) -> History:
+    """The history with each moved item in one column, under its latest id and name. The argument is not changed."""
+    if len(history.points) < 2:
+        return history
+    chains = list(_chains(history, _passing_items(history)))
+    return _merge(history, chains) if chains else history
+
+
+def _passing_items(history: History) -> _Spans:
+    """The items that left before some other came, and those that came after some other left."""
+    movable = history.of_kind("test") | history.of_kind("unit")
+    late, early = (movable & (history.job[point] == ABSENT) for point in (0, -1))
+    if not late.any() or not early.any():
+        return {}
+    columns = np.flatnonzero(late | early)
+    present = history.job.take(columns, axis=1) != ABSENT
+    first, last = present.argmax(axis=0), len(present) - 1 - present[::-1].argmax(axis=0)
+    keep = (last < first.max()) | (first > last.min())
+    return dict(zip(columns[keep].tolist(), zip(first[keep].tolist(), last[keep].tolist(), strict=True), strict=True))
+
+
+def _tail(history: History, column: int, depth: int) -> object:
+    """The last parts of an item's name: the test, or its class and the test."""
+    kind, params = KINDS[history.kinds[column]], history.params[column]
+    path, _, parameters = normalise(kind, history.names[column]).partition("[")
+    return kind, *path.rsplit("/" if kind == "unit" else ".", depth)[-depth:], parameters, params and str(params)
+
+
+def _chains(history: History, spans: _Spans) -> Iterator[list[int]]:
+    """The columns of each moved item, oldest first."""
+    unsettled = sorted(spans, key=spans.__getitem__)
+    for depth in (1, 2):
+        namesakes = defaultdict(list)
+        for column in unsettled:
+            namesakes[_tail(history, column, depth)].append(column)
+        unsettled = []
+        for columns in namesakes.values():
+            if len(columns) == 1:
+                continue
+            if all(0 < spans[new][0] - spans[old][1] <= MAX_GAP for old, new in pairwise(columns)):
+                yield columns
+            else:
+                unsettled += columns
+
+
+def _merge(history: History, chains: list[list[int]]) -> History:
+    latest = {column: chain[-1] for chain in chains for column in chain[:-1]}
+    kept = np.delete(np.arange(len(history.items)), list(latest))
+    merged = history.take_items(kept.tolist())
+    old, new = np.array(list(latest)), np.searchsorted(kept, list(latest.values()))
+    points, moves = np.nonzero(history.job[:, old] != ABSENT)
+    pairs = [(merged.job, history.job), (merged.outcomes, history.outcomes), (merged.flaky, history.flaky)]
+    for target, source in [*pairs, *((merged.numbers[name], values) for name, values in history.numbers.items())]:
+        target[points, new[moves]] = source[points, old[moves]]
+    moved = dict(zip(latest, new.tolist(), strict=True))
+    merged.details |= {(point, moved[column]): d for (point, column), d in history.details.items() if column in moved}
+    return merged

@@ -1,0 +1,73 @@
+"""Runs in place of attempts, and the stretches of runs for which a condition holds."""
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from dashboard.analysis.history import History, JobFacts
+
+Indices = npt.NDArray[np.intp]
+
+
+class Verdict(IntEnum):
+    UNKNOWN = 0  # the run says nothing, and breaks no streak
+    CLEAR = 1
+    NEAR = 2  # under the line, but too near it to close a finding
+    HOLDS = 3
+
+
+def group_attempts(history: History, stop: int | None = None) -> list[range]:
+    """The points of each run before `stop`."""
+    points = history.points[:stop]
+    starts = [p for p, point in enumerate(points) if not p or point.run is None or point.run != points[p - 1].run]
+    return [range(start, end) for start, end in zip(starts, [*starts[1:], len(points)], strict=False)]
+
+
+def reduce_attempts(how: np.ufunc, values: npt.NDArray[Any], runs: Sequence[range]) -> npt.NDArray[Any]:
+    """One row a run, from one row a point."""
+    merged: npt.NDArray[Any] = values[[run.start for run in runs]]
+    for row, run in enumerate(runs):
+        if len(run) > 1:
+            merged[row] = how.reduce(values[run.start : run.stop], axis=0)
+    return merged
+
+
+def succeeded(job: JobFacts) -> bool:
+    """An upload may not say how its job ended; that counts as success."""
+    return job.conclusion in ("success", "neutral", "")
+
+
+def find_stretches(verdicts: Sequence[int], open_runs: int, close_runs: int) -> Iterator[tuple[int, int | None]]:
+    """Each stretch's first run, and the first at which it is over (None while it lasts)."""
+    first, streak = None, []
+    for run, verdict in enumerate(verdicts):
+        if verdict == (Verdict.HOLDS if first is None else Verdict.CLEAR):
+            streak.append(run)
+        elif verdict != Verdict.UNKNOWN:
+            streak = []
+        if first is None and len(streak) >= max(open_runs, 1):
+            first, streak = streak[0], []
+        elif first is not None and len(streak) >= max(close_runs, 1):
+            yield first, streak[0]
+            first, streak = None, []
+    if first is not None:
+        yield first, None
+
+
+def first_clear(verdicts: Sequence[int], close_runs: int) -> int | None:
+    """The run at which a condition that held before these runs is over."""
+    _, end = next(find_stretches([Verdict.HOLDS, *verdicts], 1, close_runs))
+    return None if end is None else end - 1
+
+
+def alike_columns(matrix: npt.NDArray[Any]) -> Iterator[tuple[list[Any], Indices]]:
+    """Each distinct column and where it stands, so that a thousand items that broke together are judged once."""
+    if not matrix.size:
+        return
+    order = np.lexsort(matrix)
+    ordered = matrix[:, order]
+    starts = np.flatnonzero(np.r_[True, (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)])
+    yield from zip(ordered[:, starts].T.tolist(), np.split(order, starts[1:]), strict=True)
