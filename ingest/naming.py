@@ -3,6 +3,7 @@
 import re
 
 _UNITTEST = re.compile(r"(\w+) \(([\w.]+)\)")
+_COMPILED_SUFFIX = re.compile(r"\.(?:(?:c|cc|cpp|cxx|cu|m|mm)(?:\.o|\.obj)?|o|obj)$")
 
 
 def normalise(kind: str, name: str) -> str:
@@ -29,3 +30,17 @@ def location(kind: str, name: str) -> str:
         return match[2].removesuffix(f".{match[1]}")
     path = name.partition("[")[0]
     return path.partition("::")[0] if "::" in path else path.rpartition(".")[0]
+
+
+def alias(kind: str, name: str) -> str:
+    """A looser key than `normalise`, with parts joined by slashes, for matching two files of one job.
+
+    A build log names an object file and a time trace its source: `CMakeFiles/core.dir/src/a.cpp.o` and `src/a.cpp`
+    give `CMakeFiles/core.dir/src/a` and `src/a`.
+    """
+    if kind == "unit":
+        return _COMPILED_SUFFIX.sub("", name.replace("\\", "/")).lstrip("./")
+    if kind != "test":
+        return name
+    path, bracket, parameters = normalise(kind, name).partition("[")
+    return path.lstrip(".").replace(".", "/") + bracket + parameters

@@ -1,0 +1,120 @@
+"""`compilewatch parse`: what files, folders or archives hold, with no database."""
+
+import argparse
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import orjson
+
+from dashboard.units import MISSING, counted, duration, size
+from ingest.formats import read_paths
+from ingest.results import COUNT_FIELDS, KINDS, Cache, Measurement, Results
+
+_JSON_BATCH = 5_000
+_COUNT_TITLES = dict(zip(COUNT_FIELDS, ("hits", "misses", "breaks", "recompiles"), strict=True))
+
+
+def main(arguments: list[str]) -> int:
+    options = _parser().parse_args(arguments)
+    results = read_paths(options.paths)
+    for warning in results.warnings:
+        print(f"warning: {_printable(warning)}", file=sys.stderr)
+    if options.json:
+        sys.stdout.writelines(_json_pieces(results))
+    else:
+        print("\n".join(map(_printable, _summary(results, options.top))))
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    description = "Reads files, folders or archives as one job and prints what they hold. Nothing is stored."
+    parser = argparse.ArgumentParser(prog="compilewatch parse", description=description)
+    parser.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="a report, log, folder or archive")
+    parser.add_argument("--json", action="store_true", help="print everything, as JSON")
+    parser.add_argument("--top", metavar="N", type=int, default=15, help="rows in each table: 15, or 0 for all")
+    return parser
+
+
+def _json_pieces(results: Results) -> Iterator[str]:
+    """In batches, so that 300,000 tests never stand in memory as dictionaries and as text too."""
+    yield '{"measurements":['
+    for start in range(0, len(results.measurements), _JSON_BATCH):
+        batch = [measurement.to_json() for measurement in results.measurements[start : start + _JSON_BATCH]]
+        yield ("," if start else "") + orjson.dumps(batch)[1:-1].decode()
+    rest = Results(caches=results.caches, environment=results.environment, warnings=results.warnings).to_json()
+    del rest["measurements"]
+    yield "]," + orjson.dumps(rest | {"formats": sorted(results.formats)})[1:].decode() + "\n"
+
+
+def _summary(results: Results, top: int) -> Iterator[str]:
+    yield f"Read as {', '.join(sorted(results.formats))}."
+    if not results.measurements:
+        yield "No test, unit or model was measured. For pytest, install pytest-compilewatch or pass --junitxml."
+    for kind in KINDS:
+        if items := [item for item in results.measurements if item.kind == kind]:
+            yield from ("", _headline(kind, items), *_slowest(items, top))
+    if results.caches:
+        yield from ("", "Caches", *(f"  {_describe(cache)}" for cache in results.caches))
+    if results.environment:
+        yield from ("", "Environment", *_aligned(sorted(results.environment.items()), right=0))
+
+
+def _headline(kind: str, items: list[Measurement]) -> str:
+    parts = [counted(len(items), kind)]
+    for field, words in (("seconds", "in all"), ("compile_seconds", "compiling")):
+        if times := [time for item in items if (time := getattr(item, field)) is not None]:
+            parts.append(f"{duration(sum(times))} {words}")
+    outcomes = Counter(item.outcome for item in items if item.outcome)
+    tally = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.most_common())
+    return ", ".join(parts) + (f": {tally}" if tally else "")
+
+
+def _slowest(items: list[Measurement], top: int) -> Iterator[str]:
+    ranked = sorted(items, key=lambda item: item.seconds or item.compile_seconds or 0, reverse=True)
+    shown = ranked[:top] if top > 0 else ranked
+    titles = {"seconds": "time", "compile_seconds": "compile", **_COUNT_TITLES, "outcome": "outcome"}
+    fields = [field for field in titles if any(getattr(item, field) is not None for item in shown)]
+    rows = [(*(_cell(item, field) for field in fields), _label(item)) for item in shown]
+    yield from _aligned([(*(titles[field] for field in fields), "name"), *rows], right=len(fields))
+    if len(shown) < len(items):
+        yield f"  and {len(items) - len(shown):,} more (--top 0 lists all)"
+
+
+def _cell(item: Measurement, field: str) -> str:
+    value = getattr(item, field)
+    if value is None:
+        return MISSING
+    return duration(value) if field.endswith("seconds") else str(value)
+
+
+def _label(item: Measurement) -> str:
+    return f"{item.name} ({', '.join(item.params.values())})" if item.params else item.name
+
+
+def _describe(cache: Cache) -> str:
+    counts = {"hits": cache.hits, "misses": cache.misses, "uncacheable": cache.uncacheable}
+    parts = [
+        cache.state,
+        *(f"{count:,} {word}" for word, count in counts.items() if count is not None),
+        cache.key and f"key {cache.key}",
+        cache.state == "partial" and cache.restored_key and f"restored {cache.restored_key}",
+        cache.bytes is not None and size(cache.bytes),
+        cache.saved is not None and ("saved" if cache.saved else "not saved"),
+        cache.error,
+    ]
+    return f"{cache.action or cache.tool}: {', '.join(part for part in parts if part)}"
+
+
+def _aligned(rows: Sequence[tuple[str, ...]], right: int) -> Iterator[str]:
+    """The first `right` columns are set flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = [cell.rjust(widths[at]) if at < right else cell.ljust(widths[at]) for at, cell in enumerate(row[:-1])]
+        yield "  " + "  ".join([*cells, row[-1]])
+
+
+def _printable(text: str) -> str:
+    """Names are a stranger's text, and must not drive the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,220 @@
+"""Walks zip, tar and gzip files, nested or not. Nothing is extracted, so a member's path is only ever a label."""
+
+import gzip
+import io
+import shutil
+import struct
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import IO, Self, cast
+
+from ingest import limits
+from ingest.errors import InputError, LimitError
+from ingest.formats.source import DAMAGE, Readable, mebibytes
+
+_SNIFF_BYTES = 512
+_SPOOL_BYTES = 16 * limits.MIB
+_ZIP_ENTRY_BYTES = 400  # a generous mean, for refusing a huge table of contents unread
+_OTHER_PACKERS = {b"\xfd7zXZ\0": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"7z\xbc\xaf": "7z", b"BZh91AY": "bzip2"}
+
+
+class ArchiveLimitError(LimitError):
+    """Costs the whole outermost archive, where other errors cost one member."""
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str  # for messages: `reports.zip/unit/junit.xml`
+    path: str  # inside the innermost archive: `unit/junit.xml`
+    depth: int = 0
+
+    def member(self, path: str) -> "Place":
+        path = path.replace("\\", "/").removeprefix("./")[-limits.MAX_NAME_CHARS :]
+        return Place(f"{self.name}/{path[-limits.MAX_TITLE_CHARS :]}", path, self.depth + 1)
+
+
+class _Budget:
+    """Shared by an archive and all that nest in it."""
+
+    def __init__(self, packed_bytes: int) -> None:
+        by_ratio = max(limits.UNPACKED_ALLOWANCE_BYTES, packed_bytes * limits.MAX_PACKING_RATIO)
+        self.limit_bytes = min(limits.MAX_UNPACKED_BYTES, by_ratio)
+        self.spent_bytes = self.files = 0
+
+    def check(self, more_bytes: int = 0, more_files: int = 0) -> None:
+        if self.spent_bytes + more_bytes > self.limit_bytes:
+            reason = "" if self.limit_bytes == limits.MAX_UNPACKED_BYTES else " for an archive of its size"
+            raise ArchiveLimitError(f"unpacks to more than the limit of {mebibytes(self.limit_bytes)}{reason}")
+        if self.files + more_files > limits.MAX_FILES_PER_ARCHIVE:
+            raise ArchiveLimitError(f"holds more files than the limit of {limits.MAX_FILES_PER_ARCHIVE:,}")
+
+    def spend(self, size_bytes: int = 0, files: int = 0) -> None:
+        self.spent_bytes += size_bytes
+        self.files += files
+        self.check()
+
+
+class _Metered:
+    def __init__(self, read: Callable[[int], bytes], budget: _Budget) -> None:
+        self._read, self._budget = read, budget
+
+    def read(self, size: int, /) -> bytes:
+        data = self._read(size)
+        self._budget.spend(len(data))
+        return data
+
+
+class _Peeked:
+    """A stream whose first bytes can be looked at and then read again."""
+
+    def __init__(self, stream: Readable) -> None:
+        self._stream, self.start = stream, b""
+        self._error: Exception | None = None
+        try:
+            while len(self.start) < _SNIFF_BYTES and (more := stream.read(_SNIFF_BYTES - len(self.start))):
+                self.start += more
+        except DAMAGE as error:
+            self._error = error
+        self._unread = self.start
+
+    def read(self, size: int, /) -> bytes:
+        if self._unread:
+            data, self._unread = self._unread[:size], self._unread[size:]
+            return data
+        if self._error:
+            raise self._error
+        return self._stream.read(size)
+
+
+class _BoundedTarInfo(tarfile.TarInfo):
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        """tarfile would read a long name or an extended header whole, whatever its size."""
+        info = super().frombuf(buf, encoding, errors)
+        if info.size < 0 or (not info.isfile() and info.size > limits.MAX_LINE_BYTES):
+            raise tarfile.ReadError("a header has an impossible size")
+        return info
+
+
+class Unpacker:
+    """Calls `on_file` for each plain file in one input, and `on_fault` for each part that it cannot open."""
+
+    def __init__(self, on_file: Callable[[Readable, Place], None], on_fault: Callable[[str, str], None]) -> None:
+        self._on_file, self._on_fault = on_file, on_fault
+
+    def walk(self, stream: IO[bytes], place: Place) -> None:
+        size_bytes = stream.seek(0, io.SEEK_END)
+        stream.seek(0)
+        if size_bytes > limits.MAX_UNPACKED_BYTES:
+            raise LimitError(f"is larger than the limit of {mebibytes(limits.MAX_UNPACKED_BYTES)}")
+        self._budget = _Budget(size_bytes)
+        self._visit(stream, place)
+
+    def _visit(self, stream: Readable, place: Place) -> None:
+        try:
+            self._open(stream, place)
+        except ArchiveLimitError:
+            raise
+        except InputError as error:
+            self._on_fault(place.name, str(error))
+        except DAMAGE as error:
+            self._on_fault(place.name, f"is a damaged or cut archive ({error})")
+
+    def _open(self, stream: Readable, place: Place) -> None:
+        peeked = _Peeked(stream)
+        packing = _packing(peeked.start)
+        if packing and place.depth >= limits.MAX_ARCHIVE_DEPTH + (packing == "tar"):  # .tar.gz is one level
+            raise LimitError(f"is nested deeper than the limit of {limits.MAX_ARCHIVE_DEPTH} archives")
+        if packing is None:
+            self._on_file(peeked, place)
+        elif packing == "gzip":
+            inner = gzip.GzipFile(fileobj=cast(IO[bytes], peeked))
+            unpacked = Place(place.name, place.path.removesuffix(".gz"), place.depth + 1)
+            self._visit(_Metered(inner.read1, self._budget), unpacked)
+        elif packing == "tar":
+            self._tar(peeked, place)
+        elif packing != "zip":
+            raise InputError(f"skipped: {packing} is not read; pack it with zip, tar or gzip")
+        elif place.depth == 0:
+            self._zip(cast(IO[bytes], stream), place)
+        else:
+            with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as copy:  # a zip is read from its end
+                shutil.copyfileobj(cast(IO[bytes], peeked), copy)
+                self._zip(copy, place)
+
+    def _tar(self, stream: Readable, place: Place) -> None:
+        for member, content in _tar_members(stream):
+            self._budget.spend(files=1)
+            self._budget.check(member.size)
+            if content and not is_litter(member.name):
+                self._visit(content, place.member(member.name))
+
+    def _zip(self, stream: IO[bytes], place: Place) -> None:
+        self._budget.check(more_files=_declared_entries(stream))
+        try:
+            archive = zipfile.ZipFile(stream)
+        except (NotImplementedError, ValueError, OverflowError, struct.error) as error:
+            raise zipfile.BadZipFile(error) from None
+        members = [member for member in archive.infolist() if not member.filename.endswith("/")]
+        if "[Content_Types].xml" in archive.NameToInfo:
+            raise InputError("skipped: an Office document is not read; save a table as CSV")
+        self._budget.check(sum(member.file_size for member in members))
+        self._budget.spend(files=len(members))
+        if not members:
+            raise InputError("skipped: the archive is empty")
+        for member in sorted(members, key=lambda member: member.filename):
+            if not is_litter(member.filename):
+                self._zip_member(archive, member, place.member(member.filename))
+
+    def _zip_member(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo, place: Place) -> None:
+        # zipfile unpacks bzip2 and LZMA with no bound on memory.
+        if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            self._on_fault(place.name, "skipped: it is encrypted, or packed with a method other than deflate")
+            return
+        try:
+            content = archive.open(member)
+        except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, OSError) as error:
+            self._on_fault(place.name, f"is damaged ({error})")
+            return
+        with content:
+            self._visit(_Metered(content.read, self._budget), place)
+
+
+def is_litter(path: str) -> bool:
+    """What macOS adds to archives and folders."""
+    return "__MACOSX/" in path or path.rpartition("/")[2].startswith(("._", ".DS_Store"))
+
+
+def _packing(start: bytes) -> str | None:
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return "zip"
+    if start.startswith(b"\x1f\x8b"):
+        return "gzip"
+    if start[257:263] in (b"ustar\0", b"ustar "):
+        return "tar"
+    return next((name for magic, name in _OTHER_PACKERS.items() if start.startswith(magic)), None)
+
+
+def _tar_members(stream: Readable) -> Iterator[tuple[tarfile.TarInfo, Readable | None]]:
+    try:
+        with tarfile.open(fileobj=cast(IO[bytes], stream), mode="r|", tarinfo=_BoundedTarInfo) as archive:
+            for member in archive:
+                yield member, archive.extractfile(member) if member.isfile() and not member.issparse() else None
+    except (ValueError, IndexError, OverflowError, RecursionError) as error:
+        raise tarfile.ReadError(error) from None
+
+
+def _declared_entries(stream: IO[bytes]) -> int:
+    """From the zip's last records, before zipfile builds an object for each entry."""
+    stream.seek(max(0, stream.seek(0, io.SEEK_END) - 66_000))
+    tail = stream.read()
+    end = tail.rfind(b"PK\x05\x06")
+    if end < 0 or end + 22 > len(tail):
+        return 0
+    count, table_bytes = struct.unpack_from("<HI", tail, end + 10)
+    if end >= 76 and tail[end - 76 : end - 72] == b"PK\x06\x06":
+        count, table_bytes = struct.unpack_from("<QQ", tail, end - 44)
+    return int(max(count, table_bytes // _ZIP_ENTRY_BYTES))

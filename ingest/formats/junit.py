@@ -1,0 +1,227 @@
+"""JUnit XML from any producer."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from xml.parsers import expat
+
+from ingest import limits
+from ingest.errors import InputError, LimitError
+from ingest.formats.numbers import decimal_mark, is_ambiguous, parse_number
+from ingest.formats.reading import Reading, quoted
+from ingest.formats.source import Source, mebibytes, without_colour
+from ingest.formats.versions import is_safe_to_keep
+from ingest.results import COUNT_FIELDS, Measurement
+
+MESSAGE_CHARS = 200
+_ENVIRONMENT_PREFIX = "compilewatch.env."
+
+# A banner that a wrapper printed may come before the XML.
+_START = re.compile(r"^[ \t]*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?test(?:suite|case|run))", re.MULTILINE)
+_ELEMENT = re.compile(r"<(?:\w+:)?test(?:suites?|case)[\s/>]")
+_DECLARED_ENCODING = re.compile(r"<\?xml[^>]*encoding=[\"'](iso-8859-\d+|windows-125\d|cp125\d|latin-?1)[\"']", re.I)
+# Test output brings these into many reports, though XML forbids them.
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\x1b"))
+_FORBIDDEN_REFERENCE = re.compile(
+    r"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01]|6553[45])|x0*(?:[0-8bcef]|1[\da-f]|d[89a-f][\da-f]{2}|fff[ef]));", re.I
+)
+_ESCAPE_REFERENCE = re.compile(r"&#(?:27|x1[bB]);")
+_ENDS_EARLY = {expat.errors.codes[getattr(expat.errors, f"XML_ERROR_{name}")]
+               for name in ("NO_ELEMENTS", "UNCLOSED_TOKEN", "PARTIAL_CHAR", "UNCLOSED_CDATA_SECTION")}  # fmt: skip
+
+_STATUSES = {
+    **dict.fromkeys(("disabled", "notrun", "skipped", "skip", "ignored", "pending"), "skipped"),
+    **dict.fromkeys(("fail", "failed", "failure"), "failed"),
+    **dict.fromkeys(("error", "errored"), "error"),
+}
+_RERUNS = {"rerun", "flakyFailure", "flakyError", "rerunFailure", "rerunError"}
+
+
+def recognises(source: Source) -> bool:
+    start = _START.search(source.head, 0, 1024)
+    if not start or "<" in source.head[: start.start()]:
+        return False
+    return bool(_ELEMENT.search(source.head)) or "<!ENTITY" in source.head
+
+
+def read(source: Source, reading: Reading) -> None:
+    report = _Report(reading)
+    parser = expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = report.start, report.end
+    parser.StartDoctypeDeclHandler = _refuse_declarations
+    fed_bytes = 0
+    try:
+        for chunk in _well_formed_chunks(source):
+            parser.Parse(chunk)
+            fed_bytes += len(chunk)
+            if fed_bytes - parser.CurrentByteIndex > limits.MAX_XML_TAG_BYTES:
+                raise LimitError(f"has an XML tag longer than the limit of {mebibytes(limits.MAX_XML_TAG_BYTES)}")
+            reading.check_size()
+        parser.Parse("", True)
+        reading.recognised = True
+    except expat.ExpatError as error:
+        report.drop_unfinished_test()
+        cause = "is cut short" if error.code in _ENDS_EARLY else f"is not well-formed XML ({error})"
+        reading.warn(f"{cause}; tests read before that: {len(reading.results.measurements):,}")
+    report.settle_ambiguous_times()
+
+
+def _refuse_declarations(_name: str, _system: str | None, _public: str | None, has_subset: bool) -> None:
+    if has_subset:
+        raise InputError("declares XML entities or a DTD of its own, which are never expanded")
+
+
+def _well_formed_chunks(source: Source) -> Iterator[str]:
+    """Text, so that expat ignores a declared encoding that a shell's redirection has made untrue."""
+    chunks = (chunk.translate(None, _CONTROLS) for chunk in source.chunks())
+    held, started = "", False
+    for text in codecs.iterdecode(chunks, _encoding(source), "replace"):
+        if not started:
+            text = without_colour(text)
+            text, started = text[max(0, text.find("<")) :], True
+        text = held + text
+        split = text.find("&", -10)  # a reference may go on in the next chunk
+        text, held = (text, "") if split < 0 else (text[:split], text[split:])
+        yield _without_forbidden(text)
+    yield _without_forbidden(held)
+
+
+def _encoding(source: Source) -> str:
+    declared = _DECLARED_ENCODING.match(source.head)
+    is_really_utf8 = not source.head.isascii() and "\ufffd" not in source.head[:-1]
+    try:
+        return codecs.lookup(declared[1]).name if declared and not is_really_utf8 else "utf-8"
+    except LookupError:
+        return "utf-8"
+
+
+def _without_forbidden(text: str) -> str:
+    if "&#" in text:
+        text = _FORBIDDEN_REFERENCE.sub("", _ESCAPE_REFERENCE.sub("\x1b", text))
+    return without_colour(text).replace("\x1b", "").replace("\uffff", "").replace("\ufffe", "")
+
+
+class _Report:
+    """Expat's handlers. `start` and `end` run for every element, so they do little."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._tests = reading.results.measurements
+        self._test: Measurement | None = None
+        self._depth = 0
+        self._ambiguous: list[tuple[Measurement, str, str]] = []
+        self._decimal_marks: set[str | None] = set()
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._depth += 1
+        if self._depth > limits.MAX_XML_DEPTH:
+            raise LimitError(f"nests XML elements deeper than the limit of {limits.MAX_XML_DEPTH}")
+        if tag == "testcase":
+            self._start_test(attributes)
+        elif tag == "property":
+            self._property(attributes.get("name", ""), attributes.get("value", ""))
+        elif ":" in tag:
+            self._depth -= 1
+            self.start(tag.rpartition(":")[2], attributes)
+        elif self._test:
+            _note_result(self._test, tag, attributes)
+
+    def end(self, tag: str) -> None:
+        self._depth -= 1
+        if tag.endswith("testcase"):
+            self._test = None
+
+    def _start_test(self, attributes: dict[str, str]) -> None:
+        name, owner = attributes.get("name", "").strip(), attributes.get("classname", "").strip()
+        if owner and owner != name:
+            owner = _node_path(owner, attributes["file"]) if "file" in attributes else owner
+            name = f"{owner}::{name}" if name else owner
+        self._test = test = Measurement("test", name, "passed")
+        self._tests.append(test)
+        if "status" in attributes:
+            status = "skipped" if attributes.get("result") == "skipped" else attributes["status"].lower()
+            test.outcome = _STATUSES.get(status, "passed")
+        if time := attributes.get("time"):
+            try:
+                test.seconds = float(time)
+            except ValueError:
+                self._set_figure(test, "seconds", time.strip().removesuffix("s"))
+
+    def _set_figure(self, test: Measurement, field: str, text: str) -> None:
+        try:
+            setattr(test, field, parse_number(text))
+        except ValueError:
+            if text.strip():
+                self._reading.warn(f"left out {field} of {quoted(test.name)}: {quoted(text)} is not a number")
+            return
+        if "," in text and field not in COUNT_FIELDS:
+            self._decimal_marks.add(decimal_mark(text))
+            if is_ambiguous(text):
+                self._ambiguous.append((test, field, text))
+
+    def settle_ambiguous_times(self) -> None:
+        """Other times in the file tell whether `1,234` has a decimal comma or a thousands separator."""
+        if not self._ambiguous:
+            return
+        marks = self._decimal_marks - {None}
+        if not marks and any(test.seconds and test.seconds % 1 for test in self._tests):
+            marks = {"."}
+        for test, field, text in self._ambiguous:
+            if len(marks) == 1:
+                setattr(test, field, parse_number(text, "," if "," in marks else "."))
+            else:
+                setattr(test, field, None)
+                self._reading.warn(f"the time {quoted(text)} of {quoted(test.name)} is ambiguous; use a decimal point")
+
+    def _property(self, name: str, value: str) -> None:
+        if name.startswith(_ENVIRONMENT_PREFIX):
+            if is_safe_to_keep(key := name.removeprefix(_ENVIRONMENT_PREFIX), value):
+                self._reading.results.environment[key] = value
+        elif not (test := self._test):
+            return
+        elif name == "compile_seconds" or name in COUNT_FIELDS:
+            self._set_figure(test, name, value)
+        elif name == "startup" and value.lower() == "true":
+            _set_detail(test, name, True)
+        elif name in ("break_reasons", "recompile_reasons"):
+            try:
+                _set_detail(test, name, json.loads(value))
+            except (ValueError, RecursionError):
+                self._reading.warn(f"left out {name} of {quoted(test.name)}: it is not JSON")
+
+    def drop_unfinished_test(self) -> None:
+        """Its failure may be in the part that is missing."""
+        if self._test and self._test.outcome == "passed":
+            self._tests.pop()
+
+
+def _node_path(classname: str, file: str) -> str:
+    """`tests/test_a.py::TestA` for `tests.test_a.TestA`, if the class is in that file rather than inherited from it."""
+    if not file.endswith(".py"):
+        return classname
+    file = file.replace("\\", "/")
+    module = file.removesuffix(".py").replace("/", ".")
+    if not f"{classname}.".startswith(f"{module}."):
+        return classname
+    return file + classname[len(module) :].replace(".", "::")
+
+
+def _note_result(test: Measurement, tag: str, attributes: dict[str, str]) -> None:
+    if tag in ("failure", "error"):
+        if test.outcome != "failed":
+            test.outcome = "failed" if tag == "failure" else "error"
+        message = attributes.get("message", "").strip().partition("\n")[0]
+        if message and "message" not in (test.details or ()):
+            _set_detail(test, "message", message[:MESSAGE_CHARS])
+    elif tag == "skipped" and test.outcome not in ("failed", "error"):
+        if attributes.get("message", "").startswith("xfail-marked test passes"):
+            test.outcome = "xpassed"
+        else:
+            test.outcome = "xfailed" if "xfail" in attributes.get("type", "").lower() else "skipped"
+    elif tag in _RERUNS:
+        _set_detail(test, "reruns", (test.details or {}).get("reruns", 0) + 1)
+
+
+def _set_detail(test: Measurement, key: str, value: object) -> None:
+    test.details = (test.details or {}) | {key: value}

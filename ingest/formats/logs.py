@@ -1,0 +1,128 @@
+"""Scans a log for the few lines that its readers want, without running Python for the rest."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
+
+from ingest.formats.reading import Rank, Reading
+from ingest.formats.source import Source, without_colour
+
+_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z"
+# `gh run view --log` puts the job and the step first. Jenkins puts its time in brackets.
+_PREFIX = re.compile(rf"(?:[^\t]*\t[^\t]*\t)?\ufeff?(?:{_TIME}|\[{_TIME}\])(?: |$)|\ufeff")
+_JOB_LOG_LINE = re.compile(rf"^(?:[^\t\n]*\t[^\t\n]*\t)?\ufeff?{_TIME}(?: |\r?$)", re.MULTILINE)
+
+
+@dataclass
+class Scene:
+    """What one reader knows and another needs."""
+
+    in_ctest: bool = False  # the test output that CTest passes on belongs to tests that it lists itself
+
+
+class LineReader:
+    """Reads one tool's lines in a log. To add one, subclass this and list it in `table.LINE_READERS`.
+
+    `read` gets each line that holds one of `markers`, with no timestamp, colour or trailing space. Markers are found
+    before colour is removed, so none may span a change of colour; each should be rare and four bytes or more.
+    """
+
+    format_name: ClassVar[str]
+    markers: ClassVar[tuple[bytes, ...]]
+    rank: ClassVar[Rank] = Rank.CONSOLE
+
+    def __init__(self, reading: Reading, scene: Scene) -> None:
+        self.reading = reading
+        self.scene = scene
+
+    def read(self, line: str) -> bool | None:
+        """Return True to be given the next line too, whether or not it holds a marker."""
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Called after the last line."""
+
+
+def read_log(source: Source, reader_types: tuple[type[LineReader], ...]) -> list[Reading]:
+    scene = Scene()
+    readers = [kind(Reading(source.name, kind.format_name, kind.rank), scene) for kind in reader_types]
+    scanner = _Scanner(readers)
+    for block in source.blocks():
+        scanner.scan(block)
+        for reader in readers:
+            reader.reading.check_size()
+    for reader in readers:
+        reader.finish()
+        reader.reading.may_be_copy = True
+    log = Reading(source.name, "job-log", Rank.CONSOLE)
+    log.recognised = bool(_JOB_LOG_LINE.search(source.head))
+    return [log, *(reader.reading for reader in readers)]
+
+
+@cache
+def _matcher(reader_types: tuple[type[LineReader], ...]) -> tuple[BytesAhoCorasick, list[int]]:
+    """The search for all markers at once, and for each marker a bit for each reader that wants it.
+
+    Leftmost matching is the kind that uses vector instructions, for up to about 64 markers. It reports no overlaps,
+    so a marker also stands for the shorter ones inside it.
+    """
+    markers = sorted({marker for kind in reader_types for marker in kind.markers})
+    wanted_by = [
+        sum(1 << bit for bit, kind in enumerate(reader_types) if any(own in marker for own in kind.markers))
+        for marker in markers
+    ]
+    return BytesAhoCorasick(markers, MatchKind.LeftmostLongest, Implementation.DFA), wanted_by
+
+
+class _Scanner:
+    def __init__(self, readers: Sequence[LineReader]) -> None:
+        self._readers = readers
+        self._matcher, self._wanted_by = _matcher(tuple(type(reader) for reader in readers))
+        self._following = 0  # a bit for each reader that asked for the next line
+
+    def scan(self, block: bytes) -> None:
+        done = 0
+        for start, end, wanted_by in self._marked_lines(block):
+            if self._following:
+                self._follow(block, done, start)
+            self._give(block[start:end], wanted_by | self._following)
+            done = end + 1
+        self._follow(block, done, len(block))
+
+    def _marked_lines(self, block: bytes) -> list[list[int]]:
+        lines: list[list[int]] = []
+        wanted_by, end = self._wanted_by, -1
+        for marker, at, _ in self._matcher.find_matches_as_indexes(block):
+            if at < end:
+                lines[-1][2] |= wanted_by[marker]
+            else:
+                end = block.find(b"\n", at)
+                lines.append([block.rfind(b"\n", 0, at) + 1, end, wanted_by[marker]])
+        return lines
+
+    def _follow(self, block: bytes, start: int, stop: int) -> None:
+        while self._following and start < stop:
+            end = block.find(b"\n", start)
+            self._give(block[start:end], self._following)
+            start = end + 1
+
+    def _give(self, raw: bytes, wanted_by: int) -> None:
+        line = _text_of(raw)
+        self._following = 0
+        while wanted_by:
+            bit = wanted_by & -wanted_by
+            if self._readers[bit.bit_length() - 1].read(line):
+                self._following |= bit
+            wanted_by ^= bit
+
+
+def _text_of(raw: bytes) -> str:
+    if raw[27:29] == b"Z " and raw[10:11] == b"T":  # nearly every line of a job log
+        return without_colour(raw[29:].decode(errors="replace")).rstrip()
+    line = without_colour(raw.decode(errors="replace"))
+    prefix = _PREFIX.match(line)
+    return (line[prefix.end() :] if prefix else line).rstrip()

@@ -1,0 +1,69 @@
+"""What one reader found in one file."""
+
+from enum import IntEnum
+
+from ingest import limits
+from ingest.errors import LimitError
+from ingest.results import Cache, Measurement, Results
+
+_WARNINGS_PER_READING = 5
+
+
+class Rank(IntEnum):
+    """When two formats measure one item, the lower rank's figures stand and the other only fills gaps."""
+
+    REPORT = 0
+    DETAIL = 1  # written on purpose, but partial: the plugin's block, a time trace
+    CONSOLE = 2
+
+
+class Reading:
+    """Readers add what they find as it is. `checks` then drops whatever could not be stored."""
+
+    def __init__(self, file: str, format_name: str, rank: Rank) -> None:
+        self.file = file
+        self.format_name = format_name
+        self.rank = rank
+        self.results = Results()
+        # True where the same rows often arrive twice, as a job's log and an uploaded copy of part of it do.
+        self.may_be_copy = False
+        # Set by a reader that knows the file for its own although it holds nothing, such as an empty report.
+        self.recognised = False
+
+    @property
+    def found_something(self) -> bool:
+        found = self.results
+        return self.recognised or bool(found.measurements or found.caches or found.environment)
+
+    def add(self, measurement: Measurement) -> Measurement:
+        self.results.measurements.append(measurement)
+        return measurement
+
+    def add_cache(self, cache: Cache) -> Cache:
+        self.results.caches.append(cache)
+        return cache
+
+    def warn(self, cause: str) -> None:
+        """`cause` continues a sentence that starts with the file's name. A fault on every line is told a few times."""
+        warnings = self.results.warnings
+        if len(warnings) < _WARNINGS_PER_READING:
+            warnings.append(f"{self.file}: {cause}")
+        elif len(warnings) == _WARNINGS_PER_READING:
+            warnings.append(f"{self.file}: has more faults than those above")
+
+    def check_size(self) -> None:
+        """Call between chunks, so that a file past a limit is refused before it fills the memory."""
+        check_counts(len(self.results.measurements), len(self.results.caches))
+
+
+def check_counts(measurements: int, caches: int) -> None:
+    if measurements > limits.MAX_ITEMS_PER_JOB:
+        raise LimitError(f"brings more measurements than the limit of {limits.MAX_ITEMS_PER_JOB:,} a job")
+    if caches > limits.MAX_CACHES_PER_JOB:
+        raise LimitError(f"brings more caches than the limit of {limits.MAX_CACHES_PER_JOB:,} a job")
+
+
+def quoted(value: object) -> str:
+    """A user's value, short enough for a warning."""
+    text = str(value)
+    return repr(text if len(text) <= 80 else text[:80] + "…")
