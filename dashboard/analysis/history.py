@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -91,6 +91,19 @@ class History:
         mask: Mask = self.kinds == KINDS.index(kind)
         return mask
 
+    def job_table(self, read: Callable[[JobFacts], float | None]) -> Matrix:
+        """A fact of each job, as points × jobs; NaN for None, and where a point has fewer jobs."""
+        width = max([1, *(len(point.jobs) for point in self.points)])
+        table = np.full((len(self.points), width), np.nan, np.float32)
+        for row, point in enumerate(self.points):
+            table[row, : len(point.jobs)] = np.array([read(job) for job in point.jobs], np.float32)
+        return table
+
+    def run_starts(self) -> npt.NDArray[np.intp]:
+        """The first point of each run. The attempts of a run are neighbours."""
+        runs = [point.run for point in self.points]
+        return np.flatnonzero([not row or run is None or run != runs[row - 1] for row, run in enumerate(runs)])
+
     def take_points(self, rows: Sequence[int]) -> History:
         index, moved = np.array(rows, np.intp), {old: new for new, old in enumerate(rows)}
         return History(
@@ -120,6 +133,11 @@ class History:
             {name: values[:, index] for name, values in self.numbers.items()},
             {(row, moved[column]): value for (row, column), value in self.details.items() if column in moved},
         )
+
+
+def by_item(table: npt.NDArray[Any], job: npt.NDArray[np.int16]) -> npt.NDArray[Any]:
+    """Gives each item the entry of the job that ran it, from a table of points × jobs. Do not write to it."""
+    return np.broadcast_to(table, job.shape) if table.shape[1] == 1 else np.take_along_axis(table, job, 1)
 
 
 def build_history(points: list[Point], measured: Sequence[Sequence[Columns]], catalogue: Catalogue) -> History:

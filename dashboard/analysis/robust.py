@@ -1,0 +1,129 @@
+"""Order statistics down the columns of a matrix with gaps. NaN is a gap, and an empty column gives NaN."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+Floats = npt.NDArray[np.floating[Any]]
+Ints = npt.NDArray[np.signedinteger[Any]]
+
+MAD_TO_DEVIATION = 1.4826
+CLIP_DEVIATIONS = 3.0
+NAN = np.float32("nan")
+
+
+def count(values: Floats) -> Ints:
+    counts: Ints = len(values) - np.isnan(values).sum(axis=0, dtype=np.int32)
+    return counts
+
+
+def quantile(values: Floats, share: float) -> Floats:
+    """Many times quicker than numpy's nanquantile, which loops over columns."""
+    if not len(values):
+        return np.full(values.shape[1:], NAN)
+    ordered, position = np.sort(values, axis=0), np.maximum(count(values) - 1, 0) * share
+    low, high = (np.take_along_axis(ordered, at(position).astype(np.intp)[None], 0)[0] for at in (np.floor, np.ceil))
+    between: Floats = low + (high - low) * (position % 1).astype(values.dtype)
+    return between
+
+
+def median(values: Floats) -> Floats:
+    return quantile(values, 0.5)
+
+
+def mean(values: Floats) -> Floats:
+    counts = count(values)
+    means: Floats = np.nansum(values, axis=0) / np.where(counts > 0, counts, NAN).astype(values.dtype)
+    return means
+
+
+def highest(values: Floats) -> Floats:
+    found: Floats = np.fmax.reduce(values, axis=0, initial=NAN)
+    return found
+
+
+def lowest(values: Floats) -> Floats:
+    found: Floats = np.fmin.reduce(values, axis=0, initial=NAN)
+    return found
+
+
+def weighted_median(values: Floats, weights: Floats) -> Floats:
+    """`weights` has one entry for each row."""
+    order = np.argsort(values, axis=0)
+    ordered = np.take_along_axis(values, order, 0)
+    running = np.cumsum(np.where(np.isnan(ordered), 0, weights[order]), axis=0)
+    found: Floats = np.take_along_axis(ordered, np.argmax(running >= running[-1] / 2, axis=0)[None], 0)[0]
+    return found
+
+
+def deviation(residuals: Floats, floor: float) -> Floats:
+    """The standard deviation once outliers are pulled in. Unlike the MAD, it sees a second kind of runner."""
+    size = np.abs(residuals)
+    limit = CLIP_DEVIATIONS * np.fmax(MAD_TO_DEVIATION * median(size), floor)
+    found: Floats = np.fmax(np.sqrt(mean(np.minimum(size, limit) ** 2)), floor)
+    return found
+
+
+def median_of_three(values: Floats) -> Floats:
+    """Of each three rows in a row, so two rows shorter."""
+    first, second, third = values[:-2], values[1:-1], values[2:]
+    found: Floats = np.maximum(np.minimum(first, second), np.minimum(np.maximum(first, second), third))
+    return found
+
+
+def carry(values: Floats) -> Floats:
+    """Each gap takes the value before it; leading gaps take the first value."""
+    if not len(values):
+        return values
+    known = ~np.isnan(values)
+    rows = np.arange(len(values), dtype=np.int32).reshape(-1, *[1] * (values.ndim - 1))
+    source = np.maximum.accumulate(np.where(known, rows, known.argmax(axis=0).astype(np.int32)), axis=0)
+    return np.take_along_axis(values, source, 0)
+
+
+def latest(values: Floats, wanted: int) -> Floats:
+    """The last `wanted` values of each column, in that many rows, oldest first."""
+    if len(values) > wanted and np.isnan(values[-wanted:]).any():
+        values = np.take_along_axis(values, np.argsort(~np.isnan(values), axis=0, kind="stable"), 0)
+    return values[-wanted:]
+
+
+@dataclass
+class Packed:
+    """A matrix whose columns have their gaps closed up, so that neighbouring rows are neighbouring values."""
+
+    values: Floats
+    rows: Ints  # where each value came from
+    counts: Ints
+
+    @classmethod
+    def of(cls, values: Floats) -> "Packed":
+        gaps = np.isnan(values)
+        if not gaps.any():
+            rows = np.broadcast_to(np.arange(len(values))[:, None], values.shape)
+            return cls(values, rows, np.full(values.shape[1], len(values)))
+        counts = len(values) - gaps.sum(axis=0)
+        rows = np.argsort(gaps, axis=0, kind="stable")[: max(counts.max(), 1)]
+        return cls(np.take_along_axis(values, rows, 0), rows, counts)
+
+    def take(self, columns: Ints) -> "Packed":
+        return Packed(self.values[:, columns], self.rows[:, columns], self.counts[columns])
+
+
+def running_median(values: Floats, reach: int) -> Floats:
+    """Over each value and `reach` others on either side; it keeps a step's edge. Gaps take the median before them."""
+    packed = Packed.of(values)
+    width = 2 * reach + 1
+    positions = np.arange(len(packed.values))[:, None]
+    if len(positions) <= width:
+        return np.broadcast_to(median(values), values.shape)
+    windows = np.lib.stride_tricks.sliding_window_view(packed.values, width, axis=0)
+    medians = np.sort(windows, axis=-1)[..., reach]
+    centred = np.take_along_axis(medians, np.clip(positions - reach, 0, np.maximum(packed.counts - width, 0)), 0)
+    if (short := packed.counts < width).any():
+        centred[:, short] = median(packed.values[:, short])
+    spread = np.full(values.shape, NAN)
+    np.put_along_axis(spread, packed.rows, np.where(positions < packed.counts, centred, NAN), 0)
+    return carry(spread)

@@ -1,0 +1,195 @@
+"""Steps in many series at once: the proposed cuts that hold, and stand clear of each series' own noise."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from dashboard.analysis import robust
+from dashboard.analysis.history import Mask
+from dashboard.analysis.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Packed
+from dashboard.analysis.segments import propose_cuts
+
+LEAST_NOISE = 0.01
+STEP_SCORE = 5.0  # standard errors between the levels
+HINTED_STEP_SCORE = 3.5  # where the environment changed, there are far fewer places for chance to strike
+FEW_RUNS_ALLOWANCE = 4.0  # the score needed grows by this over the values that the noise is known from
+SHORT_STRETCH = 12  # a shorter level must also be too long for a streak of the series' own spikes
+STREAK_CHANCE = 1e-5
+HINTED_STREAK_CHANCE = 1e-3
+RAMP_MARGIN = 2.0  # a straight line that fits better by this many squared deviations makes it creep, not a step
+LEAST_BEFORE = 3
+CHUNK_CELLS = 400_000
+
+
+@dataclass
+class Steps:
+    """One entry a step, ordered by column and row. Levels are logs."""
+
+    column: Ints
+    since: Ints  # the first row of the old level
+    first: Ints  # the first row of the new level
+    until: Ints  # the row after its last
+    before: Floats
+    after: Floats
+    noise: Floats
+    gradual: Mask
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    @property
+    def size(self) -> Floats:
+        return self.after - self.before
+
+    def take(self, which: Mask | Ints) -> "Steps":
+        return Steps(*(getattr(self, spec.name)[which] for spec in fields(self)))
+
+    @classmethod
+    def join(cls, parts: list["Steps"]) -> "Steps":
+        none, levels = np.empty(0, np.intp), np.empty(0)
+        parts = [cls(none, none, none, none, levels, levels, levels, np.empty(0, np.bool_)), *parts]
+        return cls(*(np.concatenate([getattr(part, spec.name) for part in parts]) for spec in fields(cls)))
+
+
+def find_steps(logs: Floats, min_runs: int, least_size: float, hints: Mask | None = None) -> Steps:
+    """Every real change of level in the columns that might hold one of `least_size`, smaller ones included.
+
+    `hints` marks the rows at which something is known to have changed.
+    """
+    hints = np.zeros(len(logs), np.bool_) if hints is None else hints
+    width, parts = max(CHUNK_CELLS // max(len(logs), 1), 1), []
+    for start in range(0, logs.shape[1] if len(logs) >= LEAST_BEFORE + min_runs else 0, width):
+        parts.append(_find(Packed.of(logs[:, start : start + width]), max(min_runs, 1), least_size, hints))
+        parts[-1].column += start
+    return Steps.join(parts)
+
+
+def fitted_levels(logs: Floats, steps: Steps) -> Floats:
+    """Each series' level at every row."""
+    levels = np.full(logs.shape, NAN)
+    levels[:1] = robust.median(logs)
+    opening = np.diff(steps.column, prepend=-1) != 0
+    levels[:1, steps.column[opening]] = steps.before[opening]
+    levels[steps.first, steps.column] = steps.after
+    return robust.carry(levels)
+
+
+def neighbour_noise(packed: Floats) -> Floats:
+    """From the changes between neighbours, which a step disturbs only once."""
+    return robust.deviation(np.diff(packed, axis=0) * np.float32(0.5**0.5), LEAST_NOISE)
+
+
+def _find(packed: Packed, min_runs: int, least_size: float, hints: Mask) -> Steps:
+    smooth = robust.median_of_three(packed.values) if min_runs >= 3 else packed.values
+    span = robust.highest(smooth) - robust.lowest(smooth)
+    columns = np.flatnonzero((span >= 0.8 * least_size) & (packed.counts >= LEAST_BEFORE + min_runs))
+    noise = neighbour_noise(packed.values[:, columns])
+    clear = span[columns] >= (2.0 if hints.any() else 3.0) * noise
+    columns, noise, parts = columns[clear], noise[clear], []
+    if not len(columns):
+        return Steps.join([])
+    packed = packed.take(columns)
+    cuts = propose_cuts(packed.values, noise, hints[packed.rows], min_runs)
+    active = np.flatnonzero(cuts.any(axis=0))
+    while len(active):
+        fit = _Fit(packed.take(active), cuts[:, active], noise[active])
+        steps, merit = fit.steps(), fit.merit(min_runs, hints)
+        weakest = _weakest_failing(steps.column, merit)
+        cuts[fit.position[weakest], active[steps.column[weakest]]] = False
+        failed = active[steps.column[weakest]]
+        settled = ~np.isin(steps.column, steps.column[weakest])
+        steps.column = columns[active[steps.column]]
+        parts.append(steps.take(settled))
+        active = failed[cuts[:, failed].any(axis=0)]
+    found = Steps.join(parts)
+    return found.take(np.lexsort((found.first, found.column)))
+
+
+def _weakest_failing(column: Ints, merit: Floats) -> Ints:
+    """One cut of each series at a time, since its neighbours are judged anew without it."""
+    failing = np.flatnonzero(merit < 1)
+    failing = failing[np.lexsort((merit[failing], column[failing]))]
+    return failing[np.diff(column[failing], prepend=-1) != 0]
+
+
+class _Fit:
+    """Series laid end to end and cut into stretches, so that all stretches are summed in one pass."""
+
+    def __init__(self, packed: Packed, cuts: Mask, noise: Floats) -> None:
+        self.packed, self.known = packed, ~np.isnan(packed.values.T)
+        opens = cuts.T.copy()
+        opens[:, 0] = True
+        self.values = packed.values.T[self.known].astype(np.float64)
+        self.owner, self.opening = np.nonzero(opens)
+        self.starts = np.flatnonzero(opens[self.known])
+        self.lengths = np.diff(self.starts, append=len(self.values))
+        self.new = np.flatnonzero(self.opening > 0)
+        self.old, self.column, self.position = self.new - 1, self.owner[self.new], self.opening[self.new]
+        self._fit_levels(noise)
+
+    def _fit_levels(self, noise: Floats) -> None:
+        medians, limit = self._medians(), self._each(CLIP_DEVIATIONS * noise[self.owner])
+        self.residuals = self.values - self._each(medians)
+        self.clipped = np.clip(self.residuals, -limit, limit)
+        shift = self._sum(self.clipped) / self.lengths
+        self.clipped -= self._each(shift)
+        self.levels = medians + shift
+        self.freedom = np.maximum(np.bincount(self.owner, self.lengths - 1), 1)
+        self.noise = np.maximum(np.sqrt(np.bincount(self.owner, self._sum(self.clipped**2)) / self.freedom), LEAST_NOISE)
+        self.size = self.levels[self.new] - self.levels[self.old]
+
+    def _each(self, of_stretch: Floats | Ints) -> Floats:
+        return np.repeat(of_stretch, self.lengths).astype(np.float64, copy=False)
+
+    def _sum(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self.starts)
+
+    def _medians(self) -> Floats:
+        offsets = self._each(np.arange(len(self.starts)) * (np.ptp(self.values) + 1))
+        ordered = np.sort(self.values + offsets) - offsets
+        return (ordered[self.starts + (self.lengths - 1) // 2] + ordered[self.starts + self.lengths // 2]) / 2
+
+    def steps(self) -> Steps:
+        rows, column = self.packed.rows, self.column
+        last = rows[self.position + self.lengths[self.new] - 1, column]
+        since, first = rows[self.opening[self.old], column], rows[self.position, column]
+        levels = self.levels[self.old], self.levels[self.new]
+        return Steps(column, since, first, last + 1, *levels, self.noise[column], self._gradual())
+
+    def merit(self, min_runs: int, hints: Mask) -> Floats:
+        """1 or more for a cut that stands. Among those that fail, less is weaker."""
+        old, new = self.lengths[self.old], self.lengths[self.new]
+        hinted = hints[self.packed.rows[self.position, self.column]]
+        score = np.abs(self.size) / (self.noise[self.column] * np.sqrt(1 / old + 1 / new))
+        needed = np.where(hinted, HINTED_STEP_SCORE, STEP_SCORE) * (1 + FEW_RUNS_ALLOWANCE / self.freedom[self.column])
+        holds = (new >= min_runs) & (old >= np.where(self.opening[self.old] > 0, min_runs, LEAST_BEFORE))
+        holds &= ~self._streak(min_runs, np.where(hinted, HINTED_STREAK_CHANCE, STREAK_CHANCE))
+        merit: Floats = np.where(holds, score / needed, -1 / (1 + score))
+        return merit
+
+    def _streak(self, min_runs: int, chance: Floats) -> Mask:
+        """Whether the shorter side could be a few of the series' usual spikes in a row."""
+        short = np.where(self.lengths[self.new] <= self.lengths[self.old], self.new, self.old)
+        height = np.where(short == self.new, self.size, -self.size)[:, None]
+        residuals = np.zeros(self.known.shape, np.float32)
+        residuals[self.known] = self.residuals
+        reach = residuals[self.column] * np.sign(height)
+        offset = np.arange(reach.shape[1]) - self.opening[short][:, None]
+        length = self.lengths[short]
+        inside = (offset >= 0) & (offset < length[:, None])
+        high = (inside & (reach > -np.abs(height) / 2)).sum(axis=1)
+        rate = (~inside & (reach > np.abs(height) / 2)).sum(axis=1) / (self.packed.counts[self.column] - length)
+        likelihood = rate**high * np.maximum(length - 1, 1.0) ** (length - high)
+        streak: Mask = (high < min_runs) | ((length < SHORT_STRETCH) & (likelihood > chance))
+        return streak
+
+    def _gradual(self) -> Mask:
+        """Whether one straight line through both stretches fits better than their two levels."""
+        centred = np.arange(len(self.values)) - self._each(self.starts + (self.lengths - 1) / 2)
+        tilt = self._sum(centred * self.clipped)
+        old, new = self.lengths[self.old].astype(np.float64), self.lengths[self.new].astype(np.float64)
+        covariance = tilt[self.old] + tilt[self.new] + self.size * old * new / 2
+        by_line = covariance**2 / (((old + new) ** 3 - old - new) / 12)
+        by_step = self.size**2 * old * new / (old + new)
+        gradual: Mask = by_line > by_step + RAMP_MARGIN * self.noise[self.column] ** 2
+        return gradual

@@ -1,0 +1,158 @@
+"""A history's times taken apart: cold or warm, the runner's speed, what moved for all items, and each item's own."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dashboard.analysis import robust
+from dashboard.analysis.context import Thresholds
+from dashboard.analysis.history import History, Mask, Matrix, by_item
+from dashboard.analysis.readings import judged_seconds, log_seconds
+from dashboard.analysis.robust import NAN, Floats, Ints
+from dashboard.analysis.speed import CommonFactor, fit_common_factor, sensitivities
+from dashboard.analysis.steps import LEAST_NOISE, Steps, find_steps, fitted_levels
+from dashboard.analysis.surroundings import change_hints
+from dashboard.analysis.warmth import Warmth, find_warmth
+
+BAND_DEVIATIONS = 2.5
+
+
+@dataclass
+class Band:
+    """Seconds at each point, on a typical runner; NaN throughout for a state that the item was never in."""
+
+    expected: Floats
+    low: Floats
+    high: Floats
+
+
+@dataclass
+class Series:
+    """Some items' log seconds in one state, points × items, with the common factor taken out."""
+
+    logs: Floats
+    sensitivity: Floats
+    sensitivity_error: Floats
+
+
+@dataclass
+class Timings:
+    history: History
+    thresholds: Thresholds
+    seconds: Matrix  # what is judged; NaN for an item that was absent, cut short, or like neither state
+    compiles: Mask  # the items that are judged by their compile seconds
+    warmth: Warmth
+    common: CommonFactor
+
+    @property
+    def cold(self) -> Mask:
+        """Points × items."""
+        return self.warmth.cold
+
+    @cached_property
+    def cold_jobs(self) -> list[Mask]:
+        """For each point, whether each of its jobs ran cold as a whole."""
+        return [row[: len(point.jobs)] for row, point in zip(self.warmth.cold_jobs, self.history.points, strict=True)]
+
+    @cached_property
+    def speed(self) -> list[Floats]:
+        """For each point, a factor for each of its jobs: 1.2 is a runner 20% slower than is typical."""
+        factors = np.exp(self.runner_logs)
+        return [row[: len(point.jobs)] for row, point in zip(factors, self.history.points, strict=True)]
+
+    @cached_property
+    def runner_logs(self) -> Floats:
+        """Points × jobs: the part of the common factor that came and went."""
+        return np.nan_to_num(self.common.logs - self.shared_level[:, None])
+
+    @cached_property
+    def runner_noise(self) -> float:
+        return float(robust.deviation((self.common.logs - self.shared_level[:, None]).ravel(), LEAST_NOISE))
+
+    @cached_property
+    def shared_series(self) -> Floats:
+        """The common factor as one series: runs × 1."""
+        return self.by_run(robust.mean(self.common.logs.T)[:, None])
+
+    @cached_property
+    def shared_steps(self) -> Steps:
+        return self.steps_in(self.shared_series, hinted=True)
+
+    @cached_property
+    def shared_level(self) -> Floats:
+        """For each point, the part of the common factor that lasted."""
+        return np.nan_to_num(fitted_levels(self.shared_series, self.shared_steps)[self.run_of, 0])
+
+    @cached_property
+    def has_common_factor(self) -> bool:
+        return bool(2 * robust.count(self.shared_series)[0] > len(self.starts))
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each run's first point."""
+        return self.history.run_starts()
+
+    @cached_property
+    def run_of(self) -> Ints:
+        return np.searchsorted(self.starts, np.arange(len(self.seconds)), side="right") - 1
+
+    @cached_property
+    def hints(self) -> Mask:
+        return change_hints([self.history.points[row] for row in self.starts])
+
+    @property
+    def least_size(self) -> float:
+        return float(np.log1p(self.thresholds.min_percent / 100))
+
+    def by_run(self, values: Floats) -> Floats:
+        """Averages the attempts of each run."""
+        if len(self.starts) == len(values):
+            return values
+        counts = np.add.reduceat(~np.isnan(values), self.starts, dtype=np.float32)
+        means: Floats = np.add.reduceat(np.nan_to_num(values), self.starts) / np.where(counts > 0, counts, NAN)
+        return means
+
+    def steps_in(self, by_run: Floats, hinted: bool = False) -> Steps:
+        hints = self.hints if hinted or not self.has_common_factor else None
+        return find_steps(by_run, self.thresholds.min_runs, self.least_size, hints)
+
+    def raw_logs(self, columns: Ints, cold: bool) -> Floats:
+        return np.where(self.cold[:, columns] == cold, log_seconds(self.seconds[:, columns]), NAN)
+
+    def common_logs(self, columns: Ints) -> Floats:
+        """Points × items. A job too small to show its own factor takes the lasting part."""
+        return by_item(self.runner_logs + self.shared_level[:, None], self.history.job[:, columns])
+
+    def series(self, columns: Ints, cold: bool) -> Series:
+        logs, common = self.raw_logs(columns, cold), self.common_logs(columns)
+        sensitivity, error = sensitivities(logs, common)
+        return Series(logs - sensitivity * common, sensitivity, error)
+
+    def levels(self, columns: Ints, cold: bool) -> Floats:
+        """Points × items: the log of the seconds to expect on a typical runner."""
+        series = self.series(columns, cold)
+        own = self.by_run(series.logs)
+        return fitted_levels(own, self.steps_in(own))[self.run_of] + series.sensitivity * self.shared_level[:, None]
+
+    def band(self, column: int, cold: bool) -> Band:
+        """Where nearly all of an item's `seconds` in that state should fall, whichever runner it gets."""
+        columns = np.array([column])
+        level = self.levels(columns, cold)[:, 0]
+        reach = BAND_DEVIATIONS * robust.deviation(self.raw_logs(columns, cold)[:, 0] - level, LEAST_NOISE)
+        return Band(np.exp(level), np.exp(level - reach), np.exp(level + reach))
+
+
+def fit_timings(history: History, thresholds: Thresholds | None = None) -> Timings:
+    seconds, compiles = judged_seconds(history)
+    warmth = find_warmth(history, seconds)
+    common = _common_factor(history, seconds, warmth)
+    if warmth.inferred:
+        warmth = find_warmth(history, seconds, common.logs)
+        common = _common_factor(history, seconds, warmth)
+    return Timings(history, thresholds or Thresholds(), seconds, compiles, warmth, common)
+
+
+def _common_factor(history: History, seconds: Matrix, warmth: Warmth) -> CommonFactor:
+    seconds[warmth.mixed] = NAN
+    return fit_common_factor(seconds, warmth.cold, history.job, warmth.cold_jobs.shape[1])
