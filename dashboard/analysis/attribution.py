@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.events import Event, ItemChange
-from dashboard.analysis.history import History, Point
+from dashboard.analysis.history import ABSENT, History
 from dashboard.analysis.stretches import Indices
+from dashboard.analysis.surroundings import Difference, differences
 from dashboard.units import counted
 from ingest.results import KINDS, Json
 
 # With both a new commit and a new environment, the environment is named when this share of the items changed.
 BROAD_SHARE = 0.5
+NAMED_CHANGES = 3
 QUOTE_LENGTH = 200
 
 
@@ -25,24 +27,25 @@ class Attribution:
 
 def attribute(history: History, before: int, after: int, columns: Indices) -> Attribution:
     """What differs between the last point without a change in these items and the first with it."""
-    old, new = history.points[before], history.points[after]
-    moved = environment_changes(old, new)
-    evidence: Json = {"before_sha": old.sha, "after_sha": new.sha, "environment": moved}
-    versions = ", ".join(f"{name} went from {was} to {now}" for name, (was, now) in list(moved.items())[:3])
-    broad = len(columns) > max(1, BROAD_SHARE * np.count_nonzero(history.job[after] >= 0))
+    old, new, moved = history.points[before], history.points[after], lasting_changes(history, before, after)
+    evidence: Json = {"before_sha": old.sha, "after_sha": new.sha, "changes": [[d.key, d.old, d.new] for d in moved]}
+    counted_items = (history.job[after] != ABSENT) & (history.kinds == history.kinds[columns[0]])
+    broad = len(columns) > max(1, BROAD_SHARE * np.count_nonzero(counted_items))
     if moved and (old.sha == new.sha or broad):
-        return Attribution("environment", f"when {versions}", evidence)
+        cause = "runner" if all(change.of_runner for change in moved) else "environment"
+        return Attribution(cause, f"when {say_changes(moved)}", evidence)
     if old.sha == new.sha:
         return Attribution(None, "with no change of commit or of any recorded version", evidence)
     where = "in this pull request" if new.pull and new.pull != old.pull else f"between {old.sha[:7]} and {new.sha[:7]}"
-    return Attribution("code", f"{where} (also, {versions})" if moved else where, evidence)
+    return Attribution("code", f"{where} (also, {say_changes(moved)})" if moved else where, evidence)
 
 
-def environment_changes(old: Point, new: Point) -> dict[str, list[str]]:
-    was, now = ({name: value for job in point.jobs for name, value in job.environment.items()} for point in (old, new))
-    # The processor differs from one hosted runner to the next, and is no dependency.
-    names = [name for name in sorted(now) if name in was and was[name] != now[name] and "cpu" not in name.lower()]
-    return {name: [was[name], now[name]] for name in names}
+def lasting_changes(history: History, before: int, after: int) -> list[Difference]:
+    return differences(history.points[: before + 1], history.points[after:])
+
+
+def say_changes(changes: Sequence[Difference]) -> str:
+    return ", ".join(f"{quote(c.key)} went from {quote(c.old)} to {quote(c.new)}" for c in changes[:NAMED_CHANGES])
 
 
 def item_change(

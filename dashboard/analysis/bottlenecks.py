@@ -1,9 +1,9 @@
 """Bottlenecks: a unit that keeps a parallel build's other cores idle.
 
 A unit is one when splitting it would save `bottleneck_percent` of the build's wall time and `bottleneck_seconds`, in
-`min_runs` builds in a row (or in all, while there are fewer). The cost is that saving. Units that are about equally long
-and hold the build up together are one finding. It is over when the unit is gone, or after `min_runs` builds in which the
-saving is clearly under the line.
+`min_runs` builds in a row (or in all, while there are fewer). The cost is that saving. Units that are about equally
+long and hold the build up together are one finding. It is over when the unit is gone, or after `min_runs` builds in
+which the saving is clearly under the line.
 
 Whatever file was edited is the longest of an incremental or cached build, so such builds count only for a unit that
 limits them by habit. Units need start times, as ninja and cargo give them.

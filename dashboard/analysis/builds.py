@@ -6,9 +6,9 @@ from statistics import median
 
 import numpy as np
 
-from dashboard.analysis.history import History, Mask
+from dashboard.analysis.history import FAILING_CODES, History, Mask
+from dashboard.analysis.robust import Floats
 from dashboard.analysis.stretches import Indices, group_attempts, succeeded
-from dashboard.analysis.timelines import Numbers
 
 # A build is full when it compiles for this share of the time of the largest; the others are incremental or cached.
 FULL_SHARE = 0.4
@@ -26,10 +26,10 @@ class Builds:
     columns: Indices  # each unit's column in the history
     names: list[str]
     jobs: Indices
-    starts: Numbers
-    seconds: Numbers
+    starts: Floats
+    seconds: Floats
 
-    def work(self) -> Numbers:
+    def work(self) -> Floats:
         return np.asarray(np.nansum(self.seconds, axis=1))
 
     def full(self) -> Mask:
@@ -49,7 +49,7 @@ def read_builds(history: History, head: int | None = None) -> Builds | None:
     seconds = history.number("seconds")[:, columns]
     usable = _usable(history, columns, np.count_nonzero(~np.isnan(seconds), axis=1).tolist())
     work = np.nansum(seconds, axis=1).tolist()
-    groups = group_attempts(history, head) + ([] if head is None else [range(head, len(history.points))])
+    groups = group_attempts(history, head)
     attempts = [[point for point in group if usable[point]] for group in groups]
     points = [max(group, key=work.__getitem__) for group in attempts if group]
     if not points or (head is not None and not attempts[-1]):
@@ -64,7 +64,7 @@ def _usable(history: History, columns: Indices, counts: Sequence[int]) -> list[b
     if all(passed):
         return [count > 0 for count in counts]
     usual = median([count for count, ok in zip(counts, passed, strict=True) if ok] or [max(counts)])
-    broken = history.take_items(columns.tolist()).failing().any(axis=1)
+    broken = np.isin(history.outcomes.take(columns, axis=1), FAILING_CODES).any(axis=1)
     return [
         count > 0 and (ok or (count >= COMPLETE_SHARE * usual and not error))
         for count, ok, error in zip(counts, passed, broken, strict=True)

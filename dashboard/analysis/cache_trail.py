@@ -1,22 +1,28 @@
 """One Actions cache of one job, followed from run to run although its key changes."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from os.path import commonprefix
 
+from dashboard.analysis.cache_facts import related_caches
 from dashboard.analysis.cache_keys import KeyChange, key_changes, split_key
 from dashboard.analysis.history import History, JobFacts, Point
-from ingest.results import ACTIONS_CACHE, Cache
+from ingest.results import ACTIONS_CACHE, Cache, Json
 
 # How many points before and after a miss are read.
 REACH = 20
 
-_PACKAGES = re.compile(
-    r"(?<![a-z])(pip|pipenv|poetry|uv|conda|npm|yarn|pnpm|node|apt|pre-commit|setup-python)(?![a-z])"
-)
-_COMPILERS = re.compile(r"ccache|inductor|triton|compile|build|target|bazel|jax|numba")
+
+@dataclass(frozen=True)
+class MissReason:
+    """`text` and `advice` are whole sentences, or empty.
+
+    `evidence` has `reason` (a short code or None), and `key` and `last_good_key` where a restore missed.
+    """
+
+    text: str = ""
+    advice: str = ""
+    evidence: Json = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,10 @@ class Trail:
     earlier: list[Restore]  # oldest first
     now: Restore
     later: list[Restore]
+
+    @property
+    def has_helped(self) -> bool:
+        return not all(restore.missed for restore in self.earlier)
 
     @cached_property
     def good(self) -> Restore | None:
@@ -83,12 +93,6 @@ class Trail:
         return restores[start:end]
 
 
-def holds_packages(cache: Cache) -> bool:
-    """Whether it holds downloads, whose loss explains no compile time."""
-    words = " ".join(filter(None, (cache.action, cache.path, cache.key))).lower()
-    return bool(_PACKAGES.search(words)) and not _COMPILERS.search(words)
-
-
 def same_job(point: Point, job: JobFacts) -> JobFacts | None:
     return next((other for other in point.jobs if other.shard == job.shard), None)
 
@@ -110,7 +114,7 @@ def follow_caches(history: History, point: int, job: int) -> list[Trail]:
 
 
 def _relevant(job: JobFacts) -> list[Cache]:
-    return [cache for cache in job.caches if cache.tool == ACTIONS_CACHE and not holds_packages(cache)]
+    return [cache for cache in related_caches(job) if cache.tool == ACTIONS_CACHE]
 
 
 def _counterpart(cache: Cache, own: JobFacts, other: JobFacts) -> Cache | None:
@@ -119,7 +123,6 @@ def _counterpart(cache: Cache, own: JobFacts, other: JobFacts) -> Cache | None:
     return match if match and _likeness(cache, match) >= max(_likeness(c, match) for c in _relevant(own)) else None
 
 
-def _likeness(one: Cache, other: Cache) -> tuple[bool, int, int]:
-    keys = [cache.key or cache.restored_key or "" for cache in (one, other)]
-    shared = len(set(split_key(keys[0])) & set(split_key(keys[1])))
-    return bool(one.path) and one.path == other.path, shared, len(commonprefix(keys))
+def _likeness(one: Cache, other: Cache) -> tuple[bool, int]:
+    parts, others = (set(split_key(cache.key or cache.restored_key or "")) for cache in (one, other))
+    return bool(one.path) and one.path == other.path, len(parts & others)

@@ -14,6 +14,7 @@ _TIMED_OUT = "timed out"
 _ADVICE = {
     "code": "Fix or revert the change; the job's log has the whole error.",
     "environment": "Pin the earlier version to confirm it, then report it upstream or adapt to it.",
+    "runner": "Run the job on its earlier runner to confirm it.",
     None: "Re-run the job: if it fails again, look for something outside the repository that changed.",
 }
 _FLAKY_ADVICE = "Fix or quarantine what is flaky: each such failure costs a re-run."

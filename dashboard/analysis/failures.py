@@ -12,7 +12,7 @@ re-run). Steps count only in a job that has nothing finer.
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import numpy as np
 import numpy.typing as npt
@@ -21,8 +21,16 @@ from dashboard.analysis import failure_events
 from dashboard.analysis.attribution import columns_of
 from dashboard.analysis.context import Context
 from dashboard.analysis.events import Event
-from dashboard.analysis.history import FAILING_CODES, History
-from dashboard.analysis.stretches import Indices, alike_columns, group_attempts, reduce_attempts, succeeded
+from dashboard.analysis.history import ABSENT, FAILING_CODES, History
+from dashboard.analysis.stretches import (
+    Indices,
+    alike_columns,
+    gone_since,
+    group_attempts,
+    last_end,
+    reduce_attempts,
+    whole_runs,
+)
 from dashboard.analysis.timings import Timings
 from ingest.columns import NO_OUTCOME, OUTCOME_CODES
 
@@ -53,8 +61,8 @@ def on_branch(history: History, timings: Timings, context: Context) -> list[Even
         return []
     started: dict[int, list[tuple[int, int | None, Indices]]] = defaultdict(list)
     flaky: list[tuple[_Record, Indices]] = []
-    whole = _whole_runs(history, runs)
-    for results, alike in alike_columns(reduce_attempts(np.bitwise_or, _results(history, columns), runs)):
+    whole = whole_runs(history, runs)
+    for results, alike in alike_columns(_results(history, columns, runs)):
         record = _read_record(results, whole, context.thresholds.min_runs)
         for passed, first, end in record.streaks:
             started[first].append((passed, end, columns[alike]))
@@ -64,7 +72,7 @@ def on_branch(history: History, timings: Timings, context: Context) -> list[Even
     for first, groups in sorted(started.items()):
         failed = np.sort(np.concatenate([alike for _, _, alike in groups]))
         event = failure_events.started(history, runs[min(passed for passed, _, _ in groups)].start, runs[first], failed)
-        event.end = _last_end([end for _, end, _ in groups], runs)
+        event.end = last_end([end for _, end, _ in groups], runs)
         events.append(event)
     return events + ([_flaky_on_branch(history, runs, flaky)] if flaky else [])
 
@@ -73,10 +81,10 @@ def on_pull(history: History, head: int, timings: Timings, context: Context) -> 
     columns, attempts = _ever_failing(history, head), range(head, len(history.points))
     if not len(columns):
         return []
-    runs = [*group_attempts(history, head), attempts]
-    whole = _whole_runs(history, runs[:-1])
+    runs = group_attempts(history, head)
+    whole = whole_runs(history, runs[:-1])
     groups: dict[str, list[Indices]] = defaultdict(list)
-    for results, alike in alike_columns(reduce_attempts(np.bitwise_or, _results(history, columns), runs)):
+    for results, alike in alike_columns(_results(history, columns, runs)):
         base = _read_record(results[:-1], whole, context.thresholds.min_runs)
         groups[_classify(results[-1], base, any(results[:-1]))].append(columns[alike])
     return [
@@ -88,18 +96,18 @@ def on_pull(history: History, head: int, timings: Timings, context: Context) -> 
 
 def find_end(event: Event, history: History, timings: Timings, context: Context) -> int | None:
     runs, columns = group_attempts(history), columns_of(event, history)
-    whole, min_runs = _whole_runs(history, runs), context.thresholds.min_runs
+    whole, min_runs = whole_runs(history, runs), context.thresholds.min_runs
     if not len(columns):
         return 0 if sum(whole) >= min_runs else None
     ends: list[int | None] = []
-    for results, _ in alike_columns(reduce_attempts(np.bitwise_or, _results(history, columns), runs)):
+    for results, _ in alike_columns(_results(history, columns, runs)):
         seen = [run for run, result in enumerate(results) if result]
         failed = [run for run in seen if results[run] & _FAILED]
         if event.flaky:
             ends.append(_settled(seen, max(failed, default=-1), whole, min_runs))
         else:
-            ends.append(next((run for run in seen if results[run] & _PASSED), _gone(seen, whole, min_runs)))
-    return _last_end(ends, runs)
+            ends.append(next((run for run in seen if results[run] & _PASSED), gone_since(seen, whole, min_runs)))
+    return last_end(ends, runs)
 
 
 def _flaky_on_branch(history: History, runs: list[range], flaky: list[tuple[_Record, Indices]]) -> Event:
@@ -109,7 +117,7 @@ def _flaky_on_branch(history: History, runs: list[range], flaky: list[tuple[_Rec
     counts = {column: len(record.flakes) for record, alike in current for column in alike.tolist()}
     spoiled = len({run for record, _ in current for run in record.flakes})
     event = failure_events.flaky(history, runs[first].start, counts, spoiled, len(runs))
-    event.end = _last_end([record.flaky_until for record, _ in flaky], runs)
+    event.end = last_end([record.flaky_until for record, _ in flaky], runs)
     return event
 
 
@@ -121,14 +129,11 @@ def _ever_failing(history: History, since: int) -> Indices:
     return np.flatnonzero(failed if steps.all() else failed & ~steps)
 
 
-def _results(history: History, columns: Indices) -> npt.NDArray[np.uint8]:
-    results = _BITS[history.outcomes.take(columns, axis=1)] * (history.job.take(columns, axis=1) >= 0)
-    return np.asarray(results | history.flaky.take(columns, axis=1) * np.uint8(_PASSED | _RETRIED), np.uint8)
-
-
-def _whole_runs(history: History, runs: Sequence[range]) -> list[bool]:
-    """The runs whose lack of an item says that it is gone: a job that was cut short may not have reached it."""
-    return [all(map(succeeded, history.points[run[-1]].jobs)) for run in runs]
+def _results(history: History, columns: Indices, runs: Sequence[range]) -> npt.NDArray[np.uint8]:
+    """Runs × items."""
+    results = _BITS[history.outcomes.take(columns, axis=1)] * (history.job.take(columns, axis=1) != ABSENT)
+    results |= history.flaky.take(columns, axis=1) * np.uint8(_PASSED | _RETRIED)
+    return reduce_attempts(np.bitwise_or, results, runs)
 
 
 def _read_record(results: list[int], whole: list[bool], min_runs: int) -> _Record:
@@ -145,7 +150,7 @@ def _read_record(results: list[int], whole: list[bool], min_runs: int) -> _Recor
         if rate and (len(spell) < min_runs or rate ** len(spell) >= STREAK_CHANCE):
             record.flakes += spell
             continue
-        end = _gone(seen, whole, min_runs) if last else spells[index + 1][0]
+        end = gone_since(seen, whole, min_runs) if last else spells[index + 1][0]
         record.failing = end is None
         if index:
             record.streaks.append((spells[index - 1][-1], spell[0], end))
@@ -154,20 +159,9 @@ def _read_record(results: list[int], whole: list[bool], min_runs: int) -> _Recor
     return record
 
 
-def _gone(seen: list[int], whole: list[bool], min_runs: int) -> int | None:
-    """The run since which an item is removed or skipped. One that runs weekly has not gone after six nights."""
-    after = seen[-1] + 1 if seen else 0
-    longest_gap = max((later - earlier - 1 for earlier, later in pairwise(seen)), default=0)
-    return after if sum(whole[after:]) >= max(min_runs, 2 * longest_gap + 1) else None
-
-
 def _settled(seen: list[int], last_flake: int, whole: list[bool], min_runs: int) -> int | None:
     later = [run for run in seen if run > last_flake]
-    return later[0] if len(later) >= SETTLED_RUNS else _gone(seen, whole, min_runs)
-
-
-def _last_end(ends: Sequence[int | None], runs: Sequence[range]) -> int | None:
-    return None if None in ends else runs[max(filter(None, ends), default=0)].start
+    return later[0] if len(later) >= SETTLED_RUNS else gone_since(seen, whole, min_runs)
 
 
 def _classify(result: int, base: _Record, in_base: bool) -> str:

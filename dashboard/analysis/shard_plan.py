@@ -6,13 +6,13 @@ Tests go, longest first, to the shard that has least so far. Each shard keeps th
 
 import heapq
 from dataclasses import dataclass
-from statistics import median
 
 import numpy as np
-import numpy.typing as npt
 
 from dashboard.analysis.history import History
+from dashboard.analysis.robust import Floats
 from dashboard.analysis.shard_runs import ShardedRun, read_runs
+from dashboard.analysis.stretches import Indices
 from dashboard.analysis.timings import Timings
 from ingest.naming import location
 
@@ -45,42 +45,34 @@ def plan_shards(history: History, timings: Timings) -> ShardPlan | None:
     """None unless some run has all of its shards, and times for their tests."""
     judged = [run for run in read_runs(history, timings) if len(run.shards) > 1]
     runs = [run for run in judged[-PLAN_RUNS:] if len(run.shards) == len(judged[-1].shards)]
-    if not runs:
+    if not runs or not any(shard.item_seconds(history).any() for shard in runs[-1].shards):
         return None
-    latest = [shard.item_seconds(history) for shard in runs[-1].shards]
-    columns = np.flatnonzero(
-        np.any([history.job[shard.point] == shard.job for shard in runs[-1].shards], axis=0) & ~history.of_kind("step")
-    )
-    if not np.any(latest):
-        return None
-    seconds = _median_seconds(history, runs, columns)
-    # Under xdist a shard's tests add up to more than its wall time.
-    pace = min(
-        1.0, *(shard.seconds / own.sum() for shard, own in zip(runs[-1].shards, latest, strict=True) if own.any())
-    )
-    outside = [
-        max(
-            0.0,
-            median(run.shards[index].seconds - pace * run.shards[index].item_seconds(history).sum() for run in runs),
-        )
-        for index in range(len(latest))
-    ]
+    members = np.array([history.job[shard.point] == shard.job for shard in runs[-1].shards])
+    columns = np.flatnonzero(members.any(axis=0) & ~history.of_kind("step"))
+    names, seconds = [history.names[column] for column in columns.tolist()], _median_seconds(history, runs, columns)
+    pace, outside = _overheads(history, runs)
+
+    def wall(extra: float, own: Floats) -> float:
+        return float(extra + max(pace * own.sum(), own.max(initial=0)))
+
     shards = []
-    for shard, extra, dealt in zip(runs[-1].shards, outside, _deal(pace * seconds, outside), strict=True):
-        now = history.job[shard.point, columns] == shard.job
-        walls = [extra + max(pace * own.sum(), own.max(initial=0)) for own in (seconds[now], seconds[dealt])]
-        names = [history.names[column] for column in columns[dealt].tolist()]
-        shards.append(
-            PlannedShard(shard.facts.name, shard.facts.shard, float(walls[0]), float(walls[1]), int(now.sum()), names)
-        )
+    parts = zip(runs[-1].shards, outside, members[:, columns], _deal(pace * seconds, outside), strict=True)
+    for shard, extra, now, dealt in parts:
+        walls, tests = (wall(extra, seconds[now]), wall(extra, seconds[dealt])), [names[test] for test in dealt]
+        shards.append(PlannedShard(shard.facts.name, shard.facts.shard, *walls, int(now.sum()), tests))
     saving = max(shard.seconds_now for shard in shards) - max(shard.seconds_planned for shard in shards)
-    durations = dict(
-        zip([history.names[column] for column in columns.tolist()], seconds.round(4).tolist(), strict=True)
-    )
-    return ShardPlan(shards, max(saving, 0.0), len(runs), durations)
+    return ShardPlan(shards, max(saving, 0.0), len(runs), dict(zip(names, seconds.round(4).tolist(), strict=True)))
 
 
-def _median_seconds(history: History, runs: list[ShardedRun], columns: npt.NDArray[np.intp]) -> npt.NDArray[np.float64]:
+def _overheads(history: History, runs: list[ShardedRun]) -> tuple[float, list[float]]:
+    """The wall time that a second of tests takes (under xdist, less than one), and each shard's time outside tests."""
+    walls = np.array([[shard.seconds for shard in run.shards] for run in runs])
+    tests = np.array([[shard.item_seconds(history).sum() for shard in run.shards] for run in runs])
+    pace = 1 / max(1.0, float(np.median((tests / walls).max(axis=1))))
+    return pace, np.maximum(np.median(walls - pace * tests, axis=0), 0).tolist()
+
+
+def _median_seconds(history: History, runs: list[ShardedRun], columns: Indices) -> Floats:
     """Over the runs that timed the test; a test that none timed, such as a skipped one, costs nothing."""
     times = np.sort([sum(shard.item_seconds(history)[columns] for shard in run.shards) for run in runs], axis=0)
     untimed, tests = np.minimum((times == 0).sum(axis=0), len(runs) - 1), np.arange(len(columns))
@@ -88,7 +80,7 @@ def _median_seconds(history: History, runs: list[ShardedRun], columns: npt.NDArr
     return np.asarray((times[middle // 2, tests] + times[(middle + 1) // 2, tests]) / 2)
 
 
-def _deal(seconds: npt.NDArray[np.float64], loads: list[float]) -> list[list[int]]:
+def _deal(seconds: Floats, loads: list[float]) -> list[list[int]]:
     dealt: list[list[int]] = [[] for _ in loads]
     lightest = sorted((float(load), shard) for shard, load in enumerate(loads))
     order = np.argsort(-seconds, kind="stable")
@@ -100,8 +92,10 @@ def _deal(seconds: npt.NDArray[np.float64], loads: list[float]) -> list[list[int
 
 
 def node_id(name: str) -> str:
-    """pytest's id for a test that JUnit or unittest named by module: `tests.test_a.TestA::test_b` gives
-    `tests/test_a.py::TestA::test_b`. Such a name does not say where the file ends, so classes are known by their capital.
+    """pytest's id for a test that JUnit or unittest named by its module.
+
+    `tests.test_a.TestA::test_b` gives `tests/test_a.py::TestA::test_b`. Such a name does not say where the file ends,
+    so classes are known by their capital letter.
     """
     owner = location("test", name)
     if name.startswith(f"{owner}::"):

@@ -3,19 +3,22 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean, median
 
 import numpy as np
 import numpy.typing as npt
 
 from dashboard.analysis.history import History, JobFacts
-from dashboard.analysis.stretches import group_attempts, succeeded
+from dashboard.analysis.steps import find_steps, fitted_levels
+from dashboard.analysis.stretches import group_attempts, reduce_attempts, succeeded
 from dashboard.analysis.timings import Timings
 from ingest.columns import OUTCOME_CODES
 
-# A run lacks a shard when most of this many runs around it have more.
-NEIGHBOURS = 5
-# A failed shard still counts when its run has this share of the usual number of items.
+# A run is compared with this many on either side, to see whether it lacks shards or items.
+REACH = 10
+# A shard's speed that changes by this factor for this many runs is the shard's own, not its runners'.
+LASTING_FACTOR = 1.15
+LASTING_RUNS = 6
+# A run has all of its items when it has this share of the most that those runs have.
 COMPLETE_SHARE = 0.98
 
 
@@ -43,7 +46,7 @@ class ShardedRun:
 
     @cached_property
     def mean(self) -> float:
-        return fmean(shard.seconds for shard in self.shards)
+        return sum(shard.seconds for shard in self.shards) / len(self.shards)
 
     @cached_property
     def slowest(self) -> Shard:
@@ -54,20 +57,41 @@ def read_runs(history: History, timings: Timings, head: int | None = None) -> li
     """One entry a run, or none for a stream without shards. The points from `head` on are the last run."""
     if not any(job.shard is not None for point in history.points for job in point.jobs):
         return []
-    groups = group_attempts(history, head) + ([] if head is None else [range(head, len(history.points))])
-    runs = [_latest_shards(history, timings, group) for group in groups]
-    faults = zip(_lacking(runs), _cut_short(history, groups, runs), _unusually_cold(runs), strict=True)
+    groups = group_attempts(history, head)
+    speeds = _passing_speeds(history, timings, groups)
+    runs = [_latest_shards(history, timings, speeds, group) for group in groups]
+    complete = _has_all_items(history, groups)
+    faults = zip(_lacking(runs, complete), _cut_short(history, runs, complete), _unusually_cold(runs), strict=True)
+    fair = [not any(fault) for fault in faults]
+    return [ShardedRun(group.start, run if ok else []) for group, run, ok in zip(groups, runs, fair, strict=True)]
+
+
+def _passing_speeds(history: History, timings: Timings, groups: list[range]) -> list[list[float]]:
+    """Each job's runner speed. When all of one shard's tests slow down and stay so, that is not the runner's luck."""
+    numbers = sorted({job.shard or 0 for point in history.points for job in point.jobs})
+    places = {number: place for place, number in enumerate(numbers)}
+    cells = [
+        [(run, places[job.shard or 0]) for job in history.points[point].jobs]
+        for run, attempts in enumerate(groups)
+        for point in attempts
+    ]
+    logs = np.full((len(groups), len(numbers)), np.nan, np.float32)
+    flat = np.array([cell for jobs in cells for cell in jobs])
+    logs[flat[:, 0], flat[:, 1]] = np.log(np.concatenate(timings.speed))
+    steps = find_steps(logs, LASTING_RUNS, np.log(LASTING_FACTOR))
+    stepped = np.isin(np.arange(len(numbers)), steps.column)
+    lasting = np.exp(np.where(stepped, fitted_levels(logs, steps), 0)).tolist()
     return [
-        ShardedRun(group.start, [] if any(fault) else run)
-        for group, run, fault in zip(groups, runs, faults, strict=True)
+        [speed / lasting[run][place] for speed, (run, place) in zip(speeds.tolist(), jobs, strict=True)]
+        for speeds, jobs in zip(timings.speed, cells, strict=True)
     ]
 
 
-def _latest_shards(history: History, timings: Timings, attempts: range) -> list[Shard]:
+def _latest_shards(history: History, timings: Timings, speeds: list[list[float]], attempts: range) -> list[Shard]:
     shards: dict[int, Shard] = {}
     for point in attempts:
         for job, facts in enumerate(history.points[point].jobs):
-            speed, cold = float(timings.speed[point][job]), bool(timings.cold_jobs[point][job])
+            speed, cold = speeds[point][job], bool(timings.cold_jobs[point][job])
             shard = Shard(point, job, facts, speed, cold, (facts.seconds or 0) / speed)
             if not facts.seconds:
                 shard = Shard(point, job, facts, speed, cold, float(shard.item_seconds(history).sum()))
@@ -77,40 +101,40 @@ def _latest_shards(history: History, timings: Timings, attempts: range) -> list[
     return [shards[number] for number in sorted(shards)]
 
 
-def _around(index: int, count: int) -> slice:
-    start = max(0, min(index - NEIGHBOURS // 2, count - NEIGHBOURS))
-    return slice(start, start + NEIGHBOURS)
+def _around(index: int) -> slice:
+    return slice(max(0, index - REACH), index + REACH + 1)
 
 
-def _lacking(runs: list[list[Shard]]) -> list[bool]:
+def _has_all_items(history: History, groups: list[range]) -> list[bool]:
+    """False too for a run without items, of which nothing is known."""
+    present = reduce_attempts(np.logical_or, history.present(), groups) & ~history.of_kind("step")
+    counts = [np.count_nonzero(row) for row in present]
+    return [count > 0 and count >= COMPLETE_SHARE * max(counts[_around(run)]) for run, count in enumerate(counts)]
+
+
+def _lacking(runs: list[list[Shard]], complete: list[bool]) -> list[bool]:
+    """Fewer shards that run all of the tests between them are a new layout, not a gap."""
     names = [{shard.facts.name for shard in run} for run in runs]
     lacking = []
     for index, run in enumerate(runs):
-        numbers, near = [shard.facts.shard or 0 for shard in run], names[_around(index, len(runs))]
+        numbers = [shard.facts.shard or 0 for shard in run]
         gaps = not run or numbers[0] > 1 or numbers[-1] - numbers[0] >= len(numbers)
         alone = len(run) == 1 and run[0].facts.shard is not None
-        fewer = sum(names[index] < other for other in near) >= len(near) / 2
+        fewer = not complete[index] and any(names[index] < other for other in names[_around(index)])
         lacking.append(gaps or alone or fewer or not all(shard.seconds for shard in run))
     return lacking
 
 
-def _cut_short(history: History, groups: list[range], runs: list[list[Shard]]) -> list[bool]:
+def _cut_short(history: History, runs: list[list[Shard]], complete: list[bool]) -> list[bool]:
     """A shard that failed has a true time only if it ran all of its tests and none of them hung."""
-    failed = [[shard for shard in run if not succeeded(shard.facts)] for run in runs]
-    if not any(failed):
-        return [False] * len(runs)
-    finer = ~history.of_kind("step")
-    counts = [np.count_nonzero((history.job[g.start : g.stop] >= 0).any(axis=0) & finer) for g in groups]
 
-    def whole(index: int, shard: Shard) -> bool:
-        mine = (history.job[shard.point] == shard.job) & finer
-        hung = (history.outcomes[shard.point][mine] == OUTCOME_CODES["timeout"]).any()
-        usual = median(counts[_around(index, len(runs))])
-        return bool(shard.facts.conclusion == "failure" and mine.any() and not hung) and (
-            counts[index] >= COMPLETE_SHARE * usual
-        )
+    def finished(shard: Shard, complete: bool) -> bool:
+        if shard.facts.conclusion != "failure" or not complete:
+            return succeeded(shard.facts)
+        hung = history.outcomes[shard.point] == OUTCOME_CODES["timeout"]
+        return shard.job not in history.job[shard.point][hung]
 
-    return [not all(whole(index, shard) for shard in shards) for index, shards in enumerate(failed)]
+    return [not all(finished(shard, whole) for shard in run) for run, whole in zip(runs, complete, strict=True)]
 
 
 def _unusually_cold(runs: list[list[Shard]]) -> list[bool]:

@@ -2,7 +2,8 @@
 
 Each shard's wall time is divided by its runner's speed. A shard is slow at `shard_ratio` times the run's mean and
 `shard_seconds` over it, and costs its time over the mean. On a branch that must hold for `min_runs` runs in a row, for
-the same shard or for the same tests as they move between shards. It is over after `min_runs` runs clearly under the line.
+the same shard or for the same tests as they move between shards. It is over after `min_runs` runs clearly under the
+line.
 
 A run is not judged when a shard is missing, was cut short, or lost a cache that it usually has. A re-run replaces the
 shards that ran again.
@@ -103,7 +104,7 @@ def _describe(history: History, slow: Sequence[ShardedRun], first: int, end: int
     items = _largest_items(history, latest.slowest)
     summary = (
         f"{quote(latest.slowest.facts.name)} takes {duration(mean + lost)}, {1 + lost / mean:.1f} times the mean of "
-        f"the {len(latest.shards)} shards ({duration(mean)}), so each run waits {duration(lost)} longer than it need."
+        f"the {len(latest.shards)} shards ({duration(mean)}), which holds each run up by {duration(lost)}."
     )
     reason, advice = _explain(history, latest, items)
     shards = [{"job": s.facts.name, "shard": s.facts.shard, "seconds": round(s.seconds, 1)} for s in latest.shards]

@@ -17,8 +17,9 @@ from dashboard.analysis.attribution import item_change, job_of, quote
 from dashboard.analysis.builds import Builds, read_builds
 from dashboard.analysis.context import Context, Thresholds
 from dashboard.analysis.events import Event
-from dashboard.analysis.history import History
-from dashboard.analysis.timelines import Numbers
+from dashboard.analysis.history import History, Mask
+from dashboard.analysis.robust import MAD_TO_DEVIATION, Floats
+from dashboard.analysis.stretches import Indices
 from dashboard.analysis.timings import Timings
 from dashboard.units import duration
 
@@ -106,7 +107,7 @@ def _find(builds: Builds, build: int, born: list[int]) -> Iterator[tuple[list[in
         new = parts[key] + [unit for unit in old[key] if after[unit] > 0]
         # An incremental build does not list an untouched file, so there only numbered parts show that it was split.
         numbered = all(_family(builds.names[unit]) == key for unit in parts[key])
-        # A file that is merely served from a cache keeps none of its time.
+        # Two small new files beside a large one that a cache served, or that was deleted, are not its parts.
         moved = np.nansum(after[new]) > ALIKE_SHARE * before[old[key]].sum()
         if len(new) > len(old[key]) and (whole or numbered) and moved:
             yield old[key], new
@@ -119,20 +120,12 @@ def _judge(history: History, builds: Builds, split: _Split, timings: Timings, li
     ]
     seconds = np.nan_to_num(builds.seconds) / np.array(speeds)[:, None]
     walls = _walls(history, builds) / speeds
-    order, own = np.arange(len(walls)), seconds[:, sorted({*split.old, *split.new})].sum(axis=1)
-    rest = seconds.sum(axis=1) - own
-    compiled = own >= np.where(order < split.build, own[: split.build].max(), own[split.build]) / 2
-    work = rest[split.build]
-    alike = (np.abs(rest - work) <= ALIKE_SHARE * own[split.build]) | (
-        np.maximum(rest, work) <= ALIKE_FACTOR * np.minimum(rest, work)
-    )
-    earlier = np.flatnonzero(compiled & (order < split.build))[-SIDE_BUILDS:]
-    later = np.flatnonzero(compiled & alike & (order >= split.build))[:SIDE_BUILDS]
+    earlier, later, alike = _comparable(seconds, split)
     old, new = np.median(seconds[earlier][:, split.old], axis=0), np.median(seconds[later][:, split.new], axis=0)
     after, peers = float(np.median(walls[later])), walls[earlier[alike[earlier]]]
     # With no build alike, all that is known is that this one would have lasted as long as the old file.
     before = float(np.median(peers)) if len(peers) else max(float(old.max()), after)
-    noise = 1.4826 * float(np.median(np.abs(peers - before))) if len(peers) else 0
+    noise = MAD_TO_DEVIATION * float(np.median(np.abs(peers - before))) if len(peers) else 0
     # The split cannot save more than the old files took, nor cost more than the work that it added.
     lost = float(np.clip(after - before, -old.sum(), max(new.sum() - old.sum(), 0)))
     if not abs(lost) >= max(limits.min_seconds, limits.min_percent / 100 * before, NOISE_DEVIATIONS * noise):
@@ -140,7 +133,17 @@ def _judge(history: History, builds: Builds, split: _Split, timings: Timings, li
     return _describe(history, builds, split, old, new, before, lost)
 
 
-def _walls(history: History, builds: Builds) -> Numbers:
+def _comparable(seconds: Floats, split: _Split) -> tuple[Indices, Indices, Mask]:
+    """The builds before and after that compiled these units, and which builds did as much else as the first after."""
+    own = seconds[:, sorted({*split.old, *split.new})].sum(axis=1)
+    earlier, later = (np.flatnonzero(side >= side.max() / 2) for side in np.split(own, [split.build]))
+    later, rest = later + split.build, seconds.sum(axis=1) - own
+    low, high = np.minimum(rest, rest[later[0]]), np.maximum(rest, rest[later[0]])
+    alike = (high - low <= ALIKE_SHARE * own[later[0]]) | (high <= ALIKE_FACTOR * low)
+    return earlier[-SIDE_BUILDS:], later[alike[later]][:SIDE_BUILDS], alike
+
+
+def _walls(history: History, builds: Builds) -> Floats:
     """From the first unit's start to the last one's end; the job's own time where units have no starts."""
     spans = np.fmax.reduce(builds.starts + builds.seconds, axis=1) - np.fmin.reduce(builds.starts, axis=1)
     jobs = [max(job.seconds or 0 for job in history.points[point].jobs) or np.nan for point in builds.points]
@@ -148,7 +151,7 @@ def _walls(history: History, builds: Builds) -> Numbers:
 
 
 def _describe(
-    history: History, builds: Builds, split: _Split, old: Numbers, new: Numbers, before: float, lost: float
+    history: History, builds: Builds, split: _Split, old: Floats, new: Floats, before: float, lost: float
 ) -> Event:
     was, now = dict(zip(split.old, old.tolist(), strict=True)), dict(zip(split.new, new.tolist(), strict=True))
     units = sorted(was | now, key=lambda unit: -abs(now.get(unit, 0) - was.get(unit, 0)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,12 @@ class Verdict(IntEnum):
     HOLDS = 3
 
 
-def group_attempts(history: History, stop: int | None = None) -> list[range]:
-    """The points of each run before `stop`."""
-    points = history.points[:stop]
-    starts = [p for p, point in enumerate(points) if not p or point.run is None or point.run != points[p - 1].run]
-    return [range(start, end) for start, end in zip(starts, [*starts[1:], len(points)], strict=False)]
+def group_attempts(history: History, head: int | None = None) -> list[range]:
+    """The points of each run. With `head`, the points from there on are the last run."""
+    starts: list[int] = history.run_starts().tolist()
+    if head is not None:
+        starts = [*(start for start in starts if start < head), head]
+    return [range(start, end) for start, end in pairwise([*starts, len(history.points)])]
 
 
 def reduce_attempts(how: np.ufunc, values: npt.NDArray[Any], runs: Sequence[range]) -> npt.NDArray[Any]:
@@ -38,6 +40,23 @@ def reduce_attempts(how: np.ufunc, values: npt.NDArray[Any], runs: Sequence[rang
 def succeeded(job: JobFacts) -> bool:
     """An upload may not say how its job ended; that counts as success."""
     return job.conclusion in ("success", "neutral", "")
+
+
+def whole_runs(history: History, runs: Sequence[range]) -> list[bool]:
+    """The runs whose lack of an item says that it is gone: a job that was cut short may not have reached it."""
+    return [all(map(succeeded, history.points[run[-1]].jobs)) for run in runs]
+
+
+def gone_since(seen: Sequence[int], whole: Sequence[bool], min_runs: int) -> int | None:
+    """The run since which an item is removed or skipped. One that runs weekly has not gone after six nights."""
+    after = seen[-1] + 1 if seen else 0
+    longest_gap = max((later - earlier - 1 for earlier, later in pairwise(seen)), default=0)
+    return after if sum(whole[after:]) >= max(min_runs, 2 * longest_gap + 1) else None
+
+
+def last_end(ends: Sequence[int | None], runs: Sequence[range]) -> int | None:
+    """The point at which the last of several things was over, from the run at which each was."""
+    return None if None in ends else runs[max(filter(None, ends), default=0)].start
 
 
 def find_stretches(verdicts: Sequence[int], open_runs: int, close_runs: int) -> Iterator[tuple[int, int | None]]:

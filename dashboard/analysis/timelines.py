@@ -1,9 +1,9 @@
 """Which units hold up a parallel build, from their starts and durations alone.
 
 Build logs have no dependency edges, so the estimate is cautious: splitting a unit cannot shorten the time in which
-other units run too, nor beat spreading all the work of that span over the build's cores. The number of cores is the most
-units that ever ran at once, so a serial build has no limiting unit. Links, archives and code generators cannot be split
-and are never named.
+other units run too, nor beat spreading all the work of that span over the build's cores. The number of cores is the
+most units that ever ran at once, so a serial build has no limiting unit. Links, archives and code generators cannot be
+split and are never named.
 """
 
 import math
@@ -17,8 +17,7 @@ import numpy.typing as npt
 
 from dashboard.analysis.context import Thresholds
 from dashboard.analysis.history import Mask
-
-Numbers = npt.NDArray[np.floating[Any]]
+from dashboard.analysis.robust import Floats
 
 # Up to this many units can hold a build up together, when shortening any one alone would gain little.
 MAX_TOGETHER = 4
@@ -46,14 +45,14 @@ class Limit:
 
 
 def limiting_units(
-    names: Sequence[str], starts: Numbers, seconds: Numbers, thresholds: Thresholds | None = None
+    names: Sequence[str], starts: Floats, seconds: Floats, thresholds: Thresholds | None = None
 ) -> Limit | None:
     """The units that hold up one build, if any do. Rows without a start or a duration (NaN) are ignored."""
     [limit] = find_limits(names, np.atleast_2d(starts), np.atleast_2d(seconds), thresholds or Thresholds())
     return limit if limit and limit.margin >= 1 else None
 
 
-def find_limits(names: Sequence[str], starts: Numbers, seconds: Numbers, thresholds: Thresholds) -> list[Limit | None]:
+def find_limits(names: Sequence[str], starts: Floats, seconds: Floats, thresholds: Thresholds) -> list[Limit | None]:
     """For each row of builds × units."""
     if not starts.size:
         return [None] * len(starts)
@@ -94,7 +93,7 @@ def _choose(margins: list[float], lengths: list[float]) -> int:
 class _Sweep:
     """Each build's starts and ends in order of time, and how many units run between one and the next."""
 
-    def __init__(self, starts: Numbers, seconds: Numbers) -> None:
+    def __init__(self, starts: Floats, seconds: Floats) -> None:
         ran = (seconds > 0) & ~np.isnan(starts)
         origin = np.nan_to_num(np.fmin.reduce(np.where(ran, starts, np.nan), axis=1, keepdims=True))
         self.starts = np.where(ran, starts - origin, 0).astype(np.float64)
@@ -109,14 +108,14 @@ class _Sweep:
         self.places = np.empty_like(order)
         np.put_along_axis(self.places, order, np.arange(order.shape[1]), axis=1)
 
-    def over_units(self, rate: npt.NDArray[Any]) -> Numbers:
+    def over_units(self, rate: npt.NDArray[Any]) -> Floats:
         """A rate's integral over the time for which each unit ran."""
         total = np.zeros_like(self.times)
         np.cumsum(rate * self.widths, axis=1, out=total[:, 1:])
         begun, ended = np.split(np.take_along_axis(total, self.places, axis=1), 2, axis=1)
         return np.asarray(ended - begun)
 
-    def split(self, suspects: npt.NDArray[np.intp], lengths: Numbers) -> tuple[Numbers, Numbers]:
+    def split(self, suspects: npt.NDArray[np.intp], lengths: Floats) -> tuple[Floats, Floats]:
         """For the first suspect, the first two and so on: the time in which they run, and what splitting leaves."""
         spans, shortened = np.zeros(suspects.shape), np.zeros(suspects.shape)
         own, segments, units = np.zeros_like(self.running), np.arange(self.widths.shape[1]), self.starts.shape[1]
