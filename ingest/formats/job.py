@@ -110,7 +110,9 @@ def _files_under(root: Path, reader: JobReader) -> list[Path]:
     if not os.path.isdir(root):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
         return [root]
     files: list[Path] = []
-    for folder, folders, names in os.walk(root, onerror=lambda error: reader.warn(error.filename, error.strerror or "")):
+    for folder, folders, names in os.walk(
+        root, onerror=lambda error: reader.warn(error.filename, error.strerror or "")
+    ):
         folders[:] = sorted(name for name in folders if name not in (".git", "__MACOSX"))
         # Not links, pipes or devices: a folder may be a stranger's unpacked artifact.
         paths = [Path(folder, name) for name in sorted(names) if not is_litter(name)]

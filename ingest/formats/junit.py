@@ -8,13 +8,12 @@ from xml.parsers import expat
 
 from ingest import limits
 from ingest.errors import InputError, LimitError
-from ingest.formats.numbers import decimal_mark, is_ambiguous, parse_number
-from ingest.formats.reading import Reading, quoted
+from ingest.formats.numbers import Figures
+from ingest.formats.reading import MESSAGE_CHARS, Reading, quoted
 from ingest.formats.source import Source, mebibytes, without_colour
 from ingest.formats.versions import is_safe_to_keep
 from ingest.results import COUNT_FIELDS, Measurement
 
-MESSAGE_CHARS = 200
 _ENVIRONMENT_PREFIX = "compilewatch.env."
 
 # A banner that a wrapper printed may come before the XML.
@@ -64,7 +63,7 @@ def read(source: Source, reading: Reading) -> None:
         report.drop_unfinished_test()
         cause = "is cut short" if error.code in _ENDS_EARLY else f"is not well-formed XML ({error})"
         reading.warn(f"{cause}; tests read before that: {len(reading.results.measurements):,}")
-    report.settle_ambiguous_times()
+    report.settle_times()
 
 
 def _refuse_declarations(_name: str, _system: str | None, _public: str | None, has_subset: bool) -> None:
@@ -110,8 +109,7 @@ class _Report:
         self._tests = reading.results.measurements
         self._test: Measurement | None = None
         self._depth = 0
-        self._ambiguous: list[tuple[Measurement, str, str]] = []
-        self._decimal_marks: set[str | None] = set()
+        self._figures = Figures(reading)
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self._depth += 1
@@ -146,33 +144,12 @@ class _Report:
             try:
                 test.seconds = float(time)
             except ValueError:
-                self._set_figure(test, "seconds", time.strip().removesuffix("s"))
+                self._figures.set(test, "seconds", time)
 
-    def _set_figure(self, test: Measurement, field: str, text: str) -> None:
-        try:
-            setattr(test, field, parse_number(text))
-        except ValueError:
-            if text.strip():
-                self._reading.warn(f"left out {field} of {quoted(test.name)}: {quoted(text)} is not a number")
-            return
-        if "," in text and field not in COUNT_FIELDS:
-            self._decimal_marks.add(decimal_mark(text))
-            if is_ambiguous(text):
-                self._ambiguous.append((test, field, text))
-
-    def settle_ambiguous_times(self) -> None:
-        """Other times in the file tell whether `1,234` has a decimal comma or a thousands separator."""
-        if not self._ambiguous:
-            return
-        marks = self._decimal_marks - {None}
-        if not marks and any(test.seconds and test.seconds % 1 for test in self._tests):
-            marks = {"."}
-        for test, field, text in self._ambiguous:
-            if len(marks) == 1:
-                setattr(test, field, parse_number(text, "," if "," in marks else "."))
-            else:
-                setattr(test, field, None)
-                self._reading.warn(f"the time {quoted(text)} of {quoted(test.name)} is ambiguous; use a decimal point")
+    def settle_times(self) -> None:
+        """Times with a decimal point never reach `Figures`, yet show what the comma in another one means."""
+        has_points = any(test.seconds and test.seconds % 1 for test in self._tests)
+        self._figures.settle("." if has_points else None)
 
     def _property(self, name: str, value: str) -> None:
         if name.startswith(_ENVIRONMENT_PREFIX):
@@ -181,7 +158,7 @@ class _Report:
         elif not (test := self._test):
             return
         elif name == "compile_seconds" or name in COUNT_FIELDS:
-            self._set_figure(test, name, value)
+            self._figures.set(test, name, value)
         elif name == "startup" and value.lower() == "true":
             _set_detail(test, name, True)
         elif name in ("break_reasons", "recompile_reasons"):

@@ -1,7 +1,7 @@
 """Scans a log for the few lines that its readers want, without running Python for the rest."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import ClassVar
@@ -22,6 +22,7 @@ class Scene:
     """What one reader knows and another needs."""
 
     in_ctest: bool = False  # the test output that CTest passes on belongs to tests that it lists itself
+    line_before: Callable[[], str] = str  # the line before the one being read
 
 
 class LineReader:
@@ -51,6 +52,7 @@ def read_log(source: Source, reader_types: tuple[type[LineReader], ...]) -> list
     scene = Scene()
     readers = [kind(Reading(source.name, kind.format_name, kind.rank), scene) for kind in reader_types]
     scanner = _Scanner(readers)
+    scene.line_before = scanner.line_before
     for block in source.blocks():
         scanner.scan(block)
         for reader in readers:
@@ -83,13 +85,20 @@ class _Scanner:
         self._readers = readers
         self._matcher, self._wanted_by = _matcher(tuple(type(reader) for reader in readers))
         self._following = 0  # a bit for each reader that asked for the next line
+        self._block = self._earlier_block = b""
+        self._start = 0
+
+    def line_before(self) -> str:
+        block, end = (self._block, self._start) if self._start else (self._earlier_block, len(self._earlier_block))
+        return _text_of(block[block.rfind(b"\n", 0, end - 1) + 1 : end])
 
     def scan(self, block: bytes) -> None:
+        self._earlier_block, self._block = self._block, block
         done = 0
         for start, end, wanted_by in self._marked_lines(block):
             if self._following:
                 self._follow(block, done, start)
-            self._give(block[start:end], wanted_by | self._following)
+            self._give(start, end, wanted_by | self._following)
             done = end + 1
         self._follow(block, done, len(block))
 
@@ -107,12 +116,12 @@ class _Scanner:
     def _follow(self, block: bytes, start: int, stop: int) -> None:
         while self._following and start < stop:
             end = block.find(b"\n", start)
-            self._give(block[start:end], self._following)
+            self._give(start, end, self._following)
             start = end + 1
 
-    def _give(self, raw: bytes, wanted_by: int) -> None:
-        line = _text_of(raw)
-        self._following = 0
+    def _give(self, start: int, end: int, wanted_by: int) -> None:
+        line = _text_of(self._block[start:end])
+        self._start, self._following = start, 0
         while wanted_by:
             bit = wanted_by & -wanted_by
             if self._readers[bit.bit_length() - 1].read(line):

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from itertools import groupby
+from os.path import commonprefix
 from typing import TypeVar
 
 from ingest import limits
@@ -43,15 +44,22 @@ def _without_copies(peers: list[Reading]) -> list[Measurement]:
     has_copies = sum(reading.may_be_copy for reading in peers) > 1
     kept: list[Measurement] = []
     seen: Counter[Hashable] = Counter()
-    for reading in peers:
+    for reading in sorted(peers, key=lambda reading: reading.is_digest):
         items = reading.results.measurements
-        kept += _unseen(items, _row, seen) if has_copies and reading.may_be_copy else items
+        if reading.is_digest and kept:
+            originals = set(map(_figures, kept))
+            kept += [item for item in items if _figures(item) not in originals]
+        else:
+            kept += _unseen(items, _row, seen) if has_copies and reading.may_be_copy else items
     return kept
 
 
+def _figures(item: Measurement) -> Hashable:
+    return item.kind, item.name, item.outcome, item.seconds, item.compile_seconds
+
+
 def _row(item: Measurement) -> Hashable:
-    params = item.params and tuple(sorted(item.params.items()))
-    return item.kind, item.name, params, item.outcome, item.seconds, item.compile_seconds
+    return _figures(item), item.params and tuple(sorted(item.params.items()))
 
 
 def _unseen(items: list[T], identify: Callable[[T], Hashable], seen: Counter[Hashable]) -> list[T]:
@@ -114,8 +122,15 @@ class _Index:
         key = _key(item)
         if key in self._places:
             return self._places[key]
-        alike = [self._places[other] for other in self._namesakes(key) if _one_ends_the_other(key, other)]
-        return next((places for places in alike if places), None)
+        # A source file and its object file share only the end of their paths.
+        alike = [
+            other
+            for other in self._namesakes(key)
+            if self._places[other] and (item.kind == "unit" or key.endswith(other) or other.endswith(key))
+        ]
+        return (
+            self._places[max(alike, key=lambda other: len(commonprefix([key[::-1], other[::-1]])))] if alike else None
+        )
 
     def _namesakes(self, key: str) -> list[str]:
         if self._by_leaf is None:
@@ -135,10 +150,6 @@ def _leaf(key: str) -> str:
     """The last two parts: a bare `test_init` is too common a name to be matched on."""
     path, _, rest = key.partition("[")
     return "/".join(path.rsplit("/", 2)[-2 if rest != "unit" else -1 :]) + rest
-
-
-def _one_ends_the_other(first: str, second: str) -> bool:
-    return first.endswith(second) or second.endswith(first)
 
 
 def _filled(strong: Measurement, weak: Measurement) -> Measurement:

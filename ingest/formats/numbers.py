@@ -2,6 +2,11 @@
 
 import re
 
+from ingest.formats.reading import Reading, quoted
+from ingest.results import COUNT_FIELDS, Measurement
+
+_NOT_MEASURED = {"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none"}
+_SECONDS_SUFFIX = re.compile(r"(?<=\d)\s?(?:s|secs?|seconds?)$")
 _SPACING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+") for mark in ",."}
 
@@ -32,3 +37,41 @@ def parse_number(text: str, mark: str = ".") -> float:
     if "_" in text or (grouping in whole and not _GROUPED[grouping].fullmatch(whole)):
         raise ValueError(text)
     return float(whole.replace(grouping, "") + ("." if found else "") + fraction)
+
+
+class Figures:
+    """Sets measurements' fields from text. Those like `1,234` wait until the file's other numbers have settled them."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._waiting: list[tuple[Measurement, str, str]] = []
+        self._marks: set[str | None] = set()
+
+    def set(self, item: Measurement, field: str, text: str) -> None:
+        text = text.strip()
+        if field not in COUNT_FIELDS:
+            text = _SECONDS_SUFFIX.sub("", text)
+        if text.lower() in _NOT_MEASURED:
+            return
+        try:
+            setattr(item, field, parse_number(text))
+        except ValueError:
+            self._reading.warn(f"left out {field} of {quoted(item.name)}: {quoted(text)} is not a number")
+            return
+        self._marks.add(decimal_mark(text))
+        if is_ambiguous(text):
+            self._waiting.append((item, field, text))
+
+    def settle(self, likely_mark: str | None = None) -> None:
+        """With no evidence, a point is a decimal point and a comma in a count groups thousands."""
+        proved = self._marks - {None}
+        mark = proved.pop() if len(proved) == 1 else None if proved else likely_mark
+        for item, field, text in self._waiting:
+            if mark or "." in text or field in COUNT_FIELDS:
+                setattr(item, field, parse_number(text, mark or "."))
+            else:
+                setattr(item, field, None)
+                self._reading.warn(
+                    f"left out {field} of {quoted(item.name)}: the comma in {quoted(text)} is ambiguous, as it may "
+                    "mark decimals or thousands; write the number with a decimal point"
+                )

@@ -6,6 +6,7 @@ from ingest import limits
 from ingest.errors import LimitError
 from ingest.results import Cache, Measurement, Results
 
+MESSAGE_CHARS = 200
 _WARNINGS_PER_READING = 5
 
 
@@ -27,6 +28,8 @@ class Reading:
         self.results = Results()
         # True where the same rows often arrive twice, as a job's log and an uploaded copy of part of it do.
         self.may_be_copy = False
+        # True for a file that joins others, whose rows count only where the originals are missing.
+        self.is_digest = False
         # Set by a reader that knows the file for its own although it holds nothing, such as an empty report.
         self.recognised = False
 

@@ -23,6 +23,7 @@ HEAD_BYTES = 64 * 1024
 DAMAGE = (EOFError, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)")
+_JSON_START = re.compile(r'\{\s*"|\[\s*\{\s*"')
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
@@ -80,6 +81,10 @@ class Source:
         """Logs hold the odd NUL, so one is not enough."""
         start = self.head[:1024]
         return start.count("\0") + start.count("\ufffd") > max(2, len(start) // 5)
+
+    @property
+    def is_json(self) -> bool:
+        return bool(_JSON_START.match(self.head))
 
     def chunks(self) -> Iterator[bytes]:
         return itertools.chain([self._start], self._rest)
