@@ -111,7 +111,7 @@ def _cost(
 ) -> float | None:
     """The time that the items gained, like for like; None unless it passes the thresholds of a regression."""
     points = range(max(0, first - COST_POINTS), min(first + COST_POINTS, end or len(history.points)))
-    cells, limits = np.ix_(points, columns), context.thresholds
+    cells, limits = np.ix_(np.array(points), columns), context.thresholds
     speed = np.array([timings.speed[point][jobs] for point, jobs in zip(points, history.job[cells], strict=True)])
     alike = (timings.cold[cells] == timings.cold[points[-1], columns]) & ~np.isin(
         history.outcomes[cells], FAILING_CODES

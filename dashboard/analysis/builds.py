@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from dashboard.analysis.history import FAILING_CODES, History, Mask
-from dashboard.analysis.robust import Floats
+from dashboard.analysis.robust import Floats, Ints
 from dashboard.analysis.stretches import Indices, group_attempts, succeeded
 
 # A build is full when it compiles for this share of the time of the largest; the others are incremental or cached.
@@ -25,7 +25,7 @@ class Builds:
     points: list[int]
     columns: Indices  # each unit's column in the history
     names: list[str]
-    jobs: Indices
+    jobs: Ints
     starts: Floats
     seconds: Floats
 
@@ -46,7 +46,7 @@ def read_builds(history: History, head: int | None = None) -> Builds | None:
     columns = np.flatnonzero(history.of_kind("unit"))
     if not len(columns):
         return None
-    seconds = history.number("seconds")[:, columns]
+    seconds = history.number("seconds").take(columns, axis=1)
     usable = _usable(history, columns, np.count_nonzero(~np.isnan(seconds), axis=1).tolist())
     work = np.nansum(seconds, axis=1).tolist()
     groups = group_attempts(history, head)
@@ -54,8 +54,9 @@ def read_builds(history: History, head: int | None = None) -> Builds | None:
     points = [max(group, key=work.__getitem__) for group in attempts if group]
     if not points or (head is not None and not attempts[-1]):
         return None
-    names, at = [history.names[column] for column in columns.tolist()], np.ix_(points, columns)
-    return Builds(points, columns, names, history.job[at].astype(np.intp), history.number("start")[at], seconds[points])
+    names = [history.names[column] for column in columns.tolist()]
+    jobs, starts = history.job[points].take(columns, axis=1), history.number("start")[points].take(columns, axis=1)
+    return Builds(points, columns, names, jobs, starts, seconds[points])
 
 
 def _usable(history: History, columns: Indices, counts: Sequence[int]) -> list[bool]:
@@ -64,7 +65,7 @@ def _usable(history: History, columns: Indices, counts: Sequence[int]) -> list[b
     if all(passed):
         return [count > 0 for count in counts]
     usual = median([count for count, ok in zip(counts, passed, strict=True) if ok] or [max(counts)])
-    broken = np.isin(history.outcomes.take(columns, axis=1), FAILING_CODES).any(axis=1)
+    broken = [np.isin(row[columns], FAILING_CODES).any() for row in history.outcomes]
     return [
         count > 0 and (ok or (count >= COMPLETE_SHARE * usual and not error))
         for count, ok, error in zip(counts, passed, broken, strict=True)

@@ -87,7 +87,7 @@ def _counts(history: History, field: str, columns: Indices, runs: Sequence[range
         earlier = values[:point][::-1]
         latest = earlier[np.isnan(earlier).argmin(axis=0), np.arange(len(columns))] if point else np.nan
         values[point, stopped[point] & ~(values[point] >= np.fmax(latest, 1))] = np.nan
-    return np.nan_to_num(reduce_attempts(np.fmin, values, runs), nan=_UNMEASURED).astype(np.int64)
+    return np.asarray(np.nan_to_num(reduce_attempts(np.fmin, values, runs), nan=_UNMEASURED), np.int64)
 
 
 def _unsteady(counts: list[int], min_runs: int) -> bool:

@@ -70,9 +70,11 @@ def _merge(history: History, chains: list[list[int]]) -> History:
     merged = history.take_items(kept.tolist())
     old, new = np.array(list(latest)), np.searchsorted(kept, list(latest.values()))
     points, moves = np.nonzero(history.job[:, old] != ABSENT)
-    pairs = [(merged.job, history.job), (merged.outcomes, history.outcomes), (merged.flaky, history.flaky)]
-    for target, source in [*pairs, *((merged.numbers[name], values) for name, values in history.numbers.items())]:
-        target[points, new[moves]] = source[points, old[moves]]
+    target, source = (points, new[moves]), (points, old[moves])
+    merged.job[target], merged.outcomes[target] = history.job[source], history.outcomes[source]
+    merged.flaky[target] = history.flaky[source]
+    for name, values in history.numbers.items():
+        merged.numbers[name][target] = values[source]
     moved = dict(zip(latest, new.tolist(), strict=True))
     merged.details |= {(point, moved[column]): d for (point, column), d in history.details.items() if column in moved}
     return merged

@@ -108,7 +108,7 @@ def _around(index: int) -> slice:
 def _has_all_items(history: History, groups: list[range]) -> list[bool]:
     """False too for a run without items, of which nothing is known."""
     present = reduce_attempts(np.logical_or, history.present(), groups) & ~history.of_kind("step")
-    counts = [np.count_nonzero(row) for row in present]
+    counts = [int(np.count_nonzero(row)) for row in present]
     return [count > 0 and count >= COMPLETE_SHARE * max(counts[_around(run)]) for run, count in enumerate(counts)]
 
 

@@ -117,8 +117,8 @@ def _describe(history: History, slow: Sequence[ShardedRun], first: int, end: int
 
 def _largest_items(history: History, shard: Shard) -> list[ItemChange]:
     seconds = shard.item_seconds(history)
-    count = min(NAMED_ITEMS, np.count_nonzero(seconds))
-    largest = np.argpartition(-seconds, count - 1)[:count] if count else []
+    count = min(NAMED_ITEMS, int(np.count_nonzero(seconds)))
+    largest: list[int] = np.argpartition(-seconds, count - 1)[:count].tolist() if count else []
     columns = sorted(largest, key=lambda column: (-seconds[column], history.names[column]))
     return [item_change(history, column, after=round(float(seconds[column]), 3)) for column in columns]
 

@@ -3,7 +3,7 @@
 Build logs have no dependency edges, so the estimate is cautious: splitting a unit cannot shorten the time in which
 other units run too, nor beat spreading all the work of that span over the build's cores. The number of cores is the
 most units that ever ran at once, so a serial build has no limiting unit. Links, archives and code generators cannot be
-split and are never named.
+split and are never named. A crate counts as one core, though rustc may use more.
 """
 
 import math
@@ -17,7 +17,9 @@ import numpy.typing as npt
 
 from dashboard.analysis.context import Thresholds
 from dashboard.analysis.history import Mask
-from dashboard.analysis.robust import Floats
+from dashboard.analysis.robust import Floats, Ints
+
+Row = list[float]
 
 # Up to this many units can hold a build up together, when shortening any one alone would gain little.
 MAX_TOGETHER = 4
@@ -27,7 +29,10 @@ MAX_PARTS = 16
 # Shorter overlaps come from rounding, and do not show that two units ran at once.
 OVERLAP_SECONDS = 0.1
 
-_COMPILED = re.compile(r"\.(o|obj|lo|c|cc|cpp|cxx|cu|hip|m|mm|f|f90|swift|rs)(\.json)?$| v\d+\.\d+\S*( |$)", re.I)
+_CHUNK_CELLS = 100_000
+_LONGEST_SECONDS = 10**6  # its milliseconds fit in 30 bits
+_COMPILED = re.compile(r"\.(o|obj|lo|c|cc|cpp|cxx|cu|hip|m|mm|f|f90|swift|rs)(\.json)?$", re.I)
+_CARGO = re.compile(r'build[ -]script|"bin"|\bbin "| v\d+\.\d+')
 _OBJECT = re.compile(r"\.(o|obj)$", re.I)
 _INDIVISIBLE = re.compile(r"\.(a|lib|dll|exe|dylib|pyd|gch|pch|stamp|so(\.\d+)*)$|build[ -]script", re.I)
 
@@ -54,34 +59,51 @@ def limiting_units(
 
 def find_limits(names: Sequence[str], starts: Floats, seconds: Floats, thresholds: Thresholds) -> list[Limit | None]:
     """For each row of builds × units."""
-    if not starts.size:
+    step = max(_CHUNK_CELLS // max(len(names), 1), 1)
+    chunks = [slice(first, first + step) for first in range(0, len(starts), step)]
+    return [limit for rows in chunks for limit in _find(names, starts[rows], seconds[rows], thresholds)]
+
+
+def _find(names: Sequence[str], starts: Floats, seconds: Floats, thresholds: Thresholds) -> list[Limit | None]:
+    ran = (seconds > 0) & ~np.isnan(starts)
+    if not ran.any():
         return [None] * len(starts)
-    sweep = _Sweep(starts, seconds)
-    loneliness = sweep.over_units(1 / np.maximum(sweep.running, 1))
-    loneliness[~_splittable(names, sweep, thresholds.bottleneck_seconds / 2)] = 0
-    count = min(MAX_TOGETHER, len(names))
-    rows = np.arange(len(starts))[:, None]
-    suspects = np.argpartition(-loneliness, count - 1, axis=1)[:, :count]
-    suspects = suspects[rows, np.argsort(-loneliness[rows, suspects], axis=1, kind="stable")]
-    lengths = sweep.seconds[rows, suspects]
-    spans, shortened = sweep.split(suspects, lengths)
-    savings = np.where(loneliness[rows, suspects] > 0, spans - shortened, 0)
-    line = np.maximum(thresholds.bottleneck_percent / 100 * sweep.wall, max(thresholds.bottleneck_seconds, 1e-3))
-    margins = savings / (line[:, None] * np.arange(1, count + 1))
-    limits: list[Limit | None] = []
-    for row, (margin, length) in enumerate(zip(margins.tolist(), lengths.tolist(), strict=True)):
-        last = _choose(margin, length)
-        if margin[last] <= 0 or sweep.cores[row] < 2:
-            limits.append(None)
-            continue
-        units = [int(suspects[row, rank]) for rank in sorted(range(last + 1), key=lambda rank: -length[rank])]
-        parts = max(2, math.ceil(max(length[: last + 1]) / shortened[row, last] - 0.1))
-        saving, wall, cores = float(savings[row, last]), float(sweep.wall[row]), int(sweep.cores[row])
-        limits.append(Limit(units, saving, parts, wall, cores, margin[last]))
-    return limits
+    starts = np.where(ran, starts - np.fmin.reduce(starts, axis=1, keepdims=True), 0)
+    seconds = np.where(ran, seconds, 0)
+    walls = (starts + seconds).max(axis=1, keepdims=True)
+    line = np.maximum(thresholds.bottleneck_percent / 100 * walls, max(thresholds.bottleneck_seconds, 1e-3))
+    long = np.flatnonzero((seconds >= line / 2).any(axis=0))
+    if not len(long):
+        return [None] * len(starts)
+    sweep = _Sweep(starts, seconds, long)
+    loneliness = sweep.over_units(1 / np.maximum(sweep.running, 1, dtype=np.float32))
+    loneliness[~_splittable(names, long, sweep) | (seconds[:, long] < line / 2)] = 0
+    suspects = np.argsort(-loneliness, axis=1, kind="stable")[:, :MAX_TOGETHER]
+    units = long[suspects]
+    lengths = np.take_along_axis(seconds, units, axis=1)
+    spans, shortened = sweep.split(suspects)
+    shortened = np.maximum(shortened, np.maximum.accumulate(lengths, axis=1) / MAX_PARTS)
+    savings = np.where(np.take_along_axis(loneliness, suspects, axis=1) > 0, spans - shortened, 0)
+    margins = savings / (line * np.arange(1, suspects.shape[1] + 1))
+    rows = zip(
+        *(part.tolist() for part in (units, lengths, spans, shortened, margins, walls[:, 0], sweep.cores)), strict=True
+    )
+    return [_limit(*row) for row in rows]
 
 
-def _choose(margins: list[float], lengths: list[float]) -> int:
+def _limit(
+    units: list[int], lengths: Row, spans: Row, shortened: Row, margins: Row, wall: float, cores: int
+) -> Limit | None:
+    last = _choose(margins, lengths)
+    if margins[last] <= 0 or cores < 2:
+        return None
+    named = sorted(range(last + 1), key=lambda rank: -lengths[rank])
+    # Parts that run a tenth too long are not worth another file.
+    parts = max(2, math.ceil(lengths[named[0]] / shortened[last] - 0.1))
+    return Limit([units[rank] for rank in named], spans[last] - shortened[last], parts, wall, cores, margins[last])
+
+
+def _choose(margins: Row, lengths: Row) -> int:
     """The last suspect to name: as few as pass the thresholds, and any that are about as long."""
     passing = [rank for rank, margin in enumerate(margins) if margin >= 1]
     if not passing:
@@ -91,54 +113,55 @@ def _choose(margins: list[float], lengths: list[float]) -> int:
 
 
 class _Sweep:
-    """Each build's starts and ends in order of time, and how many units run between one and the next."""
+    """Each build's starts and ends in order of time, and how many units run between one and the next.
 
-    def __init__(self, starts: Floats, seconds: Floats) -> None:
-        ran = (seconds > 0) & ~np.isnan(starts)
-        origin = np.nan_to_num(np.fmin.reduce(np.where(ran, starts, np.nan), axis=1, keepdims=True))
-        self.starts = np.where(ran, starts - origin, 0).astype(np.float64)
-        self.seconds = np.where(ran, seconds, 0).astype(np.float64)
-        times = np.concatenate([self.starts, self.starts + self.seconds], axis=1)
-        order = np.argsort(times, axis=1)
-        self.times = np.take_along_axis(times, order, axis=1)
-        self.widths = np.diff(self.times, axis=1)
-        self.running = np.cumsum(np.where(order < starts.shape[1], 1, -1), axis=1)[:, :-1]
-        self.wall = self.times[:, -1]
-        self.cores = np.where(self.widths > OVERLAP_SECONDS, self.running, 1).max(axis=1)
-        self.places = np.empty_like(order)
-        np.put_along_axis(self.places, order, np.arange(order.shape[1]), axis=1)
+    Only the `long` units can be asked about, by their position among those.
+    """
+
+    def __init__(self, starts: Floats, seconds: Floats, long: Ints) -> None:
+        # Milliseconds, with a last bit that marks a start: one plain sort then orders them, ends first.
+        times = np.concatenate([starts + seconds, starts], axis=1)
+        keys = (np.minimum(times, _LONGEST_SECONDS) * 1000).astype(np.int32) << 1
+        keys[:, starts.shape[1] :] |= 1
+        begun, ended = keys[:, long + starts.shape[1]], keys[:, long]
+        keys.sort(axis=1)
+        self.widths = np.diff(keys >> 1, axis=1).astype(np.float32) / 1000
+        self.running = np.cumsum((keys & 1) * 2 - 1, axis=1, dtype=np.int32)[:, :-1]
+        self.cores = (self.running * (self.widths > OVERLAP_SECONDS)).max(axis=1, initial=1)
+        wanted = np.concatenate([begun, ended], axis=1)
+        self.places = np.array([row.searchsorted(own) for row, own in zip(keys, wanted, strict=True)])
+
+    def _integral(self, rate: npt.NDArray[Any] | float, places: Ints) -> Floats:
+        """From the build's start to each place."""
+        total = np.zeros((len(self.widths), self.widths.shape[1] + 1))
+        np.cumsum(rate * self.widths, axis=1, out=total[:, 1:], dtype=np.float64)
+        return np.take_along_axis(total, places, axis=1)
 
     def over_units(self, rate: npt.NDArray[Any]) -> Floats:
         """A rate's integral over the time for which each unit ran."""
-        total = np.zeros_like(self.times)
-        np.cumsum(rate * self.widths, axis=1, out=total[:, 1:])
-        begun, ended = np.split(np.take_along_axis(total, self.places, axis=1), 2, axis=1)
+        begun, ended = np.split(self._integral(rate, self.places), 2, axis=1)
         return np.asarray(ended - begun)
 
-    def split(self, suspects: npt.NDArray[np.intp], lengths: Floats) -> tuple[Floats, Floats]:
+    def split(self, suspects: Ints) -> tuple[Floats, Floats]:
         """For the first suspect, the first two and so on: the time in which they run, and what splitting leaves."""
-        spans, shortened = np.zeros(suspects.shape), np.zeros(suspects.shape)
-        own, segments, units = np.zeros_like(self.running), np.arange(self.widths.shape[1]), self.starts.shape[1]
-        for rank in range(suspects.shape[1]):
-            begin = np.take_along_axis(self.places, suspects[:, [rank]], axis=1)
-            end = np.take_along_axis(self.places, suspects[:, [rank]] + units, axis=1)
-            own += (segments >= begin) & (segments < end)
-            widths = self.widths * (own > 0)
-            shared = (widths * (self.running > own)).sum(axis=1)
-            spread = (widths * self.running).sum(axis=1) / self.cores
-            spans[:, rank] = widths.sum(axis=1)
-            shortened[:, rank] = np.maximum.reduce([shared, spread, lengths[:, : rank + 1].max(axis=1) / MAX_PARTS])
-        return spans, shortened
+        begun, ended = (np.take_along_axis(side, suspects, axis=1) for side in np.split(self.places, 2, axis=1))
+        edges = np.sort(np.concatenate([begun, ended], axis=1), axis=1)
+        # Builds × suspects × the pieces of time between edges: how many of the suspects so far run in each piece.
+        own = np.cumsum((begun[..., None] <= edges[:, None, :-1]) & (edges[:, None, 1:] <= ended[..., None]), axis=1)
+
+        def total(rate: npt.NDArray[Any] | float, pieces: Mask) -> Floats:
+            return np.asarray((np.diff(self._integral(rate, edges), axis=1)[:, None, :] * pieces).sum(axis=2))
+
+        shared = sum(total(self.running > count, own == count) for count in range(1, suspects.shape[1] + 1))
+        return total(1.0, own > 0), np.maximum(shared, total(self.running, own > 0) / self.cores[:, None])
 
 
-def _splittable(names: Sequence[str], sweep: _Sweep, min_seconds: float) -> Mask:
+def _splittable(names: Sequence[str], long: Ints, sweep: _Sweep) -> Mask:
     """By name where the names say. Else a unit that never runs beside another is taken for a link or a generator."""
-    long = sweep.seconds >= min_seconds
-    compiled, unknown = np.zeros(len(names), np.bool_), np.zeros(len(names), np.bool_)
-    has_objects = any(map(_OBJECT.search, names))
-    for column in np.flatnonzero(long.any(axis=0)).tolist():
-        if not _INDIVISIBLE.search(names[column]):
-            compiled[column] = bool(_COMPILED.search(names[column]))
-            unknown[column] = not compiled[column] and not has_objects
-    in_company = sweep.over_units(sweep.running > 1) > OVERLAP_SECONDS if unknown.any() else unknown
-    return np.asarray(long & (compiled | (unknown & in_company)))
+    divisible = np.array([not _INDIVISIBLE.search(names[unit]) for unit in long.tolist()])
+    compiled = np.array([bool(_COMPILED.search(names[unit])) for unit in long.tolist()])
+    if compiled.all() or any(map(_OBJECT.search, names)):
+        return np.asarray(divisible & compiled)
+    if any(map(_CARGO.search, names)):
+        return np.asarray(divisible)
+    return np.asarray(divisible & (compiled | (sweep.over_units(sweep.running > 1) > OVERLAP_SECONDS)))

@@ -55,8 +55,8 @@ def test_builds_without_a_limiting_unit(job):
 
 
 def test_a_last_crate_that_compiles_alone_is_limiting():
-    job = build({f"dep{index} v1.0.{index}": 8.0 for index in range(16)}, link=90)
-    job[1][-1].name = "app v0.3.1"
+    job = build({f"dep{index}": 8.0 for index in range(16)}, link=90)
+    job[1][-1].name = 'app app "bin"'
     assert limit(job).units == [16]
 
 
