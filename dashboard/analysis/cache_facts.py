@@ -51,6 +51,12 @@ def hit_rate(job: JobFacts) -> float:
     return hits / calls if calls else np.nan
 
 
+def served_share(job: JobFacts) -> float:
+    """The hit rate with uncacheable calls counted as misses."""
+    calls = sum((cache.hits or 0) + (cache.misses or 0) for cache in job.caches)
+    return hit_rate(job) * calls / (calls + np.nan_to_num(uncacheable_calls(job))) if calls else np.nan
+
+
 def uncacheable_calls(job: JobFacts) -> float:
     counts = [cache.uncacheable for cache in job.caches if cache.uncacheable is not None]
     return sum(counts) if counts else np.nan
@@ -58,6 +64,10 @@ def uncacheable_calls(job: JobFacts) -> float:
 
 def restore_missed(job: JobFacts) -> bool:
     return any(cache.state == "miss" for cache in related_caches(job))
+
+
+def was_served(job: JobFacts) -> bool:
+    return any(cache.state in ("hit", "partial") or cache.hits for cache in related_caches(job))
 
 
 def dependencies_missed(job: JobFacts) -> bool:

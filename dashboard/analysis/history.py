@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -103,6 +103,13 @@ class History:
         """The first point of each run. The attempts of a run are neighbours."""
         runs = [point.run for point in self.points]
         return np.flatnonzero([not row or run is None or run != runs[row - 1] for row, run in enumerate(runs)])
+
+    def with_new_run_at(self, head: int) -> History:
+        """The points from `head` on as the attempts of one run, whatever their numbers say."""
+        taken = {point.run for point in self.points[head - 1 : head]}
+        run = self.points[head].run
+        run = -1 if run is None or run in taken else run
+        return replace(self, points=self.points[:head] + [replace(point, run=run) for point in self.points[head:]])
 
     def take_points(self, rows: Sequence[int]) -> History:
         index, moved = np.array(rows, np.intp), {old: new for new, old in enumerate(rows)}

@@ -135,7 +135,9 @@ class _Fit:
         self.clipped -= self._each(shift)
         self.levels = medians + shift
         self.freedom = np.maximum(np.bincount(self.owner, self.lengths - 1), 1)
-        self.noise = np.maximum(np.sqrt(np.bincount(self.owner, self._sum(self.clipped**2)) / self.freedom), LEAST_NOISE)
+        self.noise = np.maximum(
+            np.sqrt(np.bincount(self.owner, self._sum(self.clipped**2)) / self.freedom), LEAST_NOISE
+        )
         self.size = self.levels[self.new] - self.levels[self.old]
 
     def _each(self, of_stretch: Floats | Ints) -> Floats:

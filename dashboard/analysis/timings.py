@@ -64,11 +64,11 @@ class Timings:
     @cached_property
     def runner_logs(self) -> Floats:
         """Points × jobs: the part of the common factor that came and went."""
-        return np.nan_to_num(self.common.logs - self.shared_level[:, None])
+        return np.nan_to_num(self.common.logs - self.lasting)
 
     @cached_property
     def runner_noise(self) -> float:
-        return float(robust.deviation((self.common.logs - self.shared_level[:, None]).ravel(), LEAST_NOISE))
+        return float(robust.deviation((self.common.logs - self.lasting).ravel(), LEAST_NOISE))
 
     @cached_property
     def shared_series(self) -> Floats:
@@ -80,9 +80,32 @@ class Timings:
         return self.steps_in(self.shared_series, hinted=True)
 
     @cached_property
-    def shared_level(self) -> Floats:
-        """For each point, the part of the common factor that lasted."""
-        return np.nan_to_num(fitted_levels(self.shared_series, self.shared_steps)[self.run_of, 0])
+    def shard_series(self) -> Floats:
+        """Runs × shards: what each shard's items have in common beyond that. All its tests may slow together."""
+        shards = self.shard_of
+        table = np.full((len(shards), shards.max(initial=0) + 1), NAN)
+        known = ~np.isnan(self.common.logs)
+        table[np.nonzero(known)[0], shards[known]] = self.common.logs[known]
+        return self.by_run(table) - fitted_levels(self.shared_series, self.shared_steps)
+
+    @cached_property
+    def shard_steps(self) -> Steps:
+        return self.steps_in(self.shard_series) if self.shard_series.shape[1] > 1 else Steps.join([])
+
+    @cached_property
+    def shard_of(self) -> Ints:
+        """Points × jobs: each job's shard, numbered from 0. A partial re-run has its jobs in other positions."""
+        numbers = self.history.job_table(lambda job: job.shard)
+        numbers = np.where(np.isnan(numbers), np.fmax.reduce(numbers, axis=None, initial=0), numbers)
+        return np.unique(numbers, return_inverse=True)[1].reshape(numbers.shape)
+
+    @cached_property
+    def lasting(self) -> Floats:
+        """Points × jobs: the part of the common factor that stayed."""
+        levels = np.nan_to_num(fitted_levels(self.shared_series, self.shared_steps))
+        stepped = np.isin(np.arange(self.shard_series.shape[1]), self.shard_steps.column)
+        levels = levels + np.where(stepped, fitted_levels(self.shard_series, self.shard_steps), 0)
+        return np.take_along_axis(levels[self.run_of], self.shard_of, 1)
 
     @cached_property
     def has_common_factor(self) -> bool:
@@ -122,18 +145,38 @@ class Timings:
 
     def common_logs(self, columns: Ints) -> Floats:
         """Points × items. A job too small to show its own factor takes the lasting part."""
-        return by_item(self.runner_logs + self.shared_level[:, None], self.history.job[:, columns])
+        return by_item(self.runner_logs + self.lasting, self.history.job[:, columns])
 
-    def series(self, columns: Ints, cold: bool) -> Series:
+    def lasting_logs(self, columns: Ints) -> Floats:
+        return by_item(self.lasting, self.history.job[:, columns])
+
+    def steady_logs(self, columns: Ints, cold: bool) -> Floats:
+        """Points × items: log seconds as a typical runner would have had them."""
+        series = self.series(columns, cold)
+        return series.logs + series.sensitivity * self.lasting_logs(columns)
+
+    def measured(self, cold: bool) -> Floats:
+        """Points × items: the seconds in one state."""
+        if not self.cold.any():
+            return np.broadcast_to(NAN, self.seconds.shape) if cold else self.seconds
+        return np.where(self.cold == cold, self.seconds, NAN)
+
+    @cached_property
+    def states(self) -> tuple[bool, ...]:
+        """The values of `cold` that occur."""
+        return (False, True) if self.cold.any() else (False,)
+
+    def series(self, columns: Ints, cold: bool, stop: int | None = None) -> Series:
+        """Sensitivities are learnt from the points before `stop`."""
         logs, common = self.raw_logs(columns, cold), self.common_logs(columns)
-        sensitivity, error = sensitivities(logs, common)
+        sensitivity, error = sensitivities(logs[:stop], common[:stop])
         return Series(logs - sensitivity * common, sensitivity, error)
 
     def levels(self, columns: Ints, cold: bool) -> Floats:
         """Points × items: the log of the seconds to expect on a typical runner."""
         series = self.series(columns, cold)
         own = self.by_run(series.logs)
-        return fitted_levels(own, self.steps_in(own))[self.run_of] + series.sensitivity * self.shared_level[:, None]
+        return fitted_levels(own, self.steps_in(own))[self.run_of] + series.sensitivity * self.lasting_logs(columns)
 
     def band(self, column: int, cold: bool) -> Band:
         """Where nearly all of an item's `seconds` in that state should fall, whichever runner it gets."""

@@ -38,7 +38,7 @@ def find_warmth(history: History, seconds: Matrix, common: Floats | None = None)
     counted = _read_counters(history, seconds, warmth)
     columns = np.flatnonzero(~counted & (robust.highest(seconds) >= LEAST_SECONDS))
     columns = _mark_compiled_units(history, seconds, columns, warmth)
-    columns = _mark_setup_steps(history, columns, warmth)
+    _mark_setup_steps(history, columns, warmth)
     if len(columns) and any(cache_facts.related_caches(job) for point in history.points for job in point.jobs):
         _infer(history, seconds, columns, lost, common, warmth)
     warmth.cold &= history.present()
@@ -56,7 +56,9 @@ def _read_counters(history: History, seconds: Matrix, warmth: Warmth) -> Mask:
     warmest, coldest = robust.lowest(share), robust.highest(share)
     cold = (share > 0.5) | ((share == coldest) & (share > warmest + MIXED_MISS_SHARE))
     warmth.cold[:, columns] = cold
-    warmth.mixed[:, columns] = np.where(cold, share < coldest - MIXED_MISS_SHARE, share > warmest + MIXED_MISS_SHARE / 5)
+    warmth.mixed[:, columns] = np.where(
+        cold, share < coldest - MIXED_MISS_SHARE, share > warmest + MIXED_MISS_SHARE / 5
+    )
     _mark_cold_jobs(history.job[:, columns], np.where(np.isnan(share), 0, seconds[:, columns]), cold, warmth)
     counted = np.zeros(len(history.items), np.bool_)
     counted[columns] = (~np.isnan(share) | np.isnan(seconds[:, columns])).all(axis=0)
@@ -93,19 +95,19 @@ def _has_compiler_cache(history: History) -> bool:
     return any(map(cache_facts.is_compiler_cache, (c for p in history.points for job in p.jobs for c in job.caches)))
 
 
-def _mark_setup_steps(history: History, columns: Ints, warmth: Warmth) -> Ints:
-    """Returns the columns left to judge."""
+def _mark_setup_steps(history: History, columns: Ints, warmth: Warmth) -> None:
     steps = columns[cache_facts.setup_steps(history)[columns]]
     if len(steps):
         missed = history.job_table(cache_facts.dependencies_missed) == 1
         warmth.cold[:, steps] = by_item(missed, history.job[:, steps])
-    return columns
 
 
 def _infer(history: History, seconds: Matrix, columns: Ints, lost: Mask, common: Floats | None, warmth: Warmth) -> None:
     """Runs without the cache show how much it helps each item; in other runs, a time that high is a rebuild."""
     job, logs = history.job[:, columns], log_seconds(seconds[:, columns])
-    without = by_item(lost, job)
+    unrecorded = _cold_without_records(history, logs, job, lost)
+    warmth.cold_jobs |= unrecorded
+    without = by_item(lost | unrecorded, job)
     helped = _helped(history, logs, without)
     if not helped.any() and not _has_compiler_cache(history):
         warmth.cold_jobs &= ~lost | _any_in_job(history.job, warmth.cold, lost.shape)
@@ -118,6 +120,20 @@ def _infer(history: History, seconds: Matrix, columns: Ints, lost: Mask, common:
     rebuilt = excess >= np.maximum(np.maximum(gap - np.log(REBUILT_TOLERANCE), gap / 2), np.log(REBUILT_RATIO))
     warmth.cold[:, columns] |= np.where(without, helped, rebuilt)
     warmth.inferred = bool(rebuilt.any())
+
+
+def _cold_without_records(history: History, logs: Floats, job: Ints, lost: Mask) -> Mask:
+    """Jobs that had no cache step, before it was added or after it was taken out, and were slower for it."""
+    bare = history.job_table(lambda facts: not cache_facts.related_caches(facts)) == 1
+    if not bare.any():
+        return bare
+    warm = np.exp(robust.running_median(np.where(by_item(lost | bare, job), NAN, logs), WARM_REACH))
+    seconds = np.exp(logs) + 0 * warm
+    ratio = np.nansum(seconds, axis=1) / np.maximum(np.nansum(warm + 0 * seconds, axis=1), LEAST_SECONDS)
+    cold = ratio >= UNKNOWN_CACHE_RATIO
+    if leading := int(bare.any(axis=1).argmin()):
+        cold[:leading] = np.median(ratio[:leading][-2 * WARM_REACH :]) >= HELPED_RATIO
+    return bare & cold[:, None]
 
 
 def _helped(history: History, logs: Floats, without: Mask) -> Mask:

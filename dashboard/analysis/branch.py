@@ -1,0 +1,104 @@
+"""Every event in a window of a branch's history."""
+
+import numpy as np
+
+from dashboard.analysis import bottlenecks, cache_misses, failures, graph_breaks, robust, shards, splits
+from dashboard.analysis.broad_steps import find_broad_changes
+from dashboard.analysis.causes import diagnose
+from dashboard.analysis.changes import Change
+from dashboard.analysis.context import Context
+from dashboard.analysis.events import Event
+from dashboard.analysis.history import History
+from dashboard.analysis.item_steps import find_item_steps, gather
+from dashboard.analysis.lost_hits import find_lost_hits
+from dashboard.analysis.moves import follow_moves
+from dashboard.analysis.narration import narrate
+from dashboard.analysis.recovery import recovered_at
+from dashboard.analysis.steps import LEAST_BEFORE
+from dashboard.analysis.timings import Timings, fit_timings
+
+DETECTORS = {
+    "cache-miss": cache_misses,
+    "slow-shard": shards,
+    "bottleneck": bottlenecks,
+    "graph-breaks": graph_breaks,
+    "failure": failures,
+}
+NEARBY_POINTS = 3
+
+
+def judge_branch(history: History, context: Context) -> list[Event]:
+    if not history.points:
+        return []
+    history = follow_moves(history)
+    timings = fit_timings(history, context.thresholds)
+    events = [event for detector in DETECTORS.values() for event in detector.on_branch(history, timings, context)]
+    events += splits.on_branch(history, timings, context)
+    events += _step_events(timings, events)
+    for event in events:
+        if event.type == "regression":
+            event.end = recovered_at(event, timings, event.first + 1)
+        elif event.type == "improvement":
+            event.end = _confirmed_at(timings, event.first)
+    events = [event for event in events if not _is_recovery(event, events, timings)]
+    return sorted(events, key=lambda event: (event.first, event.type, event.summary))
+
+
+def find_end(event: Event, history: History, context: Context) -> int | None:
+    """For an event that began before this window: the first point at which it is over."""
+    if not history.points or event.type == "drift":
+        return None
+    if event.type == "improvement":
+        return 0
+    history = follow_moves(history)
+    timings = fit_timings(history, context.thresholds)
+    if event.type == "regression":
+        return recovered_at(event, timings)
+    end: int | None = DETECTORS[event.type].find_end(event, history, timings, context)
+    return end
+
+
+def find_changes(timings: Timings) -> list[Change]:
+    if len(timings.starts) < LEAST_BEFORE + timings.thresholds.min_runs:
+        return []
+    broad, narrow = find_broad_changes(timings, find_item_steps(timings))
+    cold_is_usual = 2 * timings.cold.sum(axis=0) > robust.count(timings.seconds)
+    changes = [change.each_item_once(cold_is_usual) for change in broad + gather(timings, narrow)]
+    return [change for change in changes + find_lost_hits(timings) if change.matters(timings.thresholds)]
+
+
+def _step_events(timings: Timings, others: list[Event]) -> list[Event]:
+    """A split, or calls that became uncacheable, are told once, by their own events."""
+    events = []
+    for change in find_changes(timings):
+        near = [event for event in others if abs(event.first - change.first) <= NEARBY_POINTS]
+        split = [item.item for event in near if "split" in event.evidence for item in event.items]
+        change = change.take(~np.isin(timings.history.items[change.columns], split))
+        if change.matters(timings.thresholds):
+            diagnosis = diagnose(timings, change)
+            if diagnosis.cause != "cache" or not _told_as_cache_event(change, others):
+                events.append(narrate(timings, change, diagnosis))
+    return events
+
+
+def _told_as_cache_event(change: Change, others: list[Event]) -> bool:
+    edges = [
+        edge for event in others if event.cause == "cache" for edge in (event.first, event.end) if edge is not None
+    ]
+    return any(abs(edge - change.first) <= NEARBY_POINTS for edge in edges)
+
+
+def _confirmed_at(timings: Timings, first: int) -> int:
+    run = min(timings.run_of[first] + max(timings.thresholds.min_runs - 1, 1), len(timings.starts) - 1)
+    return max(int(timings.starts[run]), first)
+
+
+def _is_recovery(event: Event, events: list[Event], timings: Timings) -> bool:
+    """Undoing a regression closes that one, and is no news of its own unless it goes further."""
+    if event.type != "improvement" or "split" in event.evidence:
+        return False
+    closed = [e for e in events if e.type == "regression" and e.end and abs(e.end - event.first) <= NEARBY_POINTS]
+    was = {item.item: item.before or 0 for regression in closed[::-1] for item in regression.items}
+    gain = sum(min(was.get(item.item, np.inf), item.before or 0) - (item.after or 0) for item in event.items)
+    limits = timings.thresholds
+    return bool(closed) and gain < max(limits.min_seconds, (event.after or 0) * limits.min_percent / 100)

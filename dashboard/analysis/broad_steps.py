@@ -1,0 +1,112 @@
+"""Changes that show in many items at once: in the common factor, in one shard's, or in the sum of the quick items."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dashboard.analysis import robust
+from dashboard.analysis.changes import Change, in_chunks
+from dashboard.analysis.history import Mask
+from dashboard.analysis.item_steps import JOIN_COST, SIDE_RUNS, ItemSteps
+from dashboard.analysis.robust import NAN, Floats, Ints
+from dashboard.analysis.speed import sensitivities
+from dashboard.analysis.steps import Steps
+from dashboard.analysis.timings import Timings
+
+SAME_CHANGE_RUNS = 2
+LEAST_QUICK_ITEMS = 5
+QUICK_ITEM_SCORE = 3.0  # standard errors by which a quick item must move to be named
+MEMBER_SHARE = 0.7  # of the smallest step that counts; an item that moved this much along with the rest is named
+
+
+@dataclass
+class _Break:
+    """Rows are runs."""
+
+    since: int
+    first: int
+    until: int
+    size: float  # 0 where it is too small or too gradual to report
+    quick_only: bool
+
+
+def find_broad_changes(timings: Timings, own: ItemSteps) -> tuple[list[Change], ItemSteps]:
+    """Also returns the items' own steps that happened elsewhere. At a broad change, those mean little alone."""
+    changes = []
+    for found in _breaks(timings):
+        near = (own.misfit[found.first] < JOIN_COST) | (np.abs(own.steps.first - found.first) <= 1)
+        if found.size or near.any():
+            changes += _changes_at(timings, found, own.steps.column[near])
+        own = own.take(~near)
+    return changes, own
+
+
+def quick_items(timings: Timings) -> Mask:
+    """Those too quick to change by the least that counts, unless they do so together."""
+    quick: Mask = robust.mean(timings.measured(False)) < timings.thresholds.min_seconds
+    return quick & (quick.sum() >= LEAST_QUICK_ITEMS)
+
+
+def quick_series(timings: Timings) -> Floats:
+    """Points × 1: the log of the quick items' sum, like for like, without the common factor."""
+    seconds = timings.measured(False)
+    typical = np.where(quick_items(timings), robust.mean(seconds), 0)
+    took = np.array([np.nansum(row, where=typical > 0) for row in seconds])
+    expected = np.array([typical.sum(where=~np.isnan(row)) for row in seconds])
+    enough = (expected > typical.sum() / 20) & (took > 0)
+    logs = np.log(np.where(enough, took, NAN) / np.where(enough, expected, NAN))[:, None]
+    common = np.nan_to_num(robust.mean(timings.common.logs.T))[:, None]
+    return logs - sensitivities(logs, common)[0] * common
+
+
+def _breaks(timings: Timings) -> list[_Break]:
+    quick = timings.steps_in(timings.by_run(quick_series(timings)))
+    found: list[_Break] = []
+    for steps, quick_only in ((timings.shared_steps, False), (timings.shard_steps, False), (quick, True)):
+        for new in _each(steps, timings.least_size, quick_only):
+            same = [old for old in found if abs(old.first - new.first) <= SAME_CHANGE_RUNS and old.size * new.size >= 0]
+            if not same and (new.size or not quick_only):
+                found.append(new)
+            elif same and not same[0].size and new.size:
+                same[0].size, same[0].quick_only = new.size, quick_only
+    return found
+
+
+def _each(steps: Steps, least_size: float, quick_only: bool) -> list[_Break]:
+    sizes = np.where(steps.gradual | (np.abs(steps.size) < least_size), 0, steps.size)
+    rows = zip(steps.since.tolist(), steps.first.tolist(), steps.until.tolist(), sizes.tolist(), strict=True)
+    return [_Break(*row, quick_only) for row in rows]
+
+
+def _changes_at(timings: Timings, found: _Break, stepped: Ints) -> list[Change]:
+    everything, error = _shifts(timings, found, np.arange(len(timings.history.items)) if found.size else stepped)
+    shift, changes = np.log(everything.after / everything.before), []
+    for direction in (1, -1):
+        moved = np.isin(everything.columns, stepped) & (direction * shift >= timings.least_size)
+        if found.size * direction > 0:
+            along = direction * shift >= MEMBER_SHARE * timings.least_size
+            if found.quick_only:
+                along &= quick_items(timings)[everything.columns] & (np.abs(shift) >= QUICK_ITEM_SCORE * error)
+            moved |= along
+        changes.append(everything.take(moved))
+    return changes
+
+
+def _shifts(timings: Timings, found: _Break, wanted: Ints) -> tuple[Change, Floats]:
+    """Each item's level on both sides, and the standard error of the difference."""
+    parts = []
+    for cold in timings.states:
+        for columns in in_chunks(np.unique(wanted), len(timings.seconds)):
+            logs = timings.by_run(timings.steady_logs(columns, cold))
+            old = logs[max(found.since, found.first - SIDE_RUNS) : found.first]
+            new = logs[found.first : min(found.until, found.first + SIDE_RUNS)]
+            before, after = robust.median(old), robust.median(new)
+            error = np.sqrt(
+                sum(
+                    robust.mean(side**2) / np.maximum(robust.count(side) - 1, 1) for side in (old - before, new - after)
+                )
+            )
+            parts.append((columns, np.full(len(columns), cold), np.exp(before), np.exp(after), error))
+    columns, states, before, after, error = (np.concatenate(part) for part in zip(*parts, strict=True))
+    previous, first = timings.starts[found.first - 1 : found.first + 1].tolist()
+    return Change(previous, first, columns, states, before, after), error
