@@ -1,0 +1,1 @@
+"""Per-test compile figures for pytest. The modules here are private."""
