@@ -10,6 +10,7 @@ from ingest.formats.ctest import CTest
 from ingest.formats.environment import Environment
 from ingest.formats.gtest import GoogleTest
 from ingest.formats.logs import LineReader, read_log
+from ingest.formats.plugin_block import PluginBlock
 from ingest.formats.pytest_log import Pytest
 from ingest.formats.reading import Rank, Reading
 from ingest.formats.source import Source
@@ -46,6 +47,7 @@ LINE_READERS: tuple[type[LineReader], ...] = (
     sccache.Sccache,
     CTest,
     GoogleTest,
+    PluginBlock,
     Pytest,
     Unittest,
 )
