@@ -1,0 +1,106 @@
+"""torch.compile tests with an Inductor cache, seen only through the plugin's block in the log.
+
+Adding the cache helps; a new runner image changes its key; one commit and one pull request really are slower.
+"""
+
+from datetime import datetime
+
+from compilewatch.demo.actions_cache import ActionsCache
+from compilewatch.demo.jobs import SimulatedJob, header
+from compilewatch.demo.project import Project, Revision, digest, routine_message
+from compilewatch.demo.pytest_output import ENVIRONMENT, SimulatedTest, install, plugin_block
+
+NAME = "demo/vision-models"
+RUNS = 44
+# Seconds to compile with an empty cache.
+MODELS = {
+    "classification": {"resnet18": 24, "resnet50": 47, "mobilenet_v3": 58, "convnext_tiny": 66, "vit_small": 72},
+    "detection": {"retinanet": 118, "fcos": 96, "ssd_lite": 61, "detr": 236},
+    "segmentation": {"unet": 43, "deeplab_v3": 88, "segformer": 141, "mask2former": 412},
+    "depth": {"dpt_hybrid": 174, "midas_small": 52},
+    "pose": {"hrnet_w32": 203, "simple_baseline": 38},
+}
+PLAIN_TESTS = {"test_resize": 1.9, "test_normalize": 0.4, "test_random_crop": 2.6, "test_collate": 0.8, "test_nms": 3.4}
+WARM_SHARE = 0.2  # a hit still pays for tracing
+STARTUP_SECONDS = 9
+SLOWDOWNS = {
+    "rotary": {"vit_small": 1.55, "detr": 1.4, "segformer": 1.45},
+    "unrolled": {"retinanet": 1.7, "fcos": 1.8},
+}
+COMMITS = {
+    7: ("Keep the Inductor cache between runs", "cached"),
+    20: ("Update the contributing guide", "new image"),
+    31: ("Use rotary position embeddings in attention blocks", "rotary"),
+}
+PULLS = {
+    40: ("Accept grayscale images in the transforms", "grayscale"),
+    42: ("Test on Python 3.12.9", "python-patch", "new python"),
+    43: ("Unroll the feature pyramid's levels", "unroll-fpn", "unrolled"),
+}
+
+
+def simulate(end: datetime) -> Project:
+    project = Project(NAME, end, RUNS, hours_apart=15)
+    inductor = _Inductor()
+    for index in range(RUNS):
+        _run(project, _commit(project, index), inductor)
+        if index in PULLS:
+            _run(project, project.open_pull(*PULLS[index]), inductor)
+    return project
+
+
+def _commit(project: Project, index: int) -> Revision:
+    if index in COMMITS:
+        return project.commit(index, *COMMITS[index])
+    if index % 5 == 3:  # an edit that makes one model compile anew, and no slower
+        model = project.random.choice([model for models in MODELS.values() for model in models])
+        return project.commit(index, f"Adjust the head of {model}", f"{model} edit {index}")
+    return project.commit(index, routine_message(project.random, project.random.choice(list(MODELS))))
+
+
+class _Inductor:
+    """The Actions cache, and the version of each model that each of its entries holds."""
+
+    def __init__(self) -> None:
+        self.cache = ActionsCache("/home/runner/work/_temp/inductor", 96 << 20)
+        self.contents: dict[str | None, set[str]] = {None: set()}
+
+
+def _run(project: Project, revision: Revision, inductor: _Inductor) -> None:
+    image = "20261116.2" if "new image" in revision.changes else "20261019.1"
+    python = "3.12.9" if "new python" in revision.changes else ENVIRONMENT["python"]
+    job = project.start_job(project.start_run("Tests", revision), "compile-tests", "ubuntu-24.04", image)
+    install(job, python)
+    if "cached" not in revision.changes:
+        _test(job, revision, python, set())
+        return
+    prefix = f"inductor-ubuntu24-{image}-py{python}-torch{ENVIRONMENT['torch']}-AVX2-"
+    key = prefix + digest(sorted(revision.changes))[:16]
+    restored = inductor.cache.restore(job, key, prefix)
+    _test(job, revision, python, inductor.contents[restored])
+    inductor.contents[key] = {_version(model, revision) for models in MODELS.values() for model in models}
+    inductor.cache.save(job, key, restored, revision.ref)
+
+
+def _version(model: str, revision: Revision) -> str:
+    edits = [change for change in revision.changes if change.startswith(model) or model in SLOWDOWNS.get(change, ())]
+    return digest(model, sorted(edits))
+
+
+def _test(job: SimulatedJob, revision: Revision, python: str, cached: set[str]) -> None:
+    tests: list[SimulatedTest] = []
+    for task, models in MODELS.items():
+        for model, seconds in models.items():
+            name = f"tests/test_{task}.py::test_compiled[{model}]"
+            cold = seconds * max(SLOWDOWNS.get(change, {}).get(model, 1) for change in {"", *revision.changes})
+            tests.append(_compiled(job, name, cold, hit=_version(model, revision) in cached, first=not tests))
+    tests += [SimulatedTest(f"tests/test_transforms.py::{name}", job.timed(s)) for name, s in PLAIN_TESTS.items()]
+    total = sum(test.seconds for test in tests)
+    block = plugin_block(tests, ENVIRONMENT | {"python": python})
+    job.step("Test", total + job.timed(6), [*header("pytest -q"), *block, f"{len(tests)} passed in {total:.2f}s"])
+
+
+def _compiled(job: SimulatedJob, name: str, cold_seconds: float, *, hit: bool, first: bool) -> SimulatedTest:
+    compiling = job.timed(cold_seconds * (WARM_SHARE if hit else 1) + STARTUP_SECONDS * first)
+    seconds = compiling + job.timed(1 + cold_seconds / 60)
+    return SimulatedTest(name, seconds, compiling, hits=2 * hit, misses=2 * (not hit), startup=first)
