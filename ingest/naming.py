@@ -44,3 +44,9 @@ def alias(kind: str, name: str) -> str:
         return name
     path, bracket, parameters = normalise(kind, name).partition("[")
     return path.lstrip(".").replace(".", "/") + bracket + parameters
+
+
+def shared_length(first: str, second: str) -> int:
+    """How many characters two names have in common at their start."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((at for at, (one, other) in pairs if one != other), min(len(first), len(second)))

@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import orjson
-
 from dashboard.units import MISSING, counted, duration, size
 from ingest.formats import read_paths
-from ingest.results import COUNT_FIELDS, KINDS, Cache, Measurement, Results
+from ingest.formats.checks import is_bare
+from ingest.results import COUNT_FIELDS, KINDS, Cache, Json, Measurement, Results
 
 _JSON_BATCH = 5_000
 _COUNT_TITLES = dict(zip(COUNT_FIELDS, ("hits", "misses", "breaks", "recompiles"), strict=True))
@@ -39,13 +38,21 @@ def _parser() -> argparse.ArgumentParser:
 
 def _json_pieces(results: Results) -> Iterator[str]:
     """In batches, so that 300,000 tests never stand in memory as dictionaries and as text too."""
+    import orjson
+
     yield '{"measurements":['
     for start in range(0, len(results.measurements), _JSON_BATCH):
-        batch = [measurement.to_json() for measurement in results.measurements[start : start + _JSON_BATCH]]
+        batch = list(map(_as_json, results.measurements[start : start + _JSON_BATCH]))
         yield ("," if start else "") + orjson.dumps(batch)[1:-1].decode()
     rest = Results(caches=results.caches, environment=results.environment, warnings=results.warnings).to_json()
     del rest["measurements"]
     yield "]," + orjson.dumps(rest | {"formats": sorted(results.formats)})[1:].decode() + "\n"
+
+
+def _as_json(item: Measurement) -> Json:
+    if item.outcome and item.seconds is not None and is_bare(item):  # a third of the time of the general way
+        return {"kind": item.kind, "name": item.name, "outcome": item.outcome, "seconds": item.seconds}
+    return item.to_json()
 
 
 def _summary(results: Results, top: int) -> Iterator[str]:

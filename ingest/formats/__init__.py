@@ -1,4 +1,4 @@
-"""A module a format, listed in `table`. Nothing here imports Django, numpy or pandas, so that `parse` starts quickly."""
+"""A module a format, listed in `table`. None imports Django, numpy or pandas, so `parse` starts quickly."""
 
 from ingest.formats.job import JobReader, read_paths
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable
-from os.path import commonprefix
 
 from ingest.formats.logs import LineReader, Scene
 from ingest.formats.reading import Reading
+from ingest.naming import shared_length
 from ingest.results import ACTIONS_CACHE, Cache
 
 _STEP = re.compile(r"##\[group\]Run (?:([\w.-]+/[\w./-]+)@\S+$)?")
@@ -200,7 +200,7 @@ def _lacks_key(cache: Cache) -> bool:
 
 def _likeness(cache: Cache, key: str) -> int:
     if cache.restored_key:
-        return len(commonprefix([cache.restored_key, key])) - 8  # sharing a few letters is worse than a bare miss
+        return shared_length(cache.restored_key, key) - 8  # sharing a few letters is worse than a bare miss
     return len(cache.path) if cache.path and cache.path in key else 0
 
 

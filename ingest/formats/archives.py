@@ -7,33 +7,18 @@ import struct
 import tarfile
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import IO, Self, cast
 
 from ingest import limits
 from ingest.errors import InputError, LimitError
-from ingest.formats.source import DAMAGE, Readable, mebibytes
+from ingest.formats.packing import SNIFF_BYTES, ArchiveLimitError, Place, is_litter, packing_of
+from ingest.formats.source import DamageError, Readable, mebibytes
 
-_SNIFF_BYTES = 512
 _SPOOL_BYTES = 16 * limits.MIB
 _ZIP_ENTRY_BYTES = 400  # a generous mean, for refusing a huge table of contents unread
-_OTHER_PACKERS = {b"\xfd7zXZ\0": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"7z\xbc\xaf": "7z", b"BZh91AY": "bzip2"}
-
-
-class ArchiveLimitError(LimitError):
-    """Costs the whole outermost archive, where other errors cost one member."""
-
-
-@dataclass(frozen=True)
-class Place:
-    name: str  # for messages: `reports.zip/unit/junit.xml`
-    path: str  # inside the innermost archive: `unit/junit.xml`
-    depth: int = 0
-
-    def member(self, path: str) -> "Place":
-        path = path.replace("\\", "/").removeprefix("./")[-limits.MAX_NAME_CHARS :]
-        return Place(f"{self.name}/{path[-limits.MAX_TITLE_CHARS :]}", path, self.depth + 1)
+_DAMAGE = (EOFError, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
 
 class _Budget:
@@ -57,13 +42,19 @@ class _Budget:
         self.check()
 
 
-class _Metered:
-    def __init__(self, read: Callable[[int], bytes], budget: _Budget) -> None:
+class _Unpacked:
+    """Unpacked content, which is charged to a budget as it is read, unless its container already was."""
+
+    def __init__(self, read: Callable[[int], bytes], budget: _Budget | None) -> None:
         self._read, self._budget = read, budget
 
     def read(self, size: int, /) -> bytes:
-        data = self._read(size)
-        self._budget.spend(len(data))
+        try:
+            data = self._read(size)
+        except _DAMAGE as error:
+            raise DamageError(error) from None
+        if self._budget:
+            self._budget.spend(len(data))
         return data
 
 
@@ -74,9 +65,9 @@ class _Peeked:
         self._stream, self.start = stream, b""
         self._error: Exception | None = None
         try:
-            while len(self.start) < _SNIFF_BYTES and (more := stream.read(_SNIFF_BYTES - len(self.start))):
+            while len(self.start) < SNIFF_BYTES and (more := stream.read(SNIFF_BYTES - len(self.start))):
                 self.start += more
-        except DAMAGE as error:
+        except DamageError as error:
             self._error = error
         self._unread = self.start
 
@@ -105,11 +96,7 @@ class Unpacker:
     def __init__(self, on_file: Callable[[Readable, Place], None], on_fault: Callable[[str, str], None]) -> None:
         self._on_file, self._on_fault = on_file, on_fault
 
-    def walk(self, stream: IO[bytes], place: Place) -> None:
-        size_bytes = stream.seek(0, io.SEEK_END)
-        stream.seek(0)
-        if size_bytes > limits.MAX_UNPACKED_BYTES:
-            raise LimitError(f"is larger than the limit of {mebibytes(limits.MAX_UNPACKED_BYTES)}")
+    def walk(self, stream: IO[bytes], size_bytes: int, place: Place) -> None:
         self._budget = _Budget(size_bytes)
         self._visit(stream, place)
 
@@ -120,12 +107,12 @@ class Unpacker:
             raise
         except InputError as error:
             self._on_fault(place.name, str(error))
-        except DAMAGE as error:
+        except (DamageError, *_DAMAGE) as error:
             self._on_fault(place.name, f"is a damaged or cut archive ({error})")
 
     def _open(self, stream: Readable, place: Place) -> None:
         peeked = _Peeked(stream)
-        packing = _packing(peeked.start)
+        packing = packing_of(peeked.start)
         if packing and place.depth >= limits.MAX_ARCHIVE_DEPTH + (packing == "tar"):  # .tar.gz is one level
             raise LimitError(f"is nested deeper than the limit of {limits.MAX_ARCHIVE_DEPTH} archives")
         if packing is None:
@@ -133,7 +120,7 @@ class Unpacker:
         elif packing == "gzip":
             inner = gzip.GzipFile(fileobj=cast(IO[bytes], peeked))
             unpacked = Place(place.name, place.path.removesuffix(".gz"), place.depth + 1)
-            self._visit(_Metered(inner.read1, self._budget), unpacked)
+            self._visit(_Unpacked(inner.read1, self._budget), unpacked)
         elif packing == "tar":
             self._tar(peeked, place)
         elif packing != "zip":
@@ -150,7 +137,7 @@ class Unpacker:
             self._budget.spend(files=1)
             self._budget.check(member.size)
             if content and not is_litter(member.name):
-                self._visit(content, place.member(member.name))
+                self._visit(_Unpacked(content.read, None), place.member(member.name))
 
     def _zip(self, stream: IO[bytes], place: Place) -> None:
         self._budget.check(more_files=_declared_entries(stream))
@@ -180,22 +167,7 @@ class Unpacker:
             self._on_fault(place.name, f"is damaged ({error})")
             return
         with content:
-            self._visit(_Metered(content.read, self._budget), place)
-
-
-def is_litter(path: str) -> bool:
-    """What macOS adds to archives and folders."""
-    return "__MACOSX/" in path or path.rpartition("/")[2].startswith(("._", ".DS_Store"))
-
-
-def _packing(start: bytes) -> str | None:
-    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return "zip"
-    if start.startswith(b"\x1f\x8b"):
-        return "gzip"
-    if start[257:263] in (b"ustar\0", b"ustar "):
-        return "tar"
-    return next((name for magic, name in _OTHER_PACKERS.items() if start.startswith(magic)), None)
+            self._visit(_Unpacked(content.read, self._budget), place)
 
 
 def _tar_members(stream: Readable) -> Iterator[tuple[tarfile.TarInfo, Readable | None]]:

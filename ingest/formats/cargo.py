@@ -16,7 +16,7 @@ _RUSTC = re.compile(r"<td>rustc (\d[\w.-]{1,40})")
 
 
 def recognises(source: Source) -> bool:
-    return source.head.startswith("<") and "Cargo Build Timings" in source.head[:2048]
+    return source.head.startswith("<") and "Cargo Build Timings" in " ".join(source.head[:2048].split())
 
 
 def read(source: Source, reading: Reading) -> None:

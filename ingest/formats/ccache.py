@@ -9,17 +9,16 @@ from ingest.formats.source import Source
 from ingest.results import Cache
 
 # `  Hits:   8 / 16 (50.00%)`, `cache miss   0`, `cache_miss<TAB>16`, `"cache_miss": 16,` or the heading `Summary:`.
-_ROW = re.compile(r'( *)"?([A-Za-z][\w /\'().+-]{0,60}?)"?(?::$|(?::\s*|\s{2,}|[\t,;])(\d{1,15})?(?![\d.])(.*))')
+_ROW = re.compile(r'( *)"?([A-Za-z][\w /\'().+-]{0,60}?)"?(?::$|(?::\s*+|\s{2,}+|[\t,;])"?(\d{1,15}(?![\d.]))?)')
 _FIRST_LABELS = {
-    "cacheable calls",
-    "uncacheable calls",
-    "cache hit (direct)",
-    "autoconf test",
-    "stats updated timestamp",
+    *("cacheable calls", "uncacheable calls", "cache hit (direct)"),
+    *("autoconf test", "stats updated timestamp"),
 }
 _HITS = ("cache hit (direct)", "cache hit (preprocessed)", "direct cache hit", "preprocessed cache hit")
 # Flat counters that count no call of the compiler. Every other one is a reason for not caching.
-_NOT_A_REASON = re.compile(r"cache (?:hit|miss|size)|storage|^stats |^max |files in cache|cleanups|config|directory")
+_NOT_A_REASON = re.compile(
+    r"cache (?:hit|miss|size)|storage|^stats |^max |files in cache|cleanups|config|directory|^total"
+)
 _REASON_SECTIONS = ("uncacheable calls", "uncacheable")
 
 
@@ -44,11 +43,12 @@ class Ccache(LineReader):
         self._margin = self._lines = 0
 
     def read(self, line: str) -> bool:
+        if not line.strip(" \t,;"):  # some versions leave one between sections
+            self._lines += bool(self._lines)
+            return 0 < self._lines <= BLOCK_LINES
         row = _ROW.match(line)
         label = _label(row[2]) if row else ""
-        if self._lines and (
-            not row or self._lines > BLOCK_LINES or (label in self._rows and len(row[1]) <= self._margin)
-        ):
+        if self._lines and not (row and self._goes_on(len(row[1]), label)):
             self.finish()
         if row and not self._lines:
             self.reading.recognised |= label == "local storage"  # all that is printed just after a reset
@@ -58,6 +58,10 @@ class Ccache(LineReader):
         if row:
             self._add_row(len(row[1]) - self._margin, label, int(row[3]) if row[3] else None)
         return bool(row)
+
+    def _goes_on(self, indent: int, label: str) -> bool:
+        starts_again = indent <= self._margin and (label in self._rows or label == "summary")
+        return self._lines <= BLOCK_LINES and not starts_again
 
     def _add_row(self, indent: int, label: str, count: int | None) -> None:
         self._lines += 1
@@ -71,7 +75,7 @@ class Ccache(LineReader):
         if cache := _from_counters(rows) if "cache miss" in rows and rows.keys() & _HITS else _from_sections(rows):
             keep_latest(self.reading, cache)
         elif rows.keys() & _FIRST_LABELS:
-            self.reading.warn("has ccache statistics that are cut short")
+            self.reading.warn("has ccache statistics that are cut short or garbled")
 
 
 def _label(text: str) -> str:

@@ -20,16 +20,23 @@ def make_storable(reading: Reading) -> None:
     }
 
 
+def is_bare(item: Measurement) -> bool:
+    """Whether it has only a name, an outcome and a time, as most have."""
+    return (
+        item.compile_seconds is item.start is item.params is item.details is None
+        and item.cache_hits is item.cache_misses is item.graph_breaks is item.recompiles is None
+    )
+
+
 def _is_plain(item: Measurement) -> bool:
-    """The quick way through, for the hundreds of thousands that have only a name, an outcome and a time."""
+    """The quick way through, for the hundreds of thousands that need no repair."""
     name, seconds = item.name, item.seconds
     return (
         (seconds is None or 0 <= seconds <= limits.MAX_SECONDS)
         and name.isascii()
         and 0 < len(name) <= limits.MAX_NAME_CHARS
         and "\0" not in name
-        and item.compile_seconds is item.start is item.params is item.details is None
-        and item.cache_hits is item.cache_misses is item.graph_breaks is item.recompiles is None
+        and is_bare(item)
     )
 
 

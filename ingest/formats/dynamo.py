@@ -20,6 +20,8 @@ _PARAMS = {
 }
 # PyTorch's own dashboard runs several of these in one job: `inductor_with_cudagraphs_huggingface_…`.
 _CONFIG = re.compile(r"(?:^|/)inductor_(\w{1,80}?)_(?:huggingface|timm|torchbench)[^/]*$")
+_FAILURE = re.compile(r"fail|error|oom|differ|timeout|exception|crash", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?\d")
 
 
 def _is_header(columns: set[str]) -> bool:
@@ -30,7 +32,7 @@ def _is_header(columns: set[str]) -> bool:
 
 
 def recognises(source: Source) -> bool:
-    return tables.find_separator(source, _is_header) is not None
+    return not source.is_json and tables.find_separator(source, _is_header) is not None
 
 
 def read(source: Source, reading: Reading) -> None:
@@ -77,16 +79,16 @@ def _model(cells: dict[str, str], params: dict[str, str], figures: Figures) -> M
     return model
 
 
-def _outcome(cells: dict[str, str]) -> tuple[str, str | None]:
+def _outcome(cells: dict[str, str]) -> tuple[str | None, str | None]:
     """The outcome and, for a failure, its cause."""
     status = cells.get("accuracy") or cells.get("speedup") or cells.get("compilation_latency") or ""
     if status.lower().startswith("pass"):
         return "passed", None
-    if status[:1].isalpha() and status.lower() not in ("nan", "inf"):
+    if _FAILURE.search(status):
         return "timeout" if status.lower() == "timeout" else "failed", status
     if _is_zero(status):
         return "failed", "The row is all zeros: the model failed to load or run, or timed out."
-    return "passed", None
+    return "passed" if _NUMBER.match(status) else None, None
 
 
 def _is_zero(text: str | None) -> bool:

@@ -36,17 +36,8 @@ class Environment(LineReader):
     format_name = "environment"
     markers = (
         *(b"Image: ", b"Environment: ", b"-- Python ", b"identification is", b"Model name:", b"Successfully "),
-        *(
-            b"env:",
-            b"VERSION=",
-            b"_COMMIT",
-            b"already satisfied",
-            b" Version",
-            b"Installed ",
-            b"torch==",
-            b"editable for",
-        ),
-        *(b"setup.py develop", b"HEAD is now at", b"log -1 --format"),
+        *(b"env:", b"VERSION=", b"_COMMIT", b"already satisfied", b" Version", b"Installed ", b"torch=="),
+        *(b"editable for", b"setup.py develop", b"HEAD is now at", b"log -1 --format"),
     )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from ingest.formats.logs import LineReader
+from ingest.formats.logs import LINE_END, LINE_START, LineReader
 from ingest.formats.reading import quoted
 from ingest.results import Measurement
 
@@ -15,6 +15,13 @@ _OUTCOMES = {"OK": "passed", "FAILED": "failed", "SKIPPED": "skipped"}
 class GoogleTest(LineReader):
     format_name = "gtest"
     markers = (b"[ RUN ", b" OK ]", b"FAILED  ]", b"SKIPPED ]")
+    shortcut = re.compile(
+        LINE_START
+        + rb"\[ RUN      \] ([\w/]++\.[\w/]++)\r?"
+        + LINE_START
+        + rb"\[       (OK) \] \1 \((\d{1,15}) ms\)"
+        + LINE_END
+    )
 
     _running: str | None = None
 
@@ -30,6 +37,11 @@ class GoogleTest(LineReader):
         if time or name == self._running:
             self.reading.add(Measurement("test", name, _OUTCOMES[word], int(time[1]) / 1000 if time else None))
             self._running = None
+
+    def read_result(self, name: str, word: bytes, time: bytes | None) -> None:
+        if not self.scene.in_ctest:
+            self._running = None
+            self.reading.add(Measurement("test", name, "passed", int(time or 0) / 1000))
 
     def finish(self) -> None:
         if self._running:

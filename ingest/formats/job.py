@@ -9,11 +9,11 @@ from typing import BinaryIO
 
 from ingest import limits
 from ingest.errors import InputError, LimitError
-from ingest.formats.archives import ArchiveLimitError, Place, Unpacker, is_litter
 from ingest.formats.checks import make_storable
 from ingest.formats.merging import merge
+from ingest.formats.packing import SNIFF_BYTES, ArchiveLimitError, Place, is_litter, packing_of
 from ingest.formats.reading import Reading, check_counts
-from ingest.formats.source import Readable, Source
+from ingest.formats.source import Readable, Source, mebibytes
 from ingest.formats.table import read_source
 from ingest.results import Results
 from ingest.validation import clean_text
@@ -41,9 +41,9 @@ class JobReader:
         one_input = JobReader()
         try:
             with _collector_paused():
-                Unpacker(one_input._read_file, one_input.warn).walk(stream, Place(name, path or name))
+                one_input._read_input(stream, Place(name, path or name))
             check_counts(self._measurements + one_input._measurements, self._caches + one_input._caches)
-        except LimitError as error:
+        except InputError as error:
             self.warn(name, str(error))
         else:
             self.absorb(one_input)
@@ -73,6 +73,20 @@ class JobReader:
         self._readings += readings
         self._measurements, self._caches = measurements, caches
 
+    def _read_input(self, stream: BinaryIO, place: Place) -> None:
+        size_bytes = stream.seek(0, os.SEEK_END)
+        if size_bytes > limits.MAX_UNPACKED_BYTES:
+            raise LimitError(f"is larger than the limit of {mebibytes(limits.MAX_UNPACKED_BYTES)}")
+        stream.seek(0)
+        is_packed = packing_of(stream.read(SNIFF_BYTES))
+        stream.seek(0)
+        if is_packed:
+            from ingest.formats.archives import Unpacker
+
+            Unpacker(self._read_file, self.warn).walk(stream, size_bytes, place)
+        else:
+            self._read_file(stream, place)
+
     def _read_file(self, stream: Readable, place: Place) -> None:
         source = Source(stream, place.name, place.path)
         try:
@@ -84,11 +98,19 @@ class JobReader:
             self._warnings += reading.results.warnings
         found = [reading for reading in readings if reading.found_something]
         if not found and not source.faults and not any(reading.results.warnings for reading in readings):
-            self.warn(place.name, "skipped: it holds no timings in a known format")
+            self.warn(place.name, f"skipped: {_why_unread(source)}")
         try:
             self._keep(found)
         except LimitError as error:
             raise ArchiveLimitError(error) from None
+
+
+def _why_unread(source: Source) -> str:
+    if not source.head:
+        return "it is empty"
+    if source.path.lower().endswith((".csv", ".tsv")):
+        return 'its header lacks a "name" column, or a "seconds", "compile_seconds" or "compilation_latency" column'
+    return "it holds no timings in a known format"
 
 
 def read_paths(paths: Sequence[Path]) -> Results:
@@ -110,9 +132,8 @@ def _files_under(root: Path, reader: JobReader) -> list[Path]:
     if not os.path.isdir(root):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
         return [root]
     files: list[Path] = []
-    for folder, folders, names in os.walk(
-        root, onerror=lambda error: reader.warn(error.filename, error.strerror or "")
-    ):
+    tree = os.walk(root, onerror=lambda error: reader.warn(error.filename, f"cannot be read: {error.strerror}"))
+    for folder, folders, names in tree:
         folders[:] = sorted(name for name in folders if name not in (".git", "__MACOSX"))
         # Not links, pipes or devices: a folder may be a stranger's unpacked artifact.
         paths = [Path(folder, name) for name in sorted(names) if not is_litter(name)]

@@ -116,7 +116,18 @@ class _Report:
         if self._depth > limits.MAX_XML_DEPTH:
             raise LimitError(f"nests XML elements deeper than the limit of {limits.MAX_XML_DEPTH}")
         if tag == "testcase":
-            self._start_test(attributes)
+            name, owner = attributes.get("name", "").strip(), attributes.get("classname")
+            if owner and owner != name:
+                owner = _node_path(owner, attributes["file"]) if "file" in attributes else owner
+                name = f"{owner}::{name}" if name else owner
+            try:
+                self._test = test = Measurement("test", name, "passed", float(attributes["time"]))
+            except (KeyError, ValueError):
+                self._test = test = Measurement("test", name, "passed")
+                self._figures.set(test, "seconds", attributes.get("time", ""))
+            self._tests.append(test)
+            if "status" in attributes:
+                test.outcome = _outcome_by_status(attributes)
         elif tag == "property":
             self._property(attributes.get("name", ""), attributes.get("value", ""))
         elif ":" in tag:
@@ -127,24 +138,8 @@ class _Report:
 
     def end(self, tag: str) -> None:
         self._depth -= 1
-        if tag.endswith("testcase"):
+        if tag == "testcase" or tag.endswith(":testcase"):
             self._test = None
-
-    def _start_test(self, attributes: dict[str, str]) -> None:
-        name, owner = attributes.get("name", "").strip(), attributes.get("classname", "").strip()
-        if owner and owner != name:
-            owner = _node_path(owner, attributes["file"]) if "file" in attributes else owner
-            name = f"{owner}::{name}" if name else owner
-        self._test = test = Measurement("test", name, "passed")
-        self._tests.append(test)
-        if "status" in attributes:
-            status = "skipped" if attributes.get("result") == "skipped" else attributes["status"].lower()
-            test.outcome = _STATUSES.get(status, "passed")
-        if time := attributes.get("time"):
-            try:
-                test.seconds = float(time)
-            except ValueError:
-                self._figures.set(test, "seconds", time)
 
     def settle_times(self) -> None:
         """Times with a decimal point never reach `Figures`, yet show what the comma in another one means."""
@@ -171,6 +166,12 @@ class _Report:
         """Its failure may be in the part that is missing."""
         if self._test and self._test.outcome == "passed":
             self._tests.pop()
+
+
+def _outcome_by_status(attributes: dict[str, str]) -> str:
+    """For some producers this is the only mark of a skip. `run` says nothing."""
+    status = "skipped" if attributes.get("result") == "skipped" else attributes["status"].lower()
+    return _STATUSES.get(status, "passed")
 
 
 def _node_path(classname: str, file: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import zip_longest
 from typing import ClassVar
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
@@ -15,6 +16,12 @@ _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z"
 # `gh run view --log` puts the job and the step first. Jenkins puts its time in brackets.
 _PREFIX = re.compile(rf"(?:[^\t]*\t[^\t]*\t)?\ufeff?(?:{_TIME}|\[{_TIME}\])(?: |$)|\ufeff")
 _JOB_LOG_LINE = re.compile(rf"^(?:[^\t\n]*\t[^\t\n]*\t)?\ufeff?{_TIME}(?: |\r?$)", re.MULTILINE)
+_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
+_DENSE_MARKERS = 300  # in a block
+_SAMPLE_BYTES = 8_192
+
+LINE_START = rb"\n(?:\d.{26}Z )?"
+LINE_END = rb"\r?(?=\n)"
 
 
 @dataclass
@@ -35,6 +42,9 @@ class LineReader:
     format_name: ClassVar[str]
     markers: ClassVar[tuple[bytes, ...]]
     rank: ClassVar[Rank] = Rank.CONSOLE
+    # For speed where a log has little else: the commonest line, from `LINE_START` to `LINE_END`. Its groups are a
+    # test's name, outcome and time, and go to `read_result` in place of the line going to any reader's `read`.
+    shortcut: ClassVar[re.Pattern[bytes] | None] = None
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
         self.reading = reading
@@ -42,6 +52,9 @@ class LineReader:
 
     def read(self, line: str) -> bool | None:
         """Return True to be given the next line too, whether or not it holds a marker."""
+        raise NotImplementedError
+
+    def read_result(self, name: str, word: bytes, time: bytes | None) -> None:
         raise NotImplementedError
 
     def finish(self) -> None:
@@ -93,19 +106,40 @@ class _Scanner:
         return _text_of(block[block.rfind(b"\n", 0, end - 1) + 1 : end])
 
     def scan(self, block: bytes) -> None:
+        matches = self._matcher.find_matches_as_indexes(block)
+        if len(matches) < _DENSE_MARKERS or not self._take_shortcut(block, matches[len(matches) // 2][1]):
+            self._scan_lines(block, matches)
+
+    def _take_shortcut(self, block: bytes, middle: int) -> bool:
+        sample = _COLOUR.sub(b"", block[middle : middle + _SAMPLE_BYTES])
+        reader = next((reader for reader in self._readers if reader.shortcut and reader.shortcut.search(sample)), None)
+        if not reader or not reader.shortcut:
+            return False
+        # Each match takes the line break before it, so the text between two starts with one and lacks its last.
+        pieces = iter(reader.shortcut.split(b"\n" + (_COLOUR.sub(b"", block) if b"\x1b" in block else block)))
+        read_result = reader.read_result
+        for between, name, word, time in zip_longest(pieces, pieces, pieces, pieces):
+            if between and (lines := between[1:] + (b"\n" if name else b"")):
+                self._scan_lines(lines, self._matcher.find_matches_as_indexes(lines))
+            if name:
+                read_result(name.decode(errors="replace"), word, time)
+        return True
+
+    def _scan_lines(self, block: bytes, matches: list[tuple[int, int, int]]) -> None:
         self._earlier_block, self._block = self._block, block
         done = 0
-        for start, end, wanted_by in self._marked_lines(block):
+        for start, end, wanted_by in self._marked_lines(block, matches) if matches else ():
             if self._following:
-                self._follow(block, done, start)
+                self._follow(done, start)
             self._give(start, end, wanted_by | self._following)
             done = end + 1
-        self._follow(block, done, len(block))
+        if self._following:
+            self._follow(done, len(block))
 
-    def _marked_lines(self, block: bytes) -> list[list[int]]:
+    def _marked_lines(self, block: bytes, matches: list[tuple[int, int, int]]) -> list[list[int]]:
         lines: list[list[int]] = []
         wanted_by, end = self._wanted_by, -1
-        for marker, at, _ in self._matcher.find_matches_as_indexes(block):
+        for marker, at, _ in matches:
             if at < end:
                 lines[-1][2] |= wanted_by[marker]
             else:
@@ -113,9 +147,9 @@ class _Scanner:
                 lines.append([block.rfind(b"\n", 0, at) + 1, end, wanted_by[marker]])
         return lines
 
-    def _follow(self, block: bytes, start: int, stop: int) -> None:
+    def _follow(self, start: int, stop: int) -> None:
         while self._following and start < stop:
-            end = block.find(b"\n", start)
+            end = self._block.find(b"\n", start)
             self._give(start, end, self._following)
             start = end + 1
 

@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from itertools import groupby
-from os.path import commonprefix
 from typing import TypeVar
 
 from ingest import limits
 from ingest.formats.reading import Reading
-from ingest.naming import alias
+from ingest.naming import alias, shared_length
 from ingest.results import COUNT_FIELDS, TIME_FIELDS, Cache, Measurement, Results
 
 T = TypeVar("T")
@@ -128,9 +127,7 @@ class _Index:
             for other in self._namesakes(key)
             if self._places[other] and (item.kind == "unit" or key.endswith(other) or other.endswith(key))
         ]
-        return (
-            self._places[max(alike, key=lambda other: len(commonprefix([key[::-1], other[::-1]])))] if alike else None
-        )
+        return self._places[max(alike, key=lambda other: shared_length(key[::-1], other[::-1]))] if alike else None
 
     def _namesakes(self, key: str) -> list[str]:
         if self._by_leaf is None:

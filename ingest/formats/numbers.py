@@ -1,6 +1,7 @@
 """Numbers as programs and spreadsheets write them in any locale."""
 
 import re
+import unicodedata
 
 from ingest.formats.reading import Reading, quoted
 from ingest.results import COUNT_FIELDS, Measurement
@@ -48,7 +49,7 @@ class Figures:
         self._marks: set[str | None] = set()
 
     def set(self, item: Measurement, field: str, text: str) -> None:
-        text = text.strip()
+        text = unicodedata.normalize("NFKC", text[:100]).strip()
         if field not in COUNT_FIELDS:
             text = _SECONDS_SUFFIX.sub("", text)
         if text.lower() in _NOT_MEASURED:

@@ -1,17 +1,16 @@
 """The plain CSV and JSON forms, for timings that no other format covers."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
-
-import orjson
 
 from ingest.errors import InputError
 from ingest.formats import tables
 from ingest.formats.numbers import Figures
-from ingest.formats.reading import Reading
-from ingest.formats.source import Source
+from ingest.formats.reading import Reading, quoted
+from ingest.formats.source import Source, without_colour
 from ingest.formats.versions import is_safe_to_keep
-from ingest.results import COUNT_FIELDS, TIME_FIELDS, Json
+from ingest.results import COUNT_FIELDS, OUTCOMES, TIME_FIELDS, Json
 from ingest.validation import as_measurement, as_object, as_results
 
 _FIGURES = (*TIME_FIELDS, *COUNT_FIELDS)
@@ -72,8 +71,8 @@ def _records(source: Source, reading: Reading) -> Iterator[Any]:
 def _json_lines(source: Source, reading: Reading) -> Iterator[Any]:
     for number, line in enumerate(source.lines(), 1):
         try:
-            yield from [orjson.loads(line)] if line.strip() else []
-        except orjson.JSONDecodeError:
+            yield from [json.loads(line)] if line.strip() else []
+        except (ValueError, RecursionError):
             reading.warn(f"left out line {number:,}: it is not valid JSON, or is cut short")
 
 
@@ -85,19 +84,25 @@ def _read_extras(document: Json, reading: Reading) -> None:
 
 
 def _add(record: Any, place: str, reading: Reading, figures: Figures) -> None:
-    """A bad figure costs only itself; any other bad field costs the record."""
+    """A bad figure or outcome costs only itself; any other bad field costs the record."""
     try:
-        fields = {tables.column_name(key): value for key, value in as_object(record, "record").items()}
+        fields = {tables.column_name(key): _tidy(value) for key, value in as_object(record, "record").items()}
         given = {field: value for field in _FIGURES if (value := fields.pop(field, None)) is not None}
-        for key in ("kind", "outcome"):
-            if isinstance(word := fields.get(key), str):
-                fields[key] = _OUTCOME_WORDS.get(word.lower(), word.lower()) or None
-        item = reading.add(as_measurement(fields))
+        kind, outcome = (str(fields.pop(key, None) or "").lower() for key in ("kind", "outcome"))
+        item = reading.add(as_measurement(fields | {"kind": kind or None}))
     except InputError as error:
         reading.warn(f"left out {place}: {error}")
         return
+    if (outcome := _OUTCOME_WORDS.get(outcome, outcome)) in OUTCOMES:
+        item.outcome = outcome
+    elif outcome:
+        reading.warn(f"left out the outcome in {place}: {quoted(outcome)} is not one of {', '.join(OUTCOMES)}")
     for field, value in given.items():
         if type(value) in (int, float):
             setattr(item, field, value)
         else:
             figures.set(item, field, value if isinstance(value, str) else type(value).__name__)
+
+
+def _tidy(value: Any) -> Any:
+    return without_colour(value).strip() if isinstance(value, str) else value

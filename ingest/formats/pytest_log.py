@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from ingest import limits
-from ingest.formats.logs import LineReader, Scene
+from ingest.formats.logs import LINE_END, LINE_START, LineReader, Scene
 from ingest.formats.reading import MESSAGE_CHARS, Reading
 from ingest.results import Measurement
 
@@ -21,10 +21,6 @@ _SECONDS = r"(?: \[(?P<seconds>\d+\.\d+)s\])?"
 _PROGRESS = r"\[ *\d+(?:%| ?/ ?\d+)\]"
 _CLOCK = r"(?P<clock>\d+\.\d+[um]?s|\d+m \d+s|\d+h \d+m)"  # console_output_style = times
 
-# Most lines of a long log, in one step.
-_PLAIN_RESULT = re.compile(
-    r"([^\s:]+\.py::[^\s\[]+(?:\[\S*\])?) (PASSED|SKIPPED|XFAIL)(?: \[(\d+\.\d+)s\])? *(?:\[[ \d]+%\])?$"
-)
 _NODE_ID = re.compile(r"\S+?\.\w+::[^\s\[]+(?:\[.*?\](?= |$))?")
 _BRACKET_END = re.compile(r"\](?= |$)")
 _RESULT = re.compile(rf"(?<!SUB){_WORD}{_SECONDS}(?: \(.{{0,500}}?\)?)?(?: *(?P<progress>{_PROGRESS})| +{_CLOCK})?$")
@@ -44,6 +40,12 @@ _TAIL_CHARS = 600
 class Pytest(LineReader):
     format_name = "pytest"
     markers = (b".py::", b"PASSED", b"FAILED", b"SKIPPED", b"XFAIL", b"XPASS", b"ERROR", b"RERUN", b"=== ", b" passed")
+    shortcut = re.compile(
+        LINE_START
+        + rb"([^ \n\t:]{1,600}+(?<=\.py)::[^ \n]{1,4000}+) (PASSED|SKIPPED|XFAIL)"
+        + rb"(?: \[(\d++\.\d++)s\])?(?: \([^\n]{0,500}\))? *+(?:\[[ \d]++%\])?"
+        + LINE_END
+    )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
         super().__init__(reading, scene)
@@ -61,13 +63,14 @@ class Pytest(LineReader):
     def read(self, line: str) -> None:
         if self.scene.in_ctest:
             return
-        if plain := _PLAIN_RESULT.match(line, 0, _LINE_CHARS):
-            name, word, seconds = plain.groups()
-            self._record(name, word, float(seconds) if seconds else None)
-        elif line.startswith("=") and (heading := _HEADING.match(line, 0, _TAIL_CHARS)):
+        if line.startswith("=") and (heading := _HEADING.match(line, 0, _TAIL_CHARS)):
             self._section(heading.lastgroup)
         elif not self._read_named(line) and self._running and (result := _result_ending(line)):
             self._record_result(self._running, result)
+
+    def read_result(self, name: str, word: bytes, time: bytes | None) -> None:
+        if not self.scene.in_ctest:
+            self._record(name, word.decode(), float(time) if time else None)
 
     def finish(self) -> None:
         if self._open and self._tests:

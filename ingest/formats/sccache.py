@@ -1,10 +1,9 @@
 """sccache's statistics, as text or JSON."""
 
+import json
 import re
 from contextlib import suppress
 from typing import Any
-
-import orjson
 
 from ingest.formats.compiler_cache import BLOCK_LINES, keep_latest, whole_numbers
 from ingest.formats.logs import LineReader, Scene
@@ -43,8 +42,8 @@ class Sccache(LineReader):
             self._rows, self._lines_left = self._totals, BLOCK_LINES
         elif line.startswith('{"'):
             self.finish()
-            with suppress(orjson.JSONDecodeError):
-                if cache := _from_json(orjson.loads(line)):
+            with suppress(ValueError, RecursionError):
+                if cache := _from_json(json.loads(line)):
                     keep_latest(self.reading, cache)
         if self._lines_left:
             self._read_row(line.strip())
@@ -101,7 +100,7 @@ def _from_json(document: Any) -> Cache | None:
 
 def _counts(figure: Any) -> dict[str, int]:
     """`adv_counts`, beside `counts`, holds the same calls again by compiler."""
-    return whole_numbers(figure.get("counts") if isinstance(figure, dict) else None)
+    return whole_numbers(figure.get("counts") if isinstance(figure, dict) else {"all": figure})
 
 
 def _languages(hits: dict[str, int], misses: dict[str, int]) -> dict[str, dict[str, int]] | None:

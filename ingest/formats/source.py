@@ -1,30 +1,26 @@
 """One file's text as a stream of UTF-8, however it was saved."""
 
 import codecs
-import gzip
 import itertools
 import json
 import re
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Protocol
-
-import orjson
 
 from ingest import limits
 from ingest.errors import InputError, LimitError
 
 CHUNK_BYTES = 256 * 1024
 HEAD_BYTES = 64 * 1024
-# What a damaged or cut archive raises when it is read.
-DAMAGE = (EOFError, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)")
 _JSON_START = re.compile(r'\{\s*"|\[\s*\{\s*"')
-_LONE_RETURN = re.compile(rb"\r(?!\n)")
+_LONE_RETURN = re.compile(rb"\r(?=[^\n])")
+
+
+class DamageError(Exception):
+    """A damaged or cut archive can give no more of a file."""
 
 
 class Readable(Protocol):
@@ -62,7 +58,7 @@ class Source:
                 if (size := size + len(piece)) >= CHUNK_BYTES:
                     yield b"".join(pieces)
                     pieces, size = [], 0
-        except DAMAGE as error:
+        except DamageError as error:
             self.faults.append(f"is damaged or cut short ({error})")
         yield b"".join(pieces)
 
@@ -103,8 +99,8 @@ class Source:
     def document(self) -> Any:
         """The file as JSON."""
         try:
-            return orjson.loads(without_colour(self.whole().decode(errors="replace")).strip("\ufeff\x1a \t\r\n"))
-        except orjson.JSONDecodeError as error:
+            return json.loads(without_colour(self.whole().decode(errors="replace")).strip("\ufeff\x1a \t\r\n"))
+        except (ValueError, RecursionError) as error:
             raise InputError(f"is not valid JSON, or is cut short ({error})") from None
 
     def blocks(self) -> Iterator[bytes]:
@@ -112,7 +108,9 @@ class Source:
         partial, too_long = b"", False
         for chunk in self.chunks():
             if b"\r" in chunk:  # progress bars redraw with a lone CR, and old Macs end lines with it
-                chunk = _LONE_RETURN.sub(b"\n", chunk[:-1] + chunk[-1:].replace(b"\r", b"\r\n"))[: len(chunk)]
+                chunk = _LONE_RETURN.sub(b"\n", chunk)
+            if partial.endswith(b"\r") and not chunk.startswith(b"\n"):
+                partial, chunk = partial[:-1], b"\n" + chunk
             end = chunk.rfind(b"\n") + 1
             if not too_long and len(partial) + (chunk.find(b"\n") if end else len(chunk)) > limits.MAX_LINE_BYTES:
                 partial, too_long = b"", True
@@ -123,7 +121,7 @@ class Source:
             elif not too_long:
                 partial += chunk
         if partial := partial.rstrip(b"\x1a"):
-            self.ends_mid_line = True
+            self.ends_mid_line = not partial.endswith(b"\r")
             yield partial + b"\n"
 
     def _note_long_line(self) -> None:

@@ -19,10 +19,13 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, reading: Reading) -> None:
     events, is_complete = _events(source)
-    microseconds = events.get("ExecuteCompiler", {}).get("dur")
-    if not isinstance(microseconds, int | float) or abs(microseconds) > 10**18:
+    if "ExecuteCompiler" not in events:
         cause = "skipped: it is a trace, but not one of clang's" if is_complete else "is a trace that is cut short"
         raise InputError(f"{cause}: it has no ExecuteCompiler event")
+    try:
+        microseconds = float(events["ExecuteCompiler"]["dur"])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise InputError('has no number for "dur" in its ExecuteCompiler event') from None
     if not is_complete:
         reading.warn("is cut short")
     reading.add(Measurement("unit", _unit_name(source.path, events.get("OptModule", {})), seconds=microseconds / 10**6))

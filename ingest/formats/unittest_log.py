@@ -2,7 +2,7 @@
 
 import re
 
-from ingest.formats.logs import LineReader
+from ingest.formats.logs import LINE_END, LINE_START, LineReader
 from ingest.results import Measurement
 
 _NAME = re.compile(r"\s{0,8}(\w+ \(\w+(?:\.\w+)+\))")
@@ -26,6 +26,9 @@ _RESULT_CHARS = 2_000
 class Unittest(LineReader):
     format_name = "unittest"
     markers = (b" ... ",)
+    shortcut = re.compile(
+        LINE_START + rb" {0,8}+(\w++ \(\w++\.[\w.]++\)) \.\.\. (ok|skip)(?: \((\d+\.\d+)s\))?" + LINE_END
+    )
 
     _running: str | None = None  # named, but its output has come between the name and the outcome
     _lines_left = 0
@@ -44,6 +47,11 @@ class Unittest(LineReader):
         if self._lines_left <= 0 or line.startswith("Ran "):
             self._running = None
         return self._running is not None
+
+    def read_result(self, name: str, word: bytes, time: bytes | None) -> None:
+        if not self.scene.in_ctest:
+            self._running = None
+            self.reading.add(Measurement("test", name, _OUTCOMES[word.decode()], float(time) if time else None))
 
     def _name(self, before: str) -> str | None:
         """A test with a docstring has its name on the line above."""

@@ -15,10 +15,8 @@ _ABOUT_THE_RUN = re.compile(
     r"|(?:^|_)(?:PR|PULL|HEAD|BASE|MERGE|RUN|JOB|DATE|TIME|TIMESTAMP|ELAPSED|DURATION|SECONDS|MESSAGES?|CACHE)(?:$|_)"
     r"|^(?:(?:GIT|SHORT|LAST|CURRENT|NEW|NEXT|SOURCE|BUILD|APP|PACKAGE|PROJECT|RELEASE)_)*(?:VERSION|COMMIT|SHA|REV)"
 )
-_VERSION = re.compile(r"(?=.*\d)[\w][\w.+~:-]{0,79}|stable|beta|nightly|latest")
-_DOTTED_VERSION = re.compile(
-    r"v?\d{1,4}\.\d{1,3}(?:\.\d{1,4})?(?:[+-][a-z][\w.]{0,40}|\.?(?:a|b|rc|dev|post)\d[\w.+]{0,40})?"
-)
+_VERSION = re.compile(r"(?=.*\d)\w[\w.+~:()#, -]{0,99}|stable|beta|nightly|latest")
+_DOTTED_VERSION = re.compile(r"v?\d{1,4}\.\d{1,3}(?:\.\d{1,4})?(?:(?:[+-][a-z]|\.?(?:a|b|rc|dev|post)\d)[\w.+]*)?")
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 
 
