@@ -43,10 +43,10 @@ def _store(repository: Repository, project: Project) -> None:
 
 
 def _store_pulls(repository: Repository, project: Project) -> None:
-    for pull in project.pulls:
+    for number, pull in project.pulls.items():
         head = {"title": pull.message, "head_sha": pull.sha, "head_branch": pull.branch}
         rest = {"base_sha": pull.parent, "base_branch": MAIN, "created_at": pull.time, "updated_at": pull.time}
-        repository.pulls.get_or_create(number=pull.pull, defaults=head | rest)
+        repository.pulls.get_or_create(number=number, defaults=head | rest)
 
 
 def _store_caches(repository: Repository, project: Project) -> None:

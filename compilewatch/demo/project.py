@@ -37,7 +37,7 @@ class Project:
     main_runs: int
     hours_apart: float
     head: Revision | None = None
-    pulls: list[Revision] = field(default_factory=list)
+    pulls: dict[int, Revision] = field(default_factory=dict)
     jobs: list[SimulatedJob] = field(default_factory=list)
     runs: int = 0
 
@@ -57,8 +57,8 @@ class Project:
         assert self.head
         number = FIRST_PULL_NUMBER + 3 * len(self.pulls)
         time = self.head.time + timedelta(seconds=round(self.hours_apart * 3600 * self.random.uniform(0.3, 0.7)))
-        self.pulls.append(self._child(title, changes, time, branch.format(number=number), number))
-        return self.pulls[-1]
+        self.pulls[number] = self._child(title, changes, time, branch.format(number=number), number)
+        return self.pulls[number]
 
     def start_run(self, workflow: str, revision: Revision, event: str = "", time: datetime | None = None) -> JobRecord:
         """The facts that the run's jobs share."""

@@ -6,7 +6,6 @@ freely, and it keeps only its last 64 records. So each record is kept as `Compil
 
 from __future__ import annotations
 
-import functools
 import itertools
 import re
 import sys
@@ -96,12 +95,10 @@ class TorchCompile:
 
     def _wrap_create(self, metrics: Any) -> None:
         original, create = vars(metrics)["create"], metrics.create
-
         hidden = False
 
         # A backward pass can get here with Dynamo watching, which would try to compile every Python function called.
         # So this one calls none, and has Dynamo skip it from the first record on, which is never a backward's.
-        @functools.wraps(create)
         def create_and_keep(*args: Any, **kwargs: Any) -> Any:
             nonlocal hidden
             record = create(*args, **kwargs)

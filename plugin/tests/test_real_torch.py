@@ -1,0 +1,102 @@
+"""Runs when TEST_TORCH_PYTHON names a Python with torch 2.13.0 and the plugin, as script/torch-env makes."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+FIXTURES = Path(__file__).parent / "fixtures"
+PYTHON = os.environ.get("TEST_TORCH_PYTHON")
+
+pytestmark = pytest.mark.skipif(not PYTHON, reason="TEST_TORCH_PYTHON is not set; see script/torch-env")
+
+
+def run_suite(folder, suite, *options):
+    (folder / "tests").mkdir(exist_ok=True)
+    shutil.copy(FIXTURES / f"{suite}_suite.py", folder / f"tests/test_{suite}.py")
+    (folder / "pytest.ini").touch()
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")} | {
+        "CI": "true",
+        "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor"),
+        "TMPDIR": str(folder),
+    }
+    command = [Path(PYTHON).absolute(), "-m", "pytest", "-q", "--disable-warnings", *options]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def parse(path):
+    output = subprocess.check_output([sys.executable, "-m", "compilewatch", "parse", path, "--json"])
+    results = json.loads(output)
+    assert results["warnings"] == []
+    return {test["name"].partition("::")[2]: test for test in results["measurements"]}, results["environment"]
+
+
+def total(tests, field):
+    return sum(test[field] for test in tests.values())
+
+
+@pytest.fixture(scope="module")
+def logs(tmp_path_factory):
+    """cold.log and warm.log here are what tests/fixtures/plugin keeps."""
+    folder = tmp_path_factory.mktemp("torch")
+    for name in ("cold", "warm"):
+        (folder / f"{name}.log").write_text(run_suite(folder, "models"))
+    return folder
+
+
+def test_the_log_alone_shows_the_cache_at_work(logs):
+    (cold, environment), (warm, _) = parse(logs / "cold.log"), parse(logs / "warm.log")
+
+    assert (total(cold, "cache_hits"), total(cold, "cache_misses")) == (1, 11)
+    assert (total(warm, "cache_hits"), total(warm, "cache_misses")) == (12, 0)
+    assert cold["test_backward"]["cache_misses"] == warm["test_backward"]["cache_hits"] == 2
+    assert total(warm, "compile_seconds") < total(cold, "compile_seconds")
+    assert environment["torch"].startswith("2.13.0")
+    assert {"python", "cpu", "vector_isa"} <= environment.keys()
+
+
+def test_each_test_has_its_own_compile_seconds(logs):
+    tests, _ = parse(logs / "cold.log")
+
+    assert tests.pop("test_no_compile")["compile_seconds"] == 0
+    assert len(tests) == 9
+    assert all(0 < test["compile_seconds"] <= test["seconds"] for test in tests.values())
+    assert tests["test_backward"]["compile_seconds"] > 0.8 * tests["test_backward"]["seconds"]
+    assert [name for name, test in tests.items() if test.get("startup")] == ["test_compiled_model[mlp]"]
+
+
+@pytest.mark.parametrize("log", ["cold.log", "warm.log"])
+def test_breaks_and_recompiles_come_with_their_reasons(logs, log):
+    tests, _ = parse(logs / log)
+    source = (FIXTURES / "models_suite.py").read_text().splitlines()
+    (printing,), (branching,) = (
+        tests[name]["break_reasons"] for name in ("test_graph_break", "test_fullgraph[branchy]")
+    )
+
+    assert (total(tests, "graph_breaks"), total(tests, "recompiles")) == (2, 1)
+    assert printing["file"] == branching["file"] == "tests/test_models.py"
+    assert "print(" in source[printing["line"] - 1]
+    assert "if x.sum()" in source[branching["line"] - 1]
+    assert branching["reason"] == "Data-dependent branching"
+    assert "size mismatch" in tests["test_recompile_on_new_shape"]["recompile_reasons"][0]
+
+
+def test_xdist_workers_bring_their_figures_and_environment_to_junit(logs):
+    run_suite(logs, "models", "-n2", "--junitxml=junit.xml")
+    tests, environment = parse(logs / "junit.xml")
+
+    assert (total(tests, "cache_hits"), total(tests, "cache_misses")) == (12, 0)
+    assert environment == parse(logs / "warm.log")[1]
+
+
+def test_dynamo_counts_the_same_frames_with_and_without_the_plugin(tmp_path):
+    outputs = [run_suite(tmp_path, "dynamo_counters", "-s", *options) for options in ([], ["-p", "no:compilewatch"])]
+    watched, alone = (next(line for line in output.splitlines() if line.startswith("frames:")) for output in outputs)
+
+    assert watched == alone
