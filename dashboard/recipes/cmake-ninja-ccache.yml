@@ -31,7 +31,7 @@ jobs:
           cmake --build build
       - name: Show ccache statistics
         if: ${{ !cancelled() }}
-        run: ccache --show-stats --verbose --verbose
+        run: ccache --show-stats --verbose
       - name: Test
         run: ctest --test-dir build --output-on-failure
       - name: Upload the build's timings

@@ -1,0 +1,23 @@
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+RECIPES = sorted((ROOT / "dashboard/recipes").glob("*.yml"))
+
+
+def test_the_docs_show_the_same_four_recipes_as_the_pages():
+    shown = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
+
+    assert len(shown) == 4
+    assert sorted(shown) == sorted(recipe.read_text() for recipe in RECIPES)
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
+def test_the_recipes_pass_actionlint():
+    done = subprocess.run(["actionlint", *RECIPES], capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stdout + done.stderr
