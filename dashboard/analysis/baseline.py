@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis import robust
-from dashboard.analysis.history import Mask
 from dashboard.analysis.robust import NAN, Floats, Ints, Packed
 from dashboard.analysis.steps import LEAST_NOISE, fitted_levels, neighbour_noise
-from dashboard.analysis.timings import Timings
+from dashboard.analysis.timings import Series, Timings
 
 LEVEL_RUNS = 20
 NOISE_ITEMS = 300
@@ -19,8 +18,8 @@ SPIKE_DEVIATIONS = 5.0
 SPIKE_RATIO = 1.3
 SPIKY_SHARE = 0.03
 # The chance of a value z deviations out falls as TAIL / z⁴. A job's own record of outliers moves TAIL from here.
-TAIL = 1.2
-TAIL_PRIOR_VALUES = 1000
+TAIL = 0.8
+TAIL_PRIOR_VALUES = 5000
 
 
 @dataclass
@@ -48,6 +47,8 @@ def measure_job_noise(timings: Timings, head: int) -> JobNoise:
     columns = np.flatnonzero(size >= min(timings.thresholds.min_seconds, float(robust.highest(size))))
     columns = columns[:: len(columns) // NOISE_ITEMS + 1]
     logs = np.hstack([timings.series(columns, cold).logs for cold in timings.states])
+    typical = robust.median(logs)
+    logs = logs[:, typical >= min(np.log(timings.thresholds.min_seconds), robust.highest(typical))]
     packed = Packed.of(logs[:head])
     known = packed.counts >= PRIOR_RUNS
     if not known.any():
@@ -64,43 +65,64 @@ def measure_job_noise(timings: Timings, head: int) -> JobNoise:
 
 
 def read_baseline(timings: Timings, head: int, columns: Ints, cold: bool, job_noise: JobNoise) -> Baseline:
-    series, runs = timings.series(columns, cold, head), int(timings.run_of[head - 1]) + 1
-    own = timings.by_run(series.logs)[:runs]
-    steps = timings.steps_in(own)
-    fitted = fitted_levels(own, steps)
-    current = robust.latest(np.where(fitted == fitted[-1], own, NAN), LEVEL_RUNS)
-    level, counts = robust.median(current), robust.count(own)
-    noise = np.nan_to_num(robust.deviation(own - fitted, LEAST_NOISE))
-    noise = np.sqrt(
-        (noise**2 * counts + job_noise.deviation**2 * PRIOR_RUNS) / (np.maximum(counts - 1, 0) + PRIOR_RUNS)
-    )
-    last = runs - 1 - (~np.isnan(own))[::-1].argmax(axis=0)
-    latest, last = _with_other_state(timings, head, columns, cold, level, robust.latest(own, 1)[0], last)
-    estimates = series.sensitivity, series.sensitivity_error
-    return Baseline(level, latest, timings.starts[last], robust.count(current), noise, *estimates, own - fitted)
+    own = _read_state(timings, head, columns, cold)
+    current = robust.latest(np.where(own.fitted == own.fitted[-1], own.logs, NAN), LEVEL_RUNS)
+    level, residuals = robust.median(current), own.logs - own.fitted
+    latest, last = robust.latest(own.logs, 1)[0], _last_seen(own.logs)
+    if len(timings.states) > 1:
+        # An item is about as unsteady, and changes about as much, in its other state, unless that takes next to no time.
+        other = _read_state(timings, head, columns, not cold)
+        logs = np.where(other.fitted > np.log(timings.thresholds.min_seconds), other.logs, NAN)
+        residuals = np.where(np.isnan(residuals), logs - other.fitted, residuals)
+        shift = _shift_since(logs, last)
+        telling = np.abs(shift) > np.abs(latest - level)
+        latest, last = np.where(telling, level + shift, latest), np.where(telling, _last_seen(logs), last)
+    estimates = _blended_noise(residuals, job_noise), own.series.sensitivity, own.series.sensitivity_error
+    return Baseline(level, latest, timings.starts[last], robust.count(current), *estimates, residuals)
 
 
-def _with_other_state(
-    timings: Timings, head: int, columns: Ints, cold: bool, level: Floats, latest: Floats, last: Ints
-) -> tuple[Floats, Ints]:
-    """What the item did in its other state since it was last seen in this one, such as in the commit that changed it."""
-    if len(timings.states) == 1:
-        return latest, last
-    other = timings.by_run(timings.series(columns, not cold, head).logs)[: timings.run_of[head - 1] + 1]
-    since = np.arange(len(other))[:, None] > last
-    now = robust.median(robust.latest(np.where(since, other, NAN), 1 if not cold else 3))
-    shift = now - robust.median(robust.latest(np.where(since, NAN, other), PRIOR_RUNS + 1))
-    telling: Mask = (np.abs(shift) > np.abs(latest - level)) & (now > np.log(timings.thresholds.min_seconds))
-    seen = len(other) - 1 - (~np.isnan(other))[::-1].argmax(axis=0)
-    return np.where(telling, level + shift, latest), np.where(telling, seen, last)
+@dataclass
+class _State:
+    series: Series
+    logs: Floats  # base runs × items
+    fitted: Floats
+
+
+def _read_state(timings: Timings, head: int, columns: Ints, cold: bool) -> _State:
+    series = timings.series(columns, cold, head)
+    logs = timings.by_run(series.logs)[: timings.run_of[head - 1] + 1]
+    return _State(series, logs, fitted_levels(logs, timings.steps_in(logs)))
+
+
+def _last_seen(logs: Floats) -> Ints:
+    return len(logs) - 1 - (~np.isnan(logs))[::-1].argmax(axis=0)
+
+
+def _shift_since(logs: Floats, run: Ints) -> Floats:
+    """How far each series moved after its `run`, as an item's cold time does in the commit that changes it."""
+    since = np.arange(len(logs))[:, None] > run
+    now = robust.median(robust.latest(np.where(since, logs, NAN), 3))
+    earlier = robust.latest(np.where(since, NAN, logs), PRIOR_RUNS + 1)
+    by_median, by_last = now - robust.median(earlier), now - earlier[-1]
+    return np.where(np.abs(by_last) < np.abs(by_median) / 2, by_last, by_median)
+
+
+def _blended_noise(residuals: Floats, job_noise: JobNoise) -> Floats:
+    own, counts = robust.deviation(residuals, LEAST_NOISE), robust.count(residuals)
+    squares = own**2 * counts + job_noise.deviation**2 * PRIOR_RUNS
+    noise: Floats = np.sqrt(squares / (np.maximum(counts - 1, 0) + PRIOR_RUNS))
+    return noise
 
 
 def chance_of(shift: Floats, error: Floats, baseline: Baseline, tail: float) -> Floats:
     """How often noise alone puts one run this far out. An item with a record of spikes must outdo them."""
     size, reach = np.maximum(np.abs(shift), 1e-6), baseline.spikes * np.sign(shift)
-    spikes = (reach > np.maximum(SPIKE_DEVIATIONS * baseline.noise, np.log(SPIKE_RATIO))).sum(axis=0)
+    high = reach > np.maximum(SPIKE_DEVIATIONS * baseline.noise, np.log(SPIKE_RATIO))
+    # High values that last to the end may be a young change, and are no record.
+    reach[np.logical_and.accumulate((high | np.isnan(reach))[::-1])[::-1]] = NAN
+    spikes = (high & ~np.isnan(reach)).sum(axis=0)
     rate = spikes / np.maximum(robust.count(reach), 1)
     ratio = np.fmax(robust.highest(reach), 0) / size
-    by_record = np.where((spikes > 1) | (rate > SPIKY_SHARE / 2), rate * np.minimum(ratio, 1) ** 4, 0)
+    by_record = np.where((spikes > 1) | (rate > SPIKY_SHARE / 2), rate * np.minimum(ratio, 1) ** 6, 0)
     chance: Floats = np.minimum(np.maximum(tail * (error / size) ** 4, by_record), 1)
     return chance

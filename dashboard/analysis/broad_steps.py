@@ -14,6 +14,7 @@ from dashboard.analysis.steps import Steps
 from dashboard.analysis.timings import Timings
 
 SAME_CHANGE_RUNS = 2
+UNMOVED_SHARE = 0.2  # when this many items kept their times, the runner is as it was, whatever the rest did
 LEAST_QUICK_ITEMS = 5
 QUICK_ITEM_SCORE = 3.0  # standard errors by which a quick item must move to be named
 MEMBER_SHARE = 0.7  # of the smallest step that counts; an item that moved this much along with the rest is named
@@ -28,15 +29,16 @@ class _Break:
     until: int
     size: float  # 0 where it is too small or too gradual to report
     quick_only: bool
+    hidden: float = 0.0  # how much of it the common factor took for the runner's doing
 
 
 def find_broad_changes(timings: Timings, own: ItemSteps) -> tuple[list[Change], ItemSteps]:
     """Also returns the items' own steps that happened elsewhere. At a broad change, those mean little alone."""
     changes = []
-    for found in _breaks(timings):
+    for found in _with_hidden(timings, own, _breaks(timings)):
         near = (own.misfit[found.first] < JOIN_COST) | (np.abs(own.steps.first - found.first) <= 1)
         if found.size or near.any():
-            changes += _changes_at(timings, found, own.steps.column[near])
+            changes += _changes_at(timings, found, own.steps.column[near], own.steps.take(~near))
         own = own.take(~near)
     return changes, own
 
@@ -72,14 +74,31 @@ def _breaks(timings: Timings) -> list[_Break]:
     return found
 
 
+def _with_hidden(timings: Timings, own: ItemSteps, known: list[_Break]) -> list[_Break]:
+    """When most items move, the rest seem to move the other way although their raw times stand still. If those are
+    many, they show the change long before the common factor can."""
+    steps = own.steps.take(~own.visible & (np.abs(own.steps.size) >= timings.least_size))
+    hidden = []
+    for run in np.unique(steps.first).tolist():
+        mirrored = steps.take(steps.first == run)
+        sizeable = (timings.seconds[timings.starts[run]] >= timings.thresholds.min_seconds).sum()
+        fresh = all(abs(found.first - run) > SAME_CHANGE_RUNS for found in known)
+        if fresh and len(mirrored) >= max(2, UNMOVED_SHARE * sizeable):
+            since, until, size = (np.median(values) for values in (mirrored.since, mirrored.until, -mirrored.size))
+            hidden.append(_Break(int(since), run, int(until), float(size), False, float(size)))
+    return known + hidden
+
+
 def _each(steps: Steps, least_size: float, quick_only: bool) -> list[_Break]:
     sizes = np.where(steps.gradual | (np.abs(steps.size) < least_size), 0, steps.size)
     rows = zip(steps.since.tolist(), steps.first.tolist(), steps.until.tolist(), sizes.tolist(), strict=True)
     return [_Break(*row, quick_only) for row in rows]
 
 
-def _changes_at(timings: Timings, found: _Break, stepped: Ints) -> list[Change]:
-    everything, error = _shifts(timings, found, np.arange(len(timings.history.items)) if found.size else stepped)
+def _changes_at(timings: Timings, found: _Break, stepped: Ints, elsewhere: Steps) -> list[Change]:
+    everything, error = _shifts(
+        timings, found, np.arange(len(timings.history.items)) if found.size else stepped, elsewhere
+    )
     shift, changes = np.log(everything.after / everything.before), []
     for direction in (1, -1):
         moved = np.isin(everything.columns, stepped) & (direction * shift >= timings.least_size)
@@ -92,21 +111,25 @@ def _changes_at(timings: Timings, found: _Break, stepped: Ints) -> list[Change]:
     return changes
 
 
-def _shifts(timings: Timings, found: _Break, wanted: Ints) -> tuple[Change, Floats]:
-    """Each item's level on both sides, and the standard error of the difference."""
+def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: Steps) -> tuple[Change, Floats]:
+    """Each item's level on both sides, short of its steps elsewhere, and the standard error of the difference."""
+    rows, later = np.arange(len(timings.starts))[:, None], elsewhere.first > found.first
+    since, until = (np.full(len(timings.history.items), edge) for edge in (found.since, found.until))
+    np.maximum.at(since, elsewhere.column[~later], elsewhere.first[~later])
+    np.minimum.at(until, elsewhere.column[later], elsewhere.first[later])
     parts = []
     for cold in timings.states:
         for columns in in_chunks(np.unique(wanted), len(timings.seconds)):
             logs = timings.by_run(timings.steady_logs(columns, cold))
-            old = logs[max(found.since, found.first - SIDE_RUNS) : found.first]
-            new = logs[found.first : min(found.until, found.first + SIDE_RUNS)]
+            logs = np.where((rows >= since[columns]) & (rows < until[columns]), logs, NAN)
+            old, new = logs[: found.first][-SIDE_RUNS:], logs[found.first :][:SIDE_RUNS]
             before, after = robust.median(old), robust.median(new)
             error = np.sqrt(
                 sum(
                     robust.mean(side**2) / np.maximum(robust.count(side) - 1, 1) for side in (old - before, new - after)
                 )
             )
-            parts.append((columns, np.full(len(columns), cold), np.exp(before), np.exp(after), error))
+            parts.append((columns, np.full(len(columns), cold), np.exp(before), np.exp(after + found.hidden), error))
     columns, states, before, after, error = (np.concatenate(part) for part in zip(*parts, strict=True))
     previous, first = timings.starts[found.first - 1 : found.first + 1].tolist()
     return Change(previous, first, columns, states, before, after), error

@@ -69,7 +69,10 @@ def _steps_of(timings: Timings, columns: Ints, cold: bool) -> ItemSteps:
     steps = timings.steps_in(own)
     steps = steps.take(~steps.gradual & (np.abs(steps.size) >= timings.least_size / 2))
     own, sensitivity, steps.column = own[:, steps.column], series.sensitivity[steps.column], columns[steps.column]
-    misfit, visible = _misfit(own, steps), _visible(timings.by_run(timings.raw_logs(steps.column, cold)), steps)
+    with_runner = timings.by_run(
+        timings.raw_logs(steps.column, cold) - sensitivity * timings.lasting_logs(steps.column)
+    )
+    misfit, visible = _misfit(own, steps), _visible(with_runner, steps)
     lasting = timings.lasting_logs(steps.column)[timings.starts[steps.first], np.arange(len(steps))] * sensitivity
     steps.before, steps.after = steps.before + lasting, steps.after + lasting
     return ItemSteps(steps, np.full(len(steps), cold), misfit, ~np.isnan(own), visible)

@@ -6,7 +6,7 @@ import numpy as np
 
 from dashboard.analysis import robust
 from dashboard.analysis.baseline import Baseline, JobNoise, chance_of, measure_job_noise, read_baseline
-from dashboard.analysis.broad_steps import LEAST_QUICK_ITEMS, MEMBER_SHARE
+from dashboard.analysis.broad_steps import LEAST_QUICK_ITEMS, MEMBER_SHARE, UNMOVED_SHARE
 from dashboard.analysis.changes import in_chunks, large_enough
 from dashboard.analysis.history import Mask, by_item
 from dashboard.analysis.pull_speed import HeadSpeed, judge_speed
@@ -14,9 +14,12 @@ from dashboard.analysis.readings import SHORTEST_SECONDS, log_seconds
 from dashboard.analysis.robust import NAN, Floats, Ints
 from dashboard.analysis.timings import Timings
 
-FALSE_ALARM_CHANCE = 0.008  # for one job of one pull request, shared out among its items by their seconds
+FALSE_ALARM_CHANCE = 0.004  # for one job of one pull request, shared out among its items
+FULL_SHARE_SECONDS = 10.0  # a quicker item gets less of it, and so needs more evidence
+FULL_SHARE_RATIO = 1.5  # and so does a smaller change
+IN_COMPANY_CHANCE = 0.1  # an item that is no more unusual than this gains nothing from others that are slow too
+YOUNG_CHANCE = 0.1  # a run this unusual may be explained by the last base commits
 RECENT_RUNS = 5
-UNMOVED_SHARE = 0.2  # when this many items kept their times, the runner is as it was, whatever the rest did
 UNMOVED_SCORE = 2.5
 
 
@@ -115,19 +118,21 @@ def _look_closely(timings: Timings, head: int, items: HeadItems, columns: Ints, 
     own = took - offset - base.sensitivity * lasting
     unknown_speed = np.nan_to_num(by_item(timings.common.error[head:], job), nan=np.nan_to_num(timings.runner_noise))
     error = np.sqrt(
-        base.noise**2 * (1 + 1.5 / np.maximum(base.values, 1))
+        base.noise**2 * (1 + 2.5 / np.maximum(base.values, 1))
         + (base.sensitivity_error * (runner + lasting)) ** 2
         + unknown_speed**2
     )
     chance = _chance(own - base.level, error, base, noise)
     young = (base.latest - base.level) / _nonzero(robust.median(own) - base.level) > 0.5
-    young &= np.abs(base.latest - base.level) > 3 * base.noise
+    young &= (np.abs(base.latest - base.level) > 3 * base.noise) & (chance < YOUNG_CHANCE)
     items.older[columns] = np.where(young & (chance < FALSE_ALARM_CHANCE), np.exp(base.level + offset), NAN)
     items.older_until[columns] = base.latest_point
     items.expected[columns] = np.exp(np.where(young, base.latest, base.level) + offset)
     items.took[columns] = np.exp(robust.median(took))
     items.runner[columns] **= base.sensitivity
-    return np.where(young, _chance(own - base.latest, np.hypot(error, base.noise), base, noise), chance)
+    further = (robust.median(own) - base.latest) * (base.latest - base.level) > 0
+    beyond = np.where(further, _chance(own - base.latest, np.hypot(error, base.noise), base, noise), 1)
+    return np.where(young, beyond, chance)
 
 
 def _shard_level(timings: Timings, head: int, columns: Ints) -> Floats:
@@ -149,16 +154,14 @@ def _chance(shifts: Floats, errors: Floats, base: Baseline, noise: JobNoise) -> 
 
 
 def _mark_moved(timings: Timings, items: HeadItems, chance: Floats, along: Floats) -> None:
-    """The Benjamini–Hochberg rule: the more items stand out together, the less each one has to."""
     shift = np.log(items.took / items.expected)
     large = large_enough(items.expected, items.took, timings.thresholds)
-    weight = items.expected / np.nansum(items.expected)
+    weight = np.clip(np.sqrt(items.expected * items.took / FULL_SHARE_RATIO), 0, FULL_SHARE_SECONDS) ** 2
+    weight *= np.minimum(np.abs(shift) / np.log(FULL_SHARE_RATIO), 1) / np.nansum(weight)
     for side in (1, -1):
         columns = np.flatnonzero(large & (side * shift > 0))
-        columns = columns[np.argsort(chance[columns] / weight[columns], kind="stable")]
-        passes = chance[columns] / weight[columns] <= FALSE_ALARM_CHANCE * np.arange(1, len(columns) + 1)
-        items.moved[columns[: np.flatnonzero(passes).max(initial=-1) + 1]] = True
-        items.moved |= _quick_together(timings, items, side * shift)
+        items.moved[columns[_standing_out(chance[columns] / weight[columns])]] = True
+        items.moved |= _quick_together(timings, items, side * (shift - along))
     together = shift * np.sign(along) >= MEMBER_SHARE * timings.least_size
     if items.speed.inherited:
         together &= ~items.moved
@@ -166,6 +169,16 @@ def _mark_moved(timings: Timings, items: HeadItems, chance: Floats, along: Float
         items.expected *= np.exp(along)
     else:
         items.moved |= together
+
+
+def _standing_out(chances: Floats) -> Ints:
+    """The more items stand out together, the less each one has to: by the Benjamini–Hochberg rule, or because k
+    such values in one run have a chance of about chanceᵏ / k!."""
+    order = np.argsort(chances, kind="stable")
+    ordered, ranks = np.maximum(chances[order], 1e-30), np.arange(1, len(order) + 1)
+    together = ranks * np.log(ordered) - np.cumsum(np.log(ranks)) <= np.log(FALSE_ALARM_CHANCE / 3)
+    passes = (ordered <= FALSE_ALARM_CHANCE * ranks) | (together & (ordered <= IN_COMPANY_CHANCE))
+    return order[: np.flatnonzero(passes).max(initial=-1) + 1]
 
 
 def _quick_together(timings: Timings, items: HeadItems, shift: Floats) -> Mask:

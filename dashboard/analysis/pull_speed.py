@@ -14,7 +14,7 @@ from dashboard.analysis.timings import Timings
 
 # One runner can be this much slower than usual, however quiet the history. Each further runner divides both limits.
 LONE_RUNNER_RATIO = 1.6
-LONE_RUNNER_SCORE = 6.5
+LONE_RUNNER_SPREADS = 4.0  # times the distance from typical that nine runners in ten stay within
 EXPLAINED_SCORE = 3.5  # when a version or the runner's label changed too
 KNOWN_RUNNERS = 5
 
@@ -54,6 +54,7 @@ class _Judge:
         ].ravel()
         known = robust.count(self.seen) >= KNOWN_RUNNERS
         self.noise = float(robust.deviation(self.seen, LEAST_NOISE)) if known else UNKNOWN_NOISE_WITH_RUNNER
+        self.spread = float(robust.quantile(np.abs(self.seen), 0.9)) if known else 1.5 * UNKNOWN_NOISE_WITH_RUNNER
         moved = differences(timings.history.points[:head], timings.history.points[head:])
         # Which CPU a job gets, and the week's image, are the luck of the draw.
         self.explained = any(d.key == RUNNER_LABEL or not (d.of_runner or d.key == IMAGE_VERSION) for d in moved)
@@ -68,5 +69,5 @@ class _Judge:
             limit = EXPLAINED_SCORE * self.noise / len(values) ** 0.5
         else:
             record = 1.1 * np.nan_to_num(robust.highest(side * self.seen))
-            limit = max(np.log(LONE_RUNNER_RATIO), LONE_RUNNER_SCORE * self.noise, record) / len(values)
+            limit = max(np.log(LONE_RUNNER_RATIO), LONE_RUNNER_SPREADS * self.spread, record) / len(values)
         return bool((side * values).min() >= max(limit, self.least_size))

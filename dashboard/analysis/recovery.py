@@ -29,8 +29,11 @@ def recovered_at(event: Event, timings: Timings, start: int = 0) -> int | None:
         level = _levels(timings, columns, np.array([item.note == "cold" for item in known]))
         level = np.where(np.isnan(level), after, level).sum(axis=1)
         over = level - before.sum() < min((after - before).sum() / 2, before.sum() * np.expm1(timings.least_size))
-    over = np.flatnonzero((over | _gone(timings, columns))[start:])
-    return start + int(over[0]) if len(over) else None
+    if start:
+        # A young broad change is not in the fitted levels yet, and what never rose has not recovered.
+        over[start - 1 :] &= np.logical_or.accumulate(~over[start - 1 :])
+    ends = np.flatnonzero((over | _gone(timings, columns))[start:])
+    return start + int(ends[0]) if len(ends) else None
 
 
 def _levels(timings: Timings, columns: Ints, cold: Mask) -> Floats:

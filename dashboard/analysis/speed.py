@@ -14,6 +14,8 @@ REFERENCE_ITEMS = 300  # for each job of a point
 REFERENCE_SECONDS = 0.005
 LEAST_NOISE = 0.02  # no item outweighs the others by being steadier than this
 SENSITIVITY_SPREAD = 0.3  # how far items differ in their response to the runner, until their history says
+LEAST_SENSITIVITY = 0.3
+FEW_VALUES_NOISE = 0.25  # over an item's count of values: a few of them can agree by chance
 SENSITIVITY_RANGE = (0.0, 2.0)
 
 
@@ -72,18 +74,20 @@ def _both_states(logs: Floats, cold: Mask, job: Ints) -> tuple[Floats, Ints]:
 
 
 def _refine(logs: Floats, job: Ints, shown: list[Mask], common: Floats) -> CommonFactor:
-    """A weighted median, then a weighted mean of the items near it: steady items count for more."""
+    """A weighted median, then a weighted mean of the items near it. Steady items that follow the runner count most."""
     factor = by_item(common, job)
-    own = logs - factor
+    sensitivity, error = sensitivities(logs, factor)
+    sensitivity = np.maximum(sensitivity, LEAST_SENSITIVITY)
+    own = logs - sensitivity * factor
     noise = robust.deviation(np.diff(Packed.of(own).values, axis=0) / np.float32(2**0.5), LEAST_NOISE)
-    noise = np.hypot(noise, 0.1 / np.sqrt(robust.count(logs))).astype(np.float32)
-    residuals = logs - robust.median(own)
+    noise = (np.hypot(noise, FEW_VALUES_NOISE / robust.count(logs)) / sensitivity).astype(np.float32)
+    votes = (logs - robust.median(own)) / sensitivity
     centres, errors = [], []
     for cells in shown:
-        values = np.where(cells, residuals, NAN)
+        values = np.where(cells, votes, NAN)
         centre = robust.weighted_median(values.T, 1 / noise)[:, None]
-        near = np.abs(values - centre) <= CLIP_DEVIATIONS * noise + SENSITIVITY_SPREAD * np.abs(centre)
-        weight = np.where(near, 1 / noise**2, 0)
+        variance = noise**2 + (error * centre) ** 2
+        weight = np.where((values - centre) ** 2 <= CLIP_DEVIATIONS**2 * variance, 1 / variance, 0)
         total = np.where(robust.count(values.T) >= LEAST_ITEMS, weight.sum(axis=1), NAN)
         centres.append(np.nansum(weight * values, axis=1) / total)
         errors.append(total**-0.5)

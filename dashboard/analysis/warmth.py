@@ -117,9 +117,19 @@ def _infer(history: History, seconds: Matrix, columns: Ints, lost: Mask, common:
     gap = np.where(helped, robust.median(np.where(without, excess, NAN)), NAN)
     if not without.any():
         gap = _gap_from_jumps(excess)
-    rebuilt = excess >= np.maximum(np.maximum(gap - np.log(REBUILT_TOLERANCE), gap / 2), np.log(REBUILT_RATIO))
+    # Beside a step, the runs next to it know the warm level better than the median does.
+    over_neighbours = np.fmax(excess, logs - _lower_neighbour(np.where(without, NAN, logs)))
+    rebuilt = (excess >= np.log(REBUILT_RATIO)) & (
+        over_neighbours >= np.maximum(gap - np.log(REBUILT_TOLERANCE), gap / 2)
+    )
     warmth.cold[:, columns] |= np.where(without, helped, rebuilt)
     warmth.inferred = bool(rebuilt.any())
+
+
+def _lower_neighbour(logs: Floats) -> Floats:
+    edge = np.full_like(logs[:1], NAN)
+    earlier, later = robust.carry(logs), robust.carry(logs[::-1])[::-1]
+    return np.fmin(np.vstack([edge, earlier[:-1]]), np.vstack([later[1:], edge]))
 
 
 def _cold_without_records(history: History, logs: Floats, job: Ints, lost: Mask) -> Mask:
