@@ -15,6 +15,7 @@ _ANNOTATION = re.compile(r"(?:##)?\[(?:warning|error)\]|(?:Warning|Error): ")
 _JOB_AND_STEP = re.compile(r"^[^\t]*\t[^\t]*(?:\t|$)")
 _HEADER_LINES = 200
 _ERROR_CHARS = 300
+_SHARED_CHARS = 7  # two keys of one cache start alike for at least as long as `ccache-`
 
 
 class ActionsCache(LineReader):
@@ -23,8 +24,8 @@ class ActionsCache(LineReader):
     format_name = "actions-cache"
     markers = (
         *(b"##[group]Run ", b"Post job cleanup", b"Cache ", b"ache is not found", b"cache found", b"cache key "),
-        *(b"cache with key", b"ache saved with", b"Failed to save", b"Failed to restore"),
-        *(b"Unable to reserve", b"Saving cache", b"cache using key", b"%), "),
+        *(b"cache with key", b"ache saved with", b"ache hit occurred", b"Failed to save", b"Failed to restore"),
+        *(b"Unable to reserve", b"Saving cache", b"cache using key", b"%), ", b"Path Validation"),
     )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
@@ -32,6 +33,7 @@ class ActionsCache(LineReader):
         self._caches = reading.results.caches
         self._header_lines_left = 0
         self._key_is_next = False
+        self._exact_keys: set[str] = set()
         self._begin_step(None)
 
     def _begin_step(self, action: str | None) -> None:
@@ -40,6 +42,7 @@ class ActionsCache(LineReader):
         self._last_input = ""
         self._asked: str | None = None
         self._restored: Cache | None = None
+        self._announced = False  # by the library; the action has yet to say what it restored
         self._saving: Cache | None = None
         self._size_bytes: int | None = None
         self._error: str | None = None
@@ -108,27 +111,42 @@ class ActionsCache(LineReader):
         self._asked, self._restored = key, None
 
     def _size(self, size: str) -> None:
-        self._size_bytes = int(size)
+        if self._announced and self._restored:
+            self._restored.bytes = int(size)
+        else:
+            self._size_bytes = int(size)
 
-    def _hit(self, key: str, state: str | None = None) -> Cache:
+    def _announce(self, key: str, state: str | None) -> None:
+        """Every action's library prints this first. For some actions it is all that is printed."""
+        if self._restored:  # one step may restore several caches
+            self._asked = self._restored = None
+        if state is None:
+            self._asked = self._asked or key  # some versions print the key asked for, whichever was found
+            self._exact_keys.add(key)
+        self._hit(key, state)
+        self._announced = True
+
+    def _found_exact(self, key: str) -> None:
+        self._announce(key, None)
+
+    def _found_by_prefix(self, key: str) -> None:
+        self._announce(key, "partial")
+
+    def _hit(self, key: str, state: str | None = None) -> None:
         """Until the post step says more, a restore that names no key of its own is taken as exact."""
         cache = self._restored
-        if not cache or cache.restored_key not in (None, key):
+        if not cache or not (self._announced or cache.restored_key in (None, key)):
             cache = self._restored = self._new_cache(None, self._asked)
+        self._announced = False
         cache.restored_key, cache.error = key, None
-        cache.state = state or (cache.state if cache.state == "partial" else None) or _state(cache.key, key)
+        cache.state = state or ("partial" if cache.state == "partial" else _state(cache.key, key))
         if cache.state == "hit":
             cache.key = key
         if self._size_bytes is not None:
             cache.bytes, self._size_bytes = self._size_bytes, None
-        return cache
 
-    def _found_exact(self, key: str) -> None:
-        # Some versions print the key asked for here, whichever was found.
-        self._asked = self._asked or key
-
-    def _found_by_prefix(self, key: str) -> None:
-        self._hit(key, "partial")
+    def _confirm_exact(self, key: str) -> None:
+        self._exact_keys.add(key)
 
     def _restored_with_verdict(self, text: str) -> None:
         key, _, full_match = text.rpartition('" full match: ')
@@ -149,6 +167,7 @@ class ActionsCache(LineReader):
 
     def _restore_failed(self, text: str) -> None:
         cache = self._restored = self._restored or self._new_cache("miss", self._asked)
+        self._announced = False
         cache.state, cache.restored_key, cache.error = "miss", None, text[:_ERROR_CHARS]
 
     # Saves
@@ -160,14 +179,21 @@ class ActionsCache(LineReader):
     def _saved_to(self, key: str) -> Cache:
         """The restore that this key belongs to, or a new record for a save with no restore."""
         unsaved = [cache for cache in reversed(self._caches) if cache.saved is None]
-        cache = next((cache for cache in [*unsaved, *self._caches] if cache.key == key != cache.restored_key), None)
+        cache = next((cache for cache in [*unsaved, *self._caches] if cache.key == key), None)
         if not cache and not self._asked:
-            cache = max(filter(_lacks_key, unsaved), key=lambda cache: _likeness(cache, key), default=None)
+            candidates = [cache for cache in unsaved if self._may_have_asked_for(cache, key)]
+            cache = max(candidates, key=lambda cache: _likeness(cache, key), default=None)
         cache = cache or self._new_cache(None, key)
         cache.key = key
         if cache.restored_key:
             cache.state = _state(key, cache.restored_key)
         return cache
+
+    def _may_have_asked_for(self, cache: Cache, key: str) -> bool:
+        """actions/cache always shows the key that it asks for. Others may show only the one that they found."""
+        if (cache.action or "").startswith("actions/cache") or cache.key not in (None, cache.restored_key):
+            return False
+        return cache.key not in self._exact_keys and _likeness(cache, key) >= 0
 
     def _saved(self, key: str) -> None:
         cache = self._saving = self._saved_to(key)
@@ -185,22 +211,17 @@ class ActionsCache(LineReader):
         self._error = text[:_ERROR_CHARS]
         if not self._saving and (conflict := re.match(r"Unable to reserve cache with key (.+?), another job", text)):
             self._saving = self._saved_to(conflict[1])
+        elif not self._saving and self._asked:
+            self._saving = self._saved_to(self._asked)
 
 
 def _state(asked: str | None, restored: str) -> str:
     return "hit" if asked in (None, restored) else "partial"
 
 
-def _lacks_key(cache: Cache) -> bool:
-    """Whether the log never showed the key asked for. actions/cache always shows it."""
-    if (cache.action or "").startswith("actions/cache"):
-        return False
-    return cache.key is None or cache.key == cache.restored_key
-
-
 def _likeness(cache: Cache, key: str) -> int:
     if cache.restored_key:
-        return shared_length(cache.restored_key, key) - 8  # sharing a few letters is worse than a bare miss
+        return shared_length(cache.restored_key, key) - _SHARED_CHARS
     return len(cache.path) if cache.path and cache.path in key else 0
 
 
@@ -227,7 +248,8 @@ _MESSAGES: dict[str, Callable[[ActionsCache, str], object]] = {
     r'Save cache using key "(.+)"\.': ActionsCache._saved,
     r"\.\.\. (Saving cache) \.\.\.": ActionsCache._saving_rust,
     r"(?:Failed to save|Cache reservation failed): (.+)": ActionsCache._save_failed,
-    r"(Unable to reserve cache with key .+)": ActionsCache._save_failed,
+    r"(?:\w+ )?[Cc]ache hit occurred on (?:the primary )?key (.+), not saving": ActionsCache._confirm_exact,
+    r"((?:Unable to reserve cache with key|Path Validation Error:) .+)": ActionsCache._save_failed,
 }
 _MESSAGE = re.compile("|".join(_MESSAGES))
 _HANDLERS = list(_MESSAGES.values())

@@ -13,8 +13,9 @@ from typing import IO, Self, cast
 
 from ingest import limits
 from ingest.errors import InputError, LimitError
+from ingest.formats.cut_zip import salvage
 from ingest.formats.packing import SNIFF_BYTES, ArchiveLimitError, Place, is_litter, packing_of
-from ingest.formats.source import DamageError, Readable, mebibytes
+from ingest.formats.source import CHUNK_BYTES, DamageError, Readable, mebibytes
 
 _SPOOL_BYTES = 16 * limits.MIB
 _ZIP_ENTRY_BYTES = 400  # a generous mean, for refusing a huge table of contents unread
@@ -84,6 +85,8 @@ class _BoundedTarInfo(tarfile.TarInfo):
     @classmethod
     def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
         """tarfile would read a long name or an extended header whole, whatever its size."""
+        if 0 < len(buf) < tarfile.BLOCKSIZE:  # tarfile would take this for the end
+            raise tarfile.ReadError("it ends inside a header")
         info = super().frombuf(buf, encoding, errors)
         if info.size < 0 or (not info.isfile() and info.size > limits.MAX_LINE_BYTES):
             raise tarfile.ReadError("a header has an impossible size")
@@ -143,8 +146,10 @@ class Unpacker:
         self._budget.check(more_files=_declared_entries(stream))
         try:
             archive = zipfile.ZipFile(stream)
-        except (NotImplementedError, ValueError, OverflowError, struct.error) as error:
-            raise zipfile.BadZipFile(error) from None
+        except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, struct.error):
+            self._on_fault(place.name, "is a damaged or cut zip: its table of contents cannot be read")
+            self._salvage(stream, place)
+            return
         members = [member for member in archive.infolist() if not member.filename.endswith("/")]
         if "[Content_Types].xml" in archive.NameToInfo:
             raise InputError("skipped: an Office document is not read; save a table as CSV")
@@ -155,6 +160,18 @@ class Unpacker:
         for member in sorted(members, key=lambda member: member.filename):
             if not is_litter(member.filename):
                 self._zip_member(archive, member, place.member(member.filename))
+
+    def _salvage(self, stream: IO[bytes], place: Place) -> None:
+        for path, read in salvage(stream):
+            self._budget.spend(files=1)
+            content = _Unpacked(read, self._budget)
+            if not path.endswith("/") and not is_litter(path):
+                self._visit(content, place.member(path))
+            try:
+                while content.read(CHUNK_BYTES):
+                    pass
+            except DamageError:
+                return
 
     def _zip_member(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo, place: Place) -> None:
         # zipfile unpacks bzip2 and LZMA with no bound on memory.

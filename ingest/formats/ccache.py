@@ -61,7 +61,8 @@ class Ccache(LineReader):
 
     def _goes_on(self, indent: int, label: str) -> bool:
         starts_again = indent <= self._margin and (label in self._rows or label == "summary")
-        return self._lines <= BLOCK_LINES and not starts_again
+        is_over = label == "files in cache" and "cache hit (direct)" in self._rows  # version 3's counters end here
+        return self._lines <= BLOCK_LINES and not starts_again and not is_over
 
     def _add_row(self, indent: int, label: str, count: int | None) -> None:
         self._lines += 1
@@ -98,7 +99,7 @@ def _from_sections(rows: dict[str, int]) -> Cache | None:
         if count and label and section in _REASON_SECTIONS
     }
     for section in ("cacheable calls", "summary"):
-        if {f"{section}/hits", f"{section}/direct", f"{section}/misses"} <= rows.keys():
+        if {f"{section}/hits", f"{section}/misses"} <= rows.keys():
             return _cache(rows[f"{section}/hits"], rows[f"{section}/misses"], uncacheable, reasons)
     has_only_uncacheable = "uncacheable calls" in rows and not rows.get("cacheable calls")
     return _cache(0, 0, uncacheable, reasons) if has_only_uncacheable else None

@@ -23,7 +23,8 @@ def make_storable(reading: Reading) -> None:
 def is_bare(item: Measurement) -> bool:
     """Whether it has only a name, an outcome and a time, as most have."""
     return (
-        item.compile_seconds is item.start is item.params is item.details is None
+        item.compile_seconds is item.start is None
+        and item.params is item.details is None
         and item.cache_hits is item.cache_misses is item.graph_breaks is item.recompiles is None
     )
 

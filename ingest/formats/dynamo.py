@@ -25,7 +25,7 @@ _NUMBER = re.compile(r"[+-]?\d")
 
 
 def _is_header(columns: set[str]) -> bool:
-    if "name" not in columns or "seconds" in columns:
+    if "name" not in columns or {"seconds", "compile_seconds"} & columns:
         return False
     has_result = "compilation_latency" in columns or {"accuracy", "graph_breaks"} <= columns
     return has_result or {"dev", "batch_size"} <= columns
@@ -42,10 +42,9 @@ def read(source: Source, reading: Reading) -> None:
         if row.header is not header:
             reading.is_digest = bool(header) or "summary" in source.path.rpartition("/")[2].lower()
             header, params = row.header, _params(source.path, row.header)
-        if len(row.cells) < len({name for name in header if not name.endswith(".csv")} - {""}):
-            reading.warn(f"left out line {row.line:,}: it has fewer cells than the header, so it is cut short")
-        else:
-            reading.add(_model(row.cells, params, figures))
+        cells = {column: cell for column, cell in row.cells.items() if not cell.endswith(".csv")}
+        if "name" in cells:
+            reading.add(_model(cells, params, figures))
     figures.settle()
     reading.recognised = reading.may_be_copy = True
 

@@ -25,7 +25,7 @@ _LISTED = re.compile(rf"{_PACKAGE} +{_VERSION}( +\S+)?$")
 _LIST_HEADER = re.compile(r"Package +Version")
 _UV_INSTALLED = re.compile(r"Installed \d+ packages? in ")
 _OWN_PACKAGE = re.compile(rf" *(?:Building editable for|Running setup\.py develop for) {_PACKAGE}")
-_SHA = re.compile(r"(?:HEAD is now at |')?([0-9a-f]{7})[0-9a-f]*(?:[ ']|$)")
+_SHA = re.compile(r"\b([0-9a-f]{7})[0-9a-f]*\b")
 _VALUE_LINES = 20
 _TRITON = re.compile(r"(?:pytorch-)?triton(?:-xpu|-rocm)?")
 
@@ -45,7 +45,7 @@ class Environment(LineReader):
         self._found = reading.results.environment
         self._read_next: Callable[[str], bool] | None = None  # returns whether its block goes on
         self._strays = 0
-        self._own_commit: str | None = None
+        self._own_commits: list[str] = []
         self._own_packages: set[str] = set()
 
     def read(self, line: str) -> bool:
@@ -56,7 +56,7 @@ class Environment(LineReader):
     def finish(self) -> None:
         """The project's own version changes with its code, and is no part of the environment."""
         for key, value in list(self._found.items()):
-            if key in self._own_packages or (self._own_commit and self._own_commit in value):
+            if key in self._own_packages or any(commit in value for commit in self._own_commits):
                 del self._found[key]
 
     def _read_alone(self, line: str) -> Callable[[str], bool] | None:
@@ -104,8 +104,8 @@ class Environment(LineReader):
         return False
 
     def _read_commit(self, line: str) -> bool:
-        if sha := _SHA.match(line):
-            self._own_commit = self._own_commit or sha[1]  # later checkouts are of dependencies
+        # Later checkouts are of dependencies. A test merge's line also names the commits that it joins.
+        self._own_commits = self._own_commits or _SHA.findall(line, 0, 200)
         return False
 
     def _read_listed(self, line: str) -> bool:

@@ -46,7 +46,7 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, reading: Reading) -> None:
     report = _Report(reading)
-    parser = expat.ParserCreate()
+    parser = expat.ParserCreate(intern=None)  # interning names costs a tenth of the time
     parser.StartElementHandler, parser.EndElementHandler = report.start, report.end
     parser.StartDoctypeDeclHandler = _refuse_declarations
     fed_bytes = 0

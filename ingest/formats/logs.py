@@ -79,15 +79,15 @@ def read_log(source: Source, reader_types: tuple[type[LineReader], ...]) -> list
 
 
 @cache
-def _matcher(reader_types: tuple[type[LineReader], ...]) -> tuple[BytesAhoCorasick, list[int]]:
+def _matcher(markers_by_reader: tuple[tuple[bytes, ...], ...]) -> tuple[BytesAhoCorasick, list[int]]:
     """The search for all markers at once, and for each marker a bit for each reader that wants it.
 
     Leftmost matching is the kind that uses vector instructions, for up to about 64 markers. It reports no overlaps,
     so a marker also stands for the shorter ones inside it.
     """
-    markers = sorted({marker for kind in reader_types for marker in kind.markers})
+    markers = sorted({marker for own in markers_by_reader for marker in own})
     wanted_by = [
-        sum(1 << bit for bit, kind in enumerate(reader_types) if any(own in marker for own in kind.markers))
+        sum(1 << bit for bit, own in enumerate(markers_by_reader) if any(part in marker for part in own))
         for marker in markers
     ]
     return BytesAhoCorasick(markers, MatchKind.LeftmostLongest, Implementation.DFA), wanted_by
@@ -96,7 +96,7 @@ def _matcher(reader_types: tuple[type[LineReader], ...]) -> tuple[BytesAhoCorasi
 class _Scanner:
     def __init__(self, readers: Sequence[LineReader]) -> None:
         self._readers = readers
-        self._matcher, self._wanted_by = _matcher(tuple(type(reader) for reader in readers))
+        self._matcher, self._wanted_by = _matcher(tuple(reader.markers for reader in readers))
         self._following = 0  # a bit for each reader that asked for the next line
         self._block = self._earlier_block = b""
         self._start = 0

@@ -58,7 +58,7 @@ def _figures(item: Measurement) -> Hashable:
 
 
 def _row(item: Measurement) -> Hashable:
-    return _figures(item), item.params and tuple(sorted(item.params.items()))
+    return _figures(item), tuple(sorted((item.params or {}).items()))
 
 
 def _unseen(items: list[T], identify: Callable[[T], Hashable], seen: Counter[Hashable]) -> list[T]:

@@ -30,8 +30,6 @@ def recognises_csv(source: Source) -> bool:
 def read_csv(source: Source, reading: Reading) -> None:
     figures = Figures(reading)
     for row in tables.rows(source, reading, _is_header):
-        if source.ends_mid_line and len(row.cells) < len(set(row.header)):
-            reading.warn(f"line {row.line:,} has fewer cells than the header, so it may be cut short")
         cells = {column: cell for column, cell in row.cells.items() if cell}
         params = {key.removeprefix(_PARAM_PREFIX): cell for key, cell in cells.items() if key.startswith(_PARAM_PREFIX)}
         record = {key: cells[key] for key in ("kind", "name", "outcome", "message", *_FIGURES) if key in cells}

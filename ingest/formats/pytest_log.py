@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import islice
 
 from ingest import limits
 from ingest.formats.logs import LINE_END, LINE_START, LineReader, Scene
@@ -21,9 +22,9 @@ _SECONDS = r"(?: \[(?P<seconds>\d+\.\d+)s\])?"
 _PROGRESS = r"\[ *\d+(?:%| ?/ ?\d+)\]"
 _CLOCK = r"(?P<clock>\d+\.\d+[um]?s|\d+m \d+s|\d+h \d+m)"  # console_output_style = times
 
-_NODE_ID = re.compile(r"\S+?\.\w+::[^\s\[]+(?:\[.*?\](?= |$))?")
+_NODE_ID = re.compile(r"\S+?\.\w+::[^\s\[]+")
 _BRACKET_END = re.compile(r"\](?= |$)")
-_RESULT = re.compile(rf"(?<!SUB){_WORD}{_SECONDS}(?: \(.{{0,500}}?\)?)?(?: *(?P<progress>{_PROGRESS})| +{_CLOCK})?$")
+_RESULT = re.compile(rf"(?<!SUB){_WORD}{_SECONDS}(?: \(.{{0,600}}?\)?)?(?: *(?P<progress>{_PROGRESS})| +{_CLOCK})?$")
 _INHERITED_FROM = re.compile(r" <- \S+")
 _WORKER_RESULT = re.compile(rf"\[gw\d+\] *(?:{_PROGRESS}|{_CLOCK})? *{_WORD}{_SECONDS} $")
 _SUMMARY_RESULT = re.compile(rf"{_WORD}{_SECONDS} $")
@@ -35,6 +36,7 @@ _HEADING = re.compile(
 _UNIT_SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _LINE_CHARS = 2 * limits.MAX_NAME_CHARS
 _TAIL_CHARS = 600
+_BRACKETS_TRIED = 50
 
 
 class Pytest(LineReader):
@@ -135,7 +137,7 @@ class Pytest(LineReader):
         if word not in _OUTCOMES:
             return
         test = self._listed(name)
-        test.outcome = test.outcome or _OUTCOMES[word]
+        test.outcome = "failed" if word == "FAILED" else test.outcome or _OUTCOMES[word]
         if message and word in ("FAILED", "ERROR"):
             test.details = {"message": message.strip()[:MESSAGE_CHARS]} | (test.details or {})
 
@@ -158,15 +160,21 @@ def _split_at_node_id(line: str) -> tuple[str, str, str] | None:
     start = line.rfind(" ", 0, max(at, 0)) + 1
     if at < 0 or not (found := _NODE_ID.match(line, start, _LINE_CHARS)):
         return None
-    end = found.end()
-    unclosed = found[0].count("[") - found[0].count("]")
-    for closing in _BRACKET_END.finditer(line, end, _LINE_CHARS) if unclosed > 0 else ():
-        if _RESULT.match(line, end + 1, end + _TAIL_CHARS) or unclosed <= 0:
-            break
-        unclosed += line.count("[", end, closing.end()) - line.count("]", end, closing.end())
-        end = closing.end()
+    end = _end_of_parameters(line, start, found.end()) if line.startswith("[", found.end()) else found.end()
     inherited = _INHERITED_FROM.match(line, end)
     return line[:start], line[start:end], line[inherited.end() if inherited else end :]
+
+
+def _end_of_parameters(line: str, start: int, opening: int) -> int:
+    """The first closing bracket that what follows confirms, or else the first that balances."""
+    ends = [closing.end() for closing in islice(_BRACKET_END.finditer(line, opening, _LINE_CHARS), _BRACKETS_TRIED)]
+    for end in ends:
+        if start and (end == len(line) or line.startswith(" - ", end)):  # the outcome or the time came first
+            return end
+        if _RESULT.match(line, end + 1, end + _TAIL_CHARS):
+            return end
+    balanced = (end for end in ends if line.count("[", opening, end) <= line.count("]", opening, end))
+    return next(balanced, ends[0] if ends else opening)
 
 
 def _result_ending(text: str) -> re.Match[str] | None:

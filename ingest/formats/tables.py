@@ -43,6 +43,8 @@ def rows(source: Source, reading: Reading, is_header: IsHeader) -> Iterator[Row]
     for line, cells in _records(source, reading, find_separator(source, is_header) or ","):
         if "name" in "".join(cells).lower() and is_header(set(names := [column_name(c.strip("'#")) for c in cells])):
             header = _checked_header(names)
+        elif source.ends_mid_line and len(cells) < len(header):
+            reading.warn(f"left out line {line:,}: it is cut short")
         elif header and not cells[0].startswith("#") and (row := _row(line, cells, header, reading)):
             yield row
             reading.check_size()
@@ -73,7 +75,7 @@ def _row(line: int, cells: list[str], header: list[str], reading: Reading) -> Ro
     if any(cell and not cell.endswith(".csv") for cell in cells[len(header) :]):
         reading.warn(f"left out line {line:,}: it has more cells than the header; quote any that hold the separator")
     elif len(cells) < sum(1 for name in header if name and not name.endswith(".csv")) and len(filled) == 1:
-        reading.warn(f"left out line {line:,}: it is a note, or is cut short: {quoted(filled[0])}")
+        reading.warn(f"left out line {line:,}: it is not a row: {quoted(filled[0])}")
     elif not named.get("name"):
         reading.warn(f"left out line {line:,}: it has no name")
     else:

@@ -6,10 +6,11 @@ from typing import Any
 
 from ingest.errors import InputError
 from ingest.formats.reading import Reading
-from ingest.formats.source import Source
+from ingest.formats.source import Source, without_colour
 from ingest.results import Measurement
 
 _EVENT_BYTES = 8 * 1024
+_END = re.compile(r"\]\s*(?:,[^\[\]{}]*)?\}[\s\x1a]*$")
 _OBJECT_FOLDER = re.compile(r"(?:^|/)(CMakeFiles/.+)")
 
 
@@ -41,7 +42,7 @@ def _events(source: Source) -> tuple[dict[str, Any], bool]:
         for name in ("ExecuteCompiler", "OptModule"):
             if name not in events and (event := _event_named(name, window)):
                 events[name] = event
-    return events, bool(re.search(rb"\]\s*(?:,[^\[\]{}]*)?\}[\s\x1a]*$", window[-1024:]))
+    return events, bool(_END.search(without_colour(window[-1024:].decode(errors="replace"))))
 
 
 def _event_named(name: str, window: bytes) -> dict[str, Any] | None:

@@ -7,14 +7,13 @@ from ingest.results import Measurement
 
 _NAME = re.compile(r"\s{0,8}(\w+ \(\w+(?:\.\w+)+\))")
 _RESULT = re.compile(
-    r"(?:^|\.\.\. )(ok|OK|FAIL|ERROR|skip|expected failure|unexpected success)"
-    r"(?:(?<=skip)(?:ped)?(?:[: ].*?)??)?(?: \((\d+[.,]\d+)s\))?$"
+    r"(?:^|\.\.\. )(ok|OK|FAIL|ERROR|skip|SKIP|expected failure|unexpected success)"
+    r"(?:(?<=skip|SKIP)(?:ped)?(?:[: ].*?)??)?(?: \((\d+[.,]\d+)(?:s\)|\)s| secs\)))?$"
 )
 _OUTCOMES = {
     "ok": "passed",
-    "OK": "passed",
-    "FAIL": "failed",
-    "ERROR": "error",
+    "fail": "failed",
+    "error": "error",
     "skip": "skipped",
     "expected failure": "xfailed",
     "unexpected success": "xpassed",
@@ -41,7 +40,7 @@ class Unittest(LineReader):
             self._running, self._lines_left, line = name, _OUTPUT_LINES, after[1:]
         if self._running and (result := _RESULT.search(line, 0, _RESULT_CHARS)):
             seconds = float(result[2].replace(",", ".")) if result[2] else None
-            self.reading.add(Measurement("test", self._running, _OUTCOMES[result[1]], seconds))
+            self.reading.add(Measurement("test", self._running, _OUTCOMES[result[1].lower()], seconds))
             self._running = None
         self._lines_left -= 1
         if self._lines_left <= 0 or line.startswith("Ran "):
