@@ -91,7 +91,7 @@ class _State:
 def _read_state(timings: Timings, head: int, columns: Ints, cold: bool) -> _State:
     series = timings.series(columns, cold, head)
     logs = timings.by_run(series.logs)[: timings.run_of[head - 1] + 1]
-    return _State(series, logs, fitted_levels(logs, timings.steps_in(logs)))
+    return _State(series, logs, fitted_levels(logs, timings.item_steps(logs)))
 
 
 def _last_seen(logs: Floats) -> Ints:
@@ -101,7 +101,7 @@ def _last_seen(logs: Floats) -> Ints:
 def _shift_since(logs: Floats, run: Ints) -> Floats:
     """How far each series moved after its `run`, as an item's cold time does in the commit that changes it."""
     since = np.arange(len(logs))[:, None] > run
-    now = robust.median(robust.latest(np.where(since, logs, NAN), 3))
+    now = robust.latest(np.where(since, logs, NAN), 1)[0]
     earlier = robust.latest(np.where(since, NAN, logs), PRIOR_RUNS + 1)
     by_median, by_last = now - robust.median(earlier), now - earlier[-1]
     return np.where(np.abs(by_last) < np.abs(by_median) / 2, by_last, by_median)

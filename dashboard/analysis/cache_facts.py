@@ -1,6 +1,7 @@
 """What a job's cache records say: which caches bear on compiling, whether they were there, and how often they hit."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,16 +25,18 @@ _SETUP_STEP = re.compile(r"install|set ?-?up|depend|\bdeps\b|download|restore|ca
 
 
 def is_compiler_cache(cache: Cache) -> bool:
-    return cache.tool != ACTIONS_CACHE or bool(_COMPILER.search(_description(cache)))
+    return cache.tool != ACTIONS_CACHE or _purpose(cache.key, cache.path, cache.action) == "compiler"
 
 
 def is_dependency_cache(cache: Cache) -> bool:
     """Such as pip's: it can slow the step that installs, and nothing that compiles."""
-    return not is_compiler_cache(cache) and bool(_DEPENDENCIES.search(_description(cache)))
+    return cache.tool == ACTIONS_CACHE and _purpose(cache.key, cache.path, cache.action) == "dependencies"
 
 
-def _description(cache: Cache) -> str:
-    return f"{cache.key or ''} {cache.path or ''} {cache.action or ''}"
+@lru_cache(maxsize=4096)
+def _purpose(*words: str | None) -> str | None:
+    text = " ".join(filter(None, words))
+    return "compiler" if _COMPILER.search(text) else "dependencies" if _DEPENDENCIES.search(text) else None
 
 
 def related_caches(job: JobFacts) -> list[Cache]:

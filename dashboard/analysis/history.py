@@ -95,8 +95,8 @@ class History:
         """A fact of each job, as points × jobs; NaN for None, and where a point has fewer jobs."""
         width = max([1, *(len(point.jobs) for point in self.points)])
         table = np.full((len(self.points), width), np.nan, np.float32)
-        for row, point in enumerate(self.points):
-            table[row, : len(point.jobs)] = np.array([read(job) for job in point.jobs], np.float32)
+        filled = np.arange(width) < np.array([len(point.jobs) for point in self.points])[:, None]
+        table[filled] = np.array([read(job) for point in self.points for job in point.jobs], np.float32)
         return table
 
     def run_starts(self) -> npt.NDArray[np.intp]:

@@ -66,7 +66,7 @@ def _worth_judging(timings: Timings, cold: bool) -> Ints:
 def _steps_of(timings: Timings, columns: Ints, cold: bool) -> ItemSteps:
     series = timings.series(columns, cold)
     own = timings.by_run(series.logs)
-    steps = timings.steps_in(own)
+    steps = timings.item_steps(own)
     steps = steps.take(~steps.gradual & (np.abs(steps.size) >= timings.least_size / 2))
     own, sensitivity, steps.column = own[:, steps.column], series.sensitivity[steps.column], columns[steps.column]
     with_runner = timings.by_run(

@@ -110,7 +110,7 @@ def _sides(by_run: Floats, split: int) -> tuple[Floats, Floats, Floats]:
     """The level at the pin, how far the latest runs are above it, and that distance's standard error."""
     old, new = robust.latest(by_run[:split], DRIFT_RUNS), robust.latest(by_run[split:], DRIFT_RUNS)
     counts = np.maximum(robust.count(old), 1), np.maximum(robust.count(new), 1)
-    error = neighbour_noise(Packed.of(by_run).values) * np.sqrt(1.3 / counts[0] + 1.3 / counts[1])
+    error = neighbour_noise(Packed.of(by_run).values, with_runner=True) * np.sqrt(1.3 / counts[0] + 1.3 / counts[1])
     level = robust.median(old)
     return level, robust.median(new) - level, np.where(counts[1] >= 3, error, np.inf)
 

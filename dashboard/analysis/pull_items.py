@@ -19,6 +19,7 @@ FULL_SHARE_SECONDS = 10.0  # a quicker item gets less of it, and so needs more e
 FULL_SHARE_RATIO = 1.5  # and so does a smaller change
 IN_COMPANY_CHANCE = 0.1  # an item that is no more unusual than this gains nothing from others that are slow too
 YOUNG_CHANCE = 0.1  # a run this unusual may be explained by the last base commits
+INHERITED_CHANCE = 1e-4  # that noise alone moved any item in both the last base run and this one
 RECENT_RUNS = 5
 UNMOVED_SCORE = 2.5
 
@@ -125,7 +126,11 @@ def _look_closely(timings: Timings, head: int, items: HeadItems, columns: Ints, 
     chance = _chance(own - base.level, error, base, noise)
     young = (base.latest - base.level) / _nonzero(robust.median(own) - base.level) > 0.5
     young &= (np.abs(base.latest - base.level) > 3 * base.noise) & (chance < YOUNG_CHANCE)
-    items.older[columns] = np.where(young & (chance < FALSE_ALARM_CHANCE), np.exp(base.level + offset), NAN)
+    twice = chance * _chance((base.latest - base.level)[None], base.noise[None], base, noise) < INHERITED_CHANCE / max(
+        timings.sizeable_items, 1
+    )
+    twice &= large_enough(np.exp(base.level + offset), np.exp(base.latest + offset), timings.thresholds)
+    items.older[columns] = np.where(young & twice, np.exp(base.level + offset), NAN)
     items.older_until[columns] = base.latest_point
     items.expected[columns] = np.exp(np.where(young, base.latest, base.level) + offset)
     items.took[columns] = np.exp(robust.median(took))

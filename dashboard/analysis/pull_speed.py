@@ -53,7 +53,7 @@ class _Judge:
             : timings.starts[max(timings.run_of[head - 1] - 1, 0)]
         ].ravel()
         known = robust.count(self.seen) >= KNOWN_RUNNERS
-        self.noise = float(robust.deviation(self.seen, LEAST_NOISE)) if known else UNKNOWN_NOISE_WITH_RUNNER
+        self.noise = float(robust.wide_deviation(self.seen, LEAST_NOISE)) if known else UNKNOWN_NOISE_WITH_RUNNER
         self.spread = float(robust.quantile(np.abs(self.seen), 0.9)) if known else 1.5 * UNKNOWN_NOISE_WITH_RUNNER
         moved = differences(timings.history.points[:head], timings.history.points[head:])
         # Which CPU a job gets, and the week's image, are the luck of the draw.

@@ -66,6 +66,17 @@ def deviation(residuals: Floats, floor: float) -> Floats:
     return found
 
 
+def wide_deviation(residuals: Floats, floor: float) -> Floats:
+    """The same where runners come in kinds: only the farthest tenth, and at least three values, count as outliers."""
+    size, counts = np.abs(residuals), count(residuals)
+    if not len(size):
+        return deviation(residuals, floor)
+    rank = np.maximum(counts - np.maximum(counts // 10, 3) - 1, 0)
+    limit = np.take_along_axis(np.sort(size, axis=0), rank[None], 0)
+    found: Floats = np.fmax(np.sqrt(mean(np.minimum(size, limit) ** 2)), deviation(residuals, floor))
+    return found
+
+
 def median_of_three(values: Floats) -> Floats:
     """Of each three rows in a row, so two rows shorter."""
     first, second, third = values[:-2], values[1:-1], values[2:]

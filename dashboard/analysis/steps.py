@@ -12,7 +12,7 @@ from dashboard.analysis.segments import propose_cuts
 LEAST_NOISE = 0.01
 STEP_SCORE = 5.0  # standard errors between the levels
 HINTED_STEP_SCORE = 3.5  # where the environment changed, there are far fewer places for chance to strike
-FEW_RUNS_ALLOWANCE = 4.0  # the score needed grows by this over the values that the noise is known from
+MANY_SERIES = 100  # among more than this, chance has more places to strike, and each step needs more evidence
 SHORT_STRETCH = 12  # a shorter level must also be too long for a streak of the series' own spikes
 STREAK_CHANCE = 1e-5
 HINTED_STREAK_CHANCE = 1e-3
@@ -51,15 +51,36 @@ class Steps:
         return cls(*(np.concatenate([getattr(part, spec.name) for part in parts]) for spec in fields(cls)))
 
 
-def find_steps(logs: Floats, min_runs: int, least_size: float, hints: Mask | None = None) -> Steps:
-    """Every real change of level in the columns that might hold one of `least_size`, smaller ones included.
+@dataclass(frozen=True)
+class _Search:
+    min_runs: int
+    least_size: float
+    with_runner: bool
+    hints: Mask | None
+    crowd: float
 
-    `hints` marks the rows at which something is known to have changed.
+    def hinted(self, rows: Ints) -> Mask:
+        return np.zeros(rows.shape, np.bool_) if self.hints is None else self.hints[rows]
+
+
+def find_steps(
+    logs: Floats,
+    min_runs: int,
+    least_size: float,
+    *,
+    with_runner: bool = False,
+    hints: Mask | None = None,
+    among: int = 1,
+) -> Steps:
+    """Every real change of level, however small, in the columns that might hold one of `least_size`.
+
+    `with_runner` says that the runner's speed is still in the series, `hints` marks the rows at which something is
+    known to have changed, and `among` is how many series are judged in all.
     """
-    hints = np.zeros(len(logs), np.bool_) if hints is None else hints
+    search = _Search(max(min_runs, 1), least_size, with_runner, hints, max(among / MANY_SERIES, 1))
     width, parts = max(CHUNK_CELLS // max(len(logs), 1), 1), []
-    for start in range(0, logs.shape[1] if len(logs) >= LEAST_BEFORE + min_runs else 0, width):
-        parts.append(_find(Packed.of(logs[:, start : start + width]), max(min_runs, 1), least_size, hints))
+    for start in range(0, logs.shape[1] if len(logs) >= LEAST_BEFORE + search.min_runs else 0, width):
+        parts.append(_find(Packed.of(logs[:, start : start + width]), search))
         parts[-1].column += start
     return Steps.join(parts)
 
@@ -74,35 +95,52 @@ def fitted_levels(logs: Floats, steps: Steps) -> Floats:
     return robust.carry(levels)
 
 
-def neighbour_noise(packed: Floats) -> Floats:
+def neighbour_noise(packed: Floats, with_runner: bool = False) -> Floats:
     """From the changes between neighbours, which a step disturbs only once."""
-    return robust.deviation(np.diff(packed, axis=0) * np.float32(0.5**0.5), LEAST_NOISE)
+    deviation = robust.wide_deviation if with_runner else robust.deviation
+    return deviation(np.diff(packed, axis=0) * np.float32(0.5**0.5), LEAST_NOISE)
 
 
-def _find(packed: Packed, min_runs: int, least_size: float, hints: Mask) -> Steps:
-    smooth = robust.median_of_three(packed.values) if min_runs >= 3 else packed.values
-    span = robust.highest(smooth) - robust.lowest(smooth)
-    columns = np.flatnonzero((span >= 0.8 * least_size) & (packed.counts >= LEAST_BEFORE + min_runs))
-    noise = neighbour_noise(packed.values[:, columns])
-    clear = span[columns] >= (2.0 if hints.any() else 3.0) * noise
-    columns, noise, parts = columns[clear], noise[clear], []
+def needed_score(score: Floats | float, freedom: Floats | Ints, crowd: float) -> Floats:
+    """The score that is as rare among `crowd` times as many series, with noise known from only `freedom` values."""
+    squared = score**2 + 2 * np.log(crowd)
+    needed: Floats = np.sqrt(squared) * (1 + squared / (5 * freedom))
+    return needed
+
+
+def _find(packed: Packed, search: _Search) -> Steps:
+    columns, noise = _screen(packed, search)
     if not len(columns):
         return Steps.join([])
     packed = packed.take(columns)
-    cuts = propose_cuts(packed.values, noise, hints[packed.rows], min_runs)
-    active = np.flatnonzero(cuts.any(axis=0))
+    cuts = propose_cuts(packed.values, noise, search.hinted(packed.rows), search.min_runs)
+    steps = _prune(packed, cuts, noise, search)
+    steps.column = columns[steps.column]
+    return steps.take(np.lexsort((steps.first, steps.column)))
+
+
+def _screen(packed: Packed, search: _Search) -> tuple[Ints, Floats]:
+    """The series that span enough to hold a step, and their noise."""
+    smooth = robust.median_of_three(packed.values) if search.min_runs >= 3 else packed.values
+    span = robust.highest(smooth) - robust.lowest(smooth)
+    columns = np.flatnonzero((span >= 0.8 * search.least_size) & (packed.counts >= LEAST_BEFORE + search.min_runs))
+    noise = neighbour_noise(packed.values[:, columns], search.with_runner)
+    clear = span[columns] >= (2.0 if search.with_runner else 3.0) * noise
+    return columns[clear], noise[clear]
+
+
+def _prune(packed: Packed, cuts: Mask, noise: Floats, search: _Search) -> Steps:
+    active, parts = np.flatnonzero(cuts.any(axis=0)), []
     while len(active):
         fit = _Fit(packed.take(active), cuts[:, active], noise[active])
-        steps, merit = fit.steps(), fit.merit(min_runs, hints)
-        weakest = _weakest_failing(steps.column, merit)
-        cuts[fit.position[weakest], active[steps.column[weakest]]] = False
-        failed = active[steps.column[weakest]]
-        settled = ~np.isin(steps.column, steps.column[weakest])
-        steps.column = columns[active[steps.column]]
-        parts.append(steps.take(settled))
+        steps = fit.steps()
+        steps.column = active[steps.column]
+        weakest = _weakest_failing(steps.column, fit.merit(search))
+        failed = steps.column[weakest]
+        cuts[fit.position[weakest], failed] = False
+        parts.append(steps.take(~np.isin(steps.column, failed)))
         active = failed[cuts[:, failed].any(axis=0)]
-    found = Steps.join(parts)
-    return found.take(np.lexsort((found.first, found.column)))
+    return Steps.join(parts)
 
 
 def _weakest_failing(column: Ints, merit: Floats) -> Ints:
@@ -158,14 +196,15 @@ class _Fit:
         levels = self.levels[self.old], self.levels[self.new]
         return Steps(column, since, first, last + 1, *levels, self.noise[column], self._gradual())
 
-    def merit(self, min_runs: int, hints: Mask) -> Floats:
+    def merit(self, search: _Search) -> Floats:
         """1 or more for a cut that stands. Among those that fail, less is weaker."""
         old, new = self.lengths[self.old], self.lengths[self.new]
-        hinted = hints[self.packed.rows[self.position, self.column]]
+        hinted = search.hinted(self.packed.rows[self.position, self.column])
+        min_runs, crowd = search.min_runs, search.crowd
         score = np.abs(self.size) / (self.noise[self.column] * np.sqrt(1 / old + 1 / new))
-        needed = np.where(hinted, HINTED_STEP_SCORE, STEP_SCORE) * (1 + FEW_RUNS_ALLOWANCE / self.freedom[self.column])
+        needed = needed_score(np.where(hinted, HINTED_STEP_SCORE, STEP_SCORE), self.freedom[self.column], crowd)
         holds = (new >= min_runs) & (old >= np.where(self.opening[self.old] > 0, min_runs, LEAST_BEFORE))
-        holds &= ~self._streak(min_runs, np.where(hinted, HINTED_STREAK_CHANCE, STREAK_CHANCE))
+        holds &= ~self._streak(min_runs, np.where(hinted, HINTED_STREAK_CHANCE, STREAK_CHANCE) / crowd)
         merit: Floats = np.where(holds, score / needed, -1 / (1 + score))
         return merit
 

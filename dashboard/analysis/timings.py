@@ -68,7 +68,7 @@ class Timings:
 
     @cached_property
     def runner_noise(self) -> float:
-        return float(robust.deviation((self.common.logs - self.lasting).ravel(), LEAST_NOISE))
+        return float(robust.wide_deviation((self.common.logs - self.lasting).ravel(), LEAST_NOISE))
 
     @cached_property
     def shared_series(self) -> Floats:
@@ -137,8 +137,18 @@ class Timings:
         return means
 
     def steps_in(self, by_run: Floats, hinted: bool = False) -> Steps:
-        hints = self.hints if hinted or not self.has_common_factor else None
-        return find_steps(by_run, self.thresholds.min_runs, self.least_size, hints)
+        """For series that stand for many items. `hinted` ones may step more easily where the environment did."""
+        hints = self.hints if hinted else None
+        return find_steps(by_run, self.thresholds.min_runs, self.least_size, with_runner=True, hints=hints)
+
+    def item_steps(self, by_run: Floats) -> Steps:
+        if not self.has_common_factor:
+            return self.steps_in(by_run, hinted=True)
+        return find_steps(by_run, self.thresholds.min_runs, self.least_size, among=self.sizeable_items)
+
+    @cached_property
+    def sizeable_items(self) -> int:
+        return int((robust.highest(self.seconds) >= 5 * self.thresholds.min_seconds).sum())
 
     def raw_logs(self, columns: Ints, cold: bool) -> Floats:
         return np.where(self.cold[:, columns] == cold, log_seconds(self.seconds[:, columns]), NAN)
@@ -176,13 +186,13 @@ class Timings:
         """Points × items: the log of the seconds to expect on a typical runner."""
         series = self.series(columns, cold)
         own = self.by_run(series.logs)
-        return fitted_levels(own, self.steps_in(own))[self.run_of] + series.sensitivity * self.lasting_logs(columns)
+        return fitted_levels(own, self.item_steps(own))[self.run_of] + series.sensitivity * self.lasting_logs(columns)
 
     def band(self, column: int, cold: bool) -> Band:
         """Where nearly all of an item's `seconds` in that state should fall, whichever runner it gets."""
         columns = np.array([column])
         level = self.levels(columns, cold)[:, 0]
-        reach = BAND_DEVIATIONS * robust.deviation(self.raw_logs(columns, cold)[:, 0] - level, LEAST_NOISE)
+        reach = BAND_DEVIATIONS * robust.wide_deviation(self.raw_logs(columns, cold)[:, 0] - level, LEAST_NOISE)
         return Band(np.exp(level), np.exp(level - reach), np.exp(level + reach))
 
 
