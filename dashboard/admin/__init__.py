@@ -1,0 +1,1 @@
+"""The Django admin. Importing a module registers its models."""
