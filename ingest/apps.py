@@ -8,3 +8,4 @@ class IngestConfig(AppConfig):
         from ingest.work import Kind, register
 
         register(Kind("arrange", "ingest.arranging.arrange"))
+        register(Kind("upload", "ingest.uploads.process"))

@@ -5,6 +5,9 @@ GIB = 2**30
 
 MAX_DOWNLOAD_BYTES = 1 * GIB
 MAX_UPLOAD_BYTES = 256 * MIB
+MAX_FILES_PER_UPLOAD = 500  # each is held open while the request lasts
+MAX_UPLOADS_PER_MINUTE = 600  # for each repository
+MAX_PENDING_UPLOAD_BYTES = 8 * GIB  # for each repository
 MAX_UNPACKED_BYTES = 4 * GIB
 # An archive may always unpack to this much; beyond it, only to MAX_PACKING_RATIO times its own size.
 UNPACKED_ALLOWANCE_BYTES = 512 * MIB

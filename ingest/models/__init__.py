@@ -2,6 +2,8 @@ from ingest.models.repositories import Commit, PullRequest, Repository
 from ingest.models.runs import Change, Job, JobName, Role, Run, Stream
 from ingest.models.storage import Block, NamePage
 from ingest.models.stored_caches import CacheEntry, CacheUsage
+from ingest.models.tokens import Token
+from ingest.models.uploads import Upload, UploadPart, UploadState
 from ingest.models.work import Work, Worker
 
 __all__ = [
@@ -18,6 +20,10 @@ __all__ = [
     "Role",
     "Run",
     "Stream",
+    "Token",
+    "Upload",
+    "UploadPart",
+    "UploadState",
     "Work",
     "Worker",
 ]

@@ -1,0 +1,128 @@
+"""Uploads: a web process commits one to the database, and a worker reads and stores it."""
+
+import hashlib
+import json
+import tempfile
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import BinaryIO, cast
+
+import zstandard
+from django.core.files import File
+from django.db import transaction
+from django.db.models import Sum
+from django.utils import timezone
+
+from ingest import limits
+from ingest.models import Job, Repository, Upload, UploadPart, UploadState, Work
+from ingest.models.uploads import UPLOAD_WORK
+from ingest.records import JobRecord, as_job_record
+from ingest.results import Json, Results
+from ingest.validation import clean_json
+from ingest.work import Priority, enqueue
+
+KEPT_DAYS = 30
+_PART_BYTES = 4 * limits.MIB
+_PAUSE_SECONDS = 0.05
+
+
+def congestion(repository: Repository) -> str | None:
+    """Why the repository can take no more uploads just now."""
+    recent = repository.uploads.filter(received_at__gt=timezone.now() - timedelta(minutes=1))
+    if recent.count() >= limits.MAX_UPLOADS_PER_MINUTE:
+        return f"{repository} is past the limit of {limits.MAX_UPLOADS_PER_MINUTE:,} uploads a minute."
+    pending = repository.uploads.filter(state=UploadState.PENDING).aggregate(total=Sum("size_bytes", default=0))
+    if pending["total"] >= limits.MAX_PENDING_UPLOAD_BYTES:
+        allowed = limits.MAX_PENDING_UPLOAD_BYTES // limits.GIB
+        return f"{repository} is past the limit of {allowed} GiB of uploads that wait for a worker."
+    return None
+
+
+def accept(repository: Repository, options: Json, files: Sequence["File[bytes]"], warnings: list[str]) -> Upload:
+    """Once this returns, the upload survives any crash. Raises InputError for options that cannot be stored."""
+    record = _record(repository, options)
+    with transaction.atomic():
+        upload = repository.uploads.create(
+            options=clean_json(options),
+            job_key=_job_key(record, repository),
+            files=clean_json([file.name for file in files]),
+            size_bytes=sum(file.size for file in files),
+            warnings=clean_json(warnings),
+        )
+        for position, file in enumerate(files):
+            while chunk := file.read(_PART_BYTES):
+                UploadPart.objects.create(upload=upload, file=position, data=zstandard.compress(chunk, 1))
+        enqueue(UPLOAD_WORK, str(upload.pk), repository, Priority.FRESH)
+    return upload
+
+
+def process(work: Work) -> None:
+    upload = Upload.objects.select_related("repository").filter(pk=int(work.key), finished_at=None).first()
+    if upload is None:
+        return
+    if upload.state == UploadState.REPLACED:
+        _finish(upload, UploadState.REPLACED, [])
+        return
+    results, readable = _read(upload)
+    if not readable:
+        _finish(upload, UploadState.REFUSED, results.warnings)
+    elif _take_turn(upload):
+        _finish(upload, UploadState.STORED, results.warnings, _store(upload, results))
+    else:
+        _finish(upload, UploadState.REPLACED, results.warnings)
+
+
+def _record(repository: Repository, options: Json) -> JobRecord:
+    return as_job_record(options | {"repo": repository.name})
+
+
+def _job_key(record: JobRecord, repository: Repository) -> str:
+    stand_in = [record.sha, record.pull or record.branch or repository.default_branch, str(record.started)]
+    identity = [record.workflow, stand_in if record.run is None else record.run, record.attempt, record.job]
+    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+
+
+def _read(upload: Upload) -> tuple[Results, bool]:
+    from ingest.formats import JobReader  # web processes never read
+
+    reader = JobReader()
+    for position, name in enumerate(upload.files):
+        with tempfile.SpooledTemporaryFile(_PART_BYTES) as copy:
+            parts = upload.parts.filter(file=position).order_by("pk")
+            for pk in parts.values_list("pk", flat=True):
+                for data in parts.filter(pk=pk).values_list("data", flat=True):
+                    copy.write(zstandard.decompress(data))
+            reader.read(cast(BinaryIO, copy), name)
+    return reader.results(), reader.readable
+
+
+def _take_turn(upload: Upload) -> bool:
+    """Waits for earlier uploads that other workers are reading, and says whether this one should still be stored.
+
+    Workers read side by side, but store in order of arrival: that orders the runs which name no start. An earlier
+    upload of the same job is marked before the wait, so that it cannot overwrite this one after a retry.
+    """
+    pending = upload.repository.uploads.filter(state=UploadState.PENDING)
+    pending.filter(pk__lt=upload.pk, job_key=upload.job_key).update(state=UploadState.REPLACED)
+    work = upload.repository.work.filter(kind=UPLOAD_WORK).values_list("key", flat=True)
+    while any(int(key) < upload.pk for key in work.filter(lease_until__gt=timezone.now())):
+        time.sleep(_PAUSE_SECONDS)
+    return pending.filter(pk=upload.pk).exists()
+
+
+def _store(upload: Upload, results: Results) -> Job:
+    from ingest.store import Source, store_job
+
+    record = _record(upload.repository, upload.options)
+    record.results = results
+    return store_job(upload.repository, record, Source.DIRECT)
+
+
+def _finish(upload: Upload, state: UploadState, warnings: list[str], job: Job | None = None) -> None:
+    now, uploads = timezone.now(), upload.repository.uploads
+    with transaction.atomic():
+        unfinished = uploads.filter(pk=upload.pk, finished_at=None)
+        unfinished.update(state=state, finished_at=now, job=job, warnings=upload.warnings + warnings)
+        upload.parts.all().delete()
+    uploads.filter(received_at__lt=now - timedelta(days=KEPT_DAYS), finished_at__lt=now - timedelta(days=1)).delete()
