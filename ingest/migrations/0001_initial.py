@@ -355,6 +355,86 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Token",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(blank=True, help_text="Who uses it, such as Jenkins.", max_length=100)),
+                ("hint", models.CharField(editable=False, max_length=9, verbose_name="starts with")),
+                ("digest", models.CharField(editable=False, max_length=64, unique=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("last_used_at", models.DateTimeField(blank=True, editable=False, null=True)),
+                ("revoked_at", models.DateTimeField(blank=True, editable=False, null=True)),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="tokens", to="ingest.repository"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "API token",
+            },
+        ),
+        migrations.CreateModel(
+            name="Upload",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("options", models.JSONField(help_text="The job's identity, as for `ingest`.")),
+                ("job_key", models.CharField(help_text="Equal for uploads that replace each other.", max_length=64)),
+                ("files", models.JSONField(default=list)),
+                ("size_bytes", models.BigIntegerField()),
+                ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("stored", "Stored"),
+                            ("replaced", "Replaced"),
+                            ("refused", "Refused"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("finished_at", models.DateTimeField(blank=True, null=True)),
+                ("warnings", models.JSONField(blank=True, default=list)),
+                (
+                    "job",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="ingest.job",
+                    ),
+                ),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="uploads",
+                        to="ingest.repository",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="UploadPart",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("file", models.IntegerField(help_text="Its position in the upload's files.")),
+                ("data", models.BinaryField()),
+                (
+                    "upload",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="parts", to="ingest.upload"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Work",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -463,6 +543,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="jobname",
             constraint=models.UniqueConstraint(fields=("repository", "workflow", "name"), name="job_name"),
+        ),
+        migrations.AddIndex(
+            model_name="upload",
+            index=models.Index(fields=["repository", "received_at"], name="upload_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="upload",
+            index=models.Index(fields=["repository", "state"], name="upload_by_state"),
         ),
         migrations.AddIndex(
             model_name="work",
