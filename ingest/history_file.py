@@ -14,7 +14,7 @@ from ingest.store import Source, load_catalogue, read_columns, store_job
 
 
 def load_history(file: BinaryIO) -> dict[Repository, int]:
-    """Stores every job, and counts them by repository. The whole file is checked first, so a bad line stores nothing."""
+    """Stores every job and counts them by repository. All lines are checked first, so a bad one stores nothing."""
     encoding = json.detect_encoding(file.read(4))
     text = io.TextIOWrapper(file, encoding, newline="\n")
     for _ in _records(text):

@@ -1,4 +1,4 @@
-"""Keeps each repository's catalogue in the database, and a copy in memory. It only grows, so a copy never goes wrong."""
+"""Keeps each catalogue in the database, and a copy in memory. It only grows, so a copy never goes wrong."""
 
 import threading
 from collections.abc import Sequence

@@ -14,7 +14,7 @@ from ingest.work.kinds import KINDS, Priority
 
 BATCH_SECONDS = 20
 
-# Web and worker processes add a function that wakes a worker. Commands add none: they do the work themselves.
+# Web processes add a function that wakes a worker. Workers and commands add none: they go on to the work themselves.
 wakers: list[Callable[[], None]] = []
 
 

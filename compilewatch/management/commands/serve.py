@@ -1,0 +1,58 @@
+import sys
+from argparse import ArgumentParser
+from contextlib import ExitStack
+from typing import Any
+
+from django.conf import settings
+from django.db import connections
+
+from compilewatch.management.base import DatabaseCommand
+from compilewatch.serving import processes, startup
+from ingest.errors import InputError
+from ingest.records import as_repository_name
+
+
+class Command(DatabaseCommand):
+    help = "Runs the web server, a Celery worker and the scheduler until Ctrl-C."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("repos", nargs="*", metavar="OWNER/REPO", help="GitHub repositories to track and sync")
+        parser.add_argument("--demo", action="store_true", help="add four simulated repositories")
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--only", choices=processes.ROLES, help="run one of the three; needs REDIS_URL")
+
+    def handle(self, *args: Any, repos: list[str], host: str, port: int, only: str | None, **options: Any) -> None:
+        if only and not settings.REDIS_URL:
+            raise InputError("--only needs REDIS_URL: the embedded queue serves a single `serve`.")
+        names = [as_repository_name(name) for name in repos]
+        self.check()
+        with ExitStack() as held:
+            if not settings.REDIS_URL:
+                held.enter_context(startup.claim_embedded_queue())
+            listener = held.enter_context(startup.listen(host, port)) if only in (None, "web") else None
+            self._add_repositories(names, demo=options["demo"])
+            children = [child for child in (processes.worker(), processes.beat()) if only in (None, child.role)]
+            if listener:
+                children.insert(0, processes.web(listener))
+                self._announce(startup.local_address(listener))
+            connections.close_all()
+            processes.supervise(children, self.note)
+
+    def _add_repositories(self, names: list[str], *, demo: bool) -> None:
+        if demo:
+            from compilewatch.demo import load_demo
+
+            self.note("Simulating the demo's four repositories…")
+            load_demo()
+        if names:
+            from ingest.github import track
+
+            for name in names:
+                track(name)
+
+    def _announce(self, address: str) -> None:
+        self.stdout.write(f"compilewatch is at {settings.PUBLIC_URL or address}/ (Ctrl-C stops it)")
+        self.stdout.flush()
+        if advice := startup.login_advice(sys.argv[0]):
+            self.note(advice)

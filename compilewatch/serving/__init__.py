@@ -1,0 +1,1 @@
+"""What `serve` runs: the web server, a Celery worker and beat."""
