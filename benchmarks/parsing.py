@@ -34,16 +34,18 @@ _BUILD_LINES = (
 
 def run() -> list[Ratio]:
     with tempfile.TemporaryDirectory() as folder:
-        return [*_large_log(Path(folder)), _small_file(Path(folder))]
+        # The goal is for a log that is mostly other output. Each test costs far more than a line that is passed over.
+        logs = [*_large_log(Path(folder), TESTS, goal=6), *_large_log(Path(folder), 10 * TESTS, goal=None)]
+        return [*logs, _small_file(Path(folder))]
 
 
-def _large_log(folder: Path) -> list[Ratio]:
-    write_log(log := folder / "job.log")
+def _large_log(folder: Path, tests: int, goal: float | None) -> list[Ratio]:
+    _write_log(log := folder / "job.log", tests)
     parse, loop = _side_by_side([*COMPILEWATCH, "parse", "--json", log], [sys.executable, "-c", BARE_LOOP, log], folder)
-    work = f"`parse` of a 200 MB job log with {TESTS:,} tests"
+    work = f"`parse` of a 200 MB job log with {tests:,} tests"
     detail = f"{parse.seconds:.2f} s; the loop {loop.seconds:.2f} s"
     return [
-        Ratio(f"{work}, beside a bare loop over its lines", parse.seconds / loop.seconds, at_most=6, detail=detail),
+        Ratio(f"{work}, beside a bare loop over its lines", parse.seconds / loop.seconds, at_most=goal, detail=detail),
         Ratio(f"{work}, peak memory", parse.peak_mb, unit="MB", at_most=150),
     ]
 
@@ -65,12 +67,12 @@ def _side_by_side(ours: Sequence[str | Path], theirs: Sequence[str | Path], fold
     return first, second
 
 
-def write_log(path: Path, size_bytes: int = LOG_BYTES, tests: int = TESTS) -> None:
+def _write_log(path: Path, tests: int) -> None:
     results = _stamped(_test_lines(tests))
     build = _stamped(_build_lines())
     with path.open("wb") as log:
         log.write(_stamped(iter(_CACHE_STEP.splitlines())))
-        while log.tell() + len(results) < size_bytes:
+        while log.tell() + len(results) < LOG_BYTES:
             log.write(build)
         log.write(results)
 

@@ -25,15 +25,17 @@ _DAMAGE = (EOFError, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile, zli
 class _Budget:
     """Shared by an archive and all that nest in it."""
 
-    def __init__(self, packed_bytes: int) -> None:
-        by_ratio = max(limits.UNPACKED_ALLOWANCE_BYTES, packed_bytes * limits.MAX_PACKING_RATIO)
-        self.limit_bytes = min(limits.MAX_UNPACKED_BYTES, by_ratio)
+    def __init__(self, packed_bytes: Callable[[], int]) -> None:
+        self._packed_bytes = packed_bytes
         self.spent_bytes = self.files = 0
 
     def check(self, more_bytes: int = 0, more_files: int = 0) -> None:
-        if self.spent_bytes + more_bytes > self.limit_bytes:
-            reason = "" if self.limit_bytes == limits.MAX_UNPACKED_BYTES else " for an archive of its size"
-            raise ArchiveLimitError(f"unpacks to more than the limit of {mebibytes(self.limit_bytes)}{reason}")
+        size_bytes = self.spent_bytes + more_bytes
+        if size_bytes > limits.MAX_UNPACKED_BYTES:
+            raise ArchiveLimitError(f"unpacks to more than the limit of {mebibytes(limits.MAX_UNPACKED_BYTES)}")
+        by_ratio = limits.MAX_PACKING_RATIO * self._packed_bytes()
+        if size_bytes > max(limits.UNPACKED_ALLOWANCE_BYTES, by_ratio):
+            raise ArchiveLimitError(f"unpacks to more than the limit of {limits.MAX_PACKING_RATIO} times its size")
         if self.files + more_files > limits.MAX_FILES_PER_ARCHIVE:
             raise ArchiveLimitError(f"holds more files than the limit of {limits.MAX_FILES_PER_ARCHIVE:,}")
 
@@ -100,7 +102,10 @@ class Unpacker:
         self._on_file, self._on_fault = on_file, on_fault
 
     def walk(self, stream: IO[bytes], size_bytes: int, place: Place) -> None:
-        self._budget = _Budget(size_bytes)
+        # A gzip file declares no size. Judging it by the part read so far refuses it sooner.
+        is_gzip = packing_of(stream.read(SNIFF_BYTES)) == "gzip"
+        stream.seek(0)
+        self._budget = _Budget(stream.tell if is_gzip else lambda: size_bytes)
         self._visit(stream, place)
 
     def _visit(self, stream: Readable, place: Place) -> None:
@@ -116,14 +121,12 @@ class Unpacker:
     def _open(self, stream: Readable, place: Place) -> None:
         peeked = _Peeked(stream)
         packing = packing_of(peeked.start)
-        if packing and place.depth >= limits.MAX_ARCHIVE_DEPTH + (packing == "tar"):  # .tar.gz is one level
+        if packing and place.depth >= limits.MAX_ARCHIVE_DEPTH:
             raise LimitError(f"is nested deeper than the limit of {limits.MAX_ARCHIVE_DEPTH} archives")
         if packing is None:
             self._on_file(peeked, place)
         elif packing == "gzip":
-            inner = gzip.GzipFile(fileobj=cast(IO[bytes], peeked))
-            unpacked = Place(place.name, place.path.removesuffix(".gz"), place.depth + 1)
-            self._visit(_Unpacked(inner.read1, self._budget), unpacked)
+            self._gzip(peeked, place)
         elif packing == "tar":
             self._tar(peeked, place)
         elif packing != "zip":
@@ -135,10 +138,16 @@ class Unpacker:
                 shutil.copyfileobj(cast(IO[bytes], peeked), copy)
                 self._zip(copy, place)
 
+    def _gzip(self, stream: Readable, place: Place) -> None:
+        content = _Peeked(_Unpacked(gzip.GzipFile(fileobj=cast(IO[bytes], stream)).read1, self._budget))
+        depth = place.depth + (packing_of(content.start) != "tar")  # .tar.gz is one level
+        self._visit(content, Place(place.name, place.path.removesuffix(".gz"), depth))
+
     def _tar(self, stream: Readable, place: Place) -> None:
         for member, content in _tar_members(stream):
             self._budget.spend(files=1)
-            self._budget.check(member.size)
+            if member.size > limits.MAX_UNPACKED_BYTES:
+                self._budget.check(member.size)
             if content and not is_litter(member.name):
                 self._visit(_Unpacked(content.read, None), place.member(member.name))
 

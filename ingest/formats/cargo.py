@@ -7,7 +7,7 @@ from typing import Any
 
 from ingest.errors import InputError
 from ingest.formats.reading import Reading
-from ingest.formats.source import Source
+from ingest.formats.source import Source, without_colour
 from ingest.validation import as_measurement
 
 _UNITS_START = re.compile(r"\bUNIT_DATA\s{0,9}=\s{0,9}\[")
@@ -20,7 +20,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, reading: Reading) -> None:
-    page = source.whole().decode(errors="replace")
+    page = without_colour(source.whole().decode(errors="replace"))
     for unit in _units(page, reading):
         if unit.get("duration") or unit.get("start"):  # a fresh unit is listed, though nothing was built
             # No version in the name, so that a crate's history goes on across an upgrade.

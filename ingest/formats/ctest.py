@@ -2,12 +2,13 @@
 
 import re
 
-from ingest import limits
 from ingest.formats.logs import LineReader, Scene
 from ingest.formats.reading import Reading
 from ingest.results import FAILING_OUTCOMES, Measurement
 
-_RESULT = re.compile(r"(?:(\d{1,9})/(\d{1,9}) | )Test +#(\d+): (.+?) \.+(?: *Passed|[\w ]{0,40}\*\*\*(.*))")
+_RESULT = re.compile(
+    r"(?>.{0,200}?(?:(\d{1,9})/(\d{1,9}) | )Test ++#(\d++): )(.{1,4200}?) \.++(?: *+Passed|[\w ]{0,40}+\*\*\*(.*))"
+)
 _TIME = re.compile(r" (\d{1,9}[.,]\d+) sec$")
 _END = re.compile(r"\d+% tests passed|##\[group\]Run ")
 _OUTCOMES = {"Timeout": "timeout", "Skipped": "skipped", "Not Run (Disabled)": "skipped", "Not Run": "error"}
@@ -25,7 +26,7 @@ class CTest(LineReader):
         self._lines_left = self._tests_left = 0
 
     def read(self, line: str) -> bool:
-        if result := _RESULT.search(line[: 2 * limits.MAX_NAME_CHARS], 0) if "Test " in line[:200] else None:
+        if result := _RESULT.match(line):
             self._record(*result.groups())
         elif line.startswith("Test project "):
             self.scene.in_ctest, self._by_number = True, {}

@@ -14,6 +14,7 @@ from ingest.formats.source import Source, mebibytes, without_colour
 from ingest.formats.versions import is_safe_to_keep
 from ingest.results import COUNT_FIELDS, Measurement
 
+_UNNAMED = "(unnamed)"
 _ENVIRONMENT_PREFIX = "compilewatch.env."
 
 # A banner that a wrapper printed may come before the XML.
@@ -121,9 +122,9 @@ class _Report:
                 owner = _node_path(owner, attributes["file"]) if "file" in attributes else owner
                 name = f"{owner}::{name}" if name else owner
             try:
-                self._test = test = Measurement("test", name, "passed", float(attributes["time"]))
+                self._test = test = Measurement("test", name or _UNNAMED, "passed", float(attributes["time"]))
             except (KeyError, ValueError):
-                self._test = test = Measurement("test", name, "passed")
+                self._test = test = Measurement("test", name or _UNNAMED, "passed")
                 self._figures.set(test, "seconds", attributes.get("time", ""))
             self._tests.append(test)
             if "status" in attributes:

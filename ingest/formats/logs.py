@@ -10,12 +10,10 @@ from typing import ClassVar
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from ingest.formats.reading import Rank, Reading
-from ingest.formats.source import Source, without_colour
+from ingest.formats.source import JOB_LOG_LINE, TIMESTAMP, Source, without_colour
 
-_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z"
 # `gh run view --log` puts the job and the step first. Jenkins puts its time in brackets.
-_PREFIX = re.compile(rf"(?:[^\t]*\t[^\t]*\t)?\ufeff?(?:{_TIME}|\[{_TIME}\])(?: |$)|\ufeff")
-_JOB_LOG_LINE = re.compile(rf"^(?:[^\t\n]*\t[^\t\n]*\t)?\ufeff?{_TIME}(?: |\r?$)", re.MULTILINE)
+_PREFIX = re.compile(rf"(?:[^\t]*\t[^\t]*\t)?\ufeff?(?:{TIMESTAMP}|\[{TIMESTAMP}\])(?: |$)|\ufeff")
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 _DENSE_MARKERS = 300  # in a block
 _SAMPLE_BYTES = 8_192
@@ -74,7 +72,7 @@ def read_log(source: Source, reader_types: tuple[type[LineReader], ...]) -> list
         reader.finish()
         reader.reading.may_be_copy = True
     log = Reading(source.name, "job-log", Rank.CONSOLE)
-    log.recognised = bool(_JOB_LOG_LINE.search(source.head))
+    log.recognised = bool(JOB_LOG_LINE.search(source.head))
     return [log, *(reader.reading for reader in readers)]
 
 

@@ -13,6 +13,8 @@ from ingest.errors import InputError, LimitError
 
 CHUNK_BYTES = 256 * 1024
 HEAD_BYTES = 64 * 1024
+TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z"
+JOB_LOG_LINE = re.compile(rf"^(?:[^\t\n]*\t[^\t\n]*\t)?\ufeff?{TIMESTAMP}(?: |\r?$)", re.MULTILINE)
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)")
 _JSON_START = re.compile(r'\{\s*"|\[\s*\{\s*"')

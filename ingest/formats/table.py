@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ingest.errors import InputError
 from ingest.formats.reading import Rank, Reading
-from ingest.formats.source import Source
+from ingest.formats.source import JOB_LOG_LINE, Source
 
 
 class FileFormat(NamedTuple):
@@ -51,7 +51,8 @@ def load(entry: str) -> Any:
 def read_source(source: Source) -> list[Reading]:
     if source.is_binary:
         raise InputError("skipped: it is not text, nor a zip, tar or gzip archive")
-    for candidate in FILE_FORMATS:
+    # A job may print a table or a report, and its log is still a log.
+    for candidate in () if JOB_LOG_LINE.match(source.head) else FILE_FORMATS:
         if load(candidate.recognises)(source):
             reading = Reading(source.name, candidate.name, candidate.rank)
             load(candidate.read)(source, reading)

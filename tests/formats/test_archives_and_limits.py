@@ -12,7 +12,9 @@ LONG = junit(*(case(f"test_{n}", str(n)) for n in range(5_000)))
 
 
 def nested(depth):
-    return zipped({"inner": nested(depth - 1)}) if depth else REPORT
+    if not depth:
+        return REPORT
+    return zipped({"inner": nested(depth - 1)}) if depth % 2 else tarred({"inner": nested(depth - 1)}, "w:gz")
 
 
 @pytest.mark.parametrize(

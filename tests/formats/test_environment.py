@@ -60,3 +60,8 @@ def test_a_job_log_without_timings_is_readable_and_other_text_is_not():
     reader = reader_of(job_log("All checks passed!"))
     assert (reader.readable, reader.results().warnings) == (True, [])
     assert not reader_of("All checks passed!").readable
+
+
+def test_a_job_that_prints_a_table_is_still_read_as_a_log():
+    results = read(job_log("kind,name,seconds", "test,a,1", "Image: ubuntu-24.04"))
+    assert (results.measurements, results.environment) == ([], {"runner_image": "ubuntu-24.04"})

@@ -35,6 +35,7 @@ def test_each_producers_way_of_giving_an_outcome(test, outcome):
         ({"classname": "tests.test_a.TestA"}, "tests.test_a.TestA::t"),
         ({"classname": ""}, "t"),
         ({"classname": "t"}, "t"),
+        ({"name": ""}, "(unnamed)"),
         ({"classname": "tests.test_a.TestA", "file": "tests/test_a.py"}, "tests/test_a.py::TestA::t"),
         ({"classname": "tests.test_ab.TestA", "file": "tests/test_a.py"}, "tests.test_ab.TestA::t"),
     ],
