@@ -1,0 +1,1 @@
+"""How often the analysis is right: on generated histories with known faults, and on outside series."""
