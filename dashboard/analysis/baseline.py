@@ -19,7 +19,9 @@ SPIKE_RATIO = 1.3
 SPIKY_SHARE = 0.03
 # The chance of a value z deviations out falls as TAIL / z⁴. A job's own record of outliers moves TAIL from here.
 TAIL = 0.8
-TAIL_PRIOR_VALUES = 5000
+OUTLIER_DEVIATIONS = 3.5
+OUTLIER_RATE = 0.011  # beyond that distance, in noise with such a tail
+TAIL_PRIOR_VALUES = 2000
 
 
 @dataclass
@@ -58,10 +60,15 @@ def measure_job_noise(timings: Timings, head: int) -> JobNoise:
         return JobNoise(float(np.fmax(spread, floor)) if robust.count(shifts) >= 2 * PRIOR_RUNS else floor, TAIL)
     values = packed.values[:, known]
     noise = neighbour_noise(values)
-    far = (values - robust.running_median(values, 5) > SPIKE_DEVIATIONS * noise).sum(axis=0)
-    calm = far <= np.maximum(1, SPIKY_SHARE * packed.counts[known])
-    outliers = far[calm].sum() * SPIKE_DEVIATIONS**4 + TAIL * TAIL_PRIOR_VALUES
-    return JobNoise(float(np.median(noise)), float(outliers / (packed.counts[known][calm].sum() + TAIL_PRIOR_VALUES)))
+    return JobNoise(float(np.median(noise)), _tail(values, noise))
+
+
+def _tail(values: Floats, noise: Floats) -> float:
+    """Far outliers are too rare to count, so their rate is scaled from that of nearer ones. Spiky items stand apart."""
+    away, counts = np.abs(values - robust.running_median(values, 5)) / noise, robust.count(values)
+    calm = (away > SPIKE_DEVIATIONS).sum(axis=0) <= np.maximum(1, 2 * SPIKY_SHARE * counts)
+    outliers = (away[:, calm] > OUTLIER_DEVIATIONS).sum() + OUTLIER_RATE * TAIL_PRIOR_VALUES
+    return TAIL * float(outliers / (counts[calm].sum() + TAIL_PRIOR_VALUES) / OUTLIER_RATE) ** 3
 
 
 def read_baseline(timings: Timings, head: int, columns: Ints, cold: bool, job_noise: JobNoise) -> Baseline:

@@ -131,5 +131,14 @@ def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: Steps) -> 
             )
             parts.append((columns, np.full(len(columns), cold), np.exp(before), np.exp(after + found.hidden), error))
     columns, states, before, after, error = (np.concatenate(part) for part in zip(*parts, strict=True))
-    previous, first = timings.starts[found.first - 1 : found.first + 1].tolist()
-    return Change(previous, first, columns, states, before, after), error
+    return Change(*_edges(timings, found), columns, states, before, after), error
+
+
+def _edges(timings: Timings, found: _Break) -> list[int]:
+    """The points on both sides. An upgrade often empties the cache, and its cold run cannot show the change."""
+    cold, unknown = timings.warmth.cold_jobs.any(axis=1)[timings.starts], np.isnan(timings.shared_series[:, 0])
+    blind = (cold != cold[found.first]) | (unknown & timings.has_common_factor)
+    previous, first = int(np.flatnonzero(~blind[: found.first]).max(initial=0)), found.first
+    if (hints := np.flatnonzero(timings.hints[previous + 1 : first + 1])).size:
+        previous, first = previous + hints[-1], previous + hints[-1] + 1
+    return [int(timings.starts[previous]), int(timings.starts[first])]

@@ -53,7 +53,9 @@ def gather(timings: Timings, found: ItemSteps) -> list[Change]:
             run = int(np.flatnonzero(support >= support.max() - 1e-3)[-1])
             joins = left.misfit[run] < JOIN_COST
             changes.append(_change(timings, left.take(joins), run))
-            left = left.take(~joins)
+            # An item that changed in both states is told once, even if its sparser series points to another run.
+            again = np.isin(left.steps.column, left.steps.column[joins]) & (left.cold != left.cold[joins][0])
+            left = left.take(~joins & ~(again & (left.misfit[run] < 3 * JOIN_COST)))
     return changes
 
 
@@ -69,10 +71,8 @@ def _steps_of(timings: Timings, columns: Ints, cold: bool) -> ItemSteps:
     steps = timings.item_steps(own)
     steps = steps.take(~steps.gradual & (np.abs(steps.size) >= timings.least_size / 2))
     own, sensitivity, steps.column = own[:, steps.column], series.sensitivity[steps.column], columns[steps.column]
-    with_runner = timings.by_run(
-        timings.raw_logs(steps.column, cold) - sensitivity * timings.lasting_logs(steps.column)
-    )
-    misfit, visible = _misfit(own, steps), _visible(with_runner, steps)
+    runner = timings.by_run(sensitivity * (timings.common_logs(steps.column) - timings.lasting_logs(steps.column)))
+    misfit, visible = _misfit(own, steps), _visible(np.where(np.isnan(own), NAN, runner), steps)
     lasting = timings.lasting_logs(steps.column)[timings.starts[steps.first], np.arange(len(steps))] * sensitivity
     steps.before, steps.after = steps.before + lasting, steps.after + lasting
     return ItemSteps(steps, np.full(len(steps), cold), misfit, ~np.isnan(own), visible)
@@ -88,11 +88,12 @@ def _misfit(own: Floats, steps: Steps) -> Floats:
     return (cost - cost.min(axis=0, initial=np.inf)).astype(np.float32)
 
 
-def _visible(raw: Floats, steps: Steps) -> Mask:
-    rows = np.arange(len(raw))[:, None]
-    before = robust.mean(np.where((rows >= steps.since) & (rows < steps.first), raw, NAN))
-    after = robust.mean(np.where((rows >= steps.first) & (rows < steps.until), raw, NAN))
-    visible: Mask = (after - before) / steps.size >= 0.5
+def _visible(runner: Floats, steps: Steps) -> Mask:
+    """Whether at least half of each step is left once the runner's speed is put back."""
+    rows = np.arange(len(runner))[:, None]
+    before = robust.mean(np.where((rows >= steps.since) & (rows < steps.first), runner, NAN))
+    after = robust.mean(np.where((rows >= steps.first) & (rows < steps.until), runner, NAN))
+    visible: Mask = (after - before) / steps.size >= -0.5
     return visible
 
 

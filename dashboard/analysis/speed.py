@@ -14,6 +14,7 @@ REFERENCE_ITEMS = 300  # for each job of a point
 REFERENCE_SECONDS = 0.005
 LEAST_NOISE = 0.02  # no item outweighs the others by being steadier than this
 SENSITIVITY_SPREAD = 0.3  # how far items differ in their response to the runner, until their history says
+ALL_COLD_SHARE = 0.7
 LEAST_SENSITIVITY = 0.3
 FEW_VALUES_NOISE = 0.25  # over an item's count of values: a few of them can agree by chance
 SENSITIVITY_RANGE = (0.0, 2.0)
@@ -29,14 +30,16 @@ class CommonFactor:
 
 def fit_common_factor(seconds: Matrix, cold: Mask, job: Ints, jobs: int) -> CommonFactor:
     columns = _reference_items(seconds, REFERENCE_ITEMS * jobs)
-    logs, job = _both_states(log_seconds(seconds[:, columns]), cold[:, columns], job[:, columns])
+    cold, cells = cold[:, columns], ~np.isnan(seconds[:, columns])
+    all_cold = (cold & cells).sum(axis=1) > ALL_COLD_SHARE * cells.sum(axis=1)
+    logs, job = _both_states(log_seconds(seconds[:, columns]), cold, job[:, columns])
     unknown = np.full((len(seconds), jobs), NAN)
     if len(columns) < LEAST_ITEMS or logs.shape[1] < LEAST_ITEMS:
         return CommonFactor(unknown, unknown)
     shown = [job == position for position in range(jobs)]
     residuals = logs - robust.median(logs)
     common = np.stack([robust.median(np.where(own, residuals, NAN).T) for own in shown], axis=1)
-    fitted = _refine(logs, job, shown, common)
+    fitted = _refine(logs, job, shown, _align_cold_runs(common, all_cold))
     return CommonFactor(fitted.logs - robust.median(fitted.logs.ravel()), fitted.error)
 
 
@@ -71,6 +74,15 @@ def _both_states(logs: Floats, cold: Mask, job: Ints) -> tuple[Floats, Ints]:
     both = np.hstack([np.where(cold, NAN, logs), np.where(cold, logs, NAN)])
     kept = robust.count(both) > 1
     return both[:, kept], np.hstack([job, job])[:, kept]
+
+
+def _align_cold_runs(common: Floats, all_cold: Mask) -> Floats:
+    """Cold and warm runs may share no series, which leaves their factors apart by any amount. Their runners are
+    taken to be alike."""
+    if all_cold.all() or not all_cold.any():
+        return common
+    nearby = robust.running_median(np.where(all_cold[:, None], NAN, common), 4)
+    return common - all_cold[:, None] * np.nan_to_num(robust.median((common - nearby)[all_cold].ravel()))
 
 
 def _refine(logs: Floats, job: Ints, shown: list[Mask], common: Floats) -> CommonFactor:

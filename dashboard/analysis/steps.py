@@ -6,6 +6,7 @@ import numpy as np
 
 from dashboard.analysis import robust
 from dashboard.analysis.history import Mask
+from dashboard.analysis.ranks import LEAST_SIDE, rank_scores
 from dashboard.analysis.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Packed
 from dashboard.analysis.segments import propose_cuts
 
@@ -13,6 +14,7 @@ LEAST_NOISE = 0.01
 STEP_SCORE = 5.0  # standard errors between the levels
 HINTED_STEP_SCORE = 3.5  # where the environment changed, there are far fewer places for chance to strike
 MANY_SERIES = 100  # among more than this, chance has more places to strike, and each step needs more evidence
+RANK_SCORE = 4.0  # or this many by ranks, which make no assumption about the noise
 SHORT_STRETCH = 12  # a shorter level must also be too long for a streak of the series' own spikes
 STREAK_CHANCE = 1e-5
 HINTED_STREAK_CHANCE = 1e-3
@@ -60,7 +62,14 @@ class _Search:
     crowd: float
 
     def hinted(self, rows: Ints) -> Mask:
-        return np.zeros(rows.shape, np.bool_) if self.hints is None else self.hints[rows]
+        """Whether there is a hint at each value of packed series, or in the gap before it."""
+        if self.hints is None:
+            return np.zeros(rows.shape, np.bool_)
+        return np.diff(np.cumsum(self.hints)[rows], axis=0, prepend=0) > 0
+
+    @property
+    def rank_score(self) -> float:
+        return float(np.sqrt(RANK_SCORE**2 + 2 * np.log(self.crowd)))
 
 
 def find_steps(
@@ -115,8 +124,21 @@ def _find(packed: Packed, search: _Search) -> Steps:
     packed = packed.take(columns)
     cuts = propose_cuts(packed.values, noise, search.hinted(packed.rows), search.min_runs)
     steps = _prune(packed, cuts, noise, search)
+    # Noise with a steady core and many outliers hides a step from the fit, and not from ranks.
+    unsteady = (noise >= search.least_size / 2) & (packed.counts >= 3 * LEAST_SIDE)
+    unsteady[steps.column] = False
+    cuts[:] = False
+    cuts[:, unsteady] = _cut_by_ranks(packed.values[:, unsteady], search.rank_score)
+    steps = Steps.join([steps, _prune(packed, cuts, noise, search)])
     steps.column = columns[steps.column]
     return steps.take(np.lexsort((steps.first, steps.column)))
+
+
+def _cut_by_ranks(values: Floats, least_score: float) -> Mask:
+    scores, cuts = rank_scores(values), np.zeros(values.shape, np.bool_)
+    columns = np.flatnonzero(scores.max(axis=0) >= least_score)
+    cuts[scores[:, columns].argmax(axis=0) + 1, columns] = True
+    return cuts
 
 
 def _screen(packed: Packed, search: _Search) -> tuple[Ints, Floats]:
@@ -125,7 +147,7 @@ def _screen(packed: Packed, search: _Search) -> tuple[Ints, Floats]:
     span = robust.highest(smooth) - robust.lowest(smooth)
     columns = np.flatnonzero((span >= 0.8 * search.least_size) & (packed.counts >= LEAST_BEFORE + search.min_runs))
     noise = neighbour_noise(packed.values[:, columns], search.with_runner)
-    clear = span[columns] >= (2.0 if search.with_runner else 3.0) * noise
+    clear = span[columns] >= np.where(search.with_runner | (packed.counts[columns] >= 3 * LEAST_SIDE), 1.5, 3) * noise
     return columns[clear], noise[clear]
 
 
@@ -199,14 +221,22 @@ class _Fit:
     def merit(self, search: _Search) -> Floats:
         """1 or more for a cut that stands. Among those that fail, less is weaker."""
         old, new = self.lengths[self.old], self.lengths[self.new]
-        hinted = search.hinted(self.packed.rows[self.position, self.column])
+        hinted = search.hinted(self.packed.rows)[self.position, self.column]
         min_runs, crowd = search.min_runs, search.crowd
         score = np.abs(self.size) / (self.noise[self.column] * np.sqrt(1 / old + 1 / new))
         needed = needed_score(np.where(hinted, HINTED_STEP_SCORE, STEP_SCORE), self.freedom[self.column], crowd)
         holds = (new >= min_runs) & (old >= np.where(self.opening[self.old] > 0, min_runs, LEAST_BEFORE))
         holds &= ~self._streak(min_runs, np.where(hinted, HINTED_STREAK_CHANCE, STREAK_CHANCE) / crowd)
         merit: Floats = np.where(holds, score / needed, -1 / (1 + score))
+        doubtful = np.flatnonzero(holds & (merit < 1) & (np.minimum(old, new) >= LEAST_SIDE))
+        merit[doubtful] = np.maximum(merit[doubtful], self._rank_scores(doubtful) / search.rank_score)
         return merit
+
+    def _rank_scores(self, cuts: Ints) -> Floats:
+        rows, position = np.arange(len(self.packed.values))[:, None], self.position[cuts]
+        beside = (rows >= self.opening[self.old[cuts]]) & (rows < position + self.lengths[self.new[cuts]])
+        scores = rank_scores(np.where(beside, self.packed.values[:, self.column[cuts]], NAN))
+        return scores[position - 1, np.arange(len(cuts))]
 
     def _streak(self, min_runs: int, chance: Floats) -> Mask:
         """Whether the shorter side could be a few of the series' usual spikes in a row."""

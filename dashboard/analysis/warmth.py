@@ -122,6 +122,9 @@ def _infer(history: History, seconds: Matrix, columns: Ints, lost: Mask, common:
     rebuilt = (excess >= np.log(REBUILT_RATIO)) & (
         over_neighbours >= np.maximum(gap - np.log(REBUILT_TOLERANCE), gap / 2)
     )
+    # Several rebuilds close together outvote the warm times among them, so look further for those.
+    far_excess = logs - robust.running_median(np.where(without, NAN, logs), 2 * WARM_REACH + 1)
+    rebuilt |= (gap >= np.log(JUMP_RATIO * REBUILT_TOLERANCE)) & (np.abs(far_excess - gap) <= np.log(HELPED_RATIO))
     warmth.cold[:, columns] |= np.where(without, helped, rebuilt)
     warmth.inferred = bool(rebuilt.any())
 

@@ -112,3 +112,16 @@ def test_items_that_stop_hitting_a_working_cache_are_the_caches_doing():
 def test_an_unrelated_miss_excuses_nothing(key):
     runs = across({"caches": restored(True, key)}, {"caches": restored(False, key)}, scaled(test_19=3))
     assert told(judged(runs)) == [("regression", "code", 18, None)]
+
+
+@pytest.mark.parametrize("counters", [True, False])
+@pytest.mark.parametrize("earlier_cold", [(), (0, 7)])
+def test_an_upgrade_that_empties_the_cache_and_slows_everything(counters, earlier_cold):
+    def at(index):
+        rebuilt, new = TESTS if index in (*earlier_cold, 18) else [], index >= 18
+        return compiled(index, rebuilt, scaled(1.4 if new else 1), counters, environment={"torch": f"2.{8 + new}"})
+
+    assert told(judged(map(at, range(32))))[-2:] == [
+        ("cache-miss", "cache", 18, 19),
+        ("regression", "environment", 18, None),
+    ]
