@@ -32,7 +32,7 @@ def load_history(stream: Stream, runs: Sequence[Run], labels: Ids | None = None)
     """
     jobs = _jobs_by_run(stream, runs)
     columns = read_columns((job.pk for run in runs for job in jobs[run.pk]), labels)
-    points = [_point(run, jobs[run.pk]) for run in runs]
+    points = [point_of(run, jobs[run.pk]) for run in runs]
     measured = [[columns[job.pk] for job in jobs[run.pk]] for run in runs]
     return build_history(points, measured, load_catalogue(stream.repository))
 
@@ -62,7 +62,7 @@ def _jobs_by_run(stream: Stream, runs: Sequence[Run]) -> dict[int, list[Job]]:
     return by_run
 
 
-def _point(run: Run, jobs: list[Job]) -> Point:
+def point_of(run: Run, jobs: list[Job]) -> Point:
     facts = [
         JobFacts(
             name=job.name,
