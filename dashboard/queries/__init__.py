@@ -1,0 +1,1 @@
+"""What each page shows, as plain values. The API serves the same."""

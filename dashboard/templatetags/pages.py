@@ -1,0 +1,128 @@
+"""`{% load pages %}`: quantities, links and charts."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.template import Context
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html, json_script
+from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
+
+from dashboard import units
+from dashboard.charts import sparklines
+from dashboard.views.assets import plotly_version
+from ingest.results import Json
+
+register = template.Library()
+
+SECTIONS = {
+    "": "Overview",
+    "findings": "Findings",
+    "compare": "Compare",
+    "caches": "Caches",
+    "shards": "Shards",
+    "nightly": "Nightly",
+    "setup": "Set-up",
+}
+_SECTION_OF = {"jobs": "", "runs": "", "pulls": "compare"}
+
+
+def _measured(value: Any) -> Any:
+    """A template gives "" for what it cannot find."""
+    return None if value == "" else value
+
+
+@register.filter
+def duration(seconds: Any) -> str:
+    return units.duration(_measured(seconds))
+
+
+@register.filter
+def delta(seconds: Any) -> str:
+    return units.delta(_measured(seconds))
+
+
+@register.filter
+def size(size_bytes: Any) -> str:
+    return units.size(_measured(size_bytes))
+
+
+@register.filter
+def percent(share: Any) -> str:
+    """0.42 is `42%`."""
+    return units.MISSING if _measured(share) is None or share != share else f"{share:.0%}"
+
+
+@register.filter
+def percent_change(before: Any, after: Any) -> str:
+    return units.percent_change(_measured(before), _measured(after))
+
+
+@register.filter
+def number(count: Any) -> str:
+    return units.MISSING if _measured(count) is None or count != count else f"{count:,.0f}"
+
+
+@register.filter
+def counted(count: Any, noun: str) -> str:
+    return units.counted(count or 0, noun)
+
+
+@register.filter
+def short_sha(sha: str) -> str:
+    return sha[:7]
+
+
+@register.filter
+def ago(moment: datetime | None) -> str:
+    """`3 hours ago`, with the instant as its tooltip."""
+    if not moment:
+        return units.MISSING
+    recent = (timezone.now() - moment).total_seconds() < 60
+    text = "just now" if recent else f"{timesince(moment, depth=1)} ago"
+    exact = moment.strftime("%d %b %Y, %H:%M UTC")
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, text)
+
+
+@register.simple_tag(takes_context=True)
+def link(context: Context, *parts: object, **query: object) -> str:
+    """`{% link "runs" run.pk %}`: a page of this repository, with the branch and period kept."""
+    return str(context["scope"].url(*parts, **query))
+
+
+@register.simple_tag(takes_context=True)
+def sections(context: Context) -> list[Json]:
+    scope = context["scope"]
+    below = context["request"].path.split("/")[4]
+    current = _SECTION_OF.get(below, below)
+    return [
+        {"label": label, "url": scope.url(part) if part else scope.url(), "current": part == current}
+        for part, label in SECTIONS.items()
+    ]
+
+
+@register.simple_tag
+def chart(figure: Json | None, label: str) -> str:
+    """`label` says what it shows, for those who cannot see it."""
+    if not figure:
+        return ""
+    return format_html(
+        '<figure class="chart" aria-label="{}"><div class="plot" style="min-height:{}px"></div>{}</figure>',
+        label,
+        figure["layout"]["height"],
+        json_script(figure),
+    )
+
+
+@register.simple_tag
+def sparkline(values: Sequence[float | None], label: str = "Trend") -> SafeString:
+    return sparklines.sparkline(values, label)
+
+
+@register.simple_tag
+def plotly_url() -> str:
+    return f"{reverse('plotly')}?v={plotly_version()}"

@@ -1,0 +1,38 @@
+"""The one way into a repository's pages."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import Http404, HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.utils.cache import patch_cache_control
+
+from dashboard.queries.scope import Scope
+from ingest.models import Repository
+
+ScopedView = Callable[Concatenate[HttpRequest, Scope, ...], HttpResponseBase]
+
+
+def repository_view(view: ScopedView) -> Callable[..., HttpResponseBase]:
+    """Calls `view(request, scope, …)`. A hidden repository and one that does not exist get the same answer."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, repo: str, **arguments: Any) -> HttpResponseBase:
+        repository = Repository.objects.visible_to(request.user).filter(name__iexact=repo).first()
+        if not repository:
+            if request.user.is_authenticated:
+                raise Http404
+            return redirect_to_login(request.get_full_path())
+        response = view(request, Scope.from_query(repository, request.GET), **arguments)
+        patch_cache_control(response, private=True)
+        return response
+
+    return guarded
+
+
+def render_page(request: HttpRequest, scope: Scope, template: str, /, **context: object) -> HttpResponse:
+    """Renders a template that extends `repository_base.html`."""
+    return render(request, template, {"scope": scope, "repository": scope.repository} | context)
