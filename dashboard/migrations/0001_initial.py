@@ -47,6 +47,12 @@ class Migration(migrations.Migration):
                 ("job", models.CharField(max_length=300)),
                 ("over", models.BooleanField(default=False)),
                 (
+                    "window",
+                    models.IntegerField(
+                        default=0, editable=False, help_text="Which window of its branch's runs found it."
+                    ),
+                ),
+                (
                     "withdrawn",
                     models.BooleanField(
                         default=False,

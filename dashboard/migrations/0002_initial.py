@@ -140,6 +140,18 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="pullcomparison",
+            name="base_stream",
+            field=models.ForeignKey(
+                blank=True,
+                help_text="Another job, standing in for it.",
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="ingest.stream",
+            ),
+        ),
+        migrations.AddField(
+            model_name="pullcomparison",
             name="head_run",
             field=models.ForeignKey(
                 help_text="Its latest attempt.",
