@@ -9,6 +9,7 @@ from dashboard.analysis.context import Context, StoredCache
 from dashboard.analysis.history import History, JobFacts, Point, build_history
 from dashboard.models import Preferences
 from ingest.catalogue import Ids
+from ingest.columns import Columns
 from ingest.models import CacheUsage, Job, Repository, Role, Run, Stream
 from ingest.models.runs import RUN_ORDER
 from ingest.store import load_catalogue, read_columns
@@ -25,16 +26,30 @@ def branch_runs(stream: Stream, branch: str) -> QuerySet[Run]:
     return runs_of(stream).filter(role=Role.HISTORY, branch=branch)
 
 
-def load_history(stream: Stream, runs: Sequence[Run], labels: Ids | None = None) -> History:
-    """A point for each of `runs`, in that order, with every item or only those of `labels`.
+class HistoryReader:
+    """Reads overlapping stretches of a stream, each run once. A run that lacks the stream's job gives `stand_in`'s."""
 
-    A run that lacks the stream's job gives its counterpart's.
-    """
-    jobs = _jobs_by_run(stream, runs)
-    columns = read_columns((job.pk for run in runs for job in jobs[run.pk]), labels)
-    points = [point_of(run, jobs[run.pk]) for run in runs]
-    measured = [[columns[job.pk] for job in jobs[run.pk]] for run in runs]
-    return build_history(points, measured, load_catalogue(stream.repository))
+    def __init__(self, stream: Stream, stand_in: int | None = None, labels: Ids | None = None) -> None:
+        self._stream, self._labels = stream, labels
+        self._stream_ids = [stream.pk, stand_in] if stand_in else [stream.pk]
+        self._read: dict[int, tuple[Point, list[Columns]]] = {}
+
+    def history(self, runs: Sequence[Run]) -> History:
+        """A point for each of `runs`, in that order."""
+        self._read = {run.pk: self._read[run.pk] for run in runs if run.pk in self._read}
+        if unread := [run for run in runs if run.pk not in self._read]:
+            jobs = _jobs_by_run(self._stream_ids, unread)
+            columns = read_columns((job.pk for run in unread for job in jobs[run.pk]), self._labels)
+            for run in unread:
+                self._read[run.pk] = point_of(run, jobs[run.pk]), [columns[job.pk] for job in jobs[run.pk]]
+        read = [self._read[run.pk] for run in runs]
+        catalogue = load_catalogue(self._stream.repository)
+        return build_history([point for point, _ in read], [measured for _, measured in read], catalogue)
+
+
+def load_history(stream: Stream, runs: Sequence[Run], labels: Ids | None = None) -> History:
+    """With every item, or only those of `labels`."""
+    return HistoryReader(stream, stream.counterpart_id, labels).history(runs)
 
 
 def load_context(repository: Repository) -> Context:
@@ -50,9 +65,9 @@ def load_context(repository: Repository) -> Context:
     )
 
 
-def _jobs_by_run(stream: Stream, runs: Sequence[Run]) -> dict[int, list[Job]]:
+def _jobs_by_run(stream_ids: list[int], runs: Sequence[Run]) -> dict[int, list[Job]]:
     by_run: dict[int, list[Job]] = defaultdict(list)
-    for stream_id in filter(None, [stream.pk, stream.counterpart_id]):
+    for stream_id in stream_ids:
         lacking = [run.pk for run in runs if run.pk not in by_run]
         jobs = Job.objects.filter(run_id__in=lacking, job_name__stream_id=stream_id).select_related("job_name")
         for job in jobs.defer("job_name__signature", "counts"):

@@ -6,7 +6,7 @@ from dashboard.analysis import bottlenecks, cache_misses, failures, graph_breaks
 from dashboard.analysis.broad_steps import find_broad_changes
 from dashboard.analysis.causes import diagnose
 from dashboard.analysis.changes import Change
-from dashboard.analysis.context import Context
+from dashboard.analysis.context import Context, Thresholds
 from dashboard.analysis.events import Event
 from dashboard.analysis.history import History
 from dashboard.analysis.item_steps import find_item_steps, gather
@@ -40,18 +40,26 @@ def judge_branch(history: History, context: Context) -> list[Event]:
             event.end = recovered_at(event, timings, event.first + 1)
         elif event.type == "improvement":
             event.end = _confirmed_at(timings, event.first)
-    events = [event for event in events if not _is_recovery(event, events, timings)]
+    events = [event for event in events if not is_recovery(event, events, context.thresholds)]
     return sorted(events, key=lambda event: (event.first, event.type, event.summary))
 
 
 def find_end(event: Event, history: History, context: Context) -> int | None:
-    """For an event that began before this window: the first point at which it is over."""
-    if not history.points or event.type == "drift":
-        return None
-    if event.type == "improvement":
-        return 0
+    return find_ends([event], history, context)[0]
+
+
+def find_ends(events: list[Event], history: History, context: Context) -> list[int | None]:
+    """For events that began before this window: the first point at which each is over."""
+    if not history.points:
+        return [None] * len(events)
     history = follow_moves(history)
     timings = fit_timings(history, context.thresholds)
+    return [_end_of(event, history, timings, context) for event in events]
+
+
+def _end_of(event: Event, history: History, timings: Timings, context: Context) -> int | None:
+    if event.type in ("drift", "improvement"):
+        return None if event.type == "drift" else 0
     if event.type == "regression":
         return recovered_at(event, timings)
     end: int | None = DETECTORS[event.type].find_end(event, history, timings, context)
@@ -93,12 +101,11 @@ def _confirmed_at(timings: Timings, first: int) -> int:
     return max(int(timings.starts[run]), first)
 
 
-def _is_recovery(event: Event, events: list[Event], timings: Timings) -> bool:
+def is_recovery(event: Event, events: list[Event], limits: Thresholds) -> bool:
     """Undoing a regression closes that one, and is no news of its own unless it goes further."""
     if event.type != "improvement" or "split" in event.evidence:
         return False
     closed = [e for e in events if e.type == "regression" and e.end and abs(e.end - event.first) <= NEARBY_POINTS]
     was = {item.item: item.before or 0 for regression in closed[::-1] for item in regression.items}
     gain = sum(min(was.get(item.item, np.inf), item.before or 0) - (item.after or 0) for item in event.items)
-    limits = timings.thresholds
     return bool(closed) and gain < max(limits.min_seconds, (event.after or 0) * limits.min_percent / 100)

@@ -4,10 +4,11 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Min
+from django.db.models.signals import post_save
 
 from dashboard.models import Finding, Pin
 from ingest.arranging import request_arranging
-from ingest.models import Change, Repository, Stream
+from ingest.models import Change, PullRequest, Repository, Stream
 from ingest.signals import arranged, streams_merged
 from ingest.work import Kind, Priority, enqueue, register
 
@@ -16,6 +17,7 @@ def connect() -> None:
     register(Kind("analyse", "dashboard.findings.streams.analyse"))
     arranged.connect(_analyse_changed_streams)
     streams_merged.connect(_hand_over)
+    post_save.connect(_follow_pull, PullRequest)
 
 
 def reanalyse(repository: Repository) -> None:
@@ -27,13 +29,22 @@ def reanalyse(repository: Repository) -> None:
         request_arranging(repository)
 
 
+def request_analysis(repository: Repository, stream_id: int, *, live: bool) -> None:
+    enqueue("analyse", str(stream_id), repository, Priority.ANALYSE if live else Priority.BATCH, batch=not live)
+
+
 def _analyse_changed_streams(repository: Repository, **_: Any) -> None:
     lagging = Change.objects.filter(job_name__repository=repository).values_list("job_name__stream_id", "live")
     for stream_id, live in sorted(lagging.distinct()):
-        priority = Priority.ANALYSE if live else Priority.BATCH
-        enqueue("analyse", str(stream_id), repository, priority, batch=not live)
+        request_analysis(repository, stream_id, live=live)
 
 
 def _hand_over(old: Stream, new: Stream, **_: Any) -> None:
     Finding.objects.filter(stream=old).update(stream=new)
     Pin.objects.filter(stream=old).update(stream=new)
+
+
+def _follow_pull(instance: PullRequest, **_: Any) -> None:
+    """A pull request's findings last for as long as it is open."""
+    findings = Finding.objects.filter(repository_id=instance.repository_id, pull=instance.number)
+    findings.filter(over=instance.open).update(over=not instance.open)

@@ -1,5 +1,40 @@
-from ingest.models import Change, Work
+"""Brings one stream's findings and comparisons up to date with its stored jobs."""
+
+from contextlib import suppress
+
+from dashboard.findings import affected, branches, drift
+from dashboard.findings.lag import Lag, read_lag
+from dashboard.findings.pulls import PullJudge
+from dashboard.findings.scheduling import request_analysis
+from dashboard.findings.writing import writing
+from dashboard.loading import load_context
+from ingest.models import Change, Stream, Work
+
+_IDS_PER_QUERY = 5000
 
 
 def analyse(work: Work) -> None:
-    Change.objects.filter(job_name__stream_id=int(work.key)).delete()
+    with suppress(Stream.DoesNotExist):  # It was merged into another, which has its changes now.
+        stream = Stream.objects.select_related("repository", "counterpart").get(pk=int(work.key))
+        lag = read_lag(stream)
+        if lag.change_ids:
+            _catch_up(stream, lag)
+
+
+def _catch_up(stream: Stream, lag: Lag) -> None:
+    context = load_context(stream.repository)
+    affected.widen(stream, lag)
+    pulls = PullJudge(stream, context)
+    for number in affected.oldest_first(stream, lag.pulls):
+        pulls.judge(number)
+    del pulls  # it holds a window's measurements
+    for branch, behind in lag.branches.items():
+        branches.judge(stream, branch, behind, context)
+        drift.judge(stream, branch, behind, context)
+    with writing(stream):
+        for comparison in affected.elsewhere(stream, lag):
+            if name := comparison.stream.job_names.first():
+                Change.objects.create(job_name=name, pull=comparison.pull)
+                request_analysis(stream.repository, comparison.stream_id, live=True)
+        for first in range(0, len(lag.change_ids), _IDS_PER_QUERY):
+            Change.objects.filter(pk__in=lag.change_ids[first : first + _IDS_PER_QUERY]).delete()

@@ -22,9 +22,14 @@ class Triage(models.TextChoices):
 
 class FindingQuerySet(models.QuerySet["Finding"]):
     def listed(self, repository: Repository) -> FindingQuerySet:
-        """What the command, the API and the pages list, newest first."""
+        """Newest first."""
         found = self.filter(repository=repository, withdrawn=False).select_related("first_run", "end_run", "stream")
         return found.order_by("-first_run__position", "type", "job", "summary")
+
+    def reported(self, repository: Repository, branch: str | None = None) -> FindingQuerySet:
+        """What the command and the API list: one branch's, or else the default branch's and pull requests'."""
+        usual = models.Q(branch=repository.default_branch) | models.Q(pull__isnull=False)
+        return self.listed(repository).filter(models.Q(branch=branch) if branch else usual)
 
     def needing_attention(self) -> FindingQuerySet:
         return self.filter(withdrawn=False, over=False, triage__in=["", Triage.ACKNOWLEDGED])
@@ -48,6 +53,7 @@ class Finding(models.Model):
         Run, models.SET_NULL, null=True, blank=True, related_name="+", help_text="The first run without it."
     )
     over = models.BooleanField(default=False)
+    window = models.IntegerField(default=0, editable=False, help_text="Which window of its branch's runs found it.")
     withdrawn = models.BooleanField(
         default=False, help_text="Later analysis no longer finds it. It is hidden, and keeps its id in case it returns."
     )

@@ -13,6 +13,9 @@ class PullComparison(models.Model):
     head_run = models.ForeignKey(Run, models.CASCADE, related_name="+", help_text="Its latest attempt.")
     base_branch = models.CharField(max_length=300)
     parent_pull = models.BigIntegerField(null=True, blank=True, help_text="The pull request that it is stacked on.")
+    base_stream = models.ForeignKey(
+        Stream, models.SET_NULL, null=True, blank=True, related_name="+", help_text="Another job, standing in for it."
+    )
     base_run = models.ForeignKey(
         Run, models.SET_NULL, null=True, blank=True, related_name="+", help_text="The last run of its base's history."
     )

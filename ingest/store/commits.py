@@ -3,7 +3,8 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from ingest.arranging import request_arranging
-from ingest.models import Commit, Repository
+from ingest.changes import mark_run_changed
+from ingest.models import Commit, Repository, Role
 
 
 def store_commits(repository: Repository, commits: Sequence[tuple[str, list[str], str]]) -> None:
@@ -18,4 +19,6 @@ def store_commits(repository: Repository, commits: Sequence[tuple[str, list[str]
         with transaction.atomic():
             repository.lock()
             Commit.objects.bulk_create(rows, ignore_conflicts=True)
+            for run in repository.runs.filter(role=Role.PULL, base_sha__in=[row.sha for row in rows]):
+                mark_run_changed(run)  # Its base's nearest measured ancestor may be known now.
             request_arranging(repository, batch=True)

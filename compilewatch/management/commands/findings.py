@@ -8,14 +8,15 @@ from ingest.models import Repository
 
 
 class Command(DatabaseCommand):
-    help = "Lists every finding of a repository, open or over, newest first."
+    help = "Lists every finding on the default branch and on pull requests, open or over, newest first."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("repo", metavar="OWNER/REPO")
+        parser.add_argument("--branch", help="list this branch's findings instead")
         parser.add_argument("--json", action="store_true", dest="as_json")
 
-    def handle(self, *args: Any, repo: str, as_json: bool, **options: Any) -> None:
-        findings = Finding.objects.listed(Repository.objects.named(repo))
+    def handle(self, *args: Any, repo: str, branch: str | None, as_json: bool, **options: Any) -> None:
+        findings = Finding.objects.reported(Repository.objects.named(repo), branch)
         if as_json:
             self.stdout.write(json.dumps([finding.to_json() for finding in findings], indent=1))
             return

@@ -1,0 +1,89 @@
+"""A long history is judged in overlapping windows, so that a new run costs the same however many came before.
+
+Each window reports the events that begin in its core, and says when earlier windows' events end.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from dashboard.analysis.branch import find_ends, is_recovery, judge_branch
+from dashboard.analysis.context import Context
+from dashboard.analysis.events import Event
+from dashboard.analysis.history import History
+
+# Two windows may place one event this many points apart.
+SLACK = 10
+_STEP_TYPES = ("regression", "improvement")
+# These are about a job as a whole, whichever items they name.
+_WHOLE_JOB_TYPES = ("cache-miss", "slow-shard")
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """Positions here count a branch's runs from its first."""
+
+    core: int = 100
+    back: int = 75
+    ahead: int = 25
+
+    def first_holding(self, position: int) -> int:
+        return max(position - self.ahead, 0) // self.core
+
+    def last(self, runs: int) -> int:
+        return max(runs - 1, 0) // self.core
+
+    def core_of(self, window: int) -> range:
+        return range(window * self.core, (window + 1) * self.core)
+
+    def span_of(self, window: int) -> range:
+        core = self.core_of(window)
+        return range(max(core.start - self.back, 0), core.stop + self.ahead)
+
+
+def judge_window(history: History, offset: int, owned: range, earlier: list[Event], context: Context) -> list[Event]:
+    """The events that begin in `owned`. Sets the end of each `earlier` event that had not ended before it.
+
+    `history` starts at position `offset`. The events, given and returned, hold positions.
+    """
+    found = [_shifted(event, offset) for event in judge_branch(history, context)]
+    lasting = [event for event in earlier if event.end is None or event.end >= owned.start]
+    _find_ends(lasting, found, history, offset, context)
+    for event in lasting:
+        event.end = None if event.end is None else max(event.end, owned.start)
+    return [
+        event
+        for event in found
+        if owned.start - SLACK <= event.first < owned.stop
+        and not any(is_same(event, other) for other in earlier)
+        and not is_recovery(event, lasting, context.thresholds)
+    ]
+
+
+def is_same(one: Event, other: Event) -> bool:
+    """Whether two analyses mean one event: they agree on its type, on some of its items and on some of its runs."""
+    if one.type != other.type:
+        return False
+    if one.type in _STEP_TYPES:
+        together = abs(one.first - other.first) <= SLACK
+    else:
+        together = all(a.end is None or b.first < a.end or a.first == b.first for a, b in ((one, other), (other, one)))
+    if not together or one.type in _WHOLE_JOB_TYPES or not (one.items or other.items):
+        return together
+    return not {item.item for item in one.items}.isdisjoint(item.item for item in other.items)
+
+
+def _shifted(event: Event, offset: int) -> Event:
+    return replace(event, first=event.first + offset, end=None if event.end is None else event.end + offset)
+
+
+def _find_ends(lasting: list[Event], found: list[Event], history: History, offset: int, context: Context) -> None:
+    by_start = defaultdict(list)
+    for event in lasting:
+        if twin := next((other for other in found if other.first == event.first and is_same(event, other)), None):
+            event.end = twin.end
+        else:
+            by_start[max(event.first, offset)].append(event)
+    for start, events in by_start.items():
+        since = history.take_points(range(start - offset, len(history.points))) if start > offset else history
+        for event, end in zip(events, find_ends(events, since, context), strict=True):
+            event.end = None if end is None else start + end

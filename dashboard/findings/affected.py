@@ -1,0 +1,65 @@
+"""Which branches and pull requests a stream's changes reach."""
+
+from datetime import timedelta
+
+from django.db.models import Max, Q, QuerySet
+
+from dashboard.findings.lag import BEGINNING, Lag
+from dashboard.findings.stand_ins import could_stand_in
+from dashboard.loading import runs_of
+from dashboard.models import PullComparison
+from ingest.grouping import stem
+from ingest.models import Role, Stream
+
+# A base commit's ancestor may start this long after the pull request did, and still become its baseline.
+LATE_START = timedelta(days=1)
+
+
+def widen(stream: Stream, lag: Lag) -> None:
+    """Adds to `lag` all that its changes reach within the stream."""
+    runs = runs_of(stream).order_by()
+    if lag.everything:
+        branches = {*runs.filter(role=Role.HISTORY).values_list("branch", flat=True).distinct()}
+        for branch in branches | {*stream.findings.filter(pull=None).values_list("branch", flat=True)}:
+            lag.note_branch(branch, BEGINNING, live=False)
+        for rows in (runs.filter(role=Role.PULL), stream.comparisons, stream.findings):
+            lag.pulls.update(rows.exclude(pull=None).values_list("pull", flat=True))
+    lag.pulls.update(_based_on_changes(stream, lag, stream.comparisons.all()).values_list("pull", flat=True))
+    parents = lag.pulls
+    while parents := _stacked_on(stream, parents) - lag.pulls:
+        lag.pulls |= parents
+
+
+def oldest_first(stream: Stream, pulls: set[int]) -> list[int]:
+    if len(pulls) < 2:
+        return list(pulls)
+    rows = runs_of(stream).filter(role=Role.PULL).order_by().values_list("pull").annotate(Max("position"))
+    latest = dict(rows)
+    return sorted(pulls, key=lambda pull: (latest.get(pull, BEGINNING), pull))
+
+
+def elsewhere(stream: Stream, lag: Lag) -> list[PullComparison]:
+    """The comparisons of other streams for which this one stands in, or now might."""
+    others = PullComparison.objects.filter(repository_id=stream.repository_id).exclude(stream=stream)
+    without = Q(base_run=None) & (Q(stream__name__startswith=stem(stream.name)) | Q(stream__counterpart=stream))
+    others = others.filter(Q(base_stream=stream) | without).select_related("stream").only("pull", "stream")
+    reached = [*_based_on_changes(stream, lag, others), *others.filter(pull__in=lag.pulls_with_new_runs)]
+    return [comparison for comparison in reached if could_stand_in(stream, comparison.stream)]
+
+
+def _based_on_changes(stream: Stream, lag: Lag, comparisons: QuerySet[PullComparison]) -> QuerySet[PullComparison]:
+    if not lag.branches:
+        return comparisons.none()
+    since = min(branch.since for branch in lag.branches.values())
+    changed = runs_of(stream).filter(role=Role.HISTORY, position__gte=since).order_by().values("sha")
+    unsettled = Q(exact_base=False, head_run__position__gte=since - LATE_START) | Q(head_run__base_sha__in=changed)
+    return comparisons.filter(Q(base_run__position__gte=since) | Q(pin__run__position__gte=since) | unsettled)
+
+
+def _stacked_on(stream: Stream, parents: set[int]) -> set[int]:
+    if not parents:
+        return set()
+    runs = runs_of(stream).filter(role=Role.PULL, pull__in=parents).order_by()
+    branches = runs.filter(fork=False).exclude(branch=stream.repository.default_branch).values("branch")
+    on_top = Q(parent_pull__in=parents) | Q(head_run__base_sha__in=runs.values("sha")) | Q(base_branch__in=branches)
+    return set(stream.comparisons.filter(on_top).values_list("pull", flat=True))

@@ -1,0 +1,117 @@
+"""Finds what a pull request's run was built on: never a later commit."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+
+from django.db.models import QuerySet
+
+from ingest.models import Repository, Role, Run
+from ingest.ordering import ancestors, first_parents
+
+BASE_RUNS = 150
+HEAD_RUNS = 10
+MAX_ANCESTORS = 2000
+MAX_STACK = 20
+
+
+@dataclass
+class Base:
+    branch: str
+    runs: list[Run] = field(default_factory=list)  # oldest first
+    exact: bool = False
+    parent_pull: int | None = None
+
+
+def history_up_to(run: Run, runs: QuerySet[Run], limit: int) -> list[Run]:
+    """The latest of a stream's `runs` on that run's branch, up to its last attempt."""
+    earlier = runs.filter(role=Role.HISTORY, branch=run.branch, position__lte=run.position)
+    latest = list(earlier.reverse()[:limit])[::-1]
+    while latest and latest[-1].key != run.key:  # Others may have started at the same instant.
+        latest.pop()
+    return latest
+
+
+def runs_like(run: Run, runs: QuerySet[Run]) -> list[Run]:
+    """A pull request's attempts and runs that built the very same code, oldest first."""
+    same = runs.filter(role=Role.PULL, pull=run.pull, sha=run.sha, base_sha__in={"", run.base_sha})
+    return list(same.reverse()[:HEAD_RUNS])[::-1]
+
+
+class BaseFinder:
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+
+    def base_of(self, head: Run, runs: QuerySet[Run], above: Sequence[int | None] = ()) -> Base:
+        """`runs` are the stream's. `above` holds the pull requests that are stacked on this one."""
+        branch, stack = self._base_branch(head), [*above, head.pull]
+        usable = runs.exclude(role=Role.OTHER).exclude(role=Role.PULL, pull__in=stack)
+        if len(stack) > MAX_STACK:
+            usable = usable.filter(role=Role.HISTORY)
+        found = self._at_commit(head, branch, usable) or self._by_time(head, branch, usable)
+        if found is None:
+            return Base(branch)
+        exact = found.sha == head.base_sha
+        if found.role == Role.HISTORY:
+            return Base(branch, history_up_to(found, runs, BASE_RUNS), exact)
+        below = self.base_of(found, runs, stack)
+        return Base(branch, below.runs + runs_like(found, runs), exact, found.pull)
+
+    @cached_property
+    def _parent_of(self) -> dict[str, str]:
+        return first_parents(self._repository)
+
+    def _base_branch(self, head: Run) -> str:
+        stated = self._repository.pulls.filter(number=head.pull or 0).values_list("base_branch", flat=True)
+        return head.base_branch or stated.first() or self._repository.default_branch
+
+    def _lineage(self, sha: str) -> list[str]:
+        return list(islice(ancestors(sha, self._parent_of), MAX_ANCESTORS))
+
+    def _at_commit(self, head: Run, branch: str, runs: QuerySet[Run]) -> Run | None:
+        """A run of the base commit, or of its nearest measured ancestor."""
+        if not head.base_sha:
+            return None
+        found = list(runs.filter(sha=head.base_sha))
+        if not found:
+            lineage = self._lineage(head.base_sha)
+            measured = set(runs.filter(sha__in=lineage).values_list("sha", flat=True))
+            found = list(runs.filter(sha=next(sha for sha in lineage if sha in measured))) if measured else []
+        best = min((self._remoteness(run, branch) for run in found), default=0)
+        found = [run for run in found if self._remoteness(run, branch) == best]
+        # A nightly job goes on building one commit while its dependencies move.
+        earlier = [run for run in found if run.position <= head.position]
+        return earlier[-1] if earlier else next(iter(found), None)
+
+    def _remoteness(self, run: Run, branch: str) -> int:
+        """One commit may have run in several places. Those with the fitting history come first."""
+        if run.role == Role.PULL:
+            return 1 if run.branch == branch and not run.fork else 4
+        if run.branch == self._repository.default_branch:
+            return 0 if run.branch == branch else 3
+        return 2 if run.branch == branch else 5
+
+    def _by_time(self, head: Run, branch: str, runs: QuerySet[Run]) -> Run | None:
+        """Where ancestry gives out: the latest run that is not known to be of a later commit."""
+        candidates = runs.filter(branch=branch, fork=False, position__lte=head.position)
+        if branch == self._repository.default_branch:
+            candidates = candidates.filter(role=Role.HISTORY)
+        if not head.base_sha:
+            return candidates.last()
+        lineage = self._lineage(head.base_sha)
+        if built := self._repository.runs.filter(sha__in=lineage, branch=branch).order_by("position").first():
+            candidates = candidates.filter(position__lte=built.position)
+        later = self._descendants(lineage[-1])
+        return next((run for run in candidates.reverse().iterator(100) if run.sha not in later), None)
+
+    def _descendants(self, sha: str) -> set[str]:
+        children = defaultdict(list)
+        for child, parent in self._parent_of.items():
+            children[parent].append(child)
+        found, waiting = set(), [sha]
+        while waiting:
+            found.add(commit := waiting.pop())
+            waiting += children.pop(commit, [])
+        return found

@@ -1,0 +1,46 @@
+"""Keeps a branch's finding of slow creep against its pin."""
+
+from django.db.models import Q
+
+from dashboard.analysis.context import Context
+from dashboard.analysis.events import Event
+from dashboard.analysis.pinned import judge_drift
+from dashboard.findings import keeping
+from dashboard.findings.lag import BranchLag
+from dashboard.findings.pinned_runs import runs_for_pin
+from dashboard.findings.writing import writing
+from dashboard.loading import HistoryReader, branch_runs, runs_of
+from dashboard.models import Finding, Pin
+from dashboard.signals import finding_opened
+from ingest.models import Run, Stream
+
+LATEST_RUNS = 100
+
+
+def judge(stream: Stream, branch: str, lag: BranchLag, context: Context) -> None:
+    pin = Pin.objects.governing(stream, branch)
+    pinned = runs_for_pin(pin, runs_of(stream)) if pin and pin.run.branch == branch else []
+    stored = list(stream.findings.filter(branch=branch, type="drift").order_by("pk"))
+    if not pinned and not stored:
+        return
+    events, runs = [], {}
+    later = branch_runs(stream, branch).filter(position__gt=pinned[-1].position) if pinned else None
+    if later is not None and (first := later.first()):
+        history = HistoryReader(stream).history(pinned + list(later.reverse()[:LATEST_RUNS])[::-1])
+        events = judge_drift(history, len(pinned) - 1, context, _steps_since(stream, branch, pinned[-1]))
+        runs = {"previous_run_id": pinned[-1].pk, "first_run_id": first.pk}
+    place = {"repository_id": stream.repository_id, "stream_id": stream.pk, "branch": branch}
+    with writing(stream):
+        # A decision about creep since one pin says nothing of creep since another.
+        same_pin = [finding for finding in stored if finding.previous_run_id == runs.get("previous_run_id")]
+        keeping.claim([], [(finding, keeping.as_event(finding)) for finding in stored if finding not in same_pin])
+        claimed = keeping.claim(events, [(finding, keeping.as_event(finding)) for finding in same_pin])
+        for event, old in zip(events, claimed, strict=True):
+            finding = keeping.keep(old, **place, **runs, **keeping.content_of(event))
+            if old is None and lag.live_since:
+                finding_opened.send(Finding, finding=finding)
+
+
+def _steps_since(stream: Stream, branch: str, pinned: Run) -> list[Event]:
+    since = stream.findings.filter(branch=branch, withdrawn=False, first_run__position__gt=pinned.position)
+    return [keeping.as_event(step) for step in since.filter(Q(type="regression", over=False) | Q(type="improvement"))]
