@@ -47,6 +47,8 @@ class Setting:
 HOME = Setting("COMPILEWATCH_HOME")
 SECRET_KEY = Setting("COMPILEWATCH_SECRET_KEY")
 URL = Setting("COMPILEWATCH_URL")
+ALLOWED_HOSTS = Setting("COMPILEWATCH_ALLOWED_HOSTS")
+PROXIES = Setting("COMPILEWATCH_PROXIES")  # default: 1 with an https address, else 0
 DATABASE_URL = Setting("DATABASE_URL")
 REDIS_URL = Setting("REDIS_URL")
 GITHUB_API_URL = Setting("GITHUB_API_URL", "https://api.github.com")

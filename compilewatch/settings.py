@@ -1,16 +1,18 @@
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import dj_database_url
 
 from compilewatch import config
+from compilewatch.web import hosts
+from ingest import limits
 
 HOME = config.home()
 SECRET_KEY = config.secret_key(HOME)
 DEBUG = False
 
-PUBLIC_URL = config.URL.url("https", "http")
+PUBLIC_URL = hosts.public_url()
 REDIS_URL = config.REDIS_URL.url("redis", "rediss")
 GITHUB_API_URL = config.GITHUB_API_URL.url("https", "http")
 GITHUB_TOKEN = config.GITHUB_TOKEN.text()
@@ -34,11 +36,14 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_htmx",
+    "axes",
 ]
 
 MIDDLEWARE = [
+    "compilewatch.web.middleware.entrance",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "dashboard.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -46,12 +51,40 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "compilewatch.urls"
 WSGI_APPLICATION = "compilewatch.wsgi.application"
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
+ALLOWED_HOSTS = hosts.allowed_hosts(PUBLIC_URL)
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+DATA_UPLOAD_MAX_NUMBER_FILES = limits.MAX_FILES_PER_UPLOAD
+
+# The web server speaks plain HTTP, so an https address means that a proxy stands in front of it.
+_BEHIND_TLS = PUBLIC_URL.startswith("https:")
+PROXIES = config.PROXIES.number(least=0) if config.PROXIES.text() else int(_BEHIND_TLS)
+if _BEHIND_TLS:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = PUBLIC_URL.removeprefix("https://")
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 30 * 86_400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in ("MinimumLength", "CommonPassword")
+]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = False
+AXES_HANDLER = "compilewatch.web.logins.Handler"
+AXES_CLIENT_IP_CALLABLE = "compilewatch.web.logins.client_address"
+AXES_USERNAME_CALLABLE = "compilewatch.web.logins.login_name"
+AXES_LOCKOUT_CALLABLE = "compilewatch.web.logins.locked_out"
 
 # A wheel has templates/ and static/ inside this package; a checkout has them beside it.
 _PACKAGE = Path(__file__).resolve().parent

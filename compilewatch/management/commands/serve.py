@@ -8,6 +8,7 @@ from django.db import connections
 
 from compilewatch.management.base import DatabaseCommand
 from compilewatch.serving import processes, startup
+from compilewatch.web import hosts
 from ingest.errors import InputError
 from ingest.records import as_repository_name
 
@@ -34,6 +35,7 @@ class Command(DatabaseCommand):
             self._add_repositories(names, demo=options["demo"])
             children = [child for child in (processes.worker(), processes.beat()) if only in (None, child.role)]
             if listener:
+                hosts.allow_in_children(host, listener.getsockname()[0])
                 children.insert(0, processes.web(listener))
                 self._announce(startup.local_address(listener))
             connections.close_all()
