@@ -10,6 +10,7 @@ urlpatterns = [
     path("healthz", healthz),
     path("accounts/login/", LoginView.as_view(), name="login"),
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
+    path("api/v1/", include("dashboard.api.urls")),
     path("admin/", admin.site.urls),
     path("", include("dashboard.urls")),
 ]

@@ -1,0 +1,1 @@
+"""`/api/v1/`. `urls` assembles it; each other module has one subject's routes and schemas."""

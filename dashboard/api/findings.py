@@ -1,0 +1,78 @@
+from typing import Literal
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from ninja import Field, Query, Router, Schema
+
+from dashboard import models
+from dashboard.analysis.events import CAUSES, TYPES
+from dashboard.api.access import Request
+from dashboard.api.errors import READ_ERRORS
+from dashboard.api.paging import Id, Paging, given
+from ingest.results import Json
+
+router = Router(tags=["findings"])
+
+State = Literal["open", "acknowledged", "accepted", "dismissed", "closed"]
+Type = Literal[TYPES]  # type: ignore[valid-type]
+Cause = Literal[CAUSES]  # type: ignore[valid-type]
+
+
+class Finding(Schema):
+    """One event, however many items and runs it spans."""
+
+    id: int | None = Field(description="Null in a report, for a finding that is not stored on its own.")
+    state: State
+    type: Type
+    cause: Cause | None
+    workflow: str
+    job: str
+    run: int | None = Field(description="CI's number for the first run that shows it.")
+    sha: str
+    branch: str
+    pull: int | None
+    names: list[str]
+    before: float | None
+    after: float | None
+    seconds_lost: float | None = Field(description="Per run.")
+    summary: str
+    advice: str
+    flaky: bool
+    end_sha: str | None = Field(description="The first commit without it.")
+    triage: str | None
+
+
+class FindingDetail(Finding):
+    items: list[Json] = Field(description="Each item's change, largest first.")
+    triage_note: str
+
+
+class FindingQuery(Paging):
+    state: State | None = None
+    type: Type | None = None
+    cause: Cause | None = None
+    branch: str | None = None
+    pull: Id | None = None
+
+
+@router.get("/repos/{owner}/{repo}/findings", response={200: list[Finding], **READ_ERRORS})
+def list_findings(
+    request: Request, response: HttpResponse, owner: str, repo: str, query: Query[FindingQuery]
+) -> list[Json]:
+    """What `compilewatch findings --json` prints: every finding, unless `page` or `per_page` is given."""
+    findings = models.Finding.objects.listed(request.auth.reading(owner, repo)).defer("evidence")
+    findings = findings.filter(**given(type=query.type, cause=query.cause, branch=query.branch, pull=query.pull))
+    if query.state == "closed":
+        findings = findings.filter(over=True)
+    elif query.state:
+        findings = findings.filter(over=False, triage="" if query.state == "open" else query.state)
+    if not request.GET.keys() & {"page", "per_page"}:
+        query.per_page = max(findings.count(), 1)
+    return [finding.to_json() for finding in query.of(findings, request, response)]
+
+
+@router.get("/repos/{owner}/{repo}/findings/{finding_id}", response={200: FindingDetail, **READ_ERRORS})
+def get_finding(request: Request, owner: str, repo: str, finding_id: Id) -> Json:
+    """A finding, with each item's change."""
+    finding = get_object_or_404(models.Finding.objects.listed(request.auth.reading(owner, repo)), pk=finding_id)
+    return finding.to_json() | {"items": finding.items, "triage_note": finding.triage_note}

@@ -1,0 +1,133 @@
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from ninja import Field, Query, Router, Schema
+
+from dashboard.api.access import Request
+from dashboard.api.errors import READ_ERRORS
+from dashboard.api.paging import Id, Paging, given
+from dashboard.api.runs import Run, RunQuery, run_json
+from ingest import models
+from ingest.models.runs import NEWEST_FIRST
+from ingest.results import KINDS, OUTCOMES, Json
+from ingest.store import load_catalogue, read_columns
+
+router = Router(tags=["jobs"])
+
+Kind = Literal[KINDS]  # type: ignore[valid-type]
+Outcome = Literal[OUTCOMES]  # type: ignore[valid-type]
+
+
+class Job(Schema):
+    id: int
+    name: str
+    stream_id: int
+    shard: int | None
+    run: Run
+    started: datetime
+    seconds: float | None = Field(description="Wall time.")
+    queued_seconds: float | None
+    conclusion: str | None
+    runner: str | None
+    counts: dict[str, int] = Field(description="Measurements by kind.")
+    item_seconds: float | None = Field(description="Its items' total. Steps count only where there is nothing finer.")
+    compile_seconds: float | None
+    cache_hits: int | None
+    cache_misses: int | None
+    failures: int
+    thinned: bool = Field(description="Retention removed its measurements.")
+    github_url: str | None
+
+
+class JobDetail(Job):
+    caches: list[Json]
+    environment: dict[str, str]
+    warnings: list[str]
+    formats: list[str]
+
+
+class Measurement(Schema):
+    """As `compilewatch parse --json` prints it: what was not measured is absent."""
+
+    kind: Kind
+    name: str
+    outcome: Outcome | None = None
+    seconds: float | None = None
+    compile_seconds: float | None = None
+    cache_hits: int | None = None
+    cache_misses: int | None = None
+    graph_breaks: int | None = None
+    recompiles: int | None = None
+    start: float | None = None
+    params: dict[str, str] | None = None
+    break_reasons: list[Json] | None = None
+    recompile_reasons: list[str] | None = None
+    startup: bool | None = None
+    reruns: int | None = None
+    message: str | None = None
+
+
+class JobQuery(RunQuery):
+    run_id: Id | None = None
+    stream_id: Id | None = None
+    name: str | None = None
+
+
+class MeasurementQuery(Paging):
+    kind: Kind | None = None
+
+
+def _jobs(repository: models.Repository) -> QuerySet[models.Job]:
+    jobs = models.Job.objects.filter(run__repository=repository).select_related("run__repository", "job_name")
+    return jobs.defer("job_name__signature", "run__skipped")
+
+
+def _job_json(job: models.Job) -> Json:
+    totals = ("counts", "item_seconds", "compile_seconds", "cache_hits", "cache_misses", "failures", "thinned")
+    return {
+        **{name: getattr(job, name) for name in ("id", "name", "started", "seconds", "queued_seconds", *totals)},
+        **{name: getattr(job, name) or None for name in ("conclusion", "runner", "github_url")},
+        "stream_id": job.job_name.stream_id,
+        "shard": job.job_name.shard,
+        "run": run_json(job.run),
+    }
+
+
+@router.get("/repos/{owner}/{repo}/jobs", response={200: list[Job], **READ_ERRORS}, url_name="jobs")
+def list_jobs(request: Request, response: HttpResponse, owner: str, repo: str, query: Query[JobQuery]) -> list[Json]:
+    """Jobs and their totals, newest run first."""
+    own = given(run_id=query.run_id, job_name__stream_id=query.stream_id, job_name__name=query.name)
+    jobs = _jobs(request.auth.reading(owner, repo)).filter(**own, **query.lookups("run__")).defer("parts")
+    jobs = jobs.order_by(*(name.replace("-", "-run__") for name in NEWEST_FIRST), "pk")
+    return [_job_json(job) for job in query.of(jobs, request, response)]
+
+
+@router.get("/repos/{owner}/{repo}/jobs/{job_id}", response={200: JobDetail, **READ_ERRORS})
+def get_job(request: Request, owner: str, repo: str, job_id: Id) -> Json:
+    """A job, with its caches, environment and warnings."""
+    job = get_object_or_404(_jobs(request.auth.reading(owner, repo)), pk=job_id)
+    details = {"environment": job.environment, "warnings": job.warnings, "formats": job.formats}
+    return _job_json(job) | details | {"caches": [cache.to_json() for cache in job.caches]}
+
+
+@router.get(
+    "/repos/{owner}/{repo}/jobs/{job_id}/measurements",
+    response={200: list[Measurement], **READ_ERRORS},
+    exclude_none=True,
+)
+def list_measurements(
+    request: Request, response: HttpResponse, owner: str, repo: str, job_id: Id, query: Query[MeasurementQuery]
+) -> list[Json]:
+    """A job's measurements, slowest first."""
+    repository = request.auth.reading(owner, repo)
+    job = get_object_or_404(_jobs(repository), pk=job_id)
+    columns, catalogue = read_columns([job.pk])[job.pk], load_catalogue(repository)
+    rows = np.argsort(-columns.cost(), kind="stable")
+    if query.kind:
+        rows = rows[catalogue.kinds_of(columns.labels[rows]) == KINDS.index(query.kind)]
+    page = columns.take(rows[query.window(len(rows), request, response)])
+    return [measurement.to_json() for measurement in page.to_measurements(catalogue)]
