@@ -1,0 +1,32 @@
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from compilewatch.management.base import DatabaseCommand
+from dashboard.baselines import lift_expired
+from dashboard.reports import pull_report
+from dashboard.reports.output import add_output_arguments, exit_status, render
+from ingest.errors import InputError
+from ingest.models import Repository
+from ingest.work import settle
+
+
+class Command(DatabaseCommand):
+    help = "Prints a pull request's report, as the bot's comment has it."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("repo", metavar="OWNER/REPO")
+        parser.add_argument("--pull", type=int, required=True, metavar="N", help="the pull request's number")
+        add_output_arguments(parser)
+
+    def handle(self, *args: Any, repo: str, pull: int, as_json: bool, fail_on: str | None, **options: Any) -> None:
+        repository = Repository.objects.named(repo)
+        if not repository.runs.filter(pull=pull).exists() and not repository.pulls.filter(number=pull).exists():
+            raise InputError(f"{repository} has no run of pull request {pull}. Add one with `sync` or `ingest --pull`.")
+        if lift_expired(repository.pins.all()):  # There may be no worker to notice.
+            settle(repository)
+        report = pull_report(repository, pull)
+        self.stdout.write(render(report, as_json=as_json))
+        if status := exit_status(report, fail_on):
+            self.stdout.flush()
+            sys.exit(status)

@@ -1,0 +1,124 @@
+"""A report as a comment or a job summary. The same report always gives the same text."""
+
+from collections.abc import Iterator
+
+from dashboard.reports import sections
+from dashboard.reports.report import Baseline, Report
+from dashboard.reports.sections import Room
+from dashboard.reports.text import code, link, prose, table
+from dashboard.reports.verdicts import word_verdict
+from dashboard.units import counted, delta, duration
+
+MARKER = "<!-- compilewatch report -->"
+# GitHub takes 65,536 characters in a comment and one fewer in a check run. Bytes are the stricter count.
+MAX_BYTES = 65_000
+_ROOMS = (Room(10, 20), Room(5, 10), Room(3, 3), Room(1, 0))
+_BAR_WIDTH = 12
+_LEAST_PART_SECONDS = 0.0005
+
+_PART_TITLES = {
+    "code": "Code",
+    "cache": "Cache, cold against warm",
+    "environment": "Environment",
+    "runner": "Runner speed",
+    "added": "Added items",
+    "removed": "Removed items",
+    "unexplained": "Unexplained, noise included",
+}
+
+
+def to_markdown(report: Report) -> str:
+    for room in _ROOMS:
+        text = "\n\n".join(filter(None, _blocks(report, room)))
+        if len(text.encode()) <= MAX_BYTES:
+            break
+    return text
+
+
+def _blocks(report: Report, room: Room) -> Iterator[str]:
+    verdict = word_verdict(report)
+    yield f"### {verdict.sign} {verdict.headline}"
+    yield verdict.action
+    yield from _totals(report)
+    yield from sections.findings(report, room)
+    yield sections.largest_deltas(report, room)
+    yield sections.jobs(report, room)
+    yield "\n".join(f"- {caveat}" for caveat in _caveats(report, room))
+    if report.pull:
+        yield f"<sub>{_footer(report)}</sub>"
+        yield MARKER
+
+
+def _totals(report: Report) -> Iterator[str]:
+    if not report.before:
+        yield f"Measured time: **{duration(report.after)}**." if report.after else ""
+        return
+    against = " against the pinned baseline" if report.baseline.pinned else ""
+    times = f"**{duration(report.before)} → {duration(report.after)}**"
+    yield f"Summed time{against}: {times}, {sections.change(report.before, report.after)}."
+    parts = [(part, seconds) for part, seconds in report.breakdown.items() if abs(seconds) >= _LEAST_PART_SECONDS]
+    parts.sort(key=lambda part: (part[0] == "unexplained", -abs(part[1])))
+    # Noise in a run that changed nothing must not draw a full bar.
+    scale = max([report.before / 5, *(abs(seconds) for _, seconds in parts)])
+    rows = [[_PART_TITLES[part], delta(seconds), _bar(seconds / scale)] for part, seconds in parts]
+    yield table(["Where the seconds went", "Change", ""], "lrl", rows) if rows else ""
+
+
+def _bar(share: float) -> str:
+    return ("█" if share > 0 else "░") * round(abs(share) * _BAR_WIDTH)
+
+
+def _caveats(report: Report, room: Room) -> Iterator[str]:
+    if report.newer_sha:
+        yield f"**Not the latest commit:** {report.newer_sha[:7]} has no results yet."
+    if report.running:
+        yield f"**Still running:** {_listed([code(name) for name in report.running], room)}."
+    if report.outdated:
+        jobs = [f"{code(job.job)} ({job.verdict} at {(job.sha or '')[:7]})" for job in report.outdated]
+        yield f"**No result for this commit yet, so not counted:** {_listed(jobs, room)}."
+    if report.without_data:
+        yield f"**Without data:** {_listed([code(name) for name in report.without_data], room)}."
+    if report.pull and (lacking := [code(job.job) for job in report.jobs if not job.baseline.sha]):
+        yield (
+            f"**No baseline** for {_listed(lacking, room)}: no earlier run on the base branch was found. An admin can"
+            " map a job that runs only on pull requests to its counterpart there."
+        )
+    if old := [job for job in report.jobs if job.baseline.old]:
+        age = counted(max(job.baseline.age_days or 0 for job in old), "day")
+        yield f"**Old baseline** for {_listed([code(job.job) for job in old], room)}: it ran {age} before this run."
+    yield from _notes(report, room)
+
+
+def _notes(report: Report, room: Room) -> Iterator[str]:
+    jobs_of: dict[str, list[str]] = {}
+    for job in report.jobs:
+        for note in job.notes if job.before else ():
+            jobs_of.setdefault(note, []).append(code(job.job))
+    for note, jobs in list(jobs_of.items())[: room.findings]:
+        yield prose(note) if len(jobs) == len(report.jobs) else f"{_listed(jobs, room)}: {prose(note)}"
+
+
+def _listed(names: list[str], room: Room) -> str:
+    more = f" and {len(names) - room.findings:,} more" if len(names) > room.findings else ""
+    return ", ".join(names[: room.findings]) + more
+
+
+def _footer(report: Report) -> str:
+    parts = [
+        report.sha and f"Head {_commit(report, report.sha)}",
+        report.baseline.sha and f"baseline {_commit(report, report.baseline.sha)}{_origin(report.baseline)}",
+        report.url and link("full comparison", report.url),
+        "compilewatch",
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _commit(report: Report, sha: str) -> str:
+    return link(code(sha[:7]), report.commits_url and report.commits_url + sha)
+
+
+def _origin(baseline: Baseline) -> str:
+    if baseline.pinned:
+        return ", pinned" + (f" as {code(baseline.note, 80)}" if baseline.note else "")
+    where = f" of #{baseline.parent_pull}" if baseline.parent_pull else f" on {code(baseline.branch or '', 80)}"
+    return where + ("" if baseline.exact else ", the nearest measured before this one's base")

@@ -1,0 +1,118 @@
+"""Puts a pull request's stored comparisons together."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from django.conf import settings
+from django.db.models import Min
+
+from dashboard.models import Finding, PullComparison
+from dashboard.reports.report import Baseline, JobReport, Report
+from ingest.models import PullRequest, Repository, Role, Run
+from ingest.results import Json
+
+
+def public_link(path: str) -> str | None:
+    """None where the installation does not know its own address."""
+    return f"{settings.PUBLIC_URL}{path}" if settings.PUBLIC_URL else None
+
+
+def read_reports(repository: Repository, numbers: Sequence[int]) -> dict[int, Report]:
+    """In the same few queries, however many."""
+    found = repository.comparisons.filter(pull__in=numbers).order_by("stream__workflow", "stream__name")
+    rows: dict[int, list[PullComparison]] = defaultdict(list)
+    for row in found.select_related("stream", "head_run", "base_run", "pinned_run", "pin"):
+        rows[row.pull].append(row)
+    pulls = {pull.number: pull for pull in repository.pulls.filter(number__in=numbers)}
+    triage = dict(repository.findings.filter(pull__in=numbers).values_list("pk", "triage"))
+    first_seen = _first_seen(repository, numbers)
+    reports = {number: _empty(repository, number) for number in numbers}
+    for number, own in rows.items():
+        _fill(reports[number], own, _job_reports(repository, own, triage), pulls.get(number), first_seen[number])
+    return reports
+
+
+def _empty(repository: Repository, number: int) -> Report:
+    url = public_link(f"{repository.get_absolute_url()}pulls/{number}/")
+    return Report(repo=repository.name, pull=number, url=url, commits_url=repository.commit_url("") or None)
+
+
+def _first_seen(repository: Repository, numbers: Sequence[int]) -> dict[int | None, dict[str, datetime]]:
+    """When each pull request's commits first ran."""
+    runs = repository.runs.filter(pull__in=numbers, role=Role.PULL).order_by()
+    seen: dict[int | None, dict[str, datetime]] = defaultdict(dict)
+    for number, sha, position in runs.values_list("pull", "sha").annotate(Min("position")):
+        seen[number][sha] = position
+    return seen
+
+
+def _fill(
+    report: Report,
+    rows: list[PullComparison],
+    jobs: list[JobReport],
+    pull: PullRequest | None,
+    first_seen: dict[str, datetime],
+) -> None:
+    head = _head([row.head_run for row in rows], pull)
+    report.sha = head.sha
+    if pull and head.from_github and pull.head_sha not in first_seen:
+        report.newer_sha = pull.head_sha or None
+    later = {sha for sha, seen in first_seen.items() if seen > first_seen.get(head.sha, head.position)}
+    for row, job in zip(rows, jobs, strict=True):
+        # An upload may name the test merge, which is made after the commit that it merges.
+        if job.sha != head.sha and (row.head_run.from_github or job.sha not in later):
+            report.outdated.append(job)
+        elif job.after:
+            report.jobs.append(job)
+        else:
+            report.without_data.append(job.job)
+            if job.findings:  # Its items were not measured, which is not the same as removed.
+                report.jobs.append(replace(job, before=0.0, breakdown={}, deltas=[], notes=[]))
+
+
+def _head(runs: list[Run], pull: PullRequest | None) -> Run:
+    """A run of the latest commit. A re-run keeps its position, so running an old commit again changes nothing."""
+    runs = sorted(runs, key=lambda run: (run.position, run.number or 0), reverse=True)
+    if not pull or all(run.sha != pull.head_sha for run in runs):
+        return runs[0]
+    return next(run for run in runs if run.from_github or run.sha == pull.head_sha)
+
+
+def _job_reports(repository: Repository, rows: list[PullComparison], triage: dict[int, str]) -> list[JobReport]:
+    namesakes = Counter(row.stream.name for row in rows)
+    return [
+        JobReport(
+            job=row.stream.name if namesakes[row.stream.name] == 1 else str(row.stream),
+            verdict=row.verdict,
+            before=row.before,
+            after=row.after,
+            breakdown=row.breakdown,
+            findings=[_finding(stored, repository, triage) for stored in row.findings],
+            deltas=row.deltas,
+            notes=row.notes,
+            baseline=_baseline(row),
+            workflow=row.stream.workflow,
+            sha=row.head_run.sha,
+            run=row.head_run.number,
+        )
+        for row in rows
+    ]
+
+
+def _finding(stored: Json, repository: Repository, triage: dict[int, str]) -> Json:
+    """With the triage as it is now, since that changes without a new comparison."""
+    if (pk := stored["id"]) not in triage:
+        return stored | {"url": None}
+    url = public_link(Finding(pk=pk, repository=repository).get_absolute_url())
+    return stored | {"state": triage[pk] or "open", "triage": triage[pk] or None, "url": url}
+
+
+def _baseline(row: PullComparison) -> Baseline:
+    if not (run := row.baseline_run):
+        return Baseline(branch=row.base_branch)
+    age_days = max((row.head_run.started - run.started).days, 0)
+    if row.pinned_run:
+        return Baseline(run.sha, True, run.branch, age_days=age_days, note=(row.pin and row.pin.note) or None)
+    return Baseline(run.sha, False, row.base_branch, row.exact_base, age_days, row.parent_pull)

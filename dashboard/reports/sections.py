@@ -1,0 +1,125 @@
+"""The findings and the long tables of a report, in Markdown."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dashboard.reports.report import WAIVING_STATES, Report
+from dashboard.reports.text import code, folded, link, prose, table
+from dashboard.units import MISSING, counted, delta, duration, percent_change
+from ingest.results import Json
+
+_TITLES = {
+    "regression": "Slower",
+    "improvement": "Faster",
+    "cache-miss": "Cache miss",
+    "slow-shard": "Slow shard",
+    "bottleneck": "Bottleneck",
+    "graph-breaks": "Graph breaks",
+    "failure": "Failed",
+    "drift": "Drift",
+}
+_NAMED_IN_A_SUMMARY = 2
+
+
+@dataclass(frozen=True)
+class Room:
+    """How much of each list to show."""
+
+    findings: int
+    rows: int
+
+
+def findings(report: Report, room: Room) -> Iterator[str]:
+    failures = report.own("failure")
+    others = [finding for finding in report.own() if finding["type"] != "failure"]
+    inherited = [finding for finding in report.findings if finding["inherited"]]
+    flaky = [finding for finding in report.findings if finding["flaky"] and not finding["inherited"]]
+    for title, group in (("Findings", others), ("New failures", failures)):
+        if group:
+            yield f"#### {title}"
+            yield from (block for finding in group[: room.findings] for block in _in_full(finding, report, room))
+            yield _more(len(group) - room.findings, "finding")
+    where = "on the base branch" if report.pull else "there before"
+    for title, group in ((f"Inherited: already {where}", inherited), ("Flaky: can fail with no change", flaky)):
+        if group:
+            lines = "\n".join(f"- {_sentence(finding, report)}" for finding in group[: room.findings])
+            yield folded(f"{title} ({len(group):,})", lines, _more(len(group) - room.findings, "finding"))
+
+
+def _in_full(finding: Json, report: Report, room: Room) -> Iterator[str]:
+    yield _sentence(finding, report)
+    if finding["state"] in WAIVING_STATES:
+        yield f"> A maintainer has {finding['state']} this."
+    elif finding["advice"]:
+        yield f"> **Next:** {prose(finding['advice'], finding['names'][:_NAMED_IN_A_SUMMARY])}"
+    items, count = finding["items"][: room.rows], max(len(finding["names"]), len(finding["items"]))
+    if count > _NAMED_IN_A_SUMMARY and items:
+        title = f"All {count:,}" if len(items) == count else f"The first {len(items)} of {count:,}"
+        yield folded(title, _items(items, finding["type"]))
+
+
+def _sentence(finding: Json, report: Report) -> str:
+    title = link(_TITLES[finding["type"]], finding["url"])
+    where = f" in {code(finding['job'])}" if report.pull else ""
+    cause = f", cause: {finding['cause']}" if finding["cause"] and finding["type"] != "cache-miss" else ""
+    return f"**{title}**{where}{cause}. {prose(finding['summary'], finding['names'][:_NAMED_IN_A_SUMMARY])}"
+
+
+def _items(items: list[Json], kind: str) -> str:
+    if kind == "failure":
+        return table(["Name", "Error"], "ll", ([_name(item), _quoted(item["note"])] for item in items))
+    if kind == "graph-breaks":
+        rows = ([_name(i), f"{i['before']:g}", f"{i['after']:g}", _quoted(i["note"])] for i in items)
+        return table(["Name", "Before", "After", "Reason"], "lrrl", rows)
+    return table(["Name", "Before", "After", "Change"], "lrrr", ([_name(item), *_times(item)] for item in items))
+
+
+def _quoted(note: str) -> str:
+    return code(note) if note else ""
+
+
+def _name(item: Json) -> str:
+    return code(f"{item['name']} [{', '.join(item['params'].values())}]" if item["params"] else item["name"])
+
+
+def _times(item: Json) -> list[str]:
+    before, after = item["before"], item["after"]
+    return [duration(before), duration(after), change(before, after)]
+
+
+def change(before: float | None, after: float | None) -> str:
+    """`+1m 44s (+19%)`."""
+    percent = percent_change(before, after)
+    return delta((after or 0) - (before or 0)) + (f" ({percent})" if percent != MISSING else "")
+
+
+def largest_deltas(report: Report, room: Room) -> str:
+    rows = [(job, item) for job in report.jobs if job.before for item in job.deltas]
+    rows = sorted(rows, key=lambda row: -abs((row[1]["after"] or 0) - (row[1]["before"] or 0)))[: room.rows]
+    if not rows:
+        return ""
+    several = len(report.jobs) > 1
+    header = ["Name", *["Job"] * several, "Before", "After", "Change", "Note"]
+    cells = ([_name(item), *[code(job.job)] * several, *_times(item), prose(item["note"])] for job, item in rows)
+    return folded("Largest differences, noise included", table(header, "l" * (1 + several) + "rrrl", cells))
+
+
+def jobs(report: Report, room: Room) -> str:
+    if len(report.jobs) < 2 or not room.rows:
+        return ""
+    ranked = sorted(report.jobs, key=lambda job: (job.verdict != "regression", -abs(job.after - job.before)))
+    rows = (
+        [
+            code(job.job),
+            job.verdict,
+            *_times({"before": job.before or None, "after": job.after or None}),
+            (job.baseline.sha or "none")[:7] + " (pinned)" * job.baseline.pinned,
+        ]
+        for job in ranked[: room.rows]
+    )
+    listed = table(["Job", "Verdict", "Before", "After", "Change", "Baseline"], "llrrrl", rows)
+    return folded(counted(len(ranked), "job"), listed, _more(len(ranked) - room.rows, "job"))
+
+
+def _more(count: int, noun: str) -> str:
+    return f"And {counted(count, f'more {noun}')}." if count > 0 else ""
