@@ -291,6 +291,10 @@ class Migration(migrations.Migration):
                 ("cache_hits", models.BigIntegerField(blank=True, null=True)),
                 ("cache_misses", models.BigIntegerField(blank=True, null=True)),
                 ("failures", models.IntegerField(default=0)),
+                (
+                    "stored_at",
+                    models.DateTimeField(auto_now=True, help_text="Retention counts from here, not from its start."),
+                ),
                 ("thinned", models.BooleanField(default=False, help_text="Retention removed its measurements.")),
                 (
                     "job_name",
