@@ -28,6 +28,7 @@ usage: compilewatch COMMAND [--help]
   pin       pin a commit as the baseline
   unpin     lift the pinned baseline
   token     make an API token for a repository
+  prune     thin old detail now
   backup    write everything stored to one file
   restore   read a backup into an empty installation
 

@@ -22,6 +22,7 @@ GITHUB_WEBHOOK_SECRET = config.GITHUB_WEBHOOK_SECRET.text()
 POLL_SECONDS = config.POLL_SECONDS.number()
 LEASE_SECONDS = config.LEASE_SECONDS.number()
 WORKERS = config.WORKERS.number()
+RETENTION_DAYS = config.RETENTION_DAYS.number(least=0)
 
 INSTALLED_APPS = [
     "compilewatch",

@@ -11,9 +11,11 @@ class DatabaseCommand(BaseCommand):
     # The checks import every view, which would double the start-up time.
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {"--settings", "--pythonpath", "--traceback", "--verbosity", "--version"}
+    migrates = True
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        prepare_database()
+        if self.migrates:
+            prepare_database()
         return super().execute(*args, **options)
 
     def note(self, text: str) -> None:
