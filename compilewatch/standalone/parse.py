@@ -1,6 +1,7 @@
 """`compilewatch parse`: what files, folders or archives hold, with no database."""
 
 import argparse
+import gc
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,15 +9,15 @@ from pathlib import Path
 
 from dashboard.units import MISSING, counted, duration, size
 from ingest.formats import read_paths
-from ingest.formats.checks import is_bare
 from ingest.results import COUNT_FIELDS, KINDS, Cache, Json, Measurement, Results
 
-_JSON_BATCH = 5_000
+_JSON_BATCH = 500
 _COUNT_TITLES = dict(zip(COUNT_FIELDS, ("hits", "misses", "breaks", "recompiles"), strict=True))
 
 
 def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
+    gc.disable()  # nothing here makes cycles, and the process is about to end
     results = read_paths(options.paths)
     for warning in results.warnings:
         print(f"warning: {_printable(warning)}", file=sys.stderr)
@@ -50,9 +51,16 @@ def _json_pieces(results: Results) -> Iterator[str]:
 
 
 def _as_json(item: Measurement) -> Json:
-    if item.outcome and item.seconds is not None and is_bare(item):  # a third of the time of the general way
-        return {"kind": item.kind, "name": item.name, "outcome": item.outcome, "seconds": item.seconds}
-    return item.to_json()
+    """Most have at most an outcome and a time, and those take a third of the time of the general way."""
+    if not (
+        item.outcome
+        and item.compile_seconds is item.start is item.params is item.details is None
+        and item.cache_hits is item.cache_misses is item.graph_breaks is item.recompiles is None
+    ):
+        return item.to_json()
+    if item.seconds is None:
+        return {"kind": item.kind, "name": item.name, "outcome": item.outcome}
+    return {"kind": item.kind, "name": item.name, "outcome": item.outcome, "seconds": item.seconds}
 
 
 def _summary(results: Results, top: int) -> Iterator[str]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from ingest import limits
+from ingest.errors import LimitError
 from ingest.formats.logs import LineReader, Scene
 from ingest.formats.reading import Reading
 from ingest.naming import shared_length
@@ -31,8 +33,8 @@ class ActionsCache(LineReader):
     def __init__(self, reading: Reading, scene: Scene) -> None:
         super().__init__(reading, scene)
         self._caches = reading.results.caches
-        self._header_lines_left = 0
-        self._key_is_next = False
+        self._header_lines_left = self._saves = 0
+        self._key_is_next = self._is_full = False
         self._exact_keys: set[str] = set()
         self._begin_step(None)
 
@@ -48,6 +50,14 @@ class ActionsCache(LineReader):
         self._error: str | None = None
 
     def read(self, line: str) -> bool:
+        try:
+            return not self._is_full and self._read_line(line)
+        except LimitError as error:
+            self.reading.warn(str(error))
+            self._is_full = True
+            return False
+
+    def _read_line(self, line: str) -> bool:
         if line.startswith("##[group]Run "):
             return self._open_step(line)
         if self._header_lines_left:
@@ -98,6 +108,7 @@ class ActionsCache(LineReader):
         self._begin_step(None)
 
     def _new_cache(self, state: str | None, key: str | None) -> Cache:
+        _check_room(len(self._caches))
         path = self._inputs.get("path") or self._inputs.get("cache")
         path = path[:1000] if path and path not in ("true", "false") else None
         return self.reading.add_cache(Cache(ACTIONS_CACHE, state, key, action=self._action, path=path))
@@ -178,6 +189,8 @@ class ActionsCache(LineReader):
 
     def _saved_to(self, key: str) -> Cache:
         """The restore that this key belongs to, or a new record for a save with no restore."""
+        _check_room(self._saves)
+        self._saves += 1
         unsaved = [cache for cache in reversed(self._caches) if cache.saved is None]
         cache = next((cache for cache in [*unsaved, *self._caches] if cache.key == key), None)
         if not cache and not self._asked:
@@ -213,6 +226,13 @@ class ActionsCache(LineReader):
             self._saving = self._saved_to(conflict[1])
         elif not self._saving and self._asked:
             self._saving = self._saved_to(self._asked)
+
+
+def _check_room(count: int) -> None:
+    if count >= limits.MAX_CACHES_PER_LOG:
+        raise LimitError(
+            f"has more caches than the limit of {limits.MAX_CACHES_PER_LOG:,} a log; the rest are left out"
+        )
 
 
 def _state(asked: str | None, restored: str) -> str:

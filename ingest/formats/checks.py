@@ -1,5 +1,8 @@
 """Drops, with a warning, every value that could not be stored."""
 
+import math
+from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any
 
 from ingest import limits
@@ -8,10 +11,12 @@ from ingest.formats.reading import Reading, quoted
 from ingest.results import COUNT_FIELDS, TIME_FIELDS, Cache, Measurement
 from ingest.validation import as_cache, as_count, as_measurement, as_seconds, clean_text
 
+_BATCH = 1_000
+
 
 def make_storable(reading: Reading) -> None:
     found = reading.results
-    found.measurements = [item for item in found.measurements if _is_plain(item) or _repair(item, reading)]
+    found.measurements = [item for batch in _checked_batches(reading) for item in batch]
     found.caches = [checked for cache in found.caches if (checked := _checked_cache(cache, reading))]
     found.environment = {
         clean_text(key): clean_text(value)
@@ -20,25 +25,32 @@ def make_storable(reading: Reading) -> None:
     }
 
 
-def is_bare(item: Measurement) -> bool:
-    """Whether it has only a name, an outcome and a time, as most have."""
-    return (
-        item.compile_seconds is item.start is None
-        and item.params is item.details is None
-        and item.cache_hits is item.cache_misses is item.graph_breaks is item.recompiles is None
-    )
+def _checked_batches(reading: Reading) -> Iterator[list[Measurement]]:
+    """Hundreds of thousands need no repair, which a look at whole columns shows quickly."""
+    for start in range(0, len(reading.results.measurements), _BATCH):
+        batch = reading.results.measurements[start : start + _BATCH]
+        if not (_has_sound_names(batch) and _has_sound_figures(batch)):
+            batch = [item for item in batch if _repair(item, reading)]
+        for item in [item for item in batch if item.params or item.details]:
+            _repair_extras(item, reading)
+        yield batch
 
 
-def _is_plain(item: Measurement) -> bool:
-    """The quick way through, for the hundreds of thousands that need no repair."""
-    name, seconds = item.name, item.seconds
-    return (
-        (seconds is None or 0 <= seconds <= limits.MAX_SECONDS)
-        and name.isascii()
-        and 0 < len(name) <= limits.MAX_NAME_CHARS
-        and "\0" not in name
-        and is_bare(item)
-    )
+def _has_sound_names(batch: list[Measurement]) -> bool:
+    names = [item.name for item in batch]
+    fit = all(names) and max(map(len, names)) <= limits.MAX_NAME_CHARS
+    return fit and "\ufffd" not in clean_text("".join(names))
+
+
+def _has_sound_figures(batch: list[Measurement]) -> bool:
+    for field in (*TIME_FIELDS, *COUNT_FIELDS):
+        if values := list(filter(None, map(attrgetter(field), batch))):
+            limit = limits.MAX_SECONDS if field in TIME_FIELDS else limits.MAX_COUNT
+            if not 0 <= min(values) <= max(values) <= limit or math.isnan(total := sum(values)):
+                return False
+            if field in COUNT_FIELDS and not isinstance(total, int):
+                return False
+    return True
 
 
 def _repair(item: Measurement, reading: Reading) -> bool:
@@ -58,8 +70,6 @@ def _repair(item: Measurement, reading: Reading) -> bool:
                 except InputError as error:
                     setattr(item, field, None)
                     reading.warn(f"left out a figure of {quoted(item.name)}: {error}")
-    if item.params or item.details:
-        _repair_extras(item, reading)
     return True
 
 

@@ -2,8 +2,9 @@
 
 import re
 
-from ingest.formats.logs import LINE_END, LINE_START, LineReader
+from ingest.formats.logs import LineReader
 from ingest.formats.reading import quoted
+from ingest.formats.shortcuts import LINE_START, Run, Shortcut
 from ingest.results import Measurement
 
 _LINE = re.compile(r"\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+\.[^\s,]+)")
@@ -15,12 +16,11 @@ _OUTCOMES = {"OK": "passed", "FAILED": "failed", "SKIPPED": "skipped"}
 class GoogleTest(LineReader):
     format_name = "gtest"
     markers = (b"[ RUN ", b" OK ]", b"FAILED  ]", b"SKIPPED ]")
-    shortcut = re.compile(
-        LINE_START
-        + rb"\[ RUN      \] ([\w/]++\.[\w/]++)\r?"
-        + LINE_START
-        + rb"\[       (OK) \] \1 \((\d{1,15}) ms\)"
-        + LINE_END
+    shortcuts = (
+        Shortcut(
+            rf"\[ RUN      \] (?P<name>[\w/]++\.[\w/]++)\r?{LINE_START}"
+            r"\[       (?P<word>OK) \] (?P=name) \((?P<time>\d{1,15}) ms\)"
+        ),
     )
 
     _running: str | None = None
@@ -38,10 +38,9 @@ class GoogleTest(LineReader):
             self.reading.add(Measurement("test", name, _OUTCOMES[word], int(time[1]) / 1000 if time else None))
             self._running = None
 
-    def read_result(self, name: str, word: bytes, time: bytes | None) -> None:
-        if not self.scene.in_ctest:
-            self._running = None
-            self.reading.add(Measurement("test", name, "passed", int(time or 0) / 1000))
+    def read_run(self, run: Run) -> None:
+        self._running = None
+        self.reading.results.measurements += run.tests(_OUTCOMES, units_per_second=1000)
 
     def finish(self) -> None:
         if self._running:

@@ -21,6 +21,7 @@ from ingest.validation import clean_text
 _WARNING_CHARS = 1_000
 _SKIPPED = ": skipped: "
 _SKIPS_LISTED = 50
+_MANY_OBJECTS = 50_000
 
 
 class JobReader:
@@ -189,5 +190,8 @@ def _collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > _MANY_OBJECTS:  # straight to the oldest generation, which saves two more walks
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()

@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from xml.parsers import expat
 
 from ingest import limits
@@ -139,7 +140,7 @@ class _Report:
 
     def end(self, tag: str) -> None:
         self._depth -= 1
-        if tag == "testcase" or tag.endswith(":testcase"):
+        if tag == "testcase" or (":" in tag and tag.endswith(":testcase")):
             self._test = None
 
     def settle_times(self) -> None:
@@ -148,16 +149,20 @@ class _Report:
         self._figures.settle("." if has_points else None)
 
     def _property(self, name: str, value: str) -> None:
-        if name.startswith(_ENVIRONMENT_PREFIX):
+        test = self._test
+        if test and name in COUNT_FIELDS:
+            self._figures.set(test, name, value)
+        elif test and name == "compile_seconds":
+            try:
+                test.compile_seconds = float(value)
+            except ValueError:
+                self._figures.set(test, name, value)
+        elif name.startswith(_ENVIRONMENT_PREFIX):
             if is_safe_to_keep(key := name.removeprefix(_ENVIRONMENT_PREFIX), value):
                 self._reading.results.environment[key] = value
-        elif not (test := self._test):
-            return
-        elif name == "compile_seconds" or name in COUNT_FIELDS:
-            self._figures.set(test, name, value)
-        elif name == "startup" and value.lower() == "true":
+        elif test and name == "startup" and value.lower() == "true":
             _set_detail(test, name, True)
-        elif name in ("break_reasons", "recompile_reasons"):
+        elif test and name in ("break_reasons", "recompile_reasons"):
             try:
                 _set_detail(test, name, json.loads(value))
             except (ValueError, RecursionError):
@@ -175,6 +180,7 @@ def _outcome_by_status(attributes: dict[str, str]) -> str:
     return _STATUSES.get(status, "passed")
 
 
+@lru_cache(maxsize=256)
 def _node_path(classname: str, file: str) -> str:
     """`tests/test_a.py::TestA` for `tests.test_a.TestA`, if the class is in that file rather than inherited from it."""
     if not file.endswith(".py"):

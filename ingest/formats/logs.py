@@ -4,22 +4,19 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import zip_longest
 from typing import ClassVar
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from ingest.formats.reading import Rank, Reading
+from ingest.formats.shortcuts import Run, Shortcut
 from ingest.formats.source import JOB_LOG_LINE, TIMESTAMP, Source, without_colour
 
 # `gh run view --log` puts the job and the step first. Jenkins puts its time in brackets.
 _PREFIX = re.compile(rf"(?:[^\t]*\t[^\t]*\t)?\ufeff?(?:{TIMESTAMP}|\[{TIMESTAMP}\])(?: |$)|\ufeff")
-_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
+_DENSE_RESULTS = 10  # in the sample from a block's middle
 _DENSE_MARKERS = 300  # in a block
 _SAMPLE_BYTES = 8_192
-
-LINE_START = rb"\n(?:\d.{26}Z )?"
-LINE_END = rb"\r?(?=\n)"
 
 
 @dataclass
@@ -40,9 +37,8 @@ class LineReader:
     format_name: ClassVar[str]
     markers: ClassVar[tuple[bytes, ...]]
     rank: ClassVar[Rank] = Rank.CONSOLE
-    # For speed where a log has little else: the commonest line, from `LINE_START` to `LINE_END`. Its groups are a
-    # test's name, outcome and time, and go to `read_result` in place of the line going to any reader's `read`.
-    shortcut: ClassVar[re.Pattern[bytes] | None] = None
+    # The lines that these match may go to `read_run`, in place of going to any reader's `read`.
+    shortcuts: ClassVar[tuple[Shortcut, ...]] = ()
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
         self.reading = reading
@@ -52,7 +48,7 @@ class LineReader:
         """Return True to be given the next line too, whether or not it holds a marker."""
         raise NotImplementedError
 
-    def read_result(self, name: str, word: bytes, time: bytes | None) -> None:
+    def read_run(self, run: Run) -> None:
         raise NotImplementedError
 
     def finish(self) -> None:
@@ -98,30 +94,40 @@ class _Scanner:
         self._following = 0  # a bit for each reader that asked for the next line
         self._block = self._earlier_block = b""
         self._start = 0
+        self._shortcut: tuple[LineReader, Shortcut] | None = None  # while it pays
 
     def line_before(self) -> str:
         block, end = (self._block, self._start) if self._start else (self._earlier_block, len(self._earlier_block))
         return _text_of(block[block.rfind(b"\n", 0, end - 1) + 1 : end])
 
     def scan(self, block: bytes) -> None:
-        matches = self._matcher.find_matches_as_indexes(block)
-        if len(matches) < _DENSE_MARKERS or not self._take_shortcut(block, matches[len(matches) // 2][1]):
-            self._scan_lines(block, matches)
+        if not self._shortcut:
+            matches = self._matcher.find_matches_as_indexes(block)
+            if len(matches) >= _DENSE_MARKERS:
+                self._shortcut = self._best_shortcut(block, matches[len(matches) // 2][1])
+            if not self._shortcut:
+                self._scan_lines(block, matches)
+                return
+        if self._take_shortcut(block, *self._shortcut) < _DENSE_MARKERS:
+            self._shortcut = None
 
-    def _take_shortcut(self, block: bytes, middle: int) -> bool:
-        sample = _COLOUR.sub(b"", block[middle : middle + _SAMPLE_BYTES])
-        reader = next((reader for reader in self._readers if reader.shortcut and reader.shortcut.search(sample)), None)
-        if not reader or not reader.shortcut:
-            return False
-        # Each match takes the line break before it, so the text between two starts with one and lacks its last.
-        pieces = iter(reader.shortcut.split(b"\n" + (_COLOUR.sub(b"", block) if b"\x1b" in block else block)))
-        read_result = reader.read_result
-        for between, name, word, time in zip_longest(pieces, pieces, pieces, pieces):
-            if between and (lines := between[1:] + (b"\n" if name else b"")):
+    def _best_shortcut(self, block: bytes, middle: int) -> tuple[LineReader, Shortcut] | None:
+        sample = without_colour(block[middle : middle + _SAMPLE_BYTES].decode(errors="replace"))
+        counts = {(reader, way): way.count_in(sample) for reader in self._readers for way in reader.shortcuts}
+        best = max(counts, key=counts.__getitem__)
+        return best if counts[best] >= _DENSE_RESULTS else None
+
+    def _take_shortcut(self, block: bytes, reader: LineReader, shortcut: Shortcut) -> int:
+        """Returns how many results it found."""
+        results = 0
+        for part in shortcut.split(without_colour(block.decode(errors="replace"))):
+            if isinstance(part, str):
+                lines = part.encode()
                 self._scan_lines(lines, self._matcher.find_matches_as_indexes(lines))
-            if name:
-                read_result(name.decode(errors="replace"), word, time)
-        return True
+            elif not reader.scene.in_ctest:
+                reader.read_run(part)
+                results += len(part.names)
+        return results
 
     def _scan_lines(self, block: bytes, matches: list[tuple[int, int, int]]) -> None:
         self._earlier_block, self._block = self._block, block

@@ -49,6 +49,9 @@ class Figures:
         self._marks: set[str | None] = set()
 
     def set(self, item: Measurement, field: str, text: str) -> None:
+        if field in COUNT_FIELDS and text.isdecimal() and len(text) < 20:  # as nearly every count is
+            setattr(item, field, int(text))
+            return
         text = unicodedata.normalize("NFKC", text[:100]).strip()
         if field not in COUNT_FIELDS:
             text = _SECONDS_SUFFIX.sub("", text)

@@ -5,8 +5,9 @@ from collections import defaultdict
 from itertools import islice
 
 from ingest import limits
-from ingest.formats.logs import LINE_END, LINE_START, LineReader, Scene
+from ingest.formats.logs import LineReader, Scene
 from ingest.formats.reading import MESSAGE_CHARS, Reading
+from ingest.formats.shortcuts import LINE_START, Run, Shortcut
 from ingest.results import Measurement
 
 _OUTCOMES = {
@@ -33,6 +34,8 @@ _HEADING = re.compile(
     r"=+ (?:(?P<start>test session starts)|(?P<durations>slowest .{0,20}durations)|(?P<end>.* in [\d.]+ ?s.*)"
     r"|FAILURES|ERRORS|PASSES|RERUNS|XFAILURES|XPASSES|warnings summary|short test summary info) =+$"
 )
+_PLAIN_ID = r"[!-9;-~]{1,600}+(?<=\.py)::[!-~]{1,3400}+"
+_PLAIN_RESULT = r"(?P<word>PASSED|SKIPPED|XFAIL)(?: \[(?P<time>\d++\.\d++)s\])?"
 _UNIT_SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _LINE_CHARS = 2 * limits.MAX_NAME_CHARS
 _TAIL_CHARS = 600
@@ -42,11 +45,13 @@ _BRACKETS_TRIED = 50
 class Pytest(LineReader):
     format_name = "pytest"
     markers = (b".py::", b"PASSED", b"FAILED", b"SKIPPED", b"XFAIL", b"XPASS", b"ERROR", b"RERUN", b"=== ", b" passed")
-    shortcut = re.compile(
-        LINE_START
-        + rb"([^ \n\t:]{1,600}+(?<=\.py)::[^ \n]{1,4000}+) (PASSED|SKIPPED|XFAIL)"
-        + rb"(?: \[(\d++\.\d++)s\])?(?: \([^\n]{0,500}\))? *+(?:\[[ \d]++%\])?"
-        + LINE_END
+    shortcuts = (
+        Shortcut(rf"(?P<name>{_PLAIN_ID}) {_PLAIN_RESULT}(?: \([^\n]{{0,500}}\))? *+(?:\[[ \d]++%\])?"),
+        # xdist names each test once as it starts.
+        Shortcut(
+            rf"(?:{_PLAIN_ID} ?\r?{LINE_START}){{0,8}}+"
+            rf"\[gw\d++\] \[[ \d]++%\] {_PLAIN_RESULT} (?P<name>{_PLAIN_ID}) ?"
+        ),
     )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
@@ -70,9 +75,13 @@ class Pytest(LineReader):
         elif not self._read_named(line) and self._running and (result := _result_ending(line)):
             self._record_result(self._running, result)
 
-    def read_result(self, name: str, word: bytes, time: bytes | None) -> None:
-        if not self.scene.in_ctest:
-            self._record(name, word.decode(), float(time) if time else None)
+    def read_run(self, run: Run) -> None:
+        self._running = None
+        tests = run.tests(_OUTCOMES)
+        self._measurements += tests
+        self._tests.update(zip(run.names, tests, strict=True))
+        for name in self._reruns.keys() & run.names if self._reruns else ():
+            self._tests[name].details = {"reruns": self._reruns.pop(name)}
 
     def finish(self) -> None:
         if self._open and self._tests:

@@ -2,7 +2,8 @@
 
 import re
 
-from ingest.formats.logs import LINE_END, LINE_START, LineReader
+from ingest.formats.logs import LineReader
+from ingest.formats.shortcuts import Run, Shortcut
 from ingest.results import Measurement
 
 _NAME = re.compile(r"\s{0,8}(\w+ \(\w+(?:\.\w+)+\))")
@@ -25,8 +26,8 @@ _RESULT_CHARS = 2_000
 class Unittest(LineReader):
     format_name = "unittest"
     markers = (b" ... ",)
-    shortcut = re.compile(
-        LINE_START + rb" {0,8}+(\w++ \(\w++\.[\w.]++\)) \.\.\. (ok|skip)(?: \((\d+\.\d+)s\))?" + LINE_END
+    shortcuts = (
+        Shortcut(r" {0,8}+(?P<name>\w++ \(\w++\.[\w.]++\)) \.\.\. (?P<word>ok|skip)(?: \((?P<time>\d+\.\d+)s\))?"),
     )
 
     _running: str | None = None  # named, but its output has come between the name and the outcome
@@ -47,10 +48,9 @@ class Unittest(LineReader):
             self._running = None
         return self._running is not None
 
-    def read_result(self, name: str, word: bytes, time: bytes | None) -> None:
-        if not self.scene.in_ctest:
-            self._running = None
-            self.reading.add(Measurement("test", name, _OUTCOMES[word.decode()], float(time) if time else None))
+    def read_run(self, run: Run) -> None:
+        self._running = None
+        self.reading.results.measurements += run.tests(_OUTCOMES)
 
     def _name(self, before: str) -> str | None:
         """A test with a docstring has its name on the line above."""

@@ -112,3 +112,10 @@ def test_readers_join_and_can_be_asked_again():
     assert log.results() == log.results()
     assert [test.details for test in log.results().measurements] == [{"message": "Boom"}]
     assert artifacts.results() == before
+
+
+def test_a_log_with_too_many_caches_still_gives_its_tests():
+    restores = (f"Cache restored from key: {n}" for n in range(2 * limits.MAX_CACHES_PER_JOB))
+    results = read(job_log(*restores, "a.py::b PASSED"))
+    assert (len(results.caches), len(results.measurements)) == (limits.MAX_CACHES_PER_LOG, 1)
+    assert ["the limit of" in warning for warning in results.warnings] == [True]

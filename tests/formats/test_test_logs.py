@@ -170,6 +170,8 @@ def test_gh_run_view_puts_the_job_and_step_first():
     [
         "t.py::test_{n} \x1b[32mPASSED\x1b[0m [0.{n}s] [ 10%]",
         "test_{n} (__main__.T) ... ok (0.{n}s)",
+        "t.py::test_{n}[a] \n[gw1] [ 50%] \x1b[32mPASSED\x1b[0m t.py::test_{n}[a] ",
+        "t.py::test_{n} RERUN [ 50%]\nt.py::test_{n} PASSED [ 50%]",
         "[ RUN      ] T.N{n}\n[       OK ] T.N{n} ({n} ms)",
     ],
 )
