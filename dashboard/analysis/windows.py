@@ -55,7 +55,7 @@ def judge_window(history: History, offset: int, owned: range, earlier: list[Even
         for event in found
         if owned.start - SLACK <= event.first < owned.stop
         and not any(is_same(event, other) for other in earlier)
-        and not is_recovery(event, lasting, context.thresholds)
+        and not is_recovery(event, earlier, context.thresholds)
     ]
 
 

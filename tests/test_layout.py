@@ -1,0 +1,37 @@
+"""The dependencies between packages run one way."""
+
+import ast
+from pathlib import Path
+
+import pytest
+from django.core.management import call_command
+
+ROOT = Path(__file__).parent.parent
+
+
+def imports_of(folder):
+    files = list((ROOT / folder).rglob("*.py"))
+    assert files
+    for file in files:
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                modules = [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
+                yield from ((file.name, module) for module in modules)
+
+
+@pytest.mark.parametrize(
+    ("folder", "forbidden"),
+    [
+        ("ingest", ("dashboard",)),
+        ("ingest/formats", ("django", "ingest.models")),
+        ("dashboard/analysis", ("django", "ingest.models", "dashboard.models")),
+        ("plugin/src", ("compilewatch", "dashboard", "ingest", "django")),
+    ],
+)
+def test_a_package_keeps_to_its_layer(folder, forbidden):
+    assert [found for found in imports_of(folder) if found[1].startswith(forbidden)] == []
+
+
+@pytest.mark.django_db
+def test_migrations_match_the_models():
+    call_command("makemigrations", check=True, dry_run=True, verbosity=0)
