@@ -29,6 +29,21 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Quota",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("account", models.CharField(max_length=100, unique=True)),
+                ("limit", models.IntegerField(blank=True, null=True)),
+                ("remaining", models.IntegerField(blank=True, null=True)),
+                ("resets_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "blocked_until",
+                    models.DateTimeField(blank=True, help_text="No request is sent before this.", null=True),
+                ),
+                ("read_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Worker",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -153,6 +168,23 @@ class Migration(migrations.Migration):
                 related_name="job_names",
                 to="ingest.repository",
             ),
+        ),
+        migrations.CreateModel(
+            name="ETag",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("subject", models.CharField(max_length=320)),
+                ("value", models.TextField()),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="etags",
+                        to="ingest.repository",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Commit",
@@ -314,6 +346,72 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="RunPage",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("oldest", models.DateTimeField()),
+                (
+                    "newest",
+                    models.DateTimeField(
+                        blank=True, help_text="Empty for the page on which new runs appear.", null=True
+                    ),
+                ),
+                (
+                    "rest_until",
+                    models.DateTimeField(blank=True, help_text="Other pages hold the runs up to this time.", null=True),
+                ),
+                ("etag", models.TextField(blank=True)),
+                ("backfill", models.BooleanField(default=False, help_text="What it lists next is history, not news.")),
+                ("unfinished", models.BooleanField(default=False, help_text="It lists a run that has not ended.")),
+                ("read_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="run_pages", to="ingest.repository"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SeenRun",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("github_id", models.BigIntegerField()),
+                ("attempt", models.IntegerField(help_text="The latest that has finished.")),
+                ("created_at", models.DateTimeField()),
+                ("facts", models.JSONField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("stored", "Stored"),
+                            ("bare", "stored without credentials, so without logs and artifacts"),
+                            ("filtered", "its workflow is left out"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("live", models.BooleanField(default=False, help_text="News, as opposed to a backfill.")),
+                (
+                    "progress",
+                    models.JSONField(
+                        default=dict, help_text="The jobs read in full so far, each with its artifacts' ids."
+                    ),
+                ),
+                (
+                    "repository",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="seen_runs",
+                        to="ingest.repository",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Stream",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -357,6 +455,99 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="job_names", to="ingest.stream"
             ),
+        ),
+        migrations.CreateModel(
+            name="SyncFilters",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "workflows",
+                    models.TextField(
+                        blank=True,
+                        help_text="Workflow names or file names; empty reads all. One a line, with * and ?; a line that starts with ! leaves out. The last line that matches decides.",
+                    ),
+                ),
+                (
+                    "jobs",
+                    models.TextField(
+                        blank=True,
+                        help_text="Job names; empty reads all. One a line, with * and ?; a line that starts with ! leaves out. The last line that matches decides.",
+                    ),
+                ),
+                (
+                    "artifacts",
+                    models.TextField(
+                        blank=True,
+                        default="*\n!*.whl\n!*wheel\n!*wheels\n!wheel\n!wheel-*\n!wheels-*\n!*-wheel-*\n!*-wheels-*\n!*wheelhouse*\n!cibw-*\n!*sdist*\n!dist\n!dist-*\n!*-dist\n!image\n!image-*\n!*-image\n!*-images\n!*docker-image*\n!*.dockerbuild\n!*.img\n!*.iso\n!*binary\n!*binaries\n!*installer*\n!*.apk\n!*.conda\n!*.deb\n!*.dmg\n!*.exe\n!*.jar\n!*.msi\n!*.rpm\n!github-pages\n*junit*\n*test-report*\n*test-result*\n*timing*\n*ninja*\n*trace*",
+                        help_text="Artifact names. One a line, with * and ?; a line that starts with ! leaves out. The last line that matches decides.",
+                    ),
+                ),
+                (
+                    "max_artifact_mib",
+                    models.PositiveIntegerField(
+                        default=100,
+                        help_text="Larger ones are taken for build outputs, and are not downloaded.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(1024),
+                        ],
+                        verbose_name="largest artifact (MiB)",
+                    ),
+                ),
+                (
+                    "repository",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="sync_filters", to="ingest.repository"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "sync filters",
+                "verbose_name_plural": "sync filters",
+            },
+        ),
+        migrations.CreateModel(
+            name="SyncState",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "wanted_since",
+                    models.DateTimeField(blank=True, help_text="How far back the backfill should go.", null=True),
+                ),
+                (
+                    "listed_since",
+                    models.DateTimeField(blank=True, help_text="How far back run pages have been laid out.", null=True),
+                ),
+                (
+                    "pulls_until",
+                    models.DateTimeField(blank=True, help_text="The latest pull request update seen.", null=True),
+                ),
+                ("polled_at", models.DateTimeField(blank=True, null=True)),
+                ("installation_id", models.BigIntegerField(blank=True, null=True)),
+                ("private_on_github", models.BooleanField(blank=True, null=True)),
+                (
+                    "warnings",
+                    models.JSONField(
+                        blank=True, default=dict, help_text="What sync does without, and why, by subject."
+                    ),
+                ),
+                (
+                    "quota",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="ingest.quota",
+                    ),
+                ),
+                (
+                    "repository",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="sync_state", to="ingest.repository"
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Token",
@@ -517,6 +708,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("repository", "number"), name="name_page_number"),
         ),
         migrations.AddConstraint(
+            model_name="etag",
+            constraint=models.UniqueConstraint(fields=("repository", "subject"), name="etag_subject"),
+        ),
+        migrations.AddConstraint(
             model_name="commit",
             constraint=models.UniqueConstraint(fields=("repository", "sha"), name="commit_sha"),
         ),
@@ -543,6 +738,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="job",
             constraint=models.UniqueConstraint(fields=("run", "job_name", "github_id"), name="job_key"),
+        ),
+        migrations.AddIndex(
+            model_name="seenrun",
+            index=models.Index(fields=["repository", "state"], name="seen_run_state"),
+        ),
+        migrations.AddConstraint(
+            model_name="seenrun",
+            constraint=models.UniqueConstraint(fields=("repository", "github_id"), name="seen_run_id"),
         ),
         migrations.AddConstraint(
             model_name="jobname",
