@@ -1,3 +1,4 @@
+from ingest.models.github import ETag, Quota, RunPage, SeenRun, SyncFilters, SyncState
 from ingest.models.repositories import Commit, PullRequest, Repository
 from ingest.models.runs import Change, Job, JobName, Role, Run, Stream
 from ingest.models.storage import Block, NamePage
@@ -12,14 +13,20 @@ __all__ = [
     "CacheUsage",
     "Change",
     "Commit",
+    "ETag",
     "Job",
     "JobName",
     "NamePage",
     "PullRequest",
+    "Quota",
     "Repository",
     "Role",
     "Run",
+    "RunPage",
+    "SeenRun",
     "Stream",
+    "SyncFilters",
+    "SyncState",
     "Token",
     "Upload",
     "UploadPart",

@@ -1,0 +1,101 @@
+"""How a repository's sync is going, for pages and the command line."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from django.db.models import Count, Max, Min, Q
+from django.utils import timezone
+
+from ingest.github.credentials import WITHOUT_CREDENTIALS, has_credentials
+from ingest.github.tracking import POLL, SYNC_KINDS
+from ingest.models import Quota, Repository, SeenRun, SyncState, Work
+
+State = Literal["untracked", "syncing", "waiting", "failed", "current"]
+
+
+@dataclass(frozen=True)
+class SyncStatus:
+    """`waiting` is for a rate limit or a retry; `error` then says which."""
+
+    state: State
+    done: int = 0  # runs; `total` grows while the backfill is still listing them
+    total: int = 0
+    last_sync: datetime | None = None
+    error: str = ""
+    waiting_until: datetime | None = None
+    quota: Quota | None = None  # `limit`, `remaining` and `resets_at` are None on a server without limits
+    warnings: list[str] = field(default_factory=list)  # what sync does without, and how to mend that
+
+    @property
+    def busy(self) -> bool:
+        return self.state in ("syncing", "waiting")
+
+    @property
+    def percent(self) -> int:
+        return 100 * self.done // self.total if self.total else 0
+
+
+def sync_status(repository: Repository) -> SyncStatus:
+    return sync_statuses([repository])[repository.pk]
+
+
+def sync_statuses(repositories: Iterable[Repository]) -> dict[int, SyncStatus]:
+    """By primary key, in at most three queries."""
+    tracked = {repository.pk: repository.tracked for repository in repositories}
+    ids = [pk for pk, is_tracked in tracked.items() if is_tracked]
+    states = {row.repository_id: row for row in SyncState.objects.filter(repository__in=ids).select_related("quota")}
+    runs: defaultdict[int, dict[str, int]] = defaultdict(dict)
+    seen = SeenRun.objects.filter(repository__in=ids)
+    for pk, state, count in seen.values_list("repository", "state").annotate(Count("pk")):
+        runs[pk][state] = count
+    work = _work_summaries(ids)
+    return {
+        pk: _status(states.get(pk) or SyncState(), runs[pk], work[pk]) if is_tracked else SyncStatus("untracked")
+        for pk, is_tracked in tracked.items()
+    }
+
+
+def _work_summaries(ids: list[int]) -> defaultdict[int, dict[str, Any]]:
+    alive = Q(failed=False)
+    summaries = (
+        Work.objects.filter(repository__in=ids, kind__in=SYNC_KINDS)
+        .values("repository")
+        .annotate(
+            next_at=Min("not_before", filter=alive),
+            delay=Max("error", filter=alive),
+            failure=Max("error", filter=~alive),
+            poll_failure=Max("error", filter=~alive & Q(kind=POLL)),
+        )
+    )
+    return defaultdict(dict, {summary["repository"]: dict(summary) for summary in summaries})
+
+
+def _status(state: SyncState, runs: dict[str, int], work: dict[str, Any]) -> SyncStatus:
+    total = sum(runs.values()) - runs.get(SeenRun.State.FILTERED, 0)
+    name, error, until = _state(state, work)
+    return SyncStatus(
+        name,
+        done=total - runs.get(SeenRun.State.PENDING, 0),
+        total=total,
+        last_sync=state.polled_at,
+        error=error,
+        waiting_until=until,
+        quota=state.quota,
+        warnings=[*([] if has_credentials() else [WITHOUT_CREDENTIALS]), *state.warnings.values()],
+    )
+
+
+def _state(state: SyncState, work: dict[str, Any]) -> tuple[State, str, datetime | None]:
+    next_at = work.get("next_at")
+    if work.get("poll_failure") or (work.get("failure") and not next_at):
+        return "failed", work["poll_failure"] or work["failure"], None
+    if not next_at:
+        return "current" if state.polled_at else "syncing", "", None
+    if state.quota and state.quota.waiting_until:
+        return "waiting", "GitHub's rate limit is reached.", state.quota.waiting_until
+    if next_at > timezone.now():
+        return "waiting", work["delay"] or "", next_at
+    return "syncing", "", None

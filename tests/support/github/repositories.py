@@ -1,0 +1,75 @@
+"""Endpoints for accounts, Apps, repositories, commits and pull requests."""
+
+import uuid
+from datetime import UTC, datetime, timedelta
+
+from tests.support.github.routing import RefusalError, first, route
+from tests.support.github.runs import stamp
+
+
+def find_pull(request, number):
+    return first(pull for pull in request.repo.pulls.values() if pull.number == int(number))
+
+
+@route("GET", "/user")
+def get_user(request):
+    if request.actor != "user":
+        raise RefusalError(403, "Resource not accessible by integration")
+    return {"login": request.login}
+
+
+@route("GET", "/app", "app")
+def get_app(request):
+    return {"slug": request.github.bot_login.removesuffix("[bot]")}
+
+
+@route("GET", "installation", "app")
+def get_installation(request):
+    return {"id": first(filter(None, [request.github.installation_id]))}
+
+
+@route("POST", r"/app/installations/(\d+)/access_tokens", "app")
+def create_token(request, installation_id):
+    if int(installation_id) != request.github.installation_id:
+        raise RefusalError(404)
+    request.github.installation_tokens.add(token := f"installation-{uuid.uuid4().hex}")
+    return {"token": token, "expires_at": stamp(datetime.now(UTC) + timedelta(hours=1))}
+
+
+@route("GET", "")
+def get_repository(request):
+    return request.repo.to_json()
+
+
+@route("GET", "commits", "contents")
+def list_commits(request):
+    if not request.repo.commits:
+        raise RefusalError(409, "Git Repository is empty.")
+    if not (commits := request.repo.ancestry(request.query["sha"])):
+        raise RefusalError(404)
+    return request.page([commit for commit in commits if stamp(commit.at) <= request.query.get("until", "9")])
+
+
+@route("GET", r"compare/(.+)\.\.\.(.+)", "contents")
+def compare(request, base, head):
+    on_base = request.repo.ancestry(base)
+    return {"merge_base_commit": first(commit for commit in request.repo.ancestry(head) if commit in on_base).to_json()}
+
+
+@route("GET", "pulls", "pull_requests")
+def list_pulls(request):
+    state, head = request.query.get("state", "open"), request.query.get("head")
+    pulls = [pull.to_json() for pull in request.repo.pulls.values()]
+    pulls = [pull for pull in pulls if state in ("all", pull["state"]) and head in (None, pull["head"]["label"])]
+    order = f"{request.query.get('sort', 'created')}_at"
+    return request.page(sorted(pulls, key=lambda pull: pull[order], reverse=request.query.get("direction") != "asc"))
+
+
+@route("GET", r"pulls/(\d+)", "pull_requests")
+def get_pull(request, number):
+    return find_pull(request, number).to_json()
+
+
+@route("GET", r"pulls/(\d+)/commits", "pull_requests")
+def list_pull_commits(request, number):
+    return request.page([request.repo.commits[sha] for sha in find_pull(request, number).shas])
