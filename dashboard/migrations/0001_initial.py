@@ -89,6 +89,14 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="MissingPermission",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(help_text="As GitHub's settings call it.", max_length=40)),
+                ("answer", models.TextField(blank=True, help_text="What GitHub said.")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Pin",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -210,6 +218,20 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "preferences",
             },
+        ),
+        migrations.CreateModel(
+            name="Publication",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("pull", models.BigIntegerField()),
+                ("comment_digest", models.CharField(blank=True, max_length=64)),
+                ("check_digest", models.CharField(blank=True, max_length=64)),
+                (
+                    "author",
+                    models.CharField(blank=True, help_text="The login that GitHub gave its comment.", max_length=100),
+                ),
+                ("waiting", models.BooleanField(default=False, help_text="It said that results were still to come.")),
+            ],
         ),
         migrations.CreateModel(
             name="PullComparison",

@@ -73,6 +73,16 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="missingpermission",
+            name="repository",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="missing_permissions",
+                to="ingest.repository",
+            ),
+        ),
+        migrations.AddField(
             model_name="pin",
             name="lifted_by",
             field=models.ForeignKey(
@@ -124,6 +134,16 @@ class Migration(migrations.Migration):
             name="repository",
             field=models.OneToOneField(
                 on_delete=django.db.models.deletion.CASCADE, related_name="preferences", to="ingest.repository"
+            ),
+        ),
+        migrations.AddField(
+            model_name="publication",
+            name="repository",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="publications",
+                to="ingest.repository",
             ),
         ),
         migrations.AddField(
@@ -203,6 +223,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="finding",
             index=models.Index(fields=["stream", "pull", "branch"], name="finding_by_place"),
+        ),
+        migrations.AddConstraint(
+            model_name="missingpermission",
+            constraint=models.UniqueConstraint(fields=("repository", "name"), name="missing_permission_key"),
+        ),
+        migrations.AddConstraint(
+            model_name="publication",
+            constraint=models.UniqueConstraint(fields=("repository", "pull"), name="publication_key"),
         ),
         migrations.AddConstraint(
             model_name="pullcomparison",
