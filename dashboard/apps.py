@@ -5,9 +5,13 @@ class DashboardConfig(AppConfig):
     name = "dashboard"
 
     def ready(self) -> None:
+        from dashboard import alerts, bot
         from dashboard.findings import scheduling
         from ingest.work import Kind, register
 
         scheduling.connect()
+        bot.connect()
+        alerts.connect()
+        register(Kind("expire-pins", "dashboard.baselines.expire", every_seconds=60))
         register(Kind("prune", "dashboard.retention.prune", every_seconds=86_400))
         register(Kind("thin", "dashboard.retention.thin"))

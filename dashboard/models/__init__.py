@@ -1,6 +1,7 @@
+from dashboard.models.bot import MissingPermission, Publication
 from dashboard.models.findings import Finding, Triage
 from dashboard.models.pins import Pin
 from dashboard.models.preferences import BotMode, Preferences
 from dashboard.models.pulls import PullComparison
 
-__all__ = ["BotMode", "Finding", "Pin", "Preferences", "PullComparison", "Triage"]
+__all__ = ["BotMode", "Finding", "MissingPermission", "Pin", "Preferences", "Publication", "PullComparison", "Triage"]

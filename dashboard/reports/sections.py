@@ -8,7 +8,7 @@ from dashboard.reports.text import code, folded, link, prose, table
 from dashboard.units import MISSING, counted, delta, duration, percent_change
 from ingest.results import Json
 
-_TITLES = {
+TITLES = {
     "regression": "Slower",
     "improvement": "Faster",
     "cache-miss": "Cache miss",
@@ -59,7 +59,7 @@ def _in_full(finding: Json, report: Report, room: Room) -> Iterator[str]:
 
 
 def _sentence(finding: Json, report: Report) -> str:
-    title = link(_TITLES[finding["type"]], finding["url"])
+    title = link(TITLES[finding["type"]], finding["url"])
     where = f" in {code(finding['job'])}" if report.pull else ""
     cause = f", cause: {finding['cause']}" if finding["cause"] and finding["type"] != "cache-miss" else ""
     return f"**{title}**{where}{cause}. {prose(finding['summary'], finding['names'][:_NAMED_IN_A_SUMMARY])}"

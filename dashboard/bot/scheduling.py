@@ -1,0 +1,60 @@
+"""When the bot writes. Imports no client and no statistics, since every process loads this."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models.signals import post_save
+
+from dashboard.models import BotMode, Finding, Preferences
+from dashboard.signals import pull_judged
+from ingest.models import Repository
+from ingest.work import Kind, Priority, enqueue, register
+
+KIND = "publish"
+
+
+def connect() -> None:
+    register(Kind(KIND, "dashboard.bot.publishing.publish", remote=True, threaded=True))
+    pull_judged.connect(_on_judged)
+    post_save.connect(_on_preferences_saved, Preferences)
+    post_save.connect(_on_finding_saved, Finding)
+
+
+def turn_on(repository: Repository) -> None:
+    """Sets the bot to "always", and has every open pull request's comment checked against GitHub."""
+    with transaction.atomic():
+        repository.lock()
+        repository.publications.update(comment_digest="", check_digest="")
+        Preferences.objects.update_or_create(repository=repository, defaults={"bot": BotMode.ALWAYS})
+
+
+def is_on(repository: Repository) -> bool:
+    return not repository.simulated and Preferences.of(repository).bot != BotMode.OFF
+
+
+def request_publishing(repository: Repository, numbers: Iterable[int]) -> None:
+    """A closed pull request is left alone, unless its report still says that results are to come."""
+    if not is_on(repository):
+        return
+    wanted = set(numbers)
+    waiting = repository.publications.filter(waiting=True).values("pull")
+    closed = repository.pulls.filter(number__in=wanted, open=False).exclude(number__in=waiting)
+    for number in sorted(wanted - set(closed.values_list("number", flat=True))):
+        enqueue(KIND, f"{repository.pk}/{number}", repository, Priority.PUBLISH)
+
+
+def _on_judged(repository: Repository, pull: int, **_: Any) -> None:
+    request_publishing(repository, [pull])
+
+
+def _on_preferences_saved(instance: Preferences, raw: bool, **_: Any) -> None:
+    if not raw:
+        judged = instance.repository.comparisons.values_list("pull", flat=True).distinct()
+        request_publishing(instance.repository, judged)
+
+
+def _on_finding_saved(instance: Finding, update_fields: frozenset[str] | None, raw: bool, **_: Any) -> None:
+    """Accepting or dismissing a finding lifts the gate."""
+    if instance.pull and not raw and ("triage" in (update_fields or ())):
+        request_publishing(instance.repository, [instance.pull])

@@ -1,0 +1,28 @@
+"""The permissions that the bot turned out to lack, and how to grant them."""
+
+from django.conf import settings
+
+from dashboard.models import BotMode, MissingPermission, Preferences
+from ingest.models import Repository
+
+COMMENTS, CHECKS, STATUSES = "Pull requests", "Checks", "Commit statuses"
+_LOST = {COMMENTS: "comment", CHECKS: "write its check run", STATUSES: "set its commit status"}
+
+
+def bot_problem(repository: Repository) -> str | None:
+    """Plain text for the repository's page: what the bot cannot do, and the fix. None when all is well, or it is off."""
+    missing = list(MissingPermission.objects.filter(repository=repository).order_by("name"))
+    if not missing or Preferences.of(repository).bot == BotMode.OFF:
+        return None
+    return explain(repository, missing)
+
+
+def explain(repository: Repository, missing: list[MissingPermission]) -> str:
+    wanted = " and ".join(f'"{row.name}: Read and write"' for row in missing)
+    if settings.GITHUB_APP_ID:
+        fix = f"Grant the GitHub App {wanted} in its settings, and have the installation's owner accept that."
+    else:
+        fix = f"Give GITHUB_TOKEN {wanted} on this repository (a classic token needs the repo scope)."
+    lost = " or ".join(_LOST[row.name] for row in missing)
+    again = f"The bot tries again with the next result, or at once with: compilewatch sync {repository} --comment"
+    return f"The bot cannot {lost} ({missing[0].answer}). {fix} {again}"

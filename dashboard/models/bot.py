@@ -1,0 +1,34 @@
+from django.db import models
+
+from ingest.models import Repository
+
+
+class Publication(models.Model):
+    """What the bot last wrote for a pull request, so that an unchanged report costs no request."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="publications", db_index=False)
+    pull = models.BigIntegerField()
+    comment_digest = models.CharField(max_length=64, blank=True)
+    check_digest = models.CharField(max_length=64, blank=True)
+    author = models.CharField(max_length=100, blank=True, help_text="The login that GitHub gave its comment.")
+    waiting = models.BooleanField(default=False, help_text="It said that results were still to come.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["repository", "pull"], name="publication_key")]
+
+    def __str__(self) -> str:
+        return f"Report on #{self.pull}"
+
+
+class MissingPermission(models.Model):
+    """GitHub refused a write of the bot's. The row goes once such a write succeeds."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="missing_permissions", db_index=False)
+    name = models.CharField(max_length=40, help_text="As GitHub's settings call it.")
+    answer = models.TextField(blank=True, help_text="What GitHub said.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["repository", "name"], name="missing_permission_key")]
+
+    def __str__(self) -> str:
+        return self.name
