@@ -3,6 +3,7 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
 from compilewatch.health import healthz
+from dashboard.views.status import status
 
 admin.autodiscover()
 
@@ -11,6 +12,7 @@ urlpatterns = [
     path("accounts/login/", LoginView.as_view(), name="login"),
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
     path("api/v1/", include("dashboard.api.urls")),
+    path("status/", status, name="status"),
     path("admin/", admin.site.urls),
     path("", include("dashboard.urls")),
 ]

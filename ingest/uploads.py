@@ -11,7 +11,7 @@ from typing import BinaryIO, cast
 import zstandard
 from django.core.files import File
 from django.db import transaction
-from django.db.models import Sum
+from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from ingest import limits
@@ -71,6 +71,17 @@ def process(work: Work) -> None:
         _finish(upload, UploadState.STORED, results.warnings, _store(upload, results))
     else:
         _finish(upload, UploadState.REPLACED, results.warnings)
+
+
+def discard_failed(work: QuerySet[Work]) -> int:
+    """Gives up on work that was set aside. An upload's files go with it, so they no longer count as waiting."""
+    with transaction.atomic():
+        failed = list(work.filter(failed=True))
+        for row in failed:
+            if row.kind == UPLOAD_WORK and (upload := Upload.objects.filter(pk=int(row.key)).first()):
+                _finish(upload, UploadState.REFUSED, [f"{', '.join(upload.files[:5])}: given up on: {row.error}"])
+        Work.objects.filter(pk__in=[row.pk for row in failed]).delete()
+    return len(failed)
 
 
 def _record(repository: Repository, options: Json) -> JobRecord:

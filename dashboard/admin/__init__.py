@@ -1,1 +1,3 @@
 """The Django admin. Importing a module registers its models."""
+
+from dashboard.admin import accounts, records, repositories, streams, tokens, work  # noqa: F401

@@ -1,0 +1,73 @@
+"""What every admin of a repository's rows shares: it hides private repositories, and stays quick on large tables."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+
+from ingest.models import Repository
+
+
+class RepositoryFilter(admin.SimpleListFilter):
+    """Django's own would list every repository's name."""
+
+    title = parameter_name = "repository"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        self.path = model_admin.repository_path
+        return [(name, name) for name in Repository.objects.visible_to(request.user).values_list("name", flat=True)]
+
+    def has_output(self) -> bool:
+        return True
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(**{f"{self.path}__name": self.value()}) if self.value() else queryset
+
+
+class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    repository_path = "repository"
+    bulky: tuple[str, ...] = ()  # columns that a list must not read
+
+    ordering = ("-pk",)
+    sortable_by = ()  # few columns have an index
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows = super().get_queryset(request).defer(*self.bulky)
+        if getattr(request.user, "is_superuser", False):
+            return rows
+        return rows.filter(**{f"{self.repository_path}__in": Repository.objects.visible_to(request.user)})
+
+    def get_list_filter(self, request: HttpRequest) -> list[Any]:
+        return [RepositoryFilter, *self.list_filter]
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        if db_field.related_model is Repository:
+            options["queryset"] = Repository.objects.visible_to(request.user)
+        return super().formfield_for_foreignkey(db_field, request, **options)
+
+
+class RecordAdmin(ScopedAdmin):
+    """For what sync or analysis wrote, and would write again."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+
+Deletion = tuple[list[str], dict[str, int], set[str], list[str]]
+
+
+def deletion(named: Iterable[Model], along: Iterable[QuerySet[Any]], protected: Iterable[Model] = ()) -> Deletion:
+    """For `get_deleted_objects`. Django's own reads and lists every row that depends on these, measurements too."""
+    counts = {str(rows.model._meta.verbose_name_plural): rows.count() for rows in along}
+    blockers = [f"{row._meta.verbose_name}: {row}" for row in protected]
+    return [str(row) for row in named], {name: count for name, count in counts.items() if count}, set(), blockers

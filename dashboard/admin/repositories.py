@@ -1,0 +1,88 @@
+from dataclasses import fields
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from dashboard.admin.base import Deletion, ScopedAdmin, deletion
+from dashboard.analysis.context import Thresholds
+from dashboard.findings.scheduling import reanalyse
+from dashboard.models import Finding, Pin, Preferences
+from ingest.models import Job, Repository, Run, Token
+
+_THRESHOLDS = [spec.name for spec in fields(Thresholds) if hasattr(Preferences, spec.name)]
+_SHAPING_FINDINGS = {"default_branch", *_THRESHOLDS}
+
+
+class PartOfRepository:
+    """An inline that needs no permission but the repository's own."""
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+
+class PreferencesInline(PartOfRepository, admin.StackedInline):  # type: ignore[type-arg]
+    model = Preferences
+    can_delete = False
+    fieldsets = [
+        (None, {"fields": [spec.name for spec in Preferences._meta.fields[2:] if spec.name not in _THRESHOLDS]}),
+        ("Thresholds", {"fields": _THRESHOLDS, "classes": ["collapse"]}),
+    ]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        """The alert's address is a secret: whoever knows it can post to the channel."""
+        if obj is None or request.user.has_perm("ingest.change_repository"):
+            return self.fieldsets
+        (_, general), thresholds = self.fieldsets
+        return [(None, {"fields": [name for name in general["fields"] if name != "alert_url"]}), thresholds]
+
+
+@admin.register(Repository)
+class RepositoryAdmin(ScopedAdmin):
+    repository_path = "pk"
+    ordering = ("name",)
+    list_display = ("name", "tracked", "private", "default_branch", "created_at")
+    search_fields = ("name",)
+    fields = ("name", "tracked", "default_branch", "private", "groups")
+    filter_horizontal = ("groups",)
+    inlines = (PreferencesInline,)
+    actions = ("analyse_again",)
+
+    def get_list_filter(self, request: HttpRequest) -> list[Any]:
+        return ["tracked", "private"]
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"tracked": True}
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Repository | None = None) -> tuple[str, ...]:
+        """Sync follows renames by itself."""
+        return ("name",) if obj and obj.github_id else ()
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        changed = {name for part in (form, *(f for formset in formsets for f in formset)) for name in part.changed_data}
+        if change and changed & _SHAPING_FINDINGS:
+            reanalyse(form.instance)
+            self.message_user(request, "A worker will now judge its history again.")
+        if not self.get_queryset(request).filter(pk=form.instance.pk).exists():
+            self.message_user(request, "It is private to groups that you are not in.", messages.WARNING)
+
+    @admin.action(description="Analyse again", permissions=["change"])
+    def analyse_again(self, request: HttpRequest, repositories: QuerySet[Repository]) -> None:
+        for repository in repositories:
+            reanalyse(repository)
+        self.message_user(request, "A worker will now judge their histories again.")
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Deletion:
+        owned = [model._default_manager.filter(repository__in=objs) for model in (Run, Finding, Pin, Token)]
+        return deletion(objs, [*owned, Job.objects.filter(run__repository__in=objs)])

@@ -1,0 +1,62 @@
+"""How the installation itself is doing: its workers, and the work that waits or failed."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import AnonymousUser, User
+from django.db.models import Count, Min, Q, QuerySet
+from django.db.models.functions import Greatest
+from django.utils import timezone
+
+from ingest.models import Repository, Upload, Work, Worker
+from ingest.models.uploads import UPLOAD_WORK
+from ingest.work.leases import MAX_DEATHS
+
+SHOWN = 50
+QUIET_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Trouble:
+    work: Work
+    upload: Upload | None
+
+    @property
+    def poisoned(self) -> bool:
+        return self.work.deaths >= MAX_DEATHS
+
+
+def visible_work(user: User | AnonymousUser) -> QuerySet[Work]:
+    """Work that belongs to no repository may still name one, so it is for superusers."""
+    if user.is_superuser:
+        return Work.objects.all()
+    return Work.objects.filter(repository__in=Repository.objects.visible_to(user))
+
+
+def live_workers() -> list[Worker]:
+    since = timezone.now() - timedelta(seconds=max(QUIET_SECONDS, settings.LEASE_SECONDS))
+    return list(Worker.objects.filter(seen_at__gte=since).order_by("name"))
+
+
+def backlog(work: QuerySet[Work]) -> list[Any]:
+    """By repository and kind, the longest queue first."""
+    now, free = timezone.now(), Q(owner="")
+    due = free & Q(not_before__lte=now)
+    groups = work.filter(failed=False).values("repository__name", "kind")
+    counted = groups.annotate(
+        running=Count("pk", filter=~free),
+        due=Count("pk", filter=due),
+        later=Count("pk", filter=free & Q(not_before__gt=now)),
+        due_since=Min(Greatest("not_before", "created_at"), filter=due),
+    )
+    return list(counted.order_by("-due", "-running", "repository__name", "kind"))
+
+
+def troubles(work: QuerySet[Work]) -> list[Trouble]:
+    """The newest of `work`, each with the upload that it is about."""
+    rows = list(work.select_related("repository").defer("payload").order_by("-pk")[:SHOWN])
+    keys = {row.pk: int(row.key) for row in rows if row.kind == UPLOAD_WORK}
+    uploads = Upload.objects.in_bulk(keys.values())
+    return [Trouble(row, uploads.get(keys.get(row.pk))) for row in rows]
