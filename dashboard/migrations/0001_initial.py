@@ -93,7 +93,6 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(help_text="As GitHub's settings call it.", max_length=40)),
-                ("answer", models.TextField(blank=True, help_text="What GitHub said.")),
             ],
         ),
         migrations.CreateModel(
@@ -230,7 +229,11 @@ class Migration(migrations.Migration):
                     "author",
                     models.CharField(blank=True, help_text="The login that GitHub gave its comment.", max_length=100),
                 ),
-                ("waiting", models.BooleanField(default=False, help_text="It said that results were still to come.")),
+                (
+                    "waiting_sha",
+                    models.CharField(blank=True, help_text="A commit with results still to come.", max_length=64),
+                ),
+                ("running", models.JSONField(blank=True, default=list, help_text="The jobs that it waits for.")),
             ],
         ),
         migrations.CreateModel(
