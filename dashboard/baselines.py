@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
+from dashboard.bot.scheduling import request_publishing
 from dashboard.findings.scheduling import reanalyse
 from dashboard.models import Pin
 from dashboard.models.pins import PinQuerySet
@@ -74,6 +75,12 @@ def set_pin(pin: Pin, user: User | None = None) -> None:
         replaced.active().update(lifted_at=timezone.now(), lifted_by=user)
         pin.save()
         reanalyse(pin.repository)
+
+
+def amend(pin: Pin) -> None:
+    """Saves a new note or expiry. No figure changes, but comments quote the note."""
+    pin.save(update_fields=["note", "expires_at"])
+    request_publishing(pin.repository, pin.repository.comparisons.filter(pin=pin).values_list("pull", flat=True))
 
 
 def lift(pins: PinQuerySet, user: User | None = None) -> int:

@@ -6,16 +6,18 @@ from typing import Any
 from django.db import transaction
 from django.db.models.signals import post_save
 
-from dashboard.models import BotMode, Finding, Preferences
+from dashboard.models import BotMode, Finding, Preferences, Publication
 from dashboard.signals import pull_judged
-from ingest.models import Repository
+from ingest.models import Repository, Work
 from ingest.work import Kind, Priority, enqueue, register
 
 KIND = "publish"
+RECHECK_SECONDS = 180
 
 
 def connect() -> None:
     register(Kind(KIND, "dashboard.bot.publishing.publish", remote=True, threaded=True))
+    register(Kind("republish", "dashboard.bot.scheduling.recheck", every_seconds=RECHECK_SECONDS))
     pull_judged.connect(_on_judged)
     post_save.connect(_on_preferences_saved, Preferences)
     post_save.connect(_on_finding_saved, Finding)
@@ -25,7 +27,7 @@ def turn_on(repository: Repository) -> None:
     """Sets the bot to "always", and has every open pull request's comment checked against GitHub."""
     with transaction.atomic():
         repository.lock()
-        repository.publications.update(comment_digest="", check_digest="")
+        repository.publications.update(comment_digest="")
         Preferences.objects.update_or_create(repository=repository, defaults={"bot": BotMode.ALWAYS})
 
 
@@ -38,10 +40,20 @@ def request_publishing(repository: Repository, numbers: Iterable[int]) -> None:
     if not is_on(repository):
         return
     wanted = set(numbers)
-    waiting = repository.publications.filter(waiting=True).values("pull")
+    waiting = repository.publications.exclude(waiting_sha="").values("pull")
     closed = repository.pulls.filter(number__in=wanted, open=False).exclude(number__in=waiting)
     for number in sorted(wanted - set(closed.values_list("number", flat=True))):
         enqueue(KIND, f"{repository.pk}/{number}", repository, Priority.PUBLISH)
+
+
+def refresh_all(repository: Repository) -> None:
+    request_publishing(repository, repository.comparisons.values_list("pull", flat=True).distinct())
+
+
+def recheck(work: Work) -> None:
+    """A job that a report waits for may end without any result, and then nothing else would ask for the edit."""
+    for publication in Publication.objects.exclude(waiting_sha="").select_related("repository"):
+        request_publishing(publication.repository, [publication.pull])
 
 
 def _on_judged(repository: Repository, pull: int, **_: Any) -> None:
@@ -50,8 +62,7 @@ def _on_judged(repository: Repository, pull: int, **_: Any) -> None:
 
 def _on_preferences_saved(instance: Preferences, raw: bool, **_: Any) -> None:
     if not raw:
-        judged = instance.repository.comparisons.values_list("pull", flat=True).distinct()
-        request_publishing(instance.repository, judged)
+        refresh_all(instance.repository)
 
 
 def _on_finding_saved(instance: Finding, update_fields: frozenset[str] | None, raw: bool, **_: Any) -> None:

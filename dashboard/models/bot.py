@@ -11,7 +11,8 @@ class Publication(models.Model):
     comment_digest = models.CharField(max_length=64, blank=True)
     check_digest = models.CharField(max_length=64, blank=True)
     author = models.CharField(max_length=100, blank=True, help_text="The login that GitHub gave its comment.")
-    waiting = models.BooleanField(default=False, help_text="It said that results were still to come.")
+    waiting_sha = models.CharField(max_length=64, blank=True, help_text="A commit with results still to come.")
+    running = models.JSONField(default=list, blank=True, help_text="The jobs that it waits for.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["repository", "pull"], name="publication_key")]
@@ -25,7 +26,6 @@ class MissingPermission(models.Model):
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="missing_permissions", db_index=False)
     name = models.CharField(max_length=40, help_text="As GitHub's settings call it.")
-    answer = models.TextField(blank=True, help_text="What GitHub said.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["repository", "name"], name="missing_permission_key")]

@@ -47,3 +47,7 @@ class Pin(models.Model):
 
     def __str__(self) -> str:
         return f"{self.repository} at {self.run.sha[:7]}"
+
+    @property
+    def in_force(self) -> bool:
+        return not self.lifted_at and not (self.expires_at and self.expires_at <= timezone.now())

@@ -15,7 +15,11 @@ from ingest.results import Json, Results
 LARGEST_ITEMS = 50
 _NO_TIME = datetime.fromtimestamp(0, UTC)
 # Analysis words its findings for a pull request.
-_REWORDED = {"this pull request": "this change", "on the base branch": "before"}
+_REWORDED = {
+    "this pull request changes": "this change does",
+    "this pull request": "this change",
+    "on the base branch": "before",
+}
 
 
 def diff_report(before: Results, after: Results, job: str) -> Report:

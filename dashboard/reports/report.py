@@ -57,7 +57,7 @@ class Report:
     pull: int | None = None  # None in a diff of two files
     sha: str | None = None
     newer_sha: str | None = None  # pushed since, and not measured yet
-    running: list[str] = field(default_factory=list)  # workflows of this commit that have not been read yet
+    running: list[str] = field(default_factory=list)  # as the bot last saw on GitHub
     outdated: list[JobReport] = field(default_factory=list)  # last seen at an earlier commit, so not counted
     without_data: list[str] = field(default_factory=list)
     url: str | None = None

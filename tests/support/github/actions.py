@@ -22,6 +22,7 @@ def _link(request, name, data):
 @route("GET", "actions/runs", "actions")
 def list_runs(request):
     runs = sorted(request.repo.runs, key=lambda run: (run.created, run.id), reverse=True)
+    runs = [run for run in runs if request.query.get("head_sha") in (None, run.sha)]
     if not (created := request.query.get("created")):
         return request.page(runs, "workflow_runs")
     oldest, *newest = map(datetime.fromisoformat, created.removeprefix(">=").split(".."))

@@ -1,0 +1,48 @@
+"""The mark beside a commit: a check run for an App, and a commit status for a token, which may not write those."""
+
+from dataclasses import dataclass
+
+from dashboard.reports import Report
+from dashboard.reports.verdicts import word_verdict
+from ingest.github.client import Client
+
+NAME = "compilewatch"
+STATUS_LENGTH = 140
+
+
+@dataclass(frozen=True)
+class Check:
+    sha: str
+    state: str  # success, neutral, failure or pending
+    title: str
+    url: str | None
+
+
+def check_for(report: Report, *, gating: bool) -> Check:
+    """Only a gate fails, or waits for jobs that are still running."""
+    if gating and (report.blocking or report.running):
+        state = "failure" if report.blocking else "pending"
+    else:
+        state = "neutral" if report.verdict in ("regression", "inconclusive") else "success"
+    return Check(report.sha or "", state, word_verdict(report).headline, report.url)
+
+
+def write_status(github: Client, check: Check) -> None:
+    state = "success" if check.state == "neutral" else check.state
+    status = {"context": NAME, "state": state, "description": check.title[:STATUS_LENGTH]}
+    github.post(f"statuses/{check.sha}", status | ({"target_url": check.url} if check.url else {}))
+
+
+def write_check_run(github: Client, check: Check, summary: str) -> None:
+    body = {"name": NAME, "output": {"title": check.title, "summary": summary}}
+    body |= (
+        {"status": "in_progress"} if check.state == "pending" else {"status": "completed", "conclusion": check.state}
+    )
+    body |= {"details_url": check.url} if check.url else {}
+    namesakes = github.items(f"commits/{check.sha}/check-runs", "check_runs", check_name=NAME)
+    ours = next((run for run in namesakes if run["external_id"] == NAME), None)
+    # A completed check run keeps its conclusion, so waiting again takes a new one.
+    if ours and not (check.state == "pending" and ours["status"] == "completed"):
+        github.patch(f"check-runs/{ours['id']}", body)
+    else:
+        github.post("check-runs", body | {"head_sha": check.sha, "external_id": NAME})

@@ -1,0 +1,138 @@
+"""Brings one pull request's comment and check up to date. The queue gives a pull request to one worker at a time."""
+
+import hashlib
+import logging
+import time
+from dataclasses import dataclass, replace
+
+from dashboard.bot import status
+from dashboard.bot.checks import Check, check_for, write_check_run, write_status
+from dashboard.bot.comments import write_comment
+from dashboard.bot.running import running_jobs
+from dashboard.bot.scheduling import is_on, request_publishing
+from dashboard.models import BotMode, Preferences, Publication
+from dashboard.reports import pull_report, to_markdown
+from ingest.errors import ServiceError
+from ingest.github import credentials
+from ingest.github.client import Client, connect
+from ingest.github.errors import CredentialsError, MissingPermissionError
+from ingest.models import Change, Repository, Work
+from ingest.results import Json
+
+GATHER_SECONDS = 2.0
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Draft:
+    body: str
+    worth_a_comment: bool
+    check: Check
+
+    @property
+    def comment_digest(self) -> str:
+        return _digest(self.body, self.worth_a_comment)
+
+    @property
+    def check_digest(self) -> str:
+        return _digest(self.check, credentials.is_app() and self.body)
+
+
+def publish(work: Work) -> None:
+    repository, number = work.repository, int(work.key.partition("/")[2])
+    assert repository
+    if not is_on(repository):
+        return
+    _let_results_gather(repository, number)
+    publication, _ = Publication.objects.get_or_create(repository=repository, pull=number)
+    draft = _draft(publication)
+    if not draft.check.sha or (_is_published(draft, publication) and not publication.waiting_sha):
+        return
+    if not credentials.has_credentials():
+        raise CredentialsError("The bot is on, and needs GITHUB_TOKEN or a GitHub App to write with.")
+    with connect(repository) as github:
+        written = _write(github, publication, draft.check.sha)
+    # A worker that stalled past its lease may just have overwritten a newer report.
+    if written and written != _draft(publication):
+        request_publishing(repository, [number])
+
+
+def _let_results_gather(repository: Repository, number: int) -> None:
+    """A run's jobs are judged one by one, and each would cost an edit."""
+    unjudged = Change.objects.filter(job_name__repository=repository, pull=number)
+    deadline = time.monotonic() + GATHER_SECONDS
+    while unjudged.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
+def _draft(publication: Publication) -> Draft:
+    report, preferences = pull_report(publication.repository, publication.pull), Preferences.of(publication.repository)
+    changed = any(finding["type"] != "cache-miss" for finding in report.own())
+    check = check_for(report, gating=preferences.gating)
+    return Draft(to_markdown(report), changed or preferences.bot == BotMode.ALWAYS, check)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _is_published(draft: Draft, publication: Publication) -> bool:
+    return (publication.comment_digest, publication.check_digest) == (draft.comment_digest, draft.check_digest)
+
+
+def _write(github: Client, publication: Publication, sha: str) -> Draft | None:
+    with status.needing(status.COMMENTS, github.repository):
+        pull = github.get(f"pulls/{publication.pull}")
+    is_open = pull["state"] == "open"
+    if not is_open and not publication.waiting_sha:
+        return None
+    running = running_jobs(github, sha)
+    _record(publication, running=running, waiting_sha=sha if running else "")
+    draft = _draft(publication)
+    try:
+        if not pull.get("locked"):  # GitHub would refuse as if a permission were missing.
+            _write_comment(github, publication, draft, may_create=is_open and draft.worth_a_comment)
+    except ServiceError:  # A gate must not hang on the comment.
+        _write_check(github, publication, draft, pull)
+        raise
+    _write_check(github, publication, draft, pull)
+    return draft
+
+
+def _write_comment(github: Client, publication: Publication, draft: Draft, *, may_create: bool) -> None:
+    if publication.comment_digest == draft.comment_digest:
+        return
+    _record(publication, comment_digest="")  # Until GitHub answers, the comment may hold either text.
+    with status.needing(status.COMMENTS, github.repository):
+        author = write_comment(github, publication.pull, draft.body, publication.author, may_create=may_create)
+    _record(publication, comment_digest=draft.comment_digest, author=author)
+    if author:
+        status.note_granted(status.COMMENTS, github.repository)
+
+
+def _write_check(github: Client, publication: Publication, draft: Draft, pull: Json) -> None:
+    if publication.check_digest == draft.check_digest:
+        return
+    check = draft.check
+    if check.sha == pull.get("merge_commit_sha"):  # An upload named the test merge, where no one would see a mark.
+        check = replace(check, sha=pull["head"]["sha"])
+    _record(publication, check_digest="")
+    permission = status.CHECKS if github.is_app else status.STATUSES
+    try:
+        with status.needing(permission, github.repository):
+            if github.is_app:
+                write_check_run(github, check, draft.body)
+            else:
+                write_status(github, check)
+    except MissingPermissionError as error:  # The comment is the point, so this fails no command.
+        logger.warning("%s", error)
+    else:
+        _record(publication, check_digest=draft.check_digest)
+        status.note_granted(permission, github.repository)
+
+
+def _record(publication: Publication, **facts: object) -> None:
+    for name, value in facts.items():
+        setattr(publication, name, value)
+    publication.save(update_fields=list(facts))
