@@ -49,7 +49,7 @@ class Migration(migrations.Migration):
                 (
                     "window",
                     models.IntegerField(
-                        default=0, editable=False, help_text="Which window of its branch's runs found it."
+                        default=0, editable=False, help_text="Where the core of the window that found it starts."
                     ),
                 ),
                 (
