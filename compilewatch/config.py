@@ -1,6 +1,7 @@
 """Every setting that comes from the environment, declared once."""
 
 import os
+import re
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +41,9 @@ class Setting:
         except ValueError:
             valid = False
         if text and not valid:
-            raise SettingError(f"{self.name} must be a full address that starts with {':// or '.join(schemes)}://.")
+            hint = " Percent-encode any /, ? or # in its password." if "@" in text else ""
+            starts = " or ".join(f"{scheme}://" for scheme in schemes)
+            raise SettingError(f"{self.name} must be a full address that starts with {starts}.{hint}")
         return text.rstrip("/")
 
 
@@ -60,6 +63,28 @@ POLL_SECONDS = Setting("COMPILEWATCH_POLL_SECONDS", "120")
 LEASE_SECONDS = Setting("COMPILEWATCH_LEASE_SECONDS", "30")
 WORKERS = Setting("COMPILEWATCH_WORKERS", "2")
 RETENTION_DAYS = Setting("COMPILEWATCH_RETENTION_DAYS", "180")  # 0 keeps everything
+
+
+def database_url() -> str:
+    url = DATABASE_URL.url("postgresql", "postgres")
+    if url and not urlsplit(url).path and "service=" not in url:
+        raise SettingError(f"{DATABASE_URL.name} must name a database, as in postgresql://HOST/compilewatch.")
+    return url
+
+
+def redis_url() -> str:
+    url = REDIS_URL.url("redis", "rediss")
+    if not re.fullmatch(r"(/[0-9]+)?", urlsplit(url).path):
+        raise SettingError(f"{REDIS_URL.name} must end in a database's number or none, as in redis://HOST:6379/0.")
+    return url
+
+
+def check_github_credentials() -> None:
+    """Only for `serve`: the commands that never call GitHub may run where these names mean something else."""
+    if bool(GITHUB_APP_ID.text()) != bool(GITHUB_APP_PRIVATE_KEY.text()):
+        raise SettingError(f"Set both {GITHUB_APP_ID.name} and {GITHUB_APP_PRIVATE_KEY.name}, or neither.")
+    if not re.fullmatch(r"[!-~]*", GITHUB_TOKEN.text()):
+        raise SettingError(f"{GITHUB_TOKEN.name} must be the token alone, with no spaces or line breaks.")
 
 
 def home() -> Path:

@@ -13,7 +13,7 @@ SECRET_KEY = config.secret_key(HOME)
 DEBUG = False
 
 PUBLIC_URL = hosts.public_url()
-REDIS_URL = config.REDIS_URL.url("redis", "rediss")
+REDIS_URL = config.redis_url()
 GITHUB_API_URL = config.GITHUB_API_URL.url("https", "http")
 GITHUB_TOKEN = config.GITHUB_TOKEN.text()
 GITHUB_APP_ID = config.GITHUB_APP_ID.text()
@@ -111,7 +111,7 @@ STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
 DATABASES: dict[str, Any]
-if _database_url := config.DATABASE_URL.url("postgresql", "postgres"):
+if _database_url := config.database_url():
     DATABASES = {"default": dj_database_url.parse(_database_url, conn_max_age=600, conn_health_checks=True)}
 else:
     DATABASES = {

@@ -1,4 +1,3 @@
-import sys
 from argparse import ArgumentParser
 from contextlib import ExitStack
 from typing import Any
@@ -6,6 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.db import connections
 
+from compilewatch import config
 from compilewatch.management.base import DatabaseCommand
 from compilewatch.serving import processes, startup
 from compilewatch.web import hosts
@@ -27,6 +27,7 @@ class Command(DatabaseCommand):
         if only and not settings.REDIS_URL:
             raise InputError("--only needs REDIS_URL: the embedded queue serves a single `serve`.")
         names = [as_repository_name(name) for name in repos]
+        config.check_github_credentials()
         self.check()
         with ExitStack() as held:
             if not settings.REDIS_URL:
@@ -56,5 +57,5 @@ class Command(DatabaseCommand):
     def _announce(self, address: str) -> None:
         self.stdout.write(f"compilewatch is at {settings.PUBLIC_URL or address}/ (Ctrl-C stops it)")
         self.stdout.flush()
-        if advice := startup.login_advice(sys.argv[0]):
+        if advice := startup.login_advice():
             self.note(advice)
