@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from dashboard.bot.scheduling import request_publishing
@@ -15,8 +15,8 @@ from dashboard.models import Pin
 from dashboard.models.pins import PinQuerySet
 from ingest.errors import InputError
 from ingest.models import Job, Repository, Role, Run, Stream, Work
-from ingest.records import as_sha
-from ingest.validation import as_instant, clean_text
+from ingest.records import as_instant, as_sha
+from ingest.validation import clean_text
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -58,6 +58,15 @@ def find_stream(repository: Repository, name: str) -> Stream:
         return found[0]
     choices = ", ".join(repr(str(stream)) for stream in (found or streams)[:_LISTED])
     raise InputError(f"{repository} has {'several jobs' if found else 'no job'} named {name!r}. Try one of: {choices}.")
+
+
+def find_branch(repository: Repository, name: str) -> str:
+    """A mistyped one would pin nothing, silently."""
+    name = clean_text(name)
+    used = repository.runs.filter(Q(branch=name) | Q(base_branch=name))
+    if name in ("", repository.default_branch) or used.exists() or repository.pulls.filter(base_branch=name).exists():
+        return name
+    raise InputError(f"{repository} has no run on or into a branch named {name!r}.")
 
 
 def as_expiry(value: object) -> datetime:

@@ -7,8 +7,9 @@ from django.utils import timezone
 from ingest.github.client import Client
 from ingest.github.errors import MissingPermissionError, NotFoundError
 from ingest.models import SeenRun
+from ingest.records import as_instant
 from ingest.results import Json
-from ingest.validation import as_instant, clean_text
+from ingest.validation import clean_text
 
 # A run that waits for someone's approval may never start.
 UNDER_WAY = ("requested", "pending", "queued", "in_progress")

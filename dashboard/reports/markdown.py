@@ -6,7 +6,7 @@ from dashboard.reports import sections
 from dashboard.reports.report import Baseline, Report
 from dashboard.reports.sections import Room
 from dashboard.reports.text import code, link, prose, table
-from dashboard.reports.verdicts import word_verdict
+from dashboard.reports.verdicts import NOTABLE_SHARE, word_verdict
 from dashboard.units import counted, delta, duration
 
 MARKER = "<!-- compilewatch report -->"
@@ -86,6 +86,8 @@ def _caveats(report: Report, room: Room) -> Iterator[str]:
     if old := [job for job in report.jobs if job.baseline.old]:
         age = counted(max(job.baseline.age_days or 0 for job in old), "day")
         yield f"**Old baseline** for {_listed([code(job.job) for job in old], room)}: it ran {age} before this run."
+    if report.own("failure") and report.breakdown["unexplained"] < -NOTABLE_SHARE * report.before:
+        yield "What fails often stops early, so the lower total is no gain."
     yield from _notes(report, room)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dashboard.reports.report import WAIVING_STATES, Report
 from dashboard.reports.text import code, folded, link, prose, table
-from dashboard.units import MISSING, counted, delta, duration, percent_change
+from dashboard.units import counted, delta, duration, percent_change
 from ingest.results import Json
 
 TITLES = {
@@ -19,6 +19,7 @@ TITLES = {
     "drift": "Drift",
 }
 _NAMED_IN_A_SUMMARY = 2
+_RATIO_FROM = 10
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ def findings(report: Report, room: Room) -> Iterator[str]:
     others = [finding for finding in report.own() if finding["type"] != "failure"]
     inherited = [finding for finding in report.findings if finding["inherited"]]
     flaky = [finding for finding in report.findings if finding["flaky"] and not finding["inherited"]]
-    for title, group in (("Findings", others), ("New failures", failures)):
+    groups = [("Findings", others), ("New failures" if report.before else "Failures", failures)]
+    for title, group in groups if report.verdict == "regression" else groups[::-1]:  # as the headline has it
         if group:
             yield f"#### {title}"
             yield from (block for finding in group[: room.findings] for block in _in_full(finding, report, room))
@@ -54,15 +56,16 @@ def _in_full(finding: Json, report: Report, room: Room) -> Iterator[str]:
         yield f"> **Next:** {prose(finding['advice'], finding['names'][:_NAMED_IN_A_SUMMARY])}"
     items, count = finding["items"][: room.rows], max(len(finding["names"]), len(finding["items"]))
     if count > _NAMED_IN_A_SUMMARY and items:
-        title = f"All {count:,}" if len(items) == count else f"The first {len(items)} of {count:,}"
+        title = f"All {count:,} items" if len(items) == count else f"{len(items)} of the {count:,} items"
         yield folded(title, _items(items, finding["type"]))
 
 
 def _sentence(finding: Json, report: Report) -> str:
     title = link(TITLES[finding["type"]], finding["url"])
-    where = f" in {code(finding['job'])}" if report.pull else ""
+    job, summary = finding["job"], finding["summary"]
+    where = f" in {code(job)}" if report.pull and not summary.startswith(f"{job} ") else ""
     cause = f", cause: {finding['cause']}" if finding["cause"] and finding["type"] != "cache-miss" else ""
-    return f"**{title}**{where}{cause}. {prose(finding['summary'], finding['names'][:_NAMED_IN_A_SUMMARY])}"
+    return f"**{title}**{where}{cause}. {prose(summary, [job, *finding['names'][:_NAMED_IN_A_SUMMARY]])}"
 
 
 def _items(items: list[Json], kind: str) -> str:
@@ -88,9 +91,12 @@ def _times(item: Json) -> list[str]:
 
 
 def change(before: float | None, after: float | None) -> str:
-    """`+1m 44s (+19%)`."""
-    percent = percent_change(before, after)
-    return delta((after or 0) - (before or 0)) + (f" ({percent})" if percent != MISSING else "")
+    """`+1m 44s (+19%)`, or `+56.9 s (290×)`."""
+    seconds = delta((after or 0) - (before or 0))
+    if not before or after is None:
+        return seconds
+    ratio = after / before
+    return f"{seconds} ({f'{ratio:,.0f}×' if ratio >= _RATIO_FROM else percent_change(before, after)})"
 
 
 def largest_deltas(report: Report, room: Room) -> str:

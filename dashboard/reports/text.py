@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 NAME_LENGTH = 200
 PROSE_LENGTH = 1200
 
-_NOT_PLAIN = re.compile(r"[@#<>&*_`\[\]|\\~$]|:\S|www\.|GH-\d|\w[./][^\W\d]{2}", re.IGNORECASE)
+_NOT_PLAIN = re.compile(r"[@#<>&*_`\[\]|\\~$=]|:\S|www\.|GH-\d|\w[./][^\W\d]{2}", re.IGNORECASE)
 _PUNCTUATED = re.compile(r"(\(*)(.*?)([.,;:)]*)", re.DOTALL)
 
 

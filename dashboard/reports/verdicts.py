@@ -10,11 +10,11 @@ NOTABLE_SHARE = 0.1  # of the time before
 NOTABLE_SECONDS = 1.0
 
 _NOT_THE_CODE = {"environment": "the environment changed", "runner": "it ran on another kind of runner"}
-_EXPLAINED_BY = {
-    "runner": "the runner was {slower}",
-    "cache": "the cache was {colder}",
-    "added": "new items add time",
-    "removed": "removed items save time",
+_EXPLAINED_BY = {  # when time rose, and when it fell
+    "runner": ("the runner was slower", "the runner was faster"),
+    "cache": ("less came from the cache", "more came from the cache"),
+    "added": ("of what was added",) * 2,
+    "removed": ("of what was removed or did not run",) * 2,
 }
 
 
@@ -31,12 +31,11 @@ def word_verdict(report: Report) -> Verdict:
     if failures := report.own("failure"):
         return _failures(report, failures)
     if report.verdict == "improvement":
-        saved = duration(-_lost(report.own("improvement")))
-        return Verdict("🟢", f"Faster: this {_subject(report)} saves {saved} a run", "No action needed.")
+        return _improvement(report)
     if report.verdict == "inconclusive":
-        return Verdict("⚪", f"No verdict: {_why_inconclusive(report)}", "No action needed.")
+        return Verdict("⚪", f"No verdict: {_why_inconclusive(report)}", _no_action(report))
     so_far = " so far" if report.running or report.outdated else ""
-    return Verdict("✅", f"No slowdown from this {_subject(report)}{so_far}", _neutral_action(report))
+    return Verdict("✅", f"No slowdown from this {_subject(report)}{so_far}", _no_action(report))
 
 
 def _subject(report: Report) -> str:
@@ -61,9 +60,19 @@ def _regression(report: Report) -> Verdict:
         action = f"**Please check** whether this {_subject(report)} brought that about."
     if failing := _items(report.own("failure")):
         action += f" It also has {counted(failing, 'new failure')}."
+    if (cold := report.breakdown["cache"]) > 0 and _is_notable(cold, report):
+        action += f" Another {duration(cold)} went to cold compiles, and is not counted against it."
     if not report.blocking:
         return Verdict("🟡", headline, "No action needed on timing: a maintainer has accepted or dismissed this.")
     return Verdict("🔴", headline, action)
+
+
+def _improvement(report: Report) -> Verdict:
+    gains, action = report.own("improvement"), "No action needed."
+    split = any(item["note"] == "split" for finding in gains for item in finding["items"])
+    if split and report.after > report.before:
+        action += " Summed time rose, but the new parts compile side by side, so the build ends sooner."
+    return Verdict("🟢", f"Faster: this {_subject(report)} saves {duration(-_lost(gains))} a run", action)
 
 
 def _failures(report: Report, failures: list[Json]) -> Verdict:
@@ -87,19 +96,27 @@ def _why_inconclusive(report: Report) -> str:
     return "nothing in these runs is comparable"
 
 
-def _neutral_action(report: Report) -> str:
-    """Says why the total moved, when it did, so that no one goes looking in the diff."""
-    change = report.after - report.before
-    if report.own("bottleneck", "slow-shard"):
-        return "No action needed, but a finding below could save time."
-    if abs(change) < max(NOTABLE_SHARE * report.before, NOTABLE_SECONDS):
-        return "No action needed."
-    part = max(report.breakdown, key=lambda name: report.breakdown[name] * change)
-    if part in _EXPLAINED_BY:
-        words = {"slower": "slower", "colder": "cold"} if change > 0 else {"slower": "faster", "colder": "warmer"}
-        reason = _EXPLAINED_BY[part].format(**words)
-    elif report.baseline.pinned:
+def _no_action(report: Report) -> str:
+    tip = ", but a finding below could save time" if report.own("bottleneck", "slow-shard") else ""
+    return f"No action needed{tip}.{_why_the_total_moved(report)}"
+
+
+def _is_notable(seconds: float, report: Report) -> bool:
+    return bool(report.before) and abs(seconds) >= max(NOTABLE_SHARE * report.before, NOTABLE_SECONDS)
+
+
+def _why_the_total_moved(report: Report) -> str:
+    """So that no one goes looking for it in the diff."""
+    change, parts = report.after - report.before, report.breakdown
+    if not _is_notable(change, report):
+        return ""
+    part = max(parts, key=lambda name: parts[name] * change)
+    if part == "cache" and any(finding["type"] == "cache-miss" for finding in report.findings):
+        reason = "the cache was cold"
+    elif part in _EXPLAINED_BY:
+        reason = _EXPLAINED_BY[part][change < 0]
+    elif report.baseline.pinned and any(finding["inherited"] for finding in report.findings):
         reason = "the base branch has changed since the pin"
     else:
-        return "No action needed: the difference is within what noise can do."
-    return f"No action needed. It took {'longer' if change > 0 else 'less time'} because {reason}."
+        return " The difference cannot be told from noise." if report.verdict == "neutral" else ""
+    return f" It took {'longer' if change > 0 else 'less time'} because {reason}."

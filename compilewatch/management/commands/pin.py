@@ -26,7 +26,7 @@ class Command(DatabaseCommand):
         pin = Pin(
             run=baselines.find_run(repository, sha, stream),
             stream=stream,
-            branch=options["branch"],
+            branch=baselines.find_branch(repository, options["branch"]),
             note=options["note"],
             expires_at=baselines.as_expiry(expires) if expires else None,
         )
