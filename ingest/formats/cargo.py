@@ -1,17 +1,16 @@
 """The page that `cargo build --timings` writes."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from ingest.errors import InputError
+from ingest.formats.json_lists import members
 from ingest.formats.reading import Reading
-from ingest.formats.source import Source, without_colour
+from ingest.formats.source import Source
 from ingest.validation import as_measurement
 
 _UNITS_START = re.compile(r"\bUNIT_DATA\s{0,9}=\s{0,9}\[")
-_BETWEEN_UNITS = re.compile(r"[\s,]*")
 _RUSTC = re.compile(r"<td>rustc (\d[\w.-]{1,40})")
 
 
@@ -20,7 +19,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, reading: Reading) -> None:
-    page = without_colour(source.whole().decode(errors="replace"))
+    page = source.text()
     for unit in _units(page, reading):
         if unit.get("duration") or unit.get("start"):  # a fresh unit is listed, though nothing was built
             # No version in the name, so that a crate's history goes on across an upgrade.
@@ -39,12 +38,4 @@ def read(source: Source, reading: Reading) -> None:
 def _units(page: str, reading: Reading) -> Iterator[dict[str, Any]]:
     if not (start := _UNITS_START.search(page)):
         raise InputError("is cargo's timings page, but is cut short before its UNIT_DATA")
-    decoder, at = json.JSONDecoder(), start.end()
-    while (gap := _BETWEEN_UNITS.match(page, at)) and not page.startswith("]", gap.end()):
-        try:
-            unit, at = decoder.raw_decode(page, gap.end())
-        except (ValueError, RecursionError):
-            reading.warn("is cut short or damaged in its list of units")
-            return
-        if isinstance(unit, dict):
-            yield unit
+    return (unit for unit in members(page, start.end(), reading) if isinstance(unit, dict))

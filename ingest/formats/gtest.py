@@ -7,7 +7,7 @@ from ingest.formats.reading import quoted
 from ingest.formats.shortcuts import LINE_START, Run, Shortcut
 from ingest.results import Measurement
 
-_LINE = re.compile(r"\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+\.[^\s,]+)")
+_LINE = re.compile(r"\[ +(RUN|OK|FAILED|SKIPPED) +\] ([^\s.]++\.[^\s,]+)")
 _TIME = re.compile(r" \((\d{1,15}) ms\)$")
 _PASSED_ON_BY_CTEST = re.compile(r"\d+: \[")
 _OUTCOMES = {"OK": "passed", "FAILED": "failed", "SKIPPED": "skipped"}

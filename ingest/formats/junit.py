@@ -1,9 +1,7 @@
 """JUnit XML from any producer."""
 
-import codecs
 import json
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from xml.parsers import expat
 
@@ -11,8 +9,9 @@ from ingest import limits
 from ingest.errors import InputError, LimitError
 from ingest.formats.numbers import Figures
 from ingest.formats.reading import MESSAGE_CHARS, Reading, quoted
-from ingest.formats.source import Source, mebibytes, without_colour
+from ingest.formats.source import Source, mebibytes
 from ingest.formats.versions import is_safe_to_keep
+from ingest.formats.xml_text import DECLARATION, well_formed_pieces
 from ingest.results import COUNT_FIELDS, Measurement
 
 _UNNAMED = "(unnamed)"
@@ -21,13 +20,6 @@ _ENVIRONMENT_PREFIX = "compilewatch.env."
 # A banner that a wrapper printed may come before the XML.
 _START = re.compile(r"^[ \t]*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?test(?:suite|case|run))", re.MULTILINE)
 _ELEMENT = re.compile(r"<(?:\w+:)?test(?:suites?|case)[\s/>]")
-_DECLARED_ENCODING = re.compile(r"<\?xml[^>]*encoding=[\"'](iso-8859-\d+|windows-125\d|cp125\d|latin-?1)[\"']", re.I)
-# Test output brings these into many reports, though XML forbids them.
-_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\x1b"))
-_FORBIDDEN_REFERENCE = re.compile(
-    r"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01]|6553[45])|x0*(?:[0-8bcef]|1[\da-f]|d[89a-f][\da-f]{2}|fff[ef]));", re.I
-)
-_ESCAPE_REFERENCE = re.compile(r"&#(?:27|x1[bB]);")
 _ENDS_EARLY = {expat.errors.codes[getattr(expat.errors, f"XML_ERROR_{name}")]
                for name in ("NO_ELEMENTS", "UNCLOSED_TOKEN", "PARTIAL_CHAR", "UNCLOSED_CDATA_SECTION")}  # fmt: skip
 
@@ -48,14 +40,13 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, reading: Reading) -> None:
     report = _Report(reading)
-    parser = expat.ParserCreate(intern=None)  # interning names costs a tenth of the time
-    parser.StartElementHandler, parser.EndElementHandler = report.start, report.end
-    parser.StartDoctypeDeclHandler = _refuse_declarations
-    fed_bytes = 0
+    parser, fed_bytes = _parser_for(report), 0
     try:
-        for chunk in _well_formed_chunks(source):
-            parser.Parse(chunk)
-            fed_bytes += len(chunk)
+        for piece in well_formed_pieces(source):
+            if not report.depth and piece.startswith(DECLARATION):
+                parser, fed_bytes = _parser_for(report), 0
+            parser.Parse(piece)
+            fed_bytes += len(piece)
             if fed_bytes - parser.CurrentByteIndex > limits.MAX_XML_TAG_BYTES:
                 raise LimitError(f"has an XML tag longer than the limit of {mebibytes(limits.MAX_XML_TAG_BYTES)}")
             reading.check_size()
@@ -68,39 +59,16 @@ def read(source: Source, reading: Reading) -> None:
     report.settle_times()
 
 
+def _parser_for(report: "_Report") -> expat.XMLParserType:
+    parser = expat.ParserCreate(intern=None)  # interning names costs a tenth of the time
+    parser.StartElementHandler, parser.EndElementHandler = report.start, report.end
+    parser.StartDoctypeDeclHandler = _refuse_declarations
+    return parser
+
+
 def _refuse_declarations(_name: str, _system: str | None, _public: str | None, has_subset: bool) -> None:
     if has_subset:
         raise InputError("declares XML entities or a DTD of its own, which are never expanded")
-
-
-def _well_formed_chunks(source: Source) -> Iterator[str]:
-    """Text, so that expat ignores a declared encoding that a shell's redirection has made untrue."""
-    chunks = (chunk.translate(None, _CONTROLS) for chunk in source.chunks())
-    held, started = "", False
-    for text in codecs.iterdecode(chunks, _encoding(source), "replace"):
-        if not started:
-            text = without_colour(text)
-            text, started = text[max(0, text.find("<")) :], True
-        text = held + text
-        split = text.find("&", -10)  # a reference may go on in the next chunk
-        text, held = (text, "") if split < 0 else (text[:split], text[split:])
-        yield _without_forbidden(text)
-    yield _without_forbidden(held)
-
-
-def _encoding(source: Source) -> str:
-    declared = _DECLARED_ENCODING.match(source.head)
-    is_really_utf8 = not source.head.isascii() and "\ufffd" not in source.head[:-1]
-    try:
-        return codecs.lookup(declared[1]).name if declared and not is_really_utf8 else "utf-8"
-    except LookupError:
-        return "utf-8"
-
-
-def _without_forbidden(text: str) -> str:
-    if "&#" in text:
-        text = _FORBIDDEN_REFERENCE.sub("", _ESCAPE_REFERENCE.sub("\x1b", text))
-    return without_colour(text).replace("\x1b", "").replace("\uffff", "").replace("\ufffe", "")
 
 
 class _Report:
@@ -110,14 +78,17 @@ class _Report:
         self._reading = reading
         self._tests = reading.results.measurements
         self._test: Measurement | None = None
-        self._depth = 0
+        self._outer_tests: list[Measurement] = []  # a few producers put a test's parts inside it
+        self.depth = 0
         self._figures = Figures(reading)
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        self._depth += 1
-        if self._depth > limits.MAX_XML_DEPTH:
+        self.depth += 1
+        if self.depth > limits.MAX_XML_DEPTH:
             raise LimitError(f"nests XML elements deeper than the limit of {limits.MAX_XML_DEPTH}")
         if tag == "testcase":
+            if self._test:
+                self._outer_tests.append(self._test)
             name, owner = attributes.get("name", "").strip(), attributes.get("classname")
             if owner and owner != name:
                 owner = _node_path(owner, attributes["file"]) if "file" in attributes else owner
@@ -133,15 +104,15 @@ class _Report:
         elif tag == "property":
             self._property(attributes.get("name", ""), attributes.get("value", ""))
         elif ":" in tag:
-            self._depth -= 1
+            self.depth -= 1
             self.start(tag.rpartition(":")[2], attributes)
         elif self._test:
             _note_result(self._test, tag, attributes)
 
     def end(self, tag: str) -> None:
-        self._depth -= 1
+        self.depth -= 1
         if tag == "testcase" or (":" in tag and tag.endswith(":testcase")):
-            self._test = None
+            self._test = self._outer_tests.pop() if self._outer_tests else None
 
     def settle_times(self) -> None:
         """Times with a decimal point never reach `Figures`, yet show what the comma in another one means."""
@@ -170,7 +141,7 @@ class _Report:
 
     def drop_unfinished_test(self) -> None:
         """Its failure may be in the part that is missing."""
-        if self._test and self._test.outcome == "passed":
+        if self._test and self._test.outcome == "passed" and self._test is self._tests[-1]:
             self._tests.pop()
 
 
@@ -199,7 +170,7 @@ def _note_result(test: Measurement, tag: str, attributes: dict[str, str]) -> Non
         message = attributes.get("message", "").strip().partition("\n")[0]
         if message and "message" not in (test.details or ()):
             _set_detail(test, "message", message[:MESSAGE_CHARS])
-    elif tag == "skipped" and test.outcome not in ("failed", "error"):
+    elif tag in ("skipped", "skip") and test.outcome not in ("failed", "error"):
         if attributes.get("message", "").startswith("xfail-marked test passes"):
             test.outcome = "xpassed"
         else:

@@ -1,6 +1,5 @@
 """Scans a log for the few lines that its readers want, without running Python for the rest."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -8,12 +7,11 @@ from typing import ClassVar
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
+from ingest.formats.prefixes import text_of
 from ingest.formats.reading import Rank, Reading
 from ingest.formats.shortcuts import Run, Shortcut
-from ingest.formats.source import JOB_LOG_LINE, TIMESTAMP, Source, without_colour
+from ingest.formats.source import JOB_LOG_LINE, Source, without_colour
 
-# `gh run view --log` puts the job and the step first. Jenkins puts its time in brackets.
-_PREFIX = re.compile(rf"(?:[^\t]*\t[^\t]*\t)?\ufeff?(?:{TIMESTAMP}|\[{TIMESTAMP}\])(?: |$)|\ufeff")
 _DENSE_RESULTS = 10  # in the sample from a block's middle
 _DENSE_MARKERS = 300  # in a block
 _SAMPLE_BYTES = 8_192
@@ -98,7 +96,7 @@ class _Scanner:
 
     def line_before(self) -> str:
         block, end = (self._block, self._start) if self._start else (self._earlier_block, len(self._earlier_block))
-        return _text_of(block[block.rfind(b"\n", 0, end - 1) + 1 : end])
+        return text_of(block[block.rfind(b"\n", 0, end - 1) + 1 : end])
 
     def scan(self, block: bytes) -> None:
         if not self._shortcut:
@@ -158,18 +156,10 @@ class _Scanner:
             start = end + 1
 
     def _give(self, start: int, end: int, wanted_by: int) -> None:
-        line = _text_of(self._block[start:end])
+        line = text_of(self._block[start:end])
         self._start, self._following = start, 0
         while wanted_by:
             bit = wanted_by & -wanted_by
             if self._readers[bit.bit_length() - 1].read(line):
                 self._following |= bit
             wanted_by ^= bit
-
-
-def _text_of(raw: bytes) -> str:
-    if raw[27:29] == b"Z " and raw[10:11] == b"T":  # nearly every line of a job log
-        return without_colour(raw[29:].decode(errors="replace")).rstrip()
-    line = without_colour(raw.decode(errors="replace"))
-    prefix = _PREFIX.match(line)
-    return (line[prefix.end() :] if prefix else line).rstrip()

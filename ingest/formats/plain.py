@@ -1,11 +1,13 @@
 """The plain CSV and JSON forms, for timings that no other format covers."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from ingest.errors import InputError
 from ingest.formats import tables
+from ingest.formats.json_lists import members
 from ingest.formats.numbers import Figures
 from ingest.formats.reading import Reading, quoted
 from ingest.formats.source import Source, without_colour
@@ -15,6 +17,7 @@ from ingest.validation import as_measurement, as_object, as_results
 
 _FIGURES = (*TIME_FIELDS, *COUNT_FIELDS)
 _PARAM_PREFIX = "params."
+_LIST_START = re.compile(r'\A\s*\[|"measurements"\s*:\s*\[')
 _OUTCOME_WORDS = {"pass": "passed", "ok": "passed", "success": "passed", "fail": "failed", "failure": "failed",
                   "skip": "skipped", "xfail": "xfailed", "xpass": "xpassed"}  # fmt: skip
 
@@ -57,6 +60,9 @@ def _records(source: Source, reading: Reading) -> Iterator[Any]:
     first_line = source.head.partition("\n")[0].rstrip()
     if first_line.startswith("{") and first_line.endswith("}") and '"measurements"' not in first_line:
         yield from _json_lines(source, reading)
+    elif (start := _LIST_START.search(text := source.text())) and not _is_whole(source):
+        reading.warn("is cut short, or is not valid JSON")
+        yield from members(text, start.end(), reading)
     elif isinstance(document := source.document, list):
         yield from document
     elif isinstance(records := document.get("measurements"), list):
@@ -64,6 +70,13 @@ def _records(source: Source, reading: Reading) -> Iterator[Any]:
         yield from records
     elif "name" in map(tables.column_name, document):
         yield document
+
+
+def _is_whole(source: Source) -> bool:
+    try:
+        return source.document is not None
+    except InputError:
+        return False
 
 
 def _json_lines(source: Source, reading: Reading) -> Iterator[Any]:

@@ -11,8 +11,8 @@ from ingest.results import OUTCOMES, Json, Measurement
 
 VERSION = "1"
 
-# `docker compose` and `docker build` put the service or the step in front.
-_LINE = re.compile(r"(?:[\w.-]+ +\| |#\d+ [\d.]+ )?\s*compilewatch: (\w+)( .*|)$")
+# `docker compose` puts the service in front.
+_LINE = re.compile(r"(?:[\w.-]+ +\| )?\s*compilewatch: (\w+)( .*|)$")
 _FIELD = re.compile(r' (\w+)=("(?:[^"\\]++|\\.)*+"|[^\s"]++)')
 _FIGURES = {
     "seconds": ("seconds", float),

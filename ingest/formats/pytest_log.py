@@ -26,6 +26,7 @@ _CLOCK = r"(?P<clock>\d+\.\d+[um]?s|\d+m \d+s|\d+h \d+m)"  # console_output_styl
 _NODE_ID = re.compile(r"\S+?\.\w+::[^\s\[]+")
 _BRACKET_END = re.compile(r"\](?= |$)")
 _RESULT = re.compile(rf"(?<!SUB){_WORD}{_SECONDS}(?: \(.{{0,600}}?\)?)?(?: *(?P<progress>{_PROGRESS})| +{_CLOCK})?$")
+_STAMP = re.compile(r"\[[\d-]{10} [\d:.]{8,15}\] ")  # from pytest-timestamper
 _INHERITED_FROM = re.compile(r" <- \S+")
 _WORKER_RESULT = re.compile(rf"\[gw\d+\] *(?:{_PROGRESS}|{_CLOCK})? *{_WORD}{_SECONDS} $")
 _SUMMARY_RESULT = re.compile(rf"{_WORD}{_SECONDS} $")
@@ -102,6 +103,7 @@ class Pytest(LineReader):
         if not (parts := _split_at_node_id(line)):
             return False
         lead, name, rest = parts
+        lead = _STAMP.sub("", lead)
         if result := _WORKER_RESULT.search(lead):
             self._record_result(name, result)
         elif duration := _DURATION.search(lead):
@@ -146,7 +148,8 @@ class Pytest(LineReader):
         if word not in _OUTCOMES:
             return
         test = self._listed(name)
-        test.outcome = "failed" if word == "FAILED" else test.outcome or _OUTCOMES[word]
+        if not test.outcome or word == "FAILED" or (word == "ERROR" and test.outcome != "failed"):
+            test.outcome = _OUTCOMES[word]
         if message and word in ("FAILED", "ERROR"):
             test.details = {"message": message.strip()[:MESSAGE_CHARS]} | (test.details or {})
 

@@ -14,9 +14,9 @@ from ingest.errors import InputError, LimitError
 CHUNK_BYTES = 256 * 1024
 HEAD_BYTES = 64 * 1024
 TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z"
-JOB_LOG_LINE = re.compile(rf"^(?:[^\t\n]*\t[^\t\n]*\t)?\ufeff?{TIMESTAMP}(?: |\r?$)", re.MULTILINE)
+JOB_LOG_LINE = re.compile(rf"^(?:[^\t\n]*\t[^\t\n]*\t)?\ufeff?{TIMESTAMP}(?:[ \xa0]|\r?$)", re.MULTILINE)
 
-_COLOUR = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)")
+_COLOUR = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B|_bk;t=\d+\x07)")  # the last is Buildkite's hidden timestamp
 _JSON_START = re.compile(r'\{\s*"|\[\s*\{\s*"')
 _LONE_RETURN = re.compile(rb"\r(?=[^\n])")
 
@@ -97,11 +97,14 @@ class Source:
             self._whole = self._start = bytes(data)
         return self._whole
 
+    def text(self) -> str:
+        return without_colour(self.whole().decode(errors="replace")).strip("\ufeff\x1a \t\r\n")
+
     @cached_property
     def document(self) -> Any:
         """The file as JSON."""
         try:
-            return json.loads(without_colour(self.whole().decode(errors="replace")).strip("\ufeff\x1a \t\r\n"))
+            return json.loads(self.text())
         except (ValueError, RecursionError) as error:
             raise InputError(f"is not valid JSON, or is cut short ({error})") from None
 
@@ -111,6 +114,8 @@ class Source:
         for chunk in self.chunks():
             if b"\r" in chunk:  # progress bars redraw with a lone CR, and old Macs end lines with it
                 chunk = _LONE_RETURN.sub(b"\n", chunk)
+            if b"\xa0" in chunk:  # a log copied from a web page
+                chunk = chunk.replace("\N{NO-BREAK SPACE}".encode(), b" ")
             if partial.endswith(b"\r") and not chunk.startswith(b"\n"):
                 partial, chunk = partial[:-1], b"\n" + chunk
             end = chunk.rfind(b"\n") + 1

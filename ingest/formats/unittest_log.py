@@ -6,9 +6,14 @@ from ingest.formats.logs import LineReader
 from ingest.formats.shortcuts import Run, Shortcut
 from ingest.results import Measurement
 
-_NAME = re.compile(r"\s{0,8}(\w+ \(\w+(?:\.\w+)+\))")
+# A name that starts with `test` may hold parameters, and its class may lack a module.
+_ID = r"(\w+ \(\w+(?:\.\w+)+\)|test[_A-Z].{0,1000} \([\w.]+\))"
+_NAME = re.compile(rf"\s{{0,8}}{_ID}")
+_DURATION = re.compile(rf"(\d{{1,9}}\.\d+)s +{_ID}")
+_DURATIONS_HEADING = "Slowest test durations"
 _RESULT = re.compile(
-    r"(?:^|\.\.\. )(ok|OK|FAIL|ERROR|skip|SKIP|expected failure|unexpected success)"
+    r"(?:^|\.\.\. |(?=(?:ok|FAIL) \(\d+\.\d+s\)$))"  # with a time, it may follow the test's output
+    r"(ok|OK|FAIL|ERROR|skip|SKIP|XFAIL|expected failure|unexpected success)"
     r"(?:(?<=skip|SKIP)(?:ped)?(?:[: ].*?)??)?(?: \((\d+[.,]\d+)(?:s\)|\)s| secs\)))?$"
 )
 _OUTCOMES = {
@@ -16,6 +21,7 @@ _OUTCOMES = {
     "fail": "failed",
     "error": "error",
     "skip": "skipped",
+    "xfail": "xfailed",
     "expected failure": "xfailed",
     "unexpected success": "xpassed",
 }
@@ -25,18 +31,21 @@ _RESULT_CHARS = 2_000
 
 class Unittest(LineReader):
     format_name = "unittest"
-    markers = (b" ... ",)
+    markers = (b" ... ", _DURATIONS_HEADING.encode())
     shortcuts = (
         Shortcut(r" {0,8}+(?P<name>\w++ \(\w++\.[\w.]++\)) \.\.\. (?P<word>ok|skip)(?: \((?P<time>\d+\.\d+)s\))?"),
     )
 
     _running: str | None = None  # named, but its output has come between the name and the outcome
-    _lines_left = 0
+    _lines_left = _first_of_run = 0
+    _untimed: dict[str, Measurement] | None = None  # while `--durations` is being read
 
     def read(self, line: str) -> bool:
         before, dots, after = line.partition(" ...")
         if self.scene.in_ctest:
             return False
+        if line == _DURATIONS_HEADING or self._untimed is not None:
+            return self._read_durations(line)
         if dots and (name := self._name(before)):
             self._running, self._lines_left, line = name, _OUTPUT_LINES, after[1:]
         if self._running and (result := _RESULT.search(line, 0, _RESULT_CHARS)):
@@ -51,6 +60,17 @@ class Unittest(LineReader):
     def read_run(self, run: Run) -> None:
         self._running = None
         self.reading.results.measurements += run.tests(_OUTCOMES)
+
+    def _read_durations(self, line: str) -> bool:
+        tests = self.reading.results.measurements
+        if self._untimed is None:
+            self._untimed = {test.name: test for test in tests[self._first_of_run :]}
+        elif row := _DURATION.fullmatch(line):
+            test = self._untimed.pop(row[2], None) or self.reading.add(Measurement("test", row[2]))
+            test.seconds = float(row[1])
+        elif not line.startswith("---"):
+            self._untimed, self._first_of_run = None, len(tests)
+        return self._untimed is not None
 
     def _name(self, before: str) -> str | None:
         """A test with a docstring has its name on the line above."""

@@ -123,3 +123,24 @@ def test_an_empty_report_is_readable_and_coverage_is_not():
     coverage = reader_of('<?xml version="1.0"?><coverage/>')
     assert not coverage.readable
     assert "neither a JUnit report" in coverage.results().warnings[0]
+
+
+def test_reports_joined_end_to_end_are_all_read():
+    quoting = case("a", inside='<system-out><![CDATA[<?xml version="1.0"?>]]></system-out>')
+    assert read(junit(quoting) + "\n" + junit(case("b"))) == read(junit(case("a"), case("b")))
+
+
+def test_an_ampersand_that_was_not_escaped_is_text():
+    results = read(junit(case("a & b &lt;", inside="<system-out>&nbsp;</system-out>")))
+    assert (rows(results), results.warnings) == ([("a & b <", "passed", 1.5)], [])
+
+
+def test_a_test_keeps_its_failure_after_a_part_inside_it():
+    results = read(junit(case("whole", inside=case("part") + "<failure/>")))
+    assert [test.outcome for test in results.measurements] == ["failed", "passed"]
+
+
+def test_a_declared_multibyte_encoding_is_read():
+    assert rows(read(junit(case("日本")).replace("utf-8", "Shift_JIS").encode("shift_jis"))) == [
+        ("日本", "passed", 1.5)
+    ]

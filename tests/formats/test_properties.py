@@ -53,3 +53,21 @@ def test_any_name_and_time_survives_junit(tests):
 def test_where_a_chunk_ends_changes_nothing(shift):
     tail = "größe (a.B)\r\nA docstring ... ok\r\n" + FILES["ccache-4.14.sv.txt"]
     assert read("." * (source.CHUNK_BYTES - shift) + "\n" + tail) == read(tail)
+
+
+PREFIXES = {
+    "gh": "build\tRun tests\t2026-01-02T03:04:05.1234567Z ",
+    "GitLab": "2026-01-02T03:04:05.123456Z 01O ",
+    "Jenkins": "[2026-01-02T03:04:05.123Z] ",
+    "Jenkins' console": "03:04:05  ",
+    "TeamCity": "[03:04:05] :\t [Step 1/2] ",
+    "Buildkite": "\x1b_bk;t=1767323045000\x07",
+    "docker build in a job": "2026-01-02T03:04:05.1234567Z #12 3.456 ",
+}
+
+
+@pytest.mark.parametrize("prefix", PREFIXES.values(), ids=PREFIXES)
+def test_what_a_ci_service_puts_before_each_line_changes_nothing(prefix):
+    for name in ("ccache-4.14.sv.txt", "sccache-0.11.txt", "ctest-parallel.txt", "pytest-xdist.txt", "unittest.txt"):
+        logged = "".join(f"{prefix}{line}\n" for line in FILES[name].splitlines())
+        assert read(logged).to_json() == read(FILES[name]).to_json(), name

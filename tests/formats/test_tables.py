@@ -101,3 +101,10 @@ def test_plain_json_is_a_list_an_object_or_lines(form):
 def test_printed_results_read_back_the_same():
     printed = read(*one_of_each().values()).to_json()
     assert read(json.dumps(printed)).to_json() == printed
+
+
+@pytest.mark.parametrize("start", ["[", '{"measurements": ['])
+def test_cut_json_gives_the_records_before_the_cut(start):
+    results = read(start + '{"name": "a", "seconds": 1},\n{"name": "b", "sec')
+    assert [(item.name, item.seconds) for item in results.measurements] == [("a", 1)]
+    assert "cut short" in results.warnings[0]

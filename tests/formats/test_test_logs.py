@@ -182,3 +182,28 @@ def test_the_shortcut_through_a_dense_log_changes_nothing(form, monkeypatch):
     monkeypatch.setattr(logs, "_DENSE_MARKERS", 10**9)
     assert quick == read(log)
     assert len(quick.measurements) > 5_800
+
+
+def test_unittest_durations_give_times_with_or_without_verbose_lines():
+    durations = "\nSlowest test durations\n-------\n0.502s     test_a (m.T.test_a)\n\n-------\nRan 1 test in 1s\n"
+    assert rows(read("test_a (m.T.test_a) ... ok\n" + durations + durations)) == [
+        ("test_a (m.T.test_a)", "passed", 0.502),
+        ("test_a (m.T.test_a)", None, 0.502),
+    ]
+
+
+def test_a_unittest_name_may_hold_parameters_and_its_result_follow_output():
+    assert rows(read("test_a[1, x] (T) ... output ok (0.1s)")) == [("test_a[1, x] (T)", "passed", 0.1)]
+
+
+def test_a_failed_teardown_in_the_summary_overrides_a_pass():
+    assert rows(read("PASSED t.py::a\nERROR t.py::a - Boom")) == [("t.py::a", "error", None)]
+
+
+def test_pytest_timestamper_changes_nothing():
+    assert rows(read("[gw1] [ 93%] PASSED [2026-01-02 03:04:05] t.py::a ")) == [("t.py::a", "passed", None)]
+
+
+def test_a_log_copied_from_a_web_page_reads_the_same():
+    log = job_log("t.py::a PASSED [1.5s]")
+    assert read(log.replace(" ", "\N{NO-BREAK SPACE}")) == read(log)
