@@ -21,13 +21,15 @@ logger = logging.getLogger(__name__)
 def _broker() -> dict[str, Any]:
     if settings.REDIS_URL:
         options = {"socket_connect_timeout": 2, "socket_timeout": 10, "health_check_interval": 10}
-        return {"broker_url": settings.REDIS_URL, "broker_transport_options": options}
+        # A busy worker must not hoard the messages that would wake an idle one.
+        return {"broker_url": settings.REDIS_URL, "broker_transport_options": options, "worker_prefetch_multiplier": 1}
     QUEUE_FOLDER.mkdir(exist_ok=True)
     folders = dict.fromkeys(("data_folder_in", "data_folder_out", "control_folder"), str(QUEUE_FOLDER))
     return {
-        "broker_url": "filesystem://",
+        "broker_url": "filesystem://localhost",
         "broker_transport": "compilewatch.serving.embedded_queue:Transport",
         "broker_transport_options": folders | {"polling_interval": 0.1},
+        "worker_prefetch_multiplier": 16,  # with few, this queue hands over a message every two seconds
     }
 
 
@@ -44,7 +46,6 @@ app.conf.update(
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_max_memory_per_child=1_000_000,  # KiB; checked between tasks
-    worker_prefetch_multiplier=16,  # with few, the embedded queue hands over a message every two seconds
     worker_redirect_stdouts=False,
 )
 

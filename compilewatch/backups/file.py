@@ -5,7 +5,7 @@ It is gzipped JSON Lines. Objects give the structure, and each array is a row of
     {"format": "compilewatch-backup", "version": 1, "made_at": "…", "migrations": [["auth", "0001_initial"], …]}
     {"table": "auth_group", "columns": ["id", "name"]}
     [1, "developers"]
-    {"end": true, "rows": 1}
+    {"end": true, "tables": 1, "rows": 1}
 """
 
 import base64
@@ -47,13 +47,14 @@ def write(target: BinaryIO, migrations: Iterable[Migration], tables: Iterable[Ta
 
 def _lines(migrations: Iterable[Migration], tables: Iterable[Table]) -> Iterator[object]:
     yield {"format": FORMAT, "version": VERSION, "made_at": timezone.now(), "migrations": sorted(migrations)}
-    count = 0
+    counts = {"tables": 0, "rows": 0}
     for table in tables:
+        counts["tables"] += 1
         yield {"table": table.name, "columns": table.columns}
         for row in table.rows:
-            count += 1
+            counts["rows"] += 1
             yield row
-    yield {"end": True, "rows": count}
+    yield {"end": True, **counts}
 
 
 def _as_text(value: object) -> str:
@@ -74,7 +75,7 @@ class Reader:
 
     def __init__(self, source: BinaryIO) -> None:
         self._packed = gzip.GzipFile(fileobj=source, mode="rb")
-        self._count = 0
+        self._counts = {"tables": 0, "rows": 0}
         self._line: Any = None
         header = self._header()
         if header.get("version") != VERSION:
@@ -88,9 +89,10 @@ class Reader:
         """Read each table's rows before asking for the next."""
         self._advance()
         while isinstance(self._line, dict) and "table" in self._line:
+            self._counts["tables"] += 1
             yield Table(self._line["table"], self._line.get("columns", []), self._rows())
-        if self._line != {"end": True, "rows": self._count}:
-            raise damaged("rows are missing")
+        if self._line != {"end": True, **self._counts}:
+            raise damaged("lines are missing")
         self.check_rest()
 
     def check_rest(self) -> None:
@@ -111,7 +113,7 @@ class Reader:
 
     def _rows(self) -> Iterator[list[Any]]:
         while isinstance(self._advance(), list):
-            self._count += 1
+            self._counts["rows"] += 1
             yield self._line
 
     def _advance(self) -> object:

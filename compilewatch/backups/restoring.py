@@ -48,6 +48,8 @@ def _clear(migrations: set[file.Migration]) -> schema.Tables:
     if applied != migrations:
         schema.rebuild(tables, migrations)
         tables = schema.tables_after(migrations)
+        if connection.vendor == "postgresql":  # adding a foreign key makes its check immediate
+            _execute(["SET CONSTRAINTS ALL DEFERRED"])
     _execute(connection.ops.sql_flush(no_style(), list(tables)))
     return tables
 

@@ -29,9 +29,7 @@ def _save(target: BinaryIO) -> None:
     with _snapshot():
         migrations = schema.applied_migrations()
         if unknown := schema.unknown(migrations):
-            raise InputError(
-                f"a later version of compilewatch has migrated this database ({unknown[0]}). Use that one."
-            )
+            raise InputError(f"a later version of compilewatch has migrated this database ({unknown[0]}).")
         tables = schema.tables_after(migrations)
         file.write(target, migrations, (_table(tables[name]) for name in sorted(tables.keys() - _LEFT_OUT)))
 

@@ -1,4 +1,7 @@
-"""The tables as they were after a given set of migrations. Nothing here names a model, so new ones need no care."""
+"""The tables as they were after a given set of migrations. Nothing here names a model, so new ones need no care.
+
+Old backups open only for as long as released migrations are neither rewritten nor squashed.
+"""
 
 from typing import Any
 
@@ -18,9 +21,7 @@ def applied_migrations() -> set[Migration]:
 
 
 def unknown(migrations: set[Migration]) -> list[str]:
-    loader = MigrationLoader(None)
-    replaced = {key for squashed in loader.replacements.values() for key in squashed.replaces}
-    return sorted(".".join(key) for key in migrations - loader.disk_migrations.keys() - replaced)
+    return sorted(".".join(key) for key in migrations - MigrationLoader(None).disk_migrations.keys())
 
 
 def tables_after(migrations: set[Migration]) -> Tables:
@@ -39,10 +40,8 @@ def rebuild(tables: Tables, migrations: set[Migration]) -> None:
     with connection.schema_editor() as editor:
         for name in tables:
             editor.execute(editor.sql_delete_table % {"table": editor.quote_name(name)})
-    recorder = MigrationRecorder(connection)
-    recorder.flush()
-    # A squashed migration stands in for its parts unless some are applied, and a backup may lie between two parts.
+    MigrationRecorder(connection).flush()
     executor = MigrationExecutor(connection)
-    executor.loader = MigrationLoader(connection, replace_migrations=False)
-    parts = {key for key, migration in executor.loader.disk_migrations.items() if not migration.replaces}
-    executor.migrate(sorted(migrations & parts))
+    targets = executor.loader.graph.leaf_nodes()
+    plan = executor.migration_plan(targets, clean_start=True)
+    executor.migrate(targets, [(step, back) for step, back in plan if (step.app_label, step.name) in migrations])

@@ -13,8 +13,11 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
     def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
         """kombu's own writes in place, and a reader that gets there first takes the worker down."""
         draft = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4()}.draft"
-        draft.write_text(dumps(payload))
-        draft.rename(draft.with_suffix(f".{queue}.msg"))
+        try:
+            draft.write_text(dumps(payload))
+            draft.rename(draft.with_suffix(f".{queue}.msg"))
+        finally:
+            draft.unlink(missing_ok=True)  # left by a full disk
 
 
 class Transport(filesystem.Transport):  # type: ignore[misc]

@@ -13,14 +13,15 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
+from compilewatch.serving.tethered import STOP_SECONDS
 from ingest.errors import ServiceError
 
 ROLES = ("web", "worker", "beat")
-STOP_SECONDS = 5
 # A process that dies this often this fast will not be cured by another start.
 MAX_QUICK_DEATHS, QUICK_SECONDS = 5, 10
 
-_PYTHON = [sys.executable, "-P", "-m"]  # -P: a stray `ingest/` in the working folder must not shadow ours
+# -P: a stray `ingest/` in the working folder must not shadow ours.
+_PYTHON = [sys.executable, "-P", "-m", "compilewatch.serving.tethered"]
 _CELERY = [*_PYTHON, "celery", "--quiet", "--app", "compilewatch.celery"]
 
 
@@ -34,8 +35,13 @@ class Child:
     def start(self) -> None:
         # Celery warns at length when it runs as root, which in a container is usual.
         quiet = {"PYTHONWARNINGS": "ignore:You're running the worker with superuser"}
+        # Logs go to stderr. Stdout has only Celery's advice on Ctrl-C, which does not hold here.
         self.process = subprocess.Popen(
-            self.command, stdin=subprocess.DEVNULL, stdout=sys.stderr, pass_fds=self.inherited, env=quiet | os.environ
+            self.command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            pass_fds=self.inherited,
+            env=quiet | os.environ,
         )
         self.started = time.monotonic()
 

@@ -1,14 +1,20 @@
 """What must be in place before the processes start."""
 
+import errno
 import fcntl
 import shutil
 import socket
+import sys
+import time
+from pathlib import Path
 from typing import TextIO
 
 from django.conf import settings
 from django.contrib.auth.models import User
 
 from ingest.errors import InputError, ServiceError
+
+_PORT_WAIT_SECONDS = 2  # for the web server of a `serve` that was just killed to let go
 
 
 def claim_embedded_queue() -> TextIO:
@@ -26,10 +32,15 @@ def claim_embedded_queue() -> TextIO:
 
 def listen(host: str, port: int) -> socket.socket:
     """Bound here, so that a port in use gets a plain message, and requests wait while the web server starts."""
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise ServiceError(f"cannot listen on {host}:{port}: {error}. Choose another with --host or --port.") from None
+    deadline = time.monotonic() + _PORT_WAIT_SECONDS
+    while True:
+        try:
+            return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except (OSError, OverflowError) as error:
+            if getattr(error, "errno", None) != errno.EADDRINUSE or time.monotonic() > deadline:
+                advice = "Choose another with --host or --port."
+                raise ServiceError(f"cannot listen on {host}:{port}: {error}. {advice}") from None
+        time.sleep(0.1)
 
 
 def local_address(listener: socket.socket) -> str:
@@ -38,7 +49,9 @@ def local_address(listener: socket.socket) -> str:
     return f"http://{shown}:{port}"
 
 
-def login_advice(program: str) -> str:
+def login_advice() -> str:
     if User.objects.filter(is_superuser=True).exists():
         return ""
+    as_typed = {"manage.py": "python manage.py", "__main__.py": "python -m compilewatch"}
+    program = as_typed.get(Path(sys.argv[0]).name, "compilewatch")
     return f"Private repositories and the admin need a login. Make the first with: {program} createsuperuser"

@@ -1,9 +1,13 @@
 """One try at one piece of work, and what becomes of it."""
 
 import logging
+import time
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
+from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -25,24 +29,42 @@ logger = logging.getLogger(__name__)
 def attempt(work: Work, claims: Claims) -> None:
     row = claims.row(work)
     try:
-        import_string(KINDS[work.kind].handler)(work)
-    except Postponed as wait:
-        _release(row, not_before=wait.until, error=str(wait))
-    except (PassingError, OperationalError, InterfaceError, OSError) as error:  # a full disk passes, too
-        logger.warning("%s will be tried again: %s", work, error)
-        _record_fault(work, row, str(error), MAX_PASSING_FAULTS)
-    except (InputError, ServiceError) as error:
-        _record_fault(work, row, str(error), 1)
-    except Exception as error:
-        logger.exception("%s failed", work)
-        _record_fault(work, row, f"{type(error).__name__}: {error}", MAX_BUGS)
-    except KeyboardInterrupt:
+        _persist(_handle(work, row))
+    except (KeyboardInterrupt, SystemExit):  # It was asked to stop, which is not the work's fault.
         _release(row)
         raise
-    else:
-        _complete(work, row)
     finally:
         claims.drop(work)
+
+
+def _handle(work: Work, row: QuerySet[Work]) -> Callable[[], None]:
+    """Runs the handler, and returns the step that records how it ended."""
+    try:
+        import_string(KINDS[work.kind].handler)(work)
+    except Postponed as wait:
+        return partial(_release, row, not_before=wait.until, error=str(wait))
+    except (PassingError, OperationalError, InterfaceError, OSError) as error:  # a full disk passes, too
+        logger.warning("%s will be tried again: %s", work, error)
+        return partial(_record_fault, work, row, str(error), MAX_PASSING_FAULTS)
+    except (InputError, ServiceError) as error:
+        return partial(_record_fault, work, row, str(error), 1)
+    except Exception as error:
+        logger.exception("%s failed", work)
+        return partial(_record_fault, work, row, f"{type(error).__name__}: {error}", MAX_BUGS)
+    return partial(_complete, work, row)
+
+
+def _persist(record: Callable[[], None]) -> None:
+    """Waits out a database that restarts or is full. Otherwise the lease would lapse, and count as a death."""
+    deadline = time.monotonic() + settings.LEASE_SECONDS
+    while True:
+        try:
+            return record()
+        except (OperationalError, InterfaceError):
+            if connection.in_atomic_block or time.monotonic() > deadline:
+                raise
+            connection.close()
+            time.sleep(0.25)
 
 
 def _release(row: QuerySet[Work], **changes: Any) -> None:
@@ -61,8 +83,6 @@ def _complete(work: Work, row: QuerySet[Work]) -> None:
 
 
 def _record_fault(work: Work, row: QuerySet[Work], message: str, allowed: int) -> None:
-    if not connection.in_atomic_block:
-        connection.close_if_unusable_or_obsolete()
     periodic = work.kind in KINDS and KINDS[work.kind].every_seconds
     failed = work.faults + 1 >= allowed and not periodic
     delay = 0 if failed else min(2 ** min(work.faults, 12), MAX_DELAY_SECONDS)

@@ -39,21 +39,27 @@ class Claims:
     def __init__(self) -> None:
         self.owner = f"{_machine()} {os.getpid()} {uuid.uuid4().hex[:8]}"
         self._held: set[int] = set()
-        self._last_repository = 0
+        self._last_served: dict[int, int] = {}  # priority → repository
 
     def take(self, scope: QuerySet[Work]) -> Work | None:
         """The most urgent work that is due. Repositories take turns within a priority."""
         due = scope.filter(owner="", failed=False, not_before__lte=timezone.now())
-        while first := due.order_by("priority", "repository_id", "id").values_list("pk", "priority").first():
-            peers = due.filter(priority=first[1], repository_id__gt=self._last_repository)
-            pk = peers.order_by("repository_id", "id").values_list("pk", flat=True).first() or first[0]
-            if not due.filter(pk=pk).update(owner=self.owner, lease_until=_lease_end(), batching=False):
+        while (priority := due.order_by("priority").values_list("priority", flat=True).first()) is not None:
+            pk = self._next_in_turn(due.filter(priority=priority), self._last_served.get(priority))
+            if pk is None or not due.filter(pk=pk).update(owner=self.owner, lease_until=_lease_end(), batching=False):
                 continue
             if work := Work.objects.select_related("repository").filter(pk=pk).first():
                 self._held.add(pk)
-                self._last_repository = work.repository_id or self._last_repository
+                self._last_served[priority] = work.repository_id or 0
                 return work
         return None
+
+    @staticmethod
+    def _next_in_turn(peers: QuerySet[Work], last: int | None) -> int | None:
+        """Work of no repository has the first turn of a round. The databases would not agree where to sort it."""
+        ids = peers.order_by("repository_id", "id").values_list("pk", flat=True)
+        later = None if last is None else ids.filter(repository_id__gt=last).first()
+        return later or ids.filter(repository=None).first() or ids.first()
 
     def row(self, work: Work) -> QuerySet[Work]:
         """Empty if the lease ran out and someone else took the work."""
@@ -69,7 +75,8 @@ class Claims:
         def beat() -> None:
             while not stopped.wait(settings.LEASE_SECONDS / 4):
                 try:
-                    Work.objects.filter(pk__in=self._held.copy(), owner=self.owner).update(lease_until=_lease_end())
+                    for pk in self._held.copy():  # one by one: locking several rows could deadlock with `enqueue`
+                        Work.objects.filter(pk=pk, owner=self.owner).update(lease_until=_lease_end())
                     if as_worker:
                         note_worker()
                 except Error as error:

@@ -11,11 +11,12 @@ from django.utils import timezone
 from ingest.errors import ServiceError
 from ingest.models import Repository, Work
 from ingest.work.attempts import attempt
-from ingest.work.kinds import KINDS
+from ingest.work.kinds import KINDS, Priority
 from ingest.work.leases import Claims, note_worker, reclaim_abandoned
 from ingest.work.queue import schedule_periodic
 
 THREADS = 12
+BACKFILL_THREADS = 10  # the rest stay free for a comment or a fresh run
 SHIFT_SECONDS = 60
 _PAUSE_SECONDS = 0.1
 
@@ -25,7 +26,8 @@ def work_off() -> bool:
     note_worker()
     schedule_periodic()
     deadline = time.monotonic() + SHIFT_SECONDS
-    _run_due(Work.objects.all(), lambda: time.monotonic() < deadline, as_worker=True)
+    known = Work.objects.filter(kind__in=KINDS)  # during an upgrade, the rest is for newer workers
+    _run_due(known, lambda: time.monotonic() < deadline, as_worker=True)
     return time.monotonic() >= deadline
 
 
@@ -59,7 +61,7 @@ def _run_due(scope: QuerySet[Work], keep_going: Callable[[], bool], *, as_worker
     threaded = [name for name, kind in KINDS.items() if kind.threaded]
     with claims.heartbeat(as_worker=as_worker), ThreadPoolExecutor(THREADS, "work") as pool:
         while keep_going():
-            work = claims.take(scope if len(running) < THREADS else scope.exclude(kind__in=threaded))
+            work = claims.take(_with_room(scope, threaded, len(running)))
             if work is None and not running:
                 break
             if work is None:
@@ -73,6 +75,14 @@ def _run_due(scope: QuerySet[Work], keep_going: Callable[[], bool], *, as_worker
             done += work is not None
             running = {future for future in running if not _has_ended(future)}
     return done
+
+
+def _with_room(scope: QuerySet[Work], threaded: list[str], running: int) -> QuerySet[Work]:
+    if running >= THREADS:
+        return scope.exclude(kind__in=threaded)
+    if running >= BACKFILL_THREADS:
+        return scope.exclude(kind__in=threaded, priority__gte=Priority.BACKFILL)
+    return scope
 
 
 def _has_ended(future: Future[None]) -> bool:

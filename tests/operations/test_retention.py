@@ -111,7 +111,9 @@ def test_an_open_pull_request_keeps_its_runs_and_base_and_a_closed_one_its_repor
     repository = load_long_ago(daily() + pulls)
     repository.pulls.create(number=1, open=False)
     repository.pulls.create(number=2, open=True)
-    comparisons = PullComparison.objects.order_by("pull").values_list("pull", "verdict", "base_run", "before")
+    comparisons = (
+        PullComparison.objects.exclude(pull=2).order_by("pull").values_list("pull", "verdict", "base_run", "before")
+    )
     before = list(comparisons.all())
     command("prune")
     assert with_detail() == WEEKLY | WINDOW | {16, 17, 18, 19}

@@ -1,0 +1,29 @@
+"""Runs a module as `python -m` would, and ends it if `serve` is killed, so that no orphan holds the port or works on.
+
+Standard input is a pipe that `serve` holds open and never writes to.
+"""
+
+import os
+import runpy
+import signal
+import sys
+import threading
+import time
+
+STOP_SECONDS = 5
+
+
+def _stop_with_parent() -> None:
+    os.read(0, 1)
+    for number in (signal.SIGQUIT, signal.SIGKILL):
+        os.kill(os.getpid(), number)
+        time.sleep(STOP_SECONDS)
+
+
+if __name__ == "__main__":
+    # Ctrl-C reaches the whole group. Until the module has its own handler, stopping it is left to `serve`.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGQUIT, lambda *_: os._exit(0))  # by default it dumps core
+    threading.Thread(target=_stop_with_parent, name="tether", daemon=True).start()
+    del sys.argv[0]
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

@@ -1,0 +1,61 @@
+import os
+import signal
+import socket
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.processes import child, living
+from tests.support.product import Product, free_port, wait_for
+
+
+@pytest.fixture
+def product(tmp_path):
+    """On SQLite and the embedded queue, whatever the rest of the suite runs on."""
+    return Product(tmp_path, COMPILEWATCH_WORKERS="1")
+
+
+def workers_seen(product):
+    with closing(sqlite3.connect(product.folder / "home" / "compilewatch.sqlite3")) as database:
+        return {int(name.rpartition(" ")[2]) for (name,) in database.execute("SELECT name FROM ingest_worker")}
+
+
+def test_it_is_alone_in_its_home_and_ctrl_c_leaves_nothing(product):
+    with product.serve() as server:
+        wait_for(lambda: workers_seen(product))
+        assert "another `serve`" in product.run("serve", "--port", free_port(), status=2).stderr
+        assert server.is_ready()
+        os.killpg(server.process.pid, signal.SIGINT)
+        assert server.process.wait(60) == 0
+        wait_for(lambda: not living(server))
+    assert server.log.read_text().splitlines() == [
+        f"compilewatch is at {server.url}/ (Ctrl-C stops it)",
+        "Private repositories and the admin need a login. Make the first with: python -m compilewatch createsuperuser",
+    ]
+
+
+def test_it_replaces_a_dead_worker_and_leaves_no_orphan_when_killed_itself(product):
+    with product.serve() as server:
+        first = wait_for(lambda: workers_seen(product))
+        child(server, "worker").kill()
+        wait_for(lambda: workers_seen(product) - first)
+        assert not first & {process.pid for process in living(server)}
+        server.process.kill()
+        wait_for(lambda: not living(server))
+        socket.create_server(("127.0.0.1", int(server.url.rpartition(":")[2]))).close()
+
+        (product.folder / "home" / "queue" / "1_cut.compilewatch.msg").write_text('{"body": ')
+        earlier = workers_seen(product)
+        with product.serve() as again:
+            wait_for(lambda: workers_seen(product) - earlier)
+            again.process.terminate()
+            assert again.process.wait(60) == 0
+            wait_for(lambda: not living(again))
+    assert "Traceback" not in again.log.read_text()
+
+
+def test_what_cannot_start_says_what_to_change(product):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "--port" in product.run("serve", "--port", taken.getsockname()[1], status=1).stderr
+    assert "needs REDIS_URL" in product.run("serve", "--only", "worker", status=2).stderr
