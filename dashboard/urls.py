@@ -1,11 +1,64 @@
 from django.urls import include, path, re_path
 
-from dashboard.views import assets
+from dashboard.views import (
+    assets,
+    caches,
+    compare,
+    findings,
+    item,
+    job,
+    nightly,
+    pulls,
+    repositories,
+    repository,
+    runs,
+    setup,
+    shards,
+)
 
 # Every view here must be a `repository_view`; a test walks the list as a stranger.
-repository_pages = []
+repository_pages = [
+    path("", repository.overview),
+    path("sync/", repository.sync_progress),
+    path("jobs.csv", repository.jobs_csv),
+    path("jobs/<int:stream_id>/", job.job),
+    path("jobs/<int:stream_id>/items.csv", job.items_csv),
+    path("jobs/<int:stream_id>/items/<int:item_id>/", item.item),
+    path("jobs/<int:stream_id>/items/<int:item_id>/runs.csv", item.readings_csv),
+    path("findings/", findings.inbox),
+    path("findings.csv", findings.inbox_csv),
+    path("findings/triage/", findings.triage),
+    path("findings/<int:finding_id>/", findings.finding),
+    path("findings/<int:finding_id>/items.csv", findings.items_csv),
+    path("runs/", runs.run_list),
+    path("runs.csv", runs.run_list_csv),
+    path("runs/<int:run_id>/", runs.run_page),
+    path("runs/<int:run_id>/jobs.csv", runs.jobs_csv),
+    path("runs/<int:run_id>/items.csv", runs.items_csv),
+    path("compare/", compare.compare_page),
+    path("compare/<slug:table>.csv", compare.compare_csv),
+    path("pulls/", pulls.pull_list),
+    path("pulls.csv", pulls.pull_list_csv),
+    path("pulls/<int:number>/", pulls.pull_page),
+    path("pulls/<int:number>/<slug:table>.csv", pulls.pull_csv),
+    path("caches/", caches.caches_page),
+    path("caches/jobs.csv", caches.uses_csv),
+    path("caches/entries.csv", caches.entries_csv),
+    path("shards/", shards.shards_page),
+    path("shards/balance.csv", shards.balance_csv),
+    path("shards/plan.csv", shards.plan_csv),
+    path("shards/plan.json", shards.plan_json),
+    path("shards/test_durations.json", shards.durations_file),
+    path("nightly/", nightly.nightly_page),
+    path("nightly/models.csv", nightly.models_csv),
+    path("nightly/nights.csv", nightly.nights_csv),
+    path("setup/", setup.setup_page),
+    path("setup/jobs.csv", setup.coverage_csv),
+    path("setup/left-out.csv", setup.left_out_csv),
+]
 
 urlpatterns = [
+    path("", repositories.repositories),
     path("static/plotly.min.js", assets.plotly_js, name="plotly"),
     re_path(r"^r/(?P<repo>[\w.-]+/[\w.-]+)/", include(repository_pages)),
 ]

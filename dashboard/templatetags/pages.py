@@ -69,7 +69,7 @@ def number(count: Any) -> str:
 
 @register.filter
 def counted(count: Any, noun: str) -> str:
-    return units.counted(count or 0, noun)
+    return units.counted(int(count or 0), noun)
 
 
 @register.filter

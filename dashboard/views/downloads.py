@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import chain, islice
 
@@ -22,6 +22,11 @@ def csv_response(name: str, header: Sequence[str], rows: Iterable[Sequence[objec
     filename = f"{slugify(name.replace('/', '-'))[:100] or 'table'}.csv"
     response["Content-Disposition"] = str(content_disposition_header(True, filename))
     return response
+
+
+def params_text(params: Mapping[str, str] | None) -> str:
+    """A model's params for one cell: `dtype=float32 mode=training`."""
+    return " ".join(f"{name}={value}" for name, value in (params or {}).items())
 
 
 def _chunks(rows: Iterator[Sequence[object]]) -> Iterator[str]:

@@ -1,0 +1,92 @@
+"""The picture that goes with a finding."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dashboard import units
+from dashboard.charts.figures import color, duration_axis, figure, hover, marker_line, numbers, plain, series_style
+from dashboard.charts.item import count_axis, stepped
+from dashboard.charts.run_axis import RunAxis
+from dashboard.queries.evidence import Evidence
+from dashboard.queries.job import RunTotals
+from dashboard.queries.scope import Scope
+from ingest.results import Json
+
+Lines = list[tuple[str, list[float | None]]]
+
+
+def evidence_chart(scope: Scope, evidence: Evidence) -> tuple[str, Json | None]:
+    """Its title, and the figure: the series in which the finding shows best, around the run where it began."""
+    finding = evidence.finding
+    if not evidence.parts:
+        return "", None
+    if finding.type == "graph-breaks" and (lines := _item_lines(evidence, _breaks(evidence))):
+        return "Graph breaks and recompiles", _figure(scope, evidence, lines, counts=True)
+    if finding.type == "slow-shard" and (lines := _shard_lines(evidence)):
+        return "Each shard's wall time", _figure(scope, evidence, lines)
+    wall: Lines = [("The whole job", [RunTotals.of(part).wall_seconds for part in evidence.parts])]
+    lines = _item_lines(evidence, evidence.history.cost())
+    if finding.type == "bottleneck" or "split" in finding.evidence or not lines:
+        return "The job's wall time", _figure(scope, evidence, wall + lines)
+    many = len(finding.items) > len(lines)
+    return f"The {len(lines)} items most affected" if many else "Time, run by run", _figure(scope, evidence, lines)
+
+
+def _breaks(evidence: Evidence) -> np.ndarray:
+    counts = np.stack([evidence.history.number(name) for name in ("graph_breaks", "recompiles")])
+    return np.where(np.isnan(counts).all(axis=0), np.nan, np.nansum(counts, axis=0))
+
+
+def _item_lines(evidence: Evidence, values: np.ndarray) -> Lines:
+    columns = {item: column for column, item in enumerate(evidence.history.items.tolist())}
+    charted = [change for change in evidence.charted_items if change["item"] in columns]
+    namesakes = len({change["name"] for change in charted}) < len(charted)
+    lines = [(_short_name(change, namesakes), numbers(values[:, columns[change["item"]]])) for change in charted]
+    return [(name, series) for name, series in lines if any(value is not None for value in series)]
+
+
+def _short_name(change: Json, with_params: bool) -> str:
+    path, bracket, parameters = change["name"].partition("[")
+    name = path.rpartition("::")[2].rpartition("/")[2] + bracket + parameters
+    return " · ".join([name, *(change.get("params") or {}).values()]) if with_params else str(name)
+
+
+def _shard_lines(evidence: Evidence) -> Lines:
+    runs = [{job.job_name.shard: job.seconds or job.item_seconds for job in part.jobs} for part in evidence.parts]
+    shards = sorted({shard for run in runs for shard in run if shard is not None})
+    return [(f"Shard {shard}", [run.get(shard) for run in runs]) for shard in shards]
+
+
+def _figure(scope: Scope, evidence: Evidence, lines: Lines, counts: bool = False) -> Json | None:
+    values = [value for _, series in lines for value in series if value is not None]
+    if not values:
+        return None
+    axis = RunAxis([part.run for part in evidence.parts])
+    say: Callable[[float | None], str] = (lambda count: f"{count or 0:.0f}") if counts else units.duration
+    traces = [
+        axis.line(
+            plain(name, 48),
+            [(place, value, hover(say(value), name)) for place, value in enumerate(series)],
+            lambda place: scope.url("runs", axis.runs[place].pk),
+            stepped(series_style(index)) if counts else series_style(index),
+        )
+        for index, (name, series) in enumerate(lines)
+    ]
+    up = count_axis(max(values)) if counts else duration_axis(values)
+    return figure(traces, 320, xaxis=axis.layout(), yaxis=up, shapes=_stretch(evidence, axis), showlegend=True)
+
+
+def _stretch(evidence: Evidence, axis: RunAxis) -> list[Json]:
+    """Shades the runs that the finding spans."""
+    finding = evidence.finding
+    first = axis.place_of(finding.first_run)
+    if not first:
+        return []
+    better = finding.type == "improvement"
+    end = axis.place_of(finding.end_run) if finding.end_run and not better else None
+    token = "good" if better else "bad"
+    span = {"x0": first - 0.5, "x1": (end or len(axis.runs)) - 0.5, "yref": "paper", "y0": 0, "y1": 1}
+    shade = {"type": "rect", "layer": "below", "fillcolor": color(token), "opacity": 0.07, "line": {"width": 0}}
+    label = f"#{finding.pull}" if finding.pull else finding.first_run.sha[:7]
+    return [shade | span, marker_line(first - 0.5, f"{label} ", token)]

@@ -1,0 +1,117 @@
+"""An item's times and counts, run by run."""
+
+from collections.abc import Callable
+
+from dashboard import units
+from dashboard.analysis.timings import Band
+from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, series_style
+from dashboard.charts.run_axis import MARK_AXIS, Mark, RunAxis
+from dashboard.queries.item import ItemPage, Reading
+from dashboard.queries.scope import Scope
+from ingest.results import Json
+
+COUNTS = {"graph_breaks": "Graph breaks", "recompiles": "Recompiles"}
+
+
+def time_chart(scope: Scope, page: ItemPage, field: str) -> Json | None:
+    """`field` is `seconds` or `compile_seconds`. Cold and warm runs are series of their own."""
+    series = page.series
+    if not series.measures(field):
+        return None
+    axis = RunAxis([part.run for part in page.sample.parts])
+    groups: dict[str, list[Reading]] = {"Warm": [], "Cold": [], "Failed": []}
+    for reading in series.readings:
+        if reading.outcome != "skipped":
+            groups["Failed" if reading.failed else "Cold" if reading.cold else "Warm"].append(reading)
+    lines = [
+        axis.line(
+            "Runs" if name == "Warm" and not series.has_cold else name,
+            [(reading.row, getattr(reading, field), _describe(reading, field)) for reading in readings],
+            _run_address(scope, page),
+            _style(name, joined=len(readings) == max(map(len, groups.values()))),
+        )
+        for name, readings in groups.items()
+        if readings
+    ]
+    bands = _bands(page, groups) if field == series.judged else []
+    marks, shapes = _marks(scope, page, axis)
+    seconds = duration_axis(value for trace in lines + bands for value in trace["y"])
+    layout: Json = {"xaxis": axis.layout(), "yaxis": seconds, "yaxis2": MARK_AXIS, "legend": {"traceorder": "normal"}}
+    return figure(bands + lines + marks, shapes=shapes, showlegend=True, **layout)
+
+
+def count_chart(scope: Scope, page: ItemPage) -> Json | None:
+    """None unless the item ever broke its graph or recompiled."""
+    readings = page.series.readings
+    highest = max((getattr(reading, field) or 0 for reading in readings for field in COUNTS), default=0)
+    if not highest:
+        return None
+    axis, lines = RunAxis([part.run for part in page.sample.parts]), []
+    for index, (field, name) in enumerate(COUNTS.items()):
+        counts = [(reading.row, getattr(reading, field)) for reading in readings]
+        points = [(row, count, hover(f"{name}: {count or 0:.0f}")) for row, count in counts]
+        lines.append(axis.line(name, points, _run_address(scope, page), stepped(series_style(index))))
+    return figure(lines, 200, xaxis=axis.layout(), yaxis=count_axis(highest), showlegend=True)
+
+
+def stepped(style: Json) -> Json:
+    return style | {"line": style["line"] | {"shape": "hv"}}
+
+
+def count_axis(highest: float) -> Json:
+    return {"rangemode": "tozero", "fixedrange": True, "dtick": max(1, round(highest / 4))}
+
+
+def _run_address(scope: Scope, page: ItemPage) -> Callable[[int], str]:
+    jobs = {reading.row: reading.job for reading in page.series.readings}
+    return lambda row: scope.url("runs", jobs[row].run_id, job=jobs[row].pk)
+
+
+def _style(group: str, joined: bool) -> Json:
+    token, symbol = {"Warm": ("warm", "circle"), "Cold": ("cold", "square"), "Failed": ("bad", "x")}[group]
+    style: Json = {"line": {"color": color(token), "width": 1.5}, "marker": {"color": color(token), "symbol": symbol}}
+    style["marker"]["size"] = 5 if joined else 8
+    return style if joined and group != "Failed" else style | {"mode": "markers"}
+
+
+def _describe(reading: Reading, field: str) -> str:
+    counted = reading.cache_hits is not None or reading.cache_misses is not None
+    cache = counted and f"{reading.cache_hits or 0:.0f} cache hits, {reading.cache_misses or 0:.0f} misses"
+    return hover(units.duration(getattr(reading, field)), reading.failed and reading.outcome, cache)
+
+
+def _bands(page: ItemPage, groups: dict[str, list[Reading]]) -> list[Json]:
+    """Each from the first to the last run in its state."""
+    spans = {cold: groups["Cold" if cold else "Warm"] for cold in page.series.bands}
+    traces = [_band(page.series.bands[cold], range(own[0].row, own[-1].row + 1)) for cold, own in spans.items() if own]
+    return [trace | {"showlegend": not index} for index, trace in enumerate(traces)]
+
+
+def _band(band: Band, rows: range) -> Json:
+    known = [row for row in rows if band.expected[row] == band.expected[row]]
+    return {
+        "type": "scatter",
+        "mode": "none",
+        "name": "Usual noise",
+        "legendgroup": "noise",
+        "legendrank": 2000,
+        "x": known + known[::-1],
+        "y": numbers([*band.high[known], *band.low[known[::-1]]]),
+        "fill": "toself",
+        "fillcolor": color("band"),
+        "hoverinfo": "skip",
+    }
+
+
+def _marks(scope: Scope, page: ItemPage, axis: RunAxis) -> tuple[list[Json], list[Json]]:
+    pins = [Mark(pin.run, f"{pin.run.sha[:7]} {pin.note}", scope.url("runs", pin.run_id)) for pin in page.pins]
+    upgrades = [
+        Mark(run, "; ".join(f"{d.key} {d.old} → {d.new}" for d in moved), scope.url("runs", run.pk))
+        for run, moved in page.upgrades
+    ]
+    found = (
+        axis.marks("Dependency change", upgrades, "runner", "diamond"),
+        axis.marks("Baseline pin", pins, "code", "square"),
+        axis.finding_marks(page.findings, scope.url),
+    )
+    return [trace for traces, _ in found for trace in traces], [shape for _, shapes in found for shape in shapes]

@@ -1,0 +1,95 @@
+"""What stands behind one finding."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import QuerySet
+
+from dashboard.analysis.cache_keys import Span, mark_keys
+from dashboard.analysis.history import History
+from dashboard.loading import branch_runs, runs_of
+from dashboard.models import Finding, PullComparison
+from dashboard.queries.sampling import affordable_runs, snapshots_of, spread
+from dashboard.queries.snapshots import Snapshot, read_history
+from ingest.models import Commit, Run, Stream
+from ingest.results import Json
+from ingest.store import load_catalogue
+
+CHARTED_ITEMS = 5
+RUNS_BEFORE, RUNS_AFTER = 25, 40
+MOST_COMMITS = 10
+
+
+@dataclass
+class Evidence:
+    finding: Finding
+
+    @cached_property
+    def parts(self) -> list[Snapshot]:
+        """The runs that lead up to it, then those since: on a pull request, its base's and then its own."""
+        finding, stream = self.finding, self.finding.stream
+        if finding.pull:
+            base_stream, base = self._base()
+            own = runs_of(stream).filter(pull=finding.pull)
+            return snapshots_of(base_stream, _last(base, RUNS_BEFORE)) + snapshots_of(stream, _last(own, RUNS_AFTER))
+        runs, start = branch_runs(stream, finding.branch), finding.first_run.position
+        later = runs.filter(position__gte=start).values_list("key", flat=True)
+        # Drift is spread over all the runs since the pin.
+        after = spread(list(later), affordable_runs(stream)) if finding.type == "drift" else list(later[:RUNS_AFTER])
+        return snapshots_of(stream, [*_last(runs.filter(position__lt=start), RUNS_BEFORE), *after])
+
+    @cached_property
+    def history(self) -> History:
+        """Of its largest items."""
+        repository = self.finding.repository
+        labels = load_catalogue(repository).labels_of(change["item"] for change in self.charted_items)
+        return read_history(repository, self.parts, labels)
+
+    @property
+    def charted_items(self) -> list[Json]:
+        return list(self.finding.items[:CHARTED_ITEMS])
+
+    @cached_property
+    def changes(self) -> list[tuple[str, str, str]]:
+        """What differed in the environment: name, old value and new."""
+        evidence = self.finding.evidence
+        moved = [(name, old, new) for name, (old, new) in evidence.get("environment", {}).items()]
+        # A cache key's changed parts are pairs, and are shown in the keys themselves.
+        return moved + [tuple(change) for change in evidence.get("changes", []) if len(change) == 3]
+
+    @property
+    def keys(self) -> tuple[list[Span], list[Span]] | None:
+        """The last key that worked and the one that missed, with the differing parts marked."""
+        key, good = self.finding.evidence.get("key"), self.finding.evidence.get("last_good_key")
+        return mark_keys(good or key, key) if key else None
+
+    @property
+    def commit_range(self) -> tuple[str, str] | None:
+        finding = self.finding
+        old = finding.evidence.get("before_sha") or (finding.previous_run.sha if finding.previous_run else None)
+        new = finding.evidence.get("after_sha") or finding.first_run.sha
+        return (old, new) if old and old != new else None
+
+    def commits(self) -> list[Commit]:
+        """The known commits of the range, newest first."""
+        found: list[Commit] = []
+        old, sha = self.commit_range or ("", "")
+        while sha and sha != old and len(found) < MOST_COMMITS:
+            commit = self.finding.repository.commits.filter(sha=sha).first()
+            found += [commit] if commit else []
+            sha = commit.parents[0] if commit and commit.parents and not self.finding.pull else ""
+        return [commit for commit in found if commit.message]
+
+    def _base(self) -> tuple[Stream, QuerySet[Run]]:
+        finding, stream = self.finding, self.finding.stream
+        compared = PullComparison.objects.filter(repository=finding.repository, pull=finding.pull, stream=stream)
+        comparison = compared.select_related("base_run").first()
+        base = (comparison.base_run if comparison else None) or finding.previous_run
+        if not base:
+            return stream, Run.objects.none()
+        stream = stream.counterpart or stream
+        return stream, branch_runs(stream, base.branch).filter(position__lte=base.position)
+
+
+def _last(runs: QuerySet[Run], count: int) -> list[str]:
+    return list(runs.reverse().values_list("key", flat=True)[:count])

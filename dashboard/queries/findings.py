@@ -1,0 +1,135 @@
+"""Findings for lists: what each costs a week, and the inbox's filters."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Count, Max, Min, Q, QuerySet
+
+from dashboard.analysis.events import CAUSES, TYPES
+from dashboard.analysis.steps import LEAST_BEFORE
+from dashboard.models import Finding, Preferences, Triage
+from dashboard.queries.scope import Scope, plain_text, whole_number
+from ingest.models import Job, Role, Stream
+
+WEEK = timedelta(days=7)
+RATE_PERIOD = 4 * WEEK
+
+NEEDING_ATTENTION = Q(over=False, triage__in=["", Triage.ACKNOWLEDGED]) & ~Q(type="improvement")
+STATES = {
+    "open": ("Open", NEEDING_ATTENTION),
+    "accepted": ("Accepted", Q(over=False, triage=Triage.ACCEPTED)),
+    "dismissed": ("Dismissed", Q(over=False, triage=Triage.DISMISSED)),
+    "closed": ("Closed", Q(over=True) & ~Q(type="improvement")),
+    "improved": ("Improvements", Q(type="improvement")),
+    "all": ("All", Q(pk__isnull=False)),
+}
+PLACES = {"branch": "The branch", "pulls": "Pull requests", "all": "Both"}
+
+
+@dataclass
+class Costed:
+    finding: Finding
+    runs_per_week: float | None = None
+
+    @property
+    def weekly_seconds(self) -> float | None:
+        """None for what costs nothing now: a finding that is over, or that has not left its pull request."""
+        finding = self.finding
+        if finding.over or finding.pull or finding.seconds_lost is None or not self.runs_per_week:
+            return None
+        return finding.seconds_lost * self.runs_per_week
+
+
+@dataclass(frozen=True)
+class Inbox:
+    """The filters of the findings page. A value that is not on offer means the default."""
+
+    scope: Scope
+    state: str = "open"
+    place: str = "branch"
+    type: str = ""
+    cause: str = ""
+    job: int | None = None
+    text: str = ""
+
+    @classmethod
+    def from_query(cls, scope: Scope, query: Mapping[str, object]) -> "Inbox":
+        offered = {"state": STATES, "place": PLACES, "type": TYPES, "cause": (*CAUSES, "unknown")}
+        chosen = {name: str(query[name]) for name, values in offered.items() if query.get(name) in values}
+        return cls(scope, job=whole_number(query.get("job")), text=plain_text(query.get("q")), **chosen)
+
+    @property
+    def query(self) -> dict[str, object]:
+        given = {"state": self.state, "place": self.place, "type": self.type, "cause": self.cause, "job": self.job}
+        return {name: value for name, value in (given | {"q": self.text}).items() if value}
+
+    def counts(self) -> list[tuple[str, str, int]]:
+        """Each state, its label, and how many findings it has under the other filters."""
+        counts = self._matching().aggregate(**{name: Count("pk", filter=test) for name, (_, test) in STATES.items()})
+        return [(name, label, counts[name]) for name, (label, _) in STATES.items()]
+
+    def ranked_ids(self) -> list[int]:
+        """Open findings by what they cost a week; others newest first."""
+        found = self._matching().filter(STATES[self.state][1])
+        if self.state != "open":
+            return list(found.values_list("pk", flat=True))
+        rows = list(found.values_list("pk", "stream_id", "pull", "seconds_lost"))
+        rates = runs_per_week(self.scope, {stream for _, stream, _, _ in rows})
+        cost = {pk: (not pull, (lost or 0) * (1 if pull else rates.get(stream, 0))) for pk, stream, pull, lost in rows}
+        return sorted(cost, key=cost.__getitem__, reverse=True)
+
+    def _matching(self) -> QuerySet[Finding]:
+        scope = self.scope
+        on_branch, on_pulls = Q(pull=None, branch=scope.branch), Q(pull__isnull=False)
+        found = Finding.objects.listed(scope.repository).filter(
+            {"branch": on_branch, "pulls": on_pulls, "all": on_branch | on_pulls}[self.place], in_period(scope)
+        )
+        wanted = {"type": self.type, "cause": self.cause, "stream": self.job}
+        found = found.filter(**{name: "" if value == "unknown" else value for name, value in wanted.items() if value})
+        return found.filter(Q(summary__icontains=self.text) | Q(job__icontains=self.text)) if self.text else found
+
+
+def in_period(scope: Scope) -> Q:
+    """What is still open on a branch belongs to every period, however long ago it began."""
+    return Q(over=False, pull=None) | Q(first_run__position__gte=scope.since) | Q(end_run__position__gte=scope.since)
+
+
+def costed(scope: Scope, ids: Sequence[int]) -> list[Costed]:
+    """In the order of `ids`, without their items and evidence, which may be very long."""
+    found = Finding.objects.select_related("first_run", "stream", "triaged_by").defer("items", "evidence").in_bulk(ids)
+    rates = runs_per_week(scope, {finding.stream_id for finding in found.values()})
+    return [Costed(found[pk], rates.get(found[pk].stream_id)) for pk in ids if pk in found]
+
+
+def findings_of(scope: Scope, stream: Stream, limit: int = 50) -> QuerySet[Finding]:
+    """The stream's newest findings on the branch, for marking on its charts."""
+    found = Finding.objects.listed(scope.repository).filter(in_period(scope), stream=stream, branch=scope.branch)
+    return found.filter(pull=None).exclude(triage=Triage.DISMISSED).select_related("previous_run")[:limit]
+
+
+def runs_per_week(scope: Scope, stream_ids: Iterable[int]) -> dict[int, float]:
+    """Over the last four weeks. Pull requests pay for what is on the default branch, so there their runs count too."""
+    paying = Q(run__role=Role.HISTORY, run__branch=scope.branch)
+    if scope.branch == scope.repository.default_branch:
+        paying |= Q(run__role=Role.PULL)
+    jobs = Job.objects.filter(paying, job_name__stream__in=list(stream_ids), started__gte=scope.until - RATE_PERIOD)
+    spans = jobs.values_list("job_name__stream").annotate(Count("run", distinct=True), Min("started"), Max("started"))
+    return {stream: weekly_rate(runs, max(last, scope.until) - first) for stream, runs, first, last in spans.order_by()}
+
+
+def weekly_rate(count: int, span: timedelta) -> float:
+    """`span` reaches from the first to the last of them. A burst within one day is not taken to go on all week."""
+    return max(count - 1, 1) * (WEEK / max(span, timedelta(days=1) if count > 1 else WEEK))
+
+
+def runs_to_judge(scope: Scope) -> int:
+    """The least history in which a step can be seen."""
+    return LEAST_BEFORE + Preferences.of(scope.repository).thresholds().min_runs
+
+
+def open_counts(scope: Scope) -> Counter[int]:
+    """By stream, the branch's findings that need attention."""
+    found = scope.repository.findings.filter(NEEDING_ATTENTION, withdrawn=False, pull=None, branch=scope.branch)
+    return Counter(found.values_list("stream_id", flat=True))

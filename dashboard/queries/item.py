@@ -1,0 +1,161 @@
+"""One item's history in one job."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dashboard.analysis.history import History, Point
+from dashboard.analysis.surroundings import NEARBY_RUNS, Difference, change_hints, differences
+from dashboard.analysis.timings import Band, fit_timings
+from dashboard.models import Finding, Pin, Preferences
+from dashboard.queries.findings import findings_of
+from dashboard.queries.sampling import Sample, latest_snapshots, sample_stream
+from dashboard.queries.scope import Scope
+from dashboard.queries.snapshots import Snapshot, read_history
+from dashboard.queries.totals import Trend
+from ingest.catalogue import Catalogue, Ids
+from ingest.columns import OUTCOME_NAMES
+from ingest.models import Job, Repository, Run, Stream
+from ingest.results import FAILING_OUTCOMES, Json
+from ingest.store import load_catalogue
+
+# Whether a run was cold, and how fast its runner was, shows in the items around this one. Neighbours in the catalogue
+# are stored together, so they cost next to nothing to read.
+NEIGHBOURS = 60
+MOST_OTHER_JOBS = 300
+REASONS = {"break_reasons", "recompile_reasons"}
+FIELDS = ("seconds", "compile_seconds", "cache_hits", "cache_misses", "graph_breaks", "recompiles")
+
+
+@dataclass
+class Reading:
+    """What one run measured of the item. `row` is its place in the history."""
+
+    row: int
+    run: Run
+    job: Job
+    outcome: str | None
+    cold: bool
+    details: Json
+    seconds: float | None
+    compile_seconds: float | None
+    cache_hits: float | None
+    cache_misses: float | None
+    graph_breaks: float | None
+    recompiles: float | None
+
+    @property
+    def cost(self) -> float | None:
+        return self.compile_seconds if self.seconds is None else self.seconds
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in FAILING_OUTCOMES
+
+
+@dataclass
+class Series:
+    """`bands` has one for each state that occurs, keyed by coldness, around the field named by `judged`."""
+
+    name: str
+    kind: str
+    params: dict[str, str] | None
+    readings: list[Reading]
+    judged: str
+    bands: dict[bool, Band]
+
+    @property
+    def has_cold(self) -> bool:
+        return any(reading.cold for reading in self.readings)
+
+    def measures(self, field: str) -> bool:
+        return any(getattr(reading, field) is not None for reading in self.readings)
+
+    def latest_with_reasons(self) -> Reading | None:
+        told = (reading for reading in self.readings[::-1] if reading.details.keys() & REASONS)
+        return next(told, None)
+
+    def trend(self, cold: bool) -> Trend:
+        sound = [reading for reading in self.readings if not reading.failed and reading.outcome != "skipped"]
+        return Trend.of(reading.cost for reading in sound if reading.cold == cold)
+
+
+@dataclass
+class ItemPage:
+    sample: Sample
+    series: Series
+    findings: list[Finding]
+    pins: list[Pin]
+    upgrades: list[tuple[Run, list[Difference]]]
+
+
+def read_item(scope: Scope, stream: Stream, item: int) -> ItemPage | None:
+    """None for an item that the repository never had."""
+    catalogue = load_catalogue(scope.repository)
+    if item >= len(catalogue):
+        return None
+    item = catalogue.aliases.get(item, item)
+    findings = [f for f in findings_of(scope, stream) if any(change["item"] == item for change in f.items)]
+    pins = scope.repository.pins.active().filter(branch__in=["", scope.branch]).select_related("run")
+    own_pins = [pin for pin in pins if pin.stream_id in (None, stream.pk)]
+    marked = [run for f in findings for run in (f.previous_run, f.first_run)] + [pin.run for pin in own_pins]
+    sample = sample_stream(scope, stream, marked)
+    history = read_history(scope.repository, sample.parts, _with_neighbours(catalogue, item))
+    series = _series(scope.repository, sample.parts, history, item)
+    upgrades = [(sample.parts[row].run, moved) for row, moved in _upgrades(history.points)]
+    return ItemPage(sample, series, findings, own_pins, upgrades)
+
+
+def in_other_jobs(scope: Scope, stream: Stream, item: int) -> list[Reading]:
+    """The item in the latest run of each other job that has it."""
+    catalogue = load_catalogue(scope.repository)
+    kind, latest = catalogue.kind(item), latest_snapshots(scope).items()
+    parts = [part for pk, part in latest if pk != stream.pk and any(kind in job.counts for job in part.jobs)]
+    parts = parts[:MOST_OTHER_JOBS]
+    history = read_history(scope.repository, parts, catalogue.labels_of([catalogue.aliases.get(item, item)]))
+    found = _readings(parts, history, 0, np.zeros(len(parts), np.bool_)) if len(history.items) else []
+    return sorted(found, key=lambda reading: -(reading.cost or 0))
+
+
+def _with_neighbours(catalogue: Catalogue, item: int) -> Ids:
+    near = [range(max(label - NEIGHBOURS, 0), label + NEIGHBOURS) for label in catalogue.labels_of([item]).tolist()]
+    return np.array(sorted({label for labels in near for label in labels if label < len(catalogue)}), np.int64)
+
+
+def _series(repository: Repository, parts: list[Snapshot], history: History, item: int) -> Series:
+    catalogue = load_catalogue(repository)
+    if item not in history.items:
+        return Series(catalogue.names[item], catalogue.kind(item), catalogue.params_of(item), [], "seconds", {})
+    column = int(np.searchsorted(history.items, item))
+    timings = fit_timings(history, Preferences.of(repository).thresholds())
+    readings = _readings(parts, history, column, timings.cold[:, column])
+    timed_only_compiling = all(reading.seconds is None for reading in readings)
+    judged = "compile_seconds" if timings.compiles[column] or timed_only_compiling else "seconds"
+    counts = {cold: np.count_nonzero(~np.isnan(timings.measured(cold)[:, column])) for cold in timings.states}
+    bands = {cold: timings.band(column, cold) for cold, count in counts.items() if count > timings.thresholds.min_runs}
+    return Series(history.names[column], catalogue.kind(item), history.params[column], readings, judged, bands)
+
+
+def _readings(parts: list[Snapshot], history: History, column: int, cold: np.ndarray) -> list[Reading]:
+    table = np.stack([history.number(name)[:, column] for name in FIELDS], axis=1).tolist()
+    return [
+        Reading(
+            row,
+            parts[row].run,
+            parts[row].jobs[history.job[row, column]],
+            OUTCOME_NAMES[history.outcomes[row, column]],
+            bool(cold[row]),
+            history.details.get((row, column), {}),
+            *(None if value != value else round(value, 3) for value in table[row]),
+        )
+        for row in np.flatnonzero(history.present()[:, column]).tolist()
+    ]
+
+
+def _upgrades(points: list[Point]) -> list[tuple[int, list[Difference]]]:
+    """Where a version or the runner changed for good. One that changes every night would mark every run."""
+    found = [
+        (row, differences(points[max(row - NEARBY_RUNS, 0) : row], points[row : row + NEARBY_RUNS]))
+        for row in np.flatnonzero(change_hints(points)).tolist()
+    ]
+    return [(row, steady) for row, moved in found if (steady := [change for change in moved if not change.restless])]

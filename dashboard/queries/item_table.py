@@ -1,0 +1,169 @@
+"""Every item of a job, summarised over a few runs, to search, sort and page.
+
+The summary takes a pass over whole jobs, so each process keeps the last few. All that follows it works on arrays, and
+only the rows on show become objects.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from dashboard.analysis import robust
+from dashboard.analysis.history import History, Mask
+from dashboard.analysis.robust import Floats, Ints
+from dashboard.queries.sampling import Sample, spread
+from dashboard.queries.snapshots import Snapshot, read_history
+from dashboard.queries.totals import Trend
+from ingest.columns import OUTCOME_NAMES
+from ingest.models import Repository
+from ingest.naming import location
+from ingest.results import KINDS
+
+MOST_CELLS = 2_000_000
+MOST_RUNS, LEAST_RUNS = 30, 6
+LEVEL_RUNS = 3
+KEPT_TABLES = 3
+FIGURES = ("compile_seconds", "graph_breaks", "recompiles")
+
+
+@dataclass
+class ItemRow:
+    item: int
+    kind: str
+    name: str
+    params: dict[str, str] | None
+    outcome: str | None
+    trend: list[float | None]
+    latest: float | None
+    typical: float | None
+    change: float | None
+    compile_seconds: float | None
+    graph_breaks: float | None
+    recompiles: float | None
+
+    @property
+    def tone(self) -> str:
+        if self.typical is None or self.change is None:
+            return "muted"
+        return Trend([self.typical - self.change, self.typical]).tone
+
+
+@dataclass
+class Place:
+    """A file, class or folder, and the time of the items in it."""
+
+    name: str
+    items: int
+    seconds: float
+    share: float
+
+
+class ItemTable:
+    """`typical` is the median of an item's last three times, and `change` sets that against its first three."""
+
+    def __init__(self, history: History) -> None:
+        self.runs = len(history.points)
+        self.items, self.names, self.kinds, self.params = history.items, history.names, history.kinds, history.params
+        self.seconds = history.cost()
+        self.outcomes = history.outcomes[-1].copy()
+        reach = max(1, min(LEVEL_RUNS, self.runs // 2))
+        typical, earlier = (robust.median(robust.latest(runs, reach)) for runs in (self.seconds, self.seconds[::-1]))
+        self.current: Mask = history.present()[-LEVEL_RUNS:].any(axis=0)
+        self.figures: dict[str, Floats] = {
+            "latest": self.seconds[-1],
+            "typical": typical,
+            "change": np.where(robust.count(self.seconds) > reach, typical - earlier, robust.NAN),
+        } | {name: history.numbers[name][-1].copy() for name in FIGURES if name in history.numbers}
+
+    @cached_property
+    def kind_names(self) -> list[str]:
+        """Steps come last, so the first is the finest."""
+        return [KINDS[code] for code in np.unique(self.kinds).tolist()]
+
+    def select(self, kind: str, text: str = "", place: str = "", sort: str = "-typical") -> Ints:
+        """The columns to show, in order. Each word of `text` must be in the name or params."""
+        wanted = self.kinds == KINDS.index(kind)
+        if place:
+            names, codes = self._places
+            wanted &= codes == names.get(place, -1)
+        columns = np.flatnonzero(wanted)
+        for word in text.lower().split():
+            searched = self._searched
+            columns = np.array([column for column in columns.tolist() if word in searched[column]], np.intp)
+        name = sort.removeprefix("-")
+        values = self._name_ranks if name == "name" else self.figures.get(name, self.figures["typical"])
+        keys = values[columns] * (-1 if sort.startswith("-") else 1)
+        return columns[np.argsort(keys, kind="stable")]
+
+    def rows(self, columns: Ints, trends: bool = True) -> Iterator[ItemRow]:
+        absent = np.full(len(self.items), np.nan)
+        figures = [self.figures.get(name, absent)[columns] for name in ("latest", "typical", "change", *FIGURES)]
+        for column, *values in zip(columns.tolist(), *map(_known, figures), strict=True):
+            identity = int(self.items[column]), KINDS[self.kinds[column]], self.names[column], self.params[column]
+            trend = _known(self.seconds[:, column]) if trends else []
+            yield ItemRow(*identity, OUTCOME_NAMES[self.outcomes[column]], trend, *values)
+
+    def places(self, kind: str) -> list[Place]:
+        """Where the time of the items that still run goes, the most first."""
+        names, codes = self._places
+        wanted = (self.kinds == KINDS.index(kind)) & self.current
+        seconds = np.bincount(codes[wanted], np.nan_to_num(self.figures["typical"][wanted]), len(names))
+        counts, total = np.bincount(codes[wanted], minlength=len(names)), seconds.sum()
+        found = [
+            Place(name, count, spent, spent / total)
+            for name, count, spent in zip(names, counts.tolist(), seconds.tolist(), strict=True)
+            if spent
+        ]
+        return sorted(found, key=lambda place: -place.seconds)
+
+    @cached_property
+    def _places(self) -> tuple[dict[str, int], Ints]:
+        """Each place's number, and each column's. A model's place is its params."""
+        names: dict[str, int] = {}
+        found = (
+            " · ".join(params.values()) if params else location(KINDS[kind], name)
+            for kind, name, params in zip(self.kinds.tolist(), self.names, self.params, strict=True)
+        )
+        return names, np.array([names.setdefault(place, len(names)) for place in found], np.intp)
+
+    @cached_property
+    def _searched(self) -> list[str]:
+        pairs = zip(self.names, self.params, strict=True)
+        return [(" ".join([name, *params.values()]) if params else name).lower() for name, params in pairs]
+
+    @cached_property
+    def _name_ranks(self) -> Ints:
+        return np.argsort(sorted(range(len(self.names)), key=self._searched.__getitem__))
+
+
+def item_table(repository: Repository, sample: Sample) -> ItemTable | None:
+    """None when no run of the sample has measurements left."""
+    parts = [part for part in sample.parts if part.size and not part.thinned]
+    if not parts:
+        return None
+    affordable = MOST_CELLS // max(part.size for part in parts)
+    parts = spread(parts, max(LEAST_RUNS, min(MOST_RUNS, affordable)))
+    # Storing a job again changes its totals, and so the question.
+    jobs = [(j.pk, j.item_seconds, j.compile_seconds, j.failures, j.counts) for part in parts for j in part.jobs]
+    return _summarise(_Question(repr((repository.uid, jobs)), repository, parts))
+
+
+@dataclass(frozen=True)
+class _Question:
+    key: str
+    repository: Repository = field(compare=False)
+    parts: list[Snapshot] = field(compare=False)
+
+
+@lru_cache(maxsize=KEPT_TABLES)
+def _summarise(question: _Question) -> ItemTable | None:
+    history = read_history(question.repository, question.parts)
+    return ItemTable(history) if len(history.items) else None
+
+
+def _known(values: Floats) -> list[float | None]:
+    return [None if value != value else round(value, 3) for value in values.tolist()]

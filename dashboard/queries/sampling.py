@@ -1,0 +1,81 @@
+"""Bounds what a page reads, so that its cost does not grow with the history."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from django.db.models import OuterRef, QuerySet, Subquery
+
+from dashboard.loading import runs_of
+from dashboard.queries.scope import Scope
+from dashboard.queries.snapshots import Snapshot, by_stream, snapshots, with_names
+from ingest.models import Job, Role, Run, Stream
+from ingest.models.runs import NEWEST_FIRST
+
+MOST_RUNS = 200
+LEAST_RUNS = 30
+MOST_JOBS = 1000
+LATEST_SHARE = 0.3
+
+T = TypeVar("T")
+
+
+def spread(values: Sequence[T], limit: int) -> list[T]:
+    """At most `limit` of them, in order: all of the last few, and the rest evenly from the first on."""
+    if len(values) <= limit:
+        return list(values)
+    older = len(values) - round(limit * LATEST_SHARE)
+    positions = np.linspace(0, older, limit - (len(values) - older), endpoint=False).astype(int).tolist()
+    return [*(values[position] for position in positions), *values[older:]]
+
+
+@dataclass
+class Sample:
+    """Some of a stream's runs, oldest first, which stand for `total` runs."""
+
+    stream: Stream
+    parts: list[Snapshot]
+    total: int
+    on_branch: bool = True  # else the branch has none, and these are pull requests' or on-demand runs
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [job for part in self.parts for job in part.jobs]
+
+    @property
+    def thinned(self) -> int:
+        return sum(part.thinned for part in self.parts)
+
+
+def sample_stream(scope: Scope, stream: Stream, keep: Iterable[Run | None] = ()) -> Sample:
+    """Runs across the period. Those of `keep`, such as the two sides of a step, are never left out."""
+    recent = runs_of(stream).filter(position__gte=scope.since)
+    keys = _keys(recent.filter(role=Role.HISTORY, branch=scope.branch))
+    on_branch = bool(keys)
+    keys = keys or _keys(recent.exclude(role=Role.HISTORY))
+    chosen = {*spread(keys, affordable_runs(stream)), *{run.key for run in keep if run}.intersection(keys)}
+    return Sample(stream, snapshots_of(stream, chosen), len(keys), on_branch)
+
+
+def affordable_runs(stream: Stream) -> int:
+    shards = stream.job_names.values("shard").distinct().count() if stream.sharded else 1
+    return max(LEAST_RUNS, min(MOST_RUNS, MOST_JOBS // max(shards, 1)))
+
+
+def snapshots_of(stream: Stream, keys: Iterable[str]) -> list[Snapshot]:
+    """The stream's part of the runs with these keys, with all their attempts."""
+    runs = Run.objects.filter(repository_id=stream.repository_id, key__in=list(keys))
+    return snapshots(with_names(Job.objects.filter(run__in=runs, job_name__stream=stream)))
+
+
+def latest_snapshots(scope: Scope) -> dict[int, Snapshot]:
+    """By stream, its latest run in the period."""
+    newest = scope.runs().filter(jobs__job_name=OuterRef("pk")).order_by(*NEWEST_FIRST).values("jobs__pk")[:1]
+    ids = scope.repository.job_names.annotate(job=Subquery(newest)).values_list("job", flat=True)
+    jobs = with_names(Job.objects.filter(pk__in=[pk for pk in ids if pk]))
+    return {stream: parts[-1] for stream, parts in by_stream(jobs).items()}
+
+
+def _keys(runs: QuerySet[Run]) -> list[str]:
+    return list(dict.fromkeys(runs.values_list("key", flat=True)))

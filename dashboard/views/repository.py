@@ -1,0 +1,61 @@
+"""A repository's overview: what got worse, why, and what would save the most time."""
+
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+
+from dashboard.bot.status import bot_problem
+from dashboard.charts.repository import job_times
+from dashboard.queries import repository as queries
+from dashboard.queries.findings import Inbox, costed
+from dashboard.queries.scope import Scope
+from dashboard.views.access import render_page, repository_view
+from dashboard.views.downloads import csv_response
+from ingest.github.status import sync_status
+
+SHOWN_FINDINGS = 6
+SHOWN_IMPROVEMENTS = 3
+
+
+@repository_view
+def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
+    found = queries.read_overview(scope)
+    open_ids = Inbox(scope).ranked_ids()
+    improved_ids = Inbox(scope, "improved").ranked_ids()[:SHOWN_IMPROVEMENTS]
+    shown = costed(scope, open_ids[:SHOWN_FINDINGS] + improved_ids)
+    return render_page(
+        request,
+        scope,
+        "repository.html",
+        overview=found,
+        open_count=len(open_ids),
+        findings=[row for row in shown if row.finding.type != "improvement"],
+        improvements=[row for row in shown if row.finding.type == "improvement"],
+        chart=job_times(scope, found.jobs),
+        slowest=queries.slowest_items(scope, found.jobs),
+        runs=queries.recent_runs(scope),
+        other_streams=queries.other_streams(scope, found.jobs),
+        sync=sync_status(scope.repository),
+        bot_problem=bot_problem(scope.repository),
+    )
+
+
+@repository_view
+def sync_progress(request: HttpRequest, scope: Scope) -> HttpResponse:
+    """The overview polls this while a sync is busy, and loads afresh when it ends."""
+    sync = sync_status(scope.repository)
+    response = render_page(request, scope, "parts/sync_notices.html", sync=sync)
+    if not sync.busy:
+        response["HX-Refresh"] = "true"
+    return response
+
+
+@repository_view
+def jobs_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
+    header = ("workflow", "job", "wall_seconds", "earlier_wall_seconds", "compile_seconds", "hit_rate", "open_findings")
+    rows = [
+        (
+            *(row.stream.workflow, row.stream.name, row.wall.level, row.wall.earlier, row.compile.level),
+            *(row.hit_rate, row.open_findings),
+        )
+        for row in queries.read_overview(scope).jobs
+    ]
+    return csv_response(f"{scope.repository}-jobs", header, rows)
