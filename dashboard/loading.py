@@ -12,7 +12,7 @@ from ingest.catalogue import Ids
 from ingest.columns import Columns
 from ingest.models import CacheUsage, Job, Repository, Role, Run, Stream
 from ingest.models.runs import RUN_ORDER
-from ingest.store import load_catalogue, read_columns
+from ingest.store import each_columns, load_catalogue
 
 
 def runs_of(*streams: Stream) -> QuerySet[Run]:
@@ -39,7 +39,8 @@ class HistoryReader:
         self._read = {run.pk: self._read[run.pk] for run in runs if run.pk in self._read}
         if unread := [run for run in runs if run.pk not in self._read]:
             jobs = _jobs_by_run(self._stream_ids, unread)
-            columns = read_columns((job.pk for run in unread for job in jobs[run.pk]), self._labels)
+            ids = [job.pk for run in unread for job in jobs[run.pk]]
+            columns = {pk: read.narrowed() for pk, read in each_columns(ids, self._labels)}
             for run in unread:
                 self._read[run.pk] = point_of(run, jobs[run.pk]), [columns[job.pk] for job in jobs[run.pk]]
         read = [self._read[run.pk] for run in runs]

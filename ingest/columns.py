@@ -40,6 +40,12 @@ class Columns:
         seconds = self.number("seconds")
         return np.where(np.isnan(seconds), self.number("compile_seconds"), seconds)
 
+    def narrowed(self) -> Columns:
+        """In half the memory, with the precision of analysis and not of export."""
+        numbers: dict[str, Any] = {name: values.astype(np.float32) for name, values in self.numbers.items()}
+        labels: Any = self.labels.astype(np.int32)
+        return Columns(labels, self.outcomes, numbers, self.details)
+
     def take(self, rows: npt.NDArray[np.intp]) -> Columns:
         details = {}
         if self.details:

@@ -1,6 +1,5 @@
 """Which job names form one stream: shards of one job, and names that took over from one another."""
 
-import heapq
 import re
 import zlib
 from collections import defaultdict
@@ -9,6 +8,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from difflib import SequenceMatcher
 from itertools import pairwise
+
+import numpy as np
 
 SIGNATURE_SIZE = 64
 # Shards run different tests, and a version matrix runs the same ones.
@@ -54,7 +55,9 @@ class Group:
 
 def signature_of(item_names: Sequence[str]) -> list[int]:
     """The smallest hashes of a set of names: enough to estimate how far two sets overlap."""
-    return heapq.nsmallest(SIGNATURE_SIZE, {zlib.crc32(name.encode(errors="replace")) for name in item_names})
+    hashes = np.sort(np.fromiter((zlib.crc32(name.encode("utf-8", "replace")) for name in item_names), np.int64))
+    smallest: list[int] = hashes[np.diff(hashes, prepend=-1) > 0][:SIGNATURE_SIZE].tolist()
+    return smallest
 
 
 def stem(label: str) -> str:

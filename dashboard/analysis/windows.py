@@ -22,9 +22,18 @@ _WHOLE_JOB_TYPES = ("cache-miss", "slow-shard")
 class Tiling:
     """Positions here count a branch's runs from its first."""
 
-    core: int = 100
-    back: int = 75
-    ahead: int = 25
+    core: int
+    back: int
+    ahead: int
+
+    @property
+    def runs(self) -> int:
+        return self.back + self.core + self.ahead
+
+    @property
+    def baseline_runs(self) -> int:
+        """For a comparison, which looks only back."""
+        return self.runs * 3 // 4
 
     def first_holding(self, position: int) -> int:
         return max(position - self.ahead, 0) // self.core
@@ -40,12 +49,20 @@ class Tiling:
         return range(max(core.start - self.back, 0), core.stop + self.ahead)
 
 
+def tiling_for(items: int) -> Tiling:
+    """A larger job gets shorter windows, which keeps one to about ten million measurements."""
+    if items <= 50_000:
+        return Tiling(100, 75, 25)
+    return Tiling(40, 45, 15) if items <= 100_000 else Tiling(10, 20, 6)
+
+
 def judge_window(history: History, offset: int, owned: range, earlier: list[Event], context: Context) -> list[Event]:
     """The events that begin in `owned`. Sets the end of each `earlier` event that had not ended before it.
 
     `history` starts at position `offset`. The events, given and returned, hold positions.
     """
     found = [_shifted(event, offset) for event in judge_branch(history, context)]
+    reach = min(SLACK, max(owned.start - offset, 0) // 4)  # the window before may have left an event to this one
     lasting = [event for event in earlier if event.end is None or event.end >= owned.start]
     _find_ends(lasting, found, history, offset, context)
     for event in lasting:
@@ -53,7 +70,7 @@ def judge_window(history: History, offset: int, owned: range, earlier: list[Even
     return [
         event
         for event in found
-        if owned.start - SLACK <= event.first < owned.stop
+        if owned.start - reach <= event.first < owned.stop
         and not any(is_same(event, other) for other in earlier)
         and not is_recovery(event, earlier, context.thresholds)
     ]

@@ -8,10 +8,11 @@ from itertools import islice
 
 from django.db.models import QuerySet
 
+from dashboard.analysis.windows import tiling_for
 from ingest.models import Repository, Role, Run
 from ingest.ordering import ancestors, first_parents
 
-BASE_RUNS = 150
+BASE_RUNS = tiling_for(0).baseline_runs
 HEAD_RUNS = 10
 MAX_ANCESTORS = 2000
 MAX_STACK = 20

@@ -8,16 +8,17 @@ from django.db.models import Q, QuerySet
 
 from dashboard.analysis.context import Context
 from dashboard.analysis.events import Event
-from dashboard.analysis.windows import SLACK, Tiling, judge_window
+from dashboard.analysis.windows import SLACK, judge_window
 from dashboard.findings import keeping
 from dashboard.findings.lag import BranchLag
+from dashboard.findings.sizing import SAMPLED_RUNS, tiling_of
 from dashboard.findings.writing import writing
 from dashboard.loading import HistoryReader, branch_runs
 from dashboard.models import Finding
 from dashboard.signals import finding_opened
 from ingest.models import Run, Stream
 
-TILING = Tiling()
+REVEALED_WITHIN = 25  # runs
 
 
 @dataclass
@@ -52,24 +53,25 @@ class Tail:
 
 def judge(stream: Stream, branch: str, lag: BranchLag, context: Context) -> None:
     runs = branch_runs(stream, branch)
+    tiling = tiling_of(stream, runs.reverse()[:SAMPLED_RUNS])
     thinned = runs.filter(position__lt=stream.frozen_before).count() if stream.frozen_before else 0
     # What began too soon after the thinned runs could not be found again, so it is final as well.
-    final = thinned and thinned + TILING.ahead
-    last = TILING.last(runs.count())
-    changed = TILING.first_holding(runs.filter(position__lt=lag.since).count())
-    windows = range(min(max(changed, final // TILING.core), last), last + 1)
-    offset = max(TILING.span_of(windows.start).start, thinned)
+    final = thinned and thinned + tiling.ahead
+    last = tiling.last(runs.count())
+    changed = tiling.first_holding(runs.filter(position__lt=lag.since).count())
+    windows = range(min(max(changed, final // tiling.core), last), last + 1)
+    offset = max(tiling.span_of(windows.start).start, thinned)
     tail = Tail(list(runs[offset:]), offset)
-    settled, revisable = _stored(stream, branch, tail, windows.start, final)
+    settled, revisable = _stored(stream, branch, tail, tiling.core_of(windows.start).start, final)
 
     events, reader = [event for _, event in settled], HistoryReader(stream)
     found_in: list[int] = []
     for window in windows:
-        core, (part, start) = TILING.core_of(window), tail.part(TILING.span_of(window))
-        owned = range(max(core.start, final and final + SLACK), core.stop)
+        core, (part, start) = tiling.core_of(window), tail.part(tiling.span_of(window))
+        owned = range(max(core.start, final), core.stop)
         if part:
             events += judge_window(reader.history(part), start, owned, events, context)
-            found_in += [window] * (len(events) - len(settled) - len(found_in))
+            found_in += [core.start] * (len(events) - len(settled) - len(found_in))
 
     found = events[len(settled) :]
     with writing(stream):
@@ -84,7 +86,7 @@ def judge(stream: Stream, branch: str, lag: BranchLag, context: Context) -> None
 
 
 def _stored(
-    stream: Stream, branch: str, tail: Tail, window: int, final: int
+    stream: Stream, branch: str, tail: Tail, core_start: int, final: int
 ) -> tuple[list[tuple[Finding, Event]], list[tuple[Finding, Event]]]:
     """The findings that reach into the tail: those whose beginning stands, and those that are judged anew."""
     findings: QuerySet[Finding] = stream.findings.filter(branch=branch, pull=None).exclude(type="drift")
@@ -93,7 +95,7 @@ def _stored(
     settled, revisable = [], []
     for finding in findings.select_related("first_run", "end_run").order_by("pk"):
         event = tail.as_event(finding)
-        if finding.window >= window and not (final and event.first < final):
+        if max(finding.window, event.first) >= core_start and not (final and event.first < final):
             revisable.append((finding, event))
         elif not finding.withdrawn:
             settled.append((finding, event))
@@ -114,5 +116,5 @@ def _is_news(event: Event, lag: BranchLag, tail: Tail, context: Context) -> bool
     """A step shows some runs after it begins. Beside a backfill, only the very latest can be told from its finds."""
     if lag.live_since is None:
         return False
-    delay = context.thresholds.min_runs if lag.backfilled else TILING.ahead
+    delay = context.thresholds.min_runs if lag.backfilled else REVEALED_WITHIN
     return event.first >= tail.position_of(Run(position=lag.live_since)) - delay

@@ -8,13 +8,12 @@ from dashboard.analysis.pinned import judge_drift
 from dashboard.findings import keeping
 from dashboard.findings.lag import BranchLag
 from dashboard.findings.pinned_runs import runs_for_pin
+from dashboard.findings.sizing import SAMPLED_RUNS, tiling_of
 from dashboard.findings.writing import writing
 from dashboard.loading import HistoryReader, branch_runs, runs_of
 from dashboard.models import Finding, Pin
 from dashboard.signals import finding_opened
 from ingest.models import Run, Stream
-
-LATEST_RUNS = 100
 
 
 def judge(stream: Stream, branch: str, lag: BranchLag, context: Context) -> None:
@@ -26,7 +25,9 @@ def judge(stream: Stream, branch: str, lag: BranchLag, context: Context) -> None
     events, runs = [], {}
     later = branch_runs(stream, branch).filter(position__gt=pinned[-1].position) if pinned else None
     if later is not None and (first := later.first()):
-        history = HistoryReader(stream).history(pinned + list(later.reverse()[:LATEST_RUNS])[::-1])
+        half = tiling_of(stream, later.reverse()[:SAMPLED_RUNS]).runs // 2
+        pinned = pinned[-half:]
+        history = HistoryReader(stream).history(pinned + list(later.reverse()[:half])[::-1])
         events = judge_drift(history, len(pinned) - 1, context, _steps_since(stream, branch, pinned[-1]))
         runs = {"previous_run_id": pinned[-1].pk, "first_run_id": first.pk}
     place = {"repository_id": stream.repository_id, "stream_id": stream.pk, "branch": branch}

@@ -11,6 +11,7 @@ from dashboard.analysis.pinned import against_pin
 from dashboard.findings import keeping
 from dashboard.findings.bases import Base, BaseFinder, runs_like
 from dashboard.findings.pinned_runs import runs_for_pin
+from dashboard.findings.sizing import SAMPLED_RUNS, tiling_of
 from dashboard.findings.stand_ins import stand_in_for
 from dashboard.findings.writing import writing
 from dashboard.loading import HistoryReader, runs_of
@@ -40,13 +41,14 @@ class PullJudge:
         head, base = runs_like(latest, runs_of(self._stream)), self._bases.base_of(latest, runs)
         if self._is_final(number, [latest, *base.runs[-1:]]):
             return
-        base.runs = self._with_detail(base.runs)
+        limit = tiling_of(stand_in or self._stream, base.runs[-SAMPLED_RUNS:]).baseline_runs
+        base.runs = self._with_detail(base.runs[-limit:])
         comparison = self._compare("base", stand_in, base.runs, head)
         if stand_in and base.runs:
             comparison.notes.append(f"It is compared with the job {stand_in}.")
         pin, pinned = self._pin(base, stand_in, runs)
         if pinned:
-            to_pin = self._compare("pin", stand_in, pinned, head)
+            to_pin = self._compare("pin", stand_in, pinned[-limit:], head)
             comparison = against_pin(comparison, to_pin if base.runs else replace(to_pin, events=[]))
         where = {"head_run": latest, "base_branch": base.branch, "parent_pull": base.parent_pull}
         where |= {"base_stream": stand_in, "base_run": base.runs[-1] if base.runs else None, "exact_base": base.exact}

@@ -53,7 +53,9 @@ class Finding(models.Model):
         Run, models.SET_NULL, null=True, blank=True, related_name="+", help_text="The first run without it."
     )
     over = models.BooleanField(default=False)
-    window = models.IntegerField(default=0, editable=False, help_text="Which window of its branch's runs found it.")
+    window = models.IntegerField(
+        default=0, editable=False, help_text="Where the core of the window that found it starts."
+    )
     withdrawn = models.BooleanField(
         default=False, help_text="Later analysis no longer finds it. It is hidden, and keeps its id in case it returns."
     )

@@ -1,6 +1,6 @@
 """A job's measurements, to and from blocks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -15,19 +15,29 @@ _JOBS_PER_QUERY = 500
 
 def read_columns(job_ids: Iterable[int], labels: Ids | None = None, source: str | None = None) -> dict[int, Columns]:
     """Each job's measurements, or only those with these labels. A thinned job has none."""
-    parts: dict[int, list[Columns]] = {job_id: [] for job_id in job_ids}
+    return dict(each_columns(job_ids, labels, source))
+
+
+def each_columns(
+    job_ids: Iterable[int], labels: Ids | None = None, source: str | None = None
+) -> Iterator[tuple[int, Columns]]:
+    """The same, unpacking one job at a time."""
     blocks = Block.objects.filter(source=source) if source else Block.objects.all()
     if labels is not None:
         blocks = blocks.filter(number__in=np.unique(labels // SPAN).tolist())
         wanted = np.zeros((int(labels.max(initial=0)) // SPAN + 1) * SPAN, np.bool_)
         wanted[labels] = True
-    ids = list(parts)
+    ids = list(dict.fromkeys(job_ids))
     for first in range(0, len(ids), _JOBS_PER_QUERY):
-        batch = blocks.filter(job_id__in=ids[first : first + _JOBS_PER_QUERY]).order_by("job_id", "number", "source")
+        packed: dict[int, list[bytes]] = {job_id: [] for job_id in ids[first : first + _JOBS_PER_QUERY]}
+        batch = blocks.filter(job_id__in=list(packed)).order_by("job_id", "number", "source")
         for job_id, data in batch.values_list("job_id", "data"):
-            columns = decode_block(bytes(data))
-            parts[job_id].append(columns if labels is None else columns.take(np.flatnonzero(wanted[columns.labels])))
-    return {job_id: Columns.join(parts.pop(job_id)) for job_id in ids}
+            packed[job_id].append(bytes(data))
+        for job_id in list(packed):
+            parts = [decode_block(data) for data in packed.pop(job_id)]
+            if labels is not None:
+                parts = [columns.take(np.flatnonzero(wanted[columns.labels])) for columns in parts]
+            yield job_id, Columns.join(parts)
 
 
 def write_columns(job: Job, source: str, columns: Columns) -> None:
