@@ -1,0 +1,52 @@
+"""Runs the speed and memory benchmarks and prints a Markdown table. Exits 1 if a goal was missed."""
+
+import argparse
+import subprocess
+import sys
+from importlib import import_module
+
+from benchmarks.harness import Ratio
+
+NAMES = (
+    "ingesting",
+    "parsing",
+    "detection",
+    "pages",
+    "backfill",
+    "comment_latency",
+    "workers",
+    "growth",
+    "plugin_overhead",
+)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("script/benchmark", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; default: all")
+    parser.add_argument("--rows", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(NAMES):
+        parser.error(f"there is no benchmark {unknown.pop()!r}")
+    if options.rows:
+        ratios: list[Ratio] = import_module(f"benchmarks.{options.names[0]}").run()
+        print(*map(_row, ratios), sep="\n", flush=True)
+        return not all(ratio.met for ratio in ratios)
+    print("| Work | Result | Goal | Measured |\n|---|---|---|---|", flush=True)
+    # A process each, so that none inherits another's settings or memory.
+    statuses = [
+        subprocess.call([sys.executable, "-m", "benchmarks", "--rows", name]) for name in options.names or NAMES
+    ]
+    return any(statuses)
+
+
+def _row(ratio: Ratio) -> str:
+    def shown(value: float) -> str:
+        return f"{float(f'{value:.3g}'):,g}{'' if ratio.unit in '×%' else ' '}{ratio.unit}"
+
+    bounds = [f"{sign} {shown(bound)}" for sign, bound in (("≥", ratio.at_least), ("≤", ratio.at_most)) if bound]
+    goal = (", ".join(bounds) or "–") + ("" if ratio.met else " **missed**")
+    return f"| {ratio.work} | {shown(ratio.value)} | {goal} | {ratio.detail} |"
+
+
+if __name__ == "__main__":
+    sys.exit(main())
