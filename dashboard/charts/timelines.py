@@ -1,0 +1,89 @@
+"""A run's jobs, and a build's units, against time."""
+
+from collections.abc import Callable
+
+from dashboard.analysis.readings import UNFINISHED_CONCLUSIONS
+from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, plain
+from dashboard.queries.run import Build, Row
+from dashboard.units import duration
+from ingest.models import Job
+from ingest.results import Json
+
+DRAWN_JOBS = 60
+_LANE_PIXELS = 28
+_BUILD_PIXELS = 420
+
+
+def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> Json | None:
+    """Of a large run, the longest jobs. A job that did not succeed says how it ended."""
+    timed = sorted((job for job in jobs if job.seconds), key=lambda job: -(job.seconds or 0))[:DRAWN_JOBS]
+    if not timed:
+        return None
+    timed.sort(key=lambda job: (job.started, job.name))
+    origin = min(job.started.timestamp() - (job.queued_seconds or 0) for job in timed)
+    starts = [job.started.timestamp() - origin for job in timed]
+    queued = [job.queued_seconds or 0 for job in timed]
+    failed = [job.conclusion in UNFINISHED_CONCLUSIONS for job in timed]
+    shared = {"type": "bar", "orientation": "h", "y": list(range(len(timed))), "customdata": [*map(address, timed)]}
+    waiting = shared | {
+        "name": "Queued",
+        "base": numbers(start - wait for start, wait in zip(starts, queued, strict=True)),
+        "x": numbers(queued),
+        "marker": {"color": color("unexplained")},
+        "hovertext": [hover(job.name, f"Queued for {duration(job.queued_seconds)}") for job in timed],
+    }
+    running = shared | {
+        "name": "Running",
+        "base": numbers(starts),
+        "x": numbers(job.seconds for job in timed),
+        "marker": {"color": [color("bad" if bad else "series-1") for bad in failed]},
+        "text": [
+            plain(f"{job.conclusion} · {duration(job.seconds)}" if bad else duration(job.seconds))
+            for job, bad in zip(timed, failed, strict=True)
+        ],
+        "hovertext": [hover(job.name, duration(job.seconds), job.conclusion, job.runner) for job in timed],
+    }
+    ends = [start + (job.seconds or 0) for start, job in zip(starts, timed, strict=True)]
+    names = {"tickvals": shared["y"], "ticktext": [plain(job.name, 30) for job in timed]}
+    return figure(
+        [waiting, running] if any(queued) else [running],
+        height=70 + _LANE_PIXELS * len(timed),
+        barmode="overlay",
+        bargap=0.25,
+        xaxis=duration_axis(ends, showgrid=True, fixedrange=False),
+        yaxis=names | {"autorange": "reversed", "showgrid": False, "zeroline": False, "fixedrange": True},
+    )
+
+
+def build_timeline(build: Build, address: Callable[[Row], str]) -> Json:
+    """A lane for each unit that ran at once. The limiting units are named on their bars."""
+    placed = list(zip(build.units, build.lanes, strict=True))
+    others = _unit_bars([pair for pair in placed if pair[0] not in build.limiting], address)
+    edge = {"color": color("surface"), "width": 0.5}
+    traces = [others | {"name": "Units", "marker": {"color": color("series-1"), "opacity": 0.7, "line": edge}}]
+    if limiting := [pair for pair in placed if pair[0] in build.limiting]:
+        text = [plain(f"{unit.name.rpartition('/')[2]} · {duration(unit.seconds)}", 60) for unit, _ in limiting]
+        style = {"name": "Holds up the build", "marker": {"color": color("bad")}, "text": text, "width": 1}
+        traces.append(_unit_bars(limiting, address) | style | {"textposition": "inside", "constraintext": "none"})
+    lanes = max(build.lanes) + 1
+    return figure(
+        traces,
+        height=70 + min(_LANE_PIXELS * lanes, _BUILD_PIXELS),
+        barmode="overlay",
+        bargap=0.15,
+        xaxis=duration_axis([(u.start or 0) + (u.seconds or 0) for u in build.units], showgrid=True, fixedrange=False),
+        yaxis={"visible": False, "range": [lanes - 0.4, -0.6], "fixedrange": True},
+    )
+
+
+def _unit_bars(placed: list[tuple[Row, int]], address: Callable[[Row], str]) -> Json:
+    units = [unit for unit, _ in placed]
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "y": [lane for _, lane in placed],
+        "base": numbers(unit.start for unit in units),
+        "x": numbers(unit.seconds for unit in units),
+        "hovertext": [hover(u.name, f"{duration(u.seconds)}, from {duration(u.start)}") for u in units],
+        "customdata": [*map(address, units)],
+    }

@@ -1,0 +1,153 @@
+"""Two sets of runs, job by job. Their own figures are compared, with no history around them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+from dashboard.analysis.compare import compare
+from dashboard.analysis.context import Context
+from dashboard.analysis.events import PARTS, Comparison, ItemChange
+from dashboard.loading import load_context
+from dashboard.queries.choices import Side
+from dashboard.queries.likeness import Likeness, compare_items
+from dashboard.queries.memo import remembered
+from dashboard.queries.snapshots import Snapshot, by_stream, jobs_as_of, read_history
+from ingest.models import Repository, Stream
+
+# One page reads at most this much, though always one job. The jobs that moved most go first.
+READ_MEASUREMENTS = 400_000
+READ_JOBS = 12
+EVENT_ITEMS = 5
+UNREAD = "totals only"
+
+
+@dataclass
+class Pair:
+    """One job on both sides, or on the only side that ran it. `result` is None unless its items were read."""
+
+    stream: Stream
+    before: Snapshot | None
+    after: Snapshot | None
+    result: Comparison | None = None
+    likeness: Likeness | None = None
+
+    @property
+    def sides(self) -> list[Snapshot]:
+        return [side for side in (self.before, self.after) if side]
+
+    @property
+    def readable(self) -> bool:
+        return len(self.sides) == 2 and all(side.size and not side.thinned for side in self.sides)
+
+    @property
+    def seconds_before(self) -> float | None:
+        return self.result.before if self.result else self.before.item_seconds if self.before else None
+
+    @property
+    def seconds_after(self) -> float | None:
+        return self.result.after if self.result else self.after.item_seconds if self.after else None
+
+    @property
+    def change(self) -> float:
+        return (self.seconds_after or 0) - (self.seconds_before or 0)
+
+    @property
+    def breakdown(self) -> dict[str, float]:
+        if self.result:
+            return self.result.breakdown
+        return {"added" if not self.before else "removed" if not self.after else UNREAD: self.change}
+
+
+@dataclass(frozen=True)
+class Delta:
+    stream: Stream
+    item: ItemChange
+
+    @property
+    def change(self) -> float:
+        return (self.item.after or 0) - (self.item.before or 0)
+
+    @property
+    def size(self) -> float:
+        return abs(self.change)
+
+
+@dataclass
+class Totals:
+    before: float = 0.0
+    after: float = 0.0
+    breakdown: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def change(self) -> float:
+        return self.after - self.before
+
+    @property
+    def largest_part(self) -> str | None:
+        """The part that makes up most of the change, if one does."""
+        shares = {part: seconds / self.change for part, seconds in self.breakdown.items() if self.change}
+        part = max(shares, key=shares.__getitem__, default=None)
+        return part if part and part != UNREAD and shares[part] > 0.5 else None
+
+
+def pair_up(before: Side, after: Side) -> list[Pair]:
+    """Largest change first. Where the sides share a workflow, one that only one side ran is left out."""
+    old, new = (
+        {stream: found[-1] for stream, found in by_stream(jobs_as_of(side.runs)).items()} for side in (before, after)
+    )
+    pairs = []
+    for stream, snapshot in new.items():
+        match = stream if stream in old else snapshot.stream.counterpart_id
+        pairs.append(Pair(snapshot.stream, old.pop(match or 0, None), snapshot))
+    pairs += [Pair(snapshot.stream, snapshot, None) for snapshot in old.values()]
+    shared = {side.run.workflow for pair in pairs if len(pair.sides) == 2 for side in pair.sides}
+    kept = [pair for pair in pairs if not shared or pair.sides[0].run.workflow in shared]
+    return sorted(kept, key=lambda pair: (-abs(pair.change), pair.stream.name))
+
+
+def within_budget(pairs: list[Pair]) -> list[Pair]:
+    chosen: list[Pair] = []
+    left = READ_MEASUREMENTS
+    for pair in filter(lambda pair: pair.readable, pairs):
+        size = sum(side.size for side in pair.sides)
+        if not chosen or (size <= left and len(chosen) < READ_JOBS):
+            chosen.append(pair)
+            left -= size
+    return chosen
+
+
+def explain(repository: Repository, pairs: list[Pair]) -> None:
+    """Fills in the result and the likeness of as many pairs as one page may read."""
+    context = load_context(repository)
+    for pair in within_budget(pairs):
+        pair.result, pair.likeness = _explained(repository, pair, context)
+
+
+def check_likeness(repository: Repository, pairs: list[Pair]) -> None:
+    for pair in within_budget(pairs):
+        pair.likeness = _likeness(repository, pair)
+
+
+def total_of(pairs: list[Pair]) -> Totals:
+    parts: dict[str, float] = defaultdict(float, dict.fromkeys(PARTS, 0.0))
+    for pair in pairs:
+        for part, seconds in pair.breakdown.items():
+            parts[part] += seconds
+    before, after = sum(p.seconds_before or 0 for p in pairs), sum(p.seconds_after or 0 for p in pairs)
+    return Totals(before, after, dict(parts))
+
+
+def _explained(repository: Repository, pair: Pair, context: Context) -> tuple[Comparison, Likeness]:
+    def work_out() -> tuple[Comparison, Likeness]:
+        history = read_history(repository, pair.sides)
+        result = compare(history, 1, context)
+        events = [replace(event, items=event.items[:EVENT_ITEMS], evidence={}) for event in result.events]
+        return replace(result, events=events), compare_items(history)
+
+    return remembered(("comparison", context.thresholds), repository, pair.sides, work_out)
+
+
+def _likeness(repository: Repository, pair: Pair) -> Likeness:
+    def work_out() -> Likeness:
+        return compare_items(read_history(repository, pair.sides))
+
+    return remembered("likeness", repository, pair.sides, work_out)

@@ -1,0 +1,63 @@
+"""A pull request's report in the shape of a comparison, and the list of pull requests."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Max, QuerySet
+
+from dashboard.analysis.events import Comparison, ItemChange
+from dashboard.models import PullComparison
+from dashboard.queries.choices import search_runs
+from dashboard.queries.comparison import Pair
+from dashboard.queries.snapshots import Snapshot, by_stream, jobs_as_of
+from dashboard.reports import Report
+from dashboard.reports.pulls import read_reports
+from ingest.models import PullRequest, Repository, Run
+
+
+@dataclass
+class Listed:
+    number: int
+    last_run: datetime
+    branch: str
+    pull: PullRequest | None
+    report: Report
+
+    @property
+    def types(self) -> list[str]:
+        """What it has found that the verdict does not say."""
+        return sorted({finding["type"] for finding in self.report.own()} - {"regression", "improvement"})
+
+
+def pull_pairs(repository: Repository, report: Report) -> list[Pair]:
+    """Each job of the report, with the two runs that it compared."""
+    stored = repository.comparisons.filter(pull=report.pull or 0).defer("findings", "deltas")
+    rows = list(stored.select_related("stream", "head_run", "base_run", "pinned_run"))
+    named = {(row.stream.workflow, name): row for row in rows for name in (row.stream.name, str(row.stream))}
+    ran = by_stream(jobs_as_of(run for row in rows for run in (row.head_run, row.baseline_run) if run))
+
+    def snapshot(row: PullComparison, run: Run | None) -> Snapshot | None:
+        found = ran.get(row.stream_id, []) + ran.get(row.stream.counterpart_id or 0, [])
+        return next((side for side in found if run and side.run.key == run.key), None)
+
+    pairs = []
+    for job in report.jobs:
+        if row := named.get((job.workflow, job.job)):
+            deltas = [ItemChange(**delta) for delta in job.deltas] if job.before else []
+            result = Comparison(job.verdict, job.before, job.after, job.breakdown, [], deltas)
+            pairs.append(Pair(row.stream, snapshot(row, row.baseline_run), snapshot(row, row.head_run), result))
+    return sorted(pairs, key=lambda pair: -abs(pair.change))
+
+
+def pull_numbers(repository: Repository, text: str) -> QuerySet[Run, tuple[int | None, datetime, str]]:
+    """Each matching pull request's number, latest start and branch; the most recently built first."""
+    runs = search_runs(repository, text).exclude(pull=None).order_by().values_list("pull")
+    return runs.annotate(last=Max("started"), head=Max("branch")).order_by("-last", "-pull")
+
+
+def list_pulls(repository: Repository, numbers: Sequence[tuple[int, datetime, str]]) -> list[Listed]:
+    wanted = [number for number, _, _ in numbers]
+    pulls = {pull.number: pull for pull in repository.pulls.filter(number__in=wanted)}
+    reports = read_reports(repository, wanted)
+    return [Listed(number, last, branch, pulls.get(number), reports[number]) for number, last, branch in numbers]

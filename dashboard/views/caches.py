@@ -1,0 +1,90 @@
+"""How well the compile caches serve, and why they missed."""
+
+from django.db.models import Count, Q, QuerySet, Sum
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+
+from dashboard.analysis.cache_entries import FULL_QUOTA_SHARE
+from dashboard.charts.caches import daily_balance, hit_rates
+from dashboard.loading import load_context
+from dashboard.queries.caches import Service, hit_rate, latest_streaks, read_services
+from dashboard.queries.scope import Scope, whole_number
+from dashboard.queries.snapshots import latest_jobs
+from dashboard.queries.totals import known_sum
+from dashboard.views.access import render_page, repository_view
+from dashboard.views.downloads import csv_response
+from ingest.models import CacheEntry, CacheUsage, Job
+
+READ_JOBS = 1000
+EXPLAINED_MISSES = 6
+LISTED_ENTRIES = 8
+
+
+@repository_view
+def caches_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    services, cut = _services(request, scope)
+    used = [service for service in services if service.uses]
+    uses = [use for service in used for use in service.uses]
+    return render_page(
+        request,
+        scope,
+        "caches/caches.html",
+        streams=scope.repository.streams.all(),
+        chosen=whole_number(request.GET.get("stream")),
+        services=used,
+        uncached=[service for service in services if service.wants_a_cache],
+        cut_at=min(service.jobs[0].started for service in services) if cut else None,
+        uses=len(uses),
+        warm=sum(not use.cold for use in uses),
+        hit_rate=hit_rate([use.job for use in uses]),
+        saved=known_sum([service.saved for service in used]),
+        lost=known_sum([service.lost for service in used]),
+        rates_chart=hit_rates(used, lambda job: scope.url("runs", job.run_id, job=job.pk)),
+        balance_chart=daily_balance(used),
+        streaks=latest_streaks(used, load_context(scope.repository), EXPLAINED_MISSES),
+        **_storage(scope),
+    )
+
+
+@repository_view
+def uses_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
+    header = ["workflow", "job", "started", "sha", "state", "hits", "misses", "seconds", "seconds_saved", "keys"]
+    rows = [
+        [
+            *(job.run.workflow, job.name, job.started, job.run.sha, "cold" if use.cold else "warm"),
+            *(job.cache_hits, job.cache_misses, use.length, use.seconds),
+            " ".join(cache.key for cache in job.caches if cache.key),
+        ]
+        for service in _services(request, scope)[0]
+        for use, job in ((use, use.job) for use in service.uses)
+    ]
+    return csv_response(f"{scope.repository}-caches", header, rows)
+
+
+@repository_view
+def entries_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
+    fields = ("key", "ref", "size_bytes", "created_at", "last_accessed_at")
+    return csv_response(f"{scope.repository}-cache-entries", fields, _entries(scope).values_list(*fields))
+
+
+def _services(request: HttpRequest, scope: Scope) -> tuple[list[Service], bool]:
+    jobs = Job.objects.filter(run__in=scope.runs())
+    if stream := whole_number(request.GET.get("stream")):
+        jobs = jobs.filter(job_name__stream_id=stream)
+    found, cut = latest_jobs(jobs, READ_JOBS)
+    return read_services(found), cut
+
+
+def _entries(scope: Scope) -> QuerySet[CacheEntry]:
+    return scope.repository.cache_entries.filter(gone_since=None).order_by("-size_bytes", "-created_at")
+
+
+def _storage(scope: Scope) -> dict[str, object]:
+    usage = CacheUsage.objects.filter(repository=scope.repository).first()
+    pulls = Sum("size_bytes", filter=Q(ref__startswith="refs/pull/"))
+    return {
+        "usage": usage,
+        "quota_share": usage.used_bytes / usage.limit_bytes if usage and usage.limit_bytes else None,
+        "full_share": FULL_QUOTA_SHARE,
+        "entries": _entries(scope)[:LISTED_ENTRIES],
+        "stored": _entries(scope).aggregate(count=Count("pk"), pulls=pulls),
+    }

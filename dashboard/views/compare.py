@@ -1,0 +1,65 @@
+"""Two runs, commits or pull requests, side by side."""
+
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+
+from dashboard.queries import choices, comparison
+from dashboard.queries.choices import Choice, Side
+from dashboard.queries.scope import Scope, plain_text
+from dashboard.views import pairs
+from dashboard.views.access import render_page, repository_view
+from ingest.models.runs import NEWEST_FIRST
+
+
+@repository_view
+def compare_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    search = plain_text(request.GET.get("q"))
+    before, after, unknown = _sides(request, scope)
+    offered = choices.offer(scope.repository, search)
+    pickers = [
+        {"name": name, "side": side, "groups": _including(side, offered).items()}
+        for name, side in (("before", before), ("after", after))
+    ]
+    context: dict[str, object] = {}
+    if before and after:
+        every = comparison.pair_up(before, after)
+        chosen = pairs.chosen(request, every)
+        comparison.explain(scope.repository, chosen)
+        context = pairs.page_context(scope, every, chosen, ("compare",), before=before.ref, after=after.ref)
+        events = [event for pair in chosen if pair.result for event in pair.result.events if not event.inherited]
+        context["groups"] = [("What stands out", events)] if events else []
+        context["notes"] = dict.fromkeys(note for pair in chosen if pair.result for note in pair.result.notes)
+    return render_page(
+        request,
+        scope,
+        "compare/compare.html",
+        before=before,
+        after=after,
+        unknown=unknown,
+        pickers=pickers,
+        search=search,
+        offered=offered,
+        **context,
+    )
+
+
+@repository_view
+def compare_csv(request: HttpRequest, scope: Scope, table: str) -> StreamingHttpResponse:
+    before, after, _ = _sides(request, scope)
+    chosen = pairs.chosen(request, comparison.pair_up(before, after) if before and after else [])
+    comparison.explain(scope.repository, chosen)
+    return pairs.download(scope, table, chosen, f"{scope.repository}-compare")
+
+
+def _sides(request: HttpRequest, scope: Scope) -> tuple[Side | None, Side | None, list[str]]:
+    """By default, the branch's latest commit against the one before. Also returns what was asked for and not found."""
+    old, new = (plain_text(request.GET.get(name)) for name in ("before", "after"))
+    latest = None if new else scope.history().order_by(*NEWEST_FIRST).first() or scope.repository.runs.last()
+    after = choices.find_side(scope.repository, latest.sha if latest else new)
+    before = choices.find_side(scope.repository, old) if old else choices.side_before(after) if after else None
+    return before, after, [ref for ref, side in ((old, before), (new, after)) if ref and not side]
+
+
+def _including(side: Side | None, offered: dict[str, list[Choice]]) -> dict[str, list[Choice]]:
+    if not side or any(choice.ref == side.ref for group in offered.values() for choice in group):
+        return offered
+    return {"Chosen": [Choice(side.ref, side.label)]} | offered

@@ -1,0 +1,120 @@
+"""A sharded job's balance, its plan, and the files that carry the plan out."""
+
+from collections.abc import Mapping
+from statistics import median
+
+from django.db.models import Exists, OuterRef
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from dashboard.analysis.shard_plan import PLAN_RUNS, ShardPlan, node_id
+from dashboard.charts.shards import balance_over_time, now_and_planned
+from dashboard.models import Finding, Preferences
+from dashboard.queries.scope import Scope, whole_number
+from dashboard.queries.shards import balances, full_plan, plan_outline
+from dashboard.queries.snapshots import Snapshot, latest_jobs, snapshots
+from dashboard.views.access import render_page, repository_view
+from dashboard.views.downloads import csv_response
+from ingest.models import Job, Stream
+
+READ_JOBS = 1000
+
+
+@repository_view
+def shards_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    streams = _streams(scope)
+    if not (stream := _chosen(request, streams)):
+        return render_page(request, scope, "shards/shards.html")
+    runs, cut = _runs(scope, stream)
+    found, thresholds = balances(runs), Preferences.of(scope.repository).thresholds()
+    outline = plan_outline(scope.repository, runs, thresholds)
+    recent = {name: [getattr(b, name) for b in found[-PLAN_RUNS:]] for name in ("longest", "mean", "ratio")}
+    return render_page(
+        request,
+        scope,
+        "shards/shards.html",
+        streams=streams,
+        stream=stream,
+        cut=cut,
+        balances=found,
+        latest=found[-1] if found else None,
+        recent={name: median(values) for name, values in recent.items() if values},
+        recent_runs=len(recent["mean"]),
+        thresholds=thresholds,
+        findings=Finding.objects.listed(scope.repository).filter(
+            stream=stream, branch=scope.branch, type="slow-shard", over=False
+        ),
+        balance_chart=balance_over_time(found, lambda run: scope.url("runs", run.pk, stream=stream.pk)),
+        outline=outline,
+        worthwhile=outline and outline.plan.saving >= thresholds.shard_seconds / 2,
+        planned=outline and list(zip(outline.plan.shards, outline.counts, strict=True)),
+        plan_chart=outline and now_and_planned(outline.plan),
+    )
+
+
+@repository_view
+def balance_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
+    stream = _chosen(request, _streams(scope))
+    rows = [
+        [balance.run.started, balance.run.sha, shard, seconds, seconds / balance.mean]
+        for balance in (balances(_runs(scope, stream)[0]) if stream else [])
+        for shard, seconds in balance.seconds.items()
+    ]
+    return csv_response(f"{stream}-balance", ["started", "sha", "shard", "seconds", "times_the_mean"], rows)
+
+
+@repository_view
+def plan_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
+    plan = _plan(request, scope)
+    rows = ([s.shard, s.job, node_id(name), plan.durations[name]] for s in plan.shards for name in s.names)
+    return csv_response("shard-plan", ["shard", "job", "test", "seconds"], rows)
+
+
+@repository_view
+def plan_json(request: HttpRequest, scope: Scope) -> JsonResponse:
+    plan = _plan(request, scope)
+    shards = [
+        {"shard": s.shard, "job": s.job, "seconds": round(s.seconds_planned, 3), "tests": [*map(node_id, s.names)]}
+        for s in plan.shards
+    ]
+    return _attachment("shard-plan.json", {"seconds_saved": round(plan.saving, 3), "shards": shards})
+
+
+@repository_view
+def durations_file(request: HttpRequest, scope: Scope) -> JsonResponse:
+    response = _attachment(".test_durations", _plan(request, scope).test_durations())
+    response["Content-Type"] = "application/octet-stream"  # or a browser adds .json to its name
+    return response
+
+
+def _attachment(filename: str, content: Mapping[str, object]) -> JsonResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, filename)}
+    return JsonResponse(content, json_dumps_params={"indent": 1}, headers=headers)
+
+
+def _streams(scope: Scope) -> list[Stream]:
+    """Those with a slow shard come first, then those that ran in the period."""
+    slow = Finding.objects.needing_attention().filter(stream=OuterRef("pk"), branch=scope.branch, type="slow-shard")
+    ran = Job.objects.filter(job_name__stream=OuterRef("pk"), run__in=scope.runs())
+    streams = scope.repository.streams.filter(sharded=True).annotate(slow=Exists(slow), ran=Exists(ran))
+    return list(streams.order_by("-slow", "-ran", "workflow", "name"))
+
+
+def _chosen(request: HttpRequest, streams: list[Stream]) -> Stream | None:
+    wanted = whole_number(request.GET.get("stream"))
+    return next((stream for stream in streams if stream.pk == wanted), streams[0] if streams else None)
+
+
+def _runs(scope: Scope, stream: Stream) -> tuple[list[Snapshot], bool]:
+    jobs, cut = latest_jobs(Job.objects.filter(run__in=scope.runs(), job_name__stream=stream), READ_JOBS)
+    return snapshots(jobs), cut
+
+
+def _plan(request: HttpRequest, scope: Scope) -> ShardPlan:
+    """A script that fetches a plan must never get another job's in its place."""
+    stream = _chosen(request, _streams(scope))
+    if stream and request.GET.get("stream", str(stream.pk)) == str(stream.pk):
+        thresholds = Preferences.of(scope.repository).thresholds()
+        if plan := full_plan(scope.repository, _runs(scope, stream)[0], thresholds):
+            return plan
+    raise Http404

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.visitor import Visitor
+
+
+@pytest.fixture
+def visitor(client, db):
+    return Visitor(client)
