@@ -23,6 +23,7 @@ usage: compilewatch COMMAND [--help]
   load      store a history from JSON Lines
   export    print a repository's history as JSON Lines
   findings  list a repository's findings
+  reanalyse judge a repository's whole history again
   report    print a pull request's report
   diff      compare two local files or folders
   pin       pin a commit as the baseline

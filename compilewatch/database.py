@@ -48,7 +48,8 @@ def _create_tables() -> None:
     """An empty database gets today's tables in one transaction, in a fifth of the time that the migrations take."""
     record = MigrationRecorder.Migration
     with connection.schema_editor() as editor:
-        for model in [record, *apps.get_models()]:
+        editor.create_model(record)
+        for model in apps.get_models():
             if model._meta.can_migrate(connection):
                 editor.create_model(model)
         record.objects.bulk_create(record(app=app, name=name) for app, name in sorted(_shipped_migrations()))

@@ -1,9 +1,9 @@
 """Keeps the stored streams in step with what `ingest.grouping` makes of a repository's job names."""
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, Max, Min, OuterRef
 
 from ingest.grouping import Group, Name, form_streams
-from ingest.models import Change, Job, JobName, Repository, Stream
+from ingest.models import Change, Job, JobName, Repository, Role, Stream
 from ingest.signals import streams_merged
 
 
@@ -33,6 +33,15 @@ def regroup(repository: Repository) -> None:
         if stream.pk in heirs:
             _merge(stream, heirs[stream.pk])
         stream.delete()
+
+
+def refresh_sightings(repository: Repository) -> None:
+    """Works out anew when each name ran on the default branch, which may be another one by now."""
+    jobs = Job.objects.filter(run__repository=repository, run__role=Role.HISTORY, run__branch=repository.default_branch)
+    spans = jobs.values_list("job_name_id").annotate(Min("run__first_started"), Max("run__first_started"))
+    repository.job_names.update(first_seen=None, last_seen=None)
+    for pk, first, last in spans:
+        repository.job_names.filter(pk=pk).update(first_seen=first, last_seen=last)
 
 
 def _name_ids(chain: list[Group]) -> list[int]:

@@ -22,8 +22,8 @@ def widen(stream: Stream, lag: Lag) -> None:
         branches = {*runs.filter(role=Role.HISTORY).values_list("branch", flat=True).distinct()}
         for branch in branches | {*stream.findings.filter(pull=None).values_list("branch", flat=True)}:
             lag.note_branch(branch, BEGINNING, live=False)
-        for rows in (runs.filter(role=Role.PULL), stream.comparisons, stream.findings):
-            lag.pulls.update(rows.exclude(pull=None).values_list("pull", flat=True))
+        for rows in (runs.filter(role=Role.PULL), stream.comparisons.all(), stream.findings.all()):
+            lag.pulls.update(pull for pull in rows.values_list("pull", flat=True) if pull is not None)
     lag.pulls.update(_based_on_changes(stream, lag, stream.comparisons.all()).values_list("pull", flat=True))
     parents = lag.pulls
     while parents := _stacked_on(stream, parents) - lag.pulls:

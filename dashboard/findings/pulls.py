@@ -15,7 +15,7 @@ from dashboard.findings.sizing import SAMPLED_RUNS, tiling_of
 from dashboard.findings.stand_ins import stand_in_for
 from dashboard.findings.writing import writing
 from dashboard.loading import HistoryReader, runs_of
-from dashboard.models import Finding, Pin, PullComparison
+from dashboard.models import Finding, Pin
 from dashboard.signals import pull_judged
 from ingest.models import Job, Repository, Role, Run, Stream
 from ingest.results import Json
@@ -55,8 +55,8 @@ class PullJudge:
         where |= {"pin": pin if pinned else None, "pinned_run": pinned[-1] if pinned else None}
         with writing(self._stream):
             findings = self._keep_findings(number, comparison.events, latest, base)
-            key = {"repository": self._repository, "pull": number, "stream": self._stream}
-            PullComparison.objects.update_or_create(where | _figures(comparison) | {"findings": findings}, **key)
+            fields = where | _figures(comparison) | {"findings": findings}
+            self._stream.comparisons.update_or_create(defaults=fields, repository=self._repository, pull=number)
             pull_judged.send(Repository, repository=self._repository, pull=number)
 
     def _compare(self, purpose: str, stand_in: Stream | None, base: list[Run], head: list[Run]) -> Comparison:
@@ -93,7 +93,7 @@ class PullJudge:
         """What the base branch already had is in the report, but is no finding of the pull request."""
         own = [replace(event, first=0, end=None) for event in events if not event.inherited]
         inherited = [event for event in events if event.inherited]
-        place = {"repository_id": self._repository.pk, "stream_id": self._stream.pk, "pull": number}
+        place: Json = {"repository_id": self._repository.pk, "stream_id": self._stream.pk, "pull": number}
         place |= {"first_run_id": head.pk, "previous_run_id": base.runs[-1].pk if base.runs else None}
         place["over"] = self._repository.pulls.filter(number=number, open=False).exists()
         claimed = zip(own, keeping.claim(own, self._stored(number)), strict=True)

@@ -10,6 +10,7 @@ from dashboard.models import Finding, Pin
 from ingest.arranging import request_arranging
 from ingest.models import Change, PullRequest, Repository, Stream
 from ingest.signals import arranged, streams_merged
+from ingest.streams import refresh_sightings
 from ingest.work import Kind, Priority, enqueue, register
 
 
@@ -21,9 +22,10 @@ def connect() -> None:
 
 
 def reanalyse(repository: Repository) -> None:
-    """Has everything judged again, as after a change of thresholds, pins or counterparts."""
+    """Has everything judged again, as after a change of thresholds, pins, counterparts or default branch."""
     with transaction.atomic():
         repository.lock()
+        refresh_sightings(repository)
         names = repository.job_names.values("stream_id").annotate(any_name=Min("pk")).values_list("any_name", flat=True)
         Change.objects.bulk_create(Change(job_name_id=pk) for pk in names)
         request_arranging(repository)

@@ -95,6 +95,15 @@ def test_only_a_step_that_new_runs_reveal_is_announced(alerts):
     assert alerts == [sha(40)]
 
 
+def test_a_renamed_job_is_followed_once_its_branch_is_made_the_default(command):
+    jobs = stepped(30, {2: range(20, 99)}, branch="trunk")
+    repository = load(record | {"job": "test (a)" if record["run"] < 20 else "test (b)"} for record in jobs)
+    repository.default_branch = "trunk"
+    repository.save()
+    command("reanalyse", REPO)
+    assert [f["sha"] for f in command("findings", REPO, "--json")] == [sha(20)]
+
+
 def test_another_branch_has_findings_of_its_own(command):
     release = [
         record | {"branch": "release/1", "run": 500 + record["run"]} for record in stepped(30, {2: range(20, 99)})
