@@ -9,7 +9,8 @@ from dashboard.admin.base import Deletion, ScopedAdmin, deletion
 from dashboard.analysis.context import Thresholds
 from dashboard.findings.scheduling import reanalyse
 from dashboard.models import Finding, Pin, Preferences
-from ingest.models import Job, Repository, Run, Token
+from ingest.github import track
+from ingest.models import Job, Repository, Run, SyncFilters, Token
 
 _THRESHOLDS = [spec.name for spec in fields(Thresholds) if hasattr(Preferences, spec.name)]
 _SHAPING_FINDINGS = {"default_branch", *_THRESHOLDS}
@@ -47,6 +48,12 @@ class PreferencesInline(PartOfRepository, admin.StackedInline):  # type: ignore[
         return [(None, {"fields": [name for name in general["fields"] if name != "alert_url"]}), thresholds]
 
 
+class SyncFiltersInline(PartOfRepository, admin.StackedInline):  # type: ignore[type-arg]
+    model = SyncFilters
+    can_delete = False
+    classes = ("collapse",)
+
+
 @admin.register(Repository)
 class RepositoryAdmin(ScopedAdmin):
     repository_path = "pk"
@@ -55,7 +62,7 @@ class RepositoryAdmin(ScopedAdmin):
     search_fields = ("name",)
     fields = ("name", "tracked", "default_branch", "private", "groups")
     filter_horizontal = ("groups",)
-    inlines = (PreferencesInline,)
+    inlines = (PreferencesInline, SyncFiltersInline)
     actions = ("analyse_again",)
 
     def get_list_filter(self, request: HttpRequest) -> list[Any]:
@@ -65,12 +72,16 @@ class RepositoryAdmin(ScopedAdmin):
         return {"tracked": True}
 
     def get_readonly_fields(self, request: HttpRequest, obj: Repository | None = None) -> tuple[str, ...]:
-        """Sync follows renames by itself."""
+        """Sync follows renames by itself, and the demo is not on GitHub."""
+        if obj and obj.simulated:
+            return ("name", "tracked")
         return ("name",) if obj and obj.github_id else ()
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         changed = {name for part in (form, *(f for formset in formsets for f in formset)) for name in part.changed_data}
+        if form.instance.tracked and (not change or changed & {"tracked", "name"}):
+            track(form.instance.name)
         if change and changed & _SHAPING_FINDINGS:
             reanalyse(form.instance)
             self.message_user(request, "A worker will now judge its history again.")

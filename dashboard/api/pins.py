@@ -33,12 +33,11 @@ class PinQuery(Paging):
 def list_pins(request: Request, response: HttpResponse, owner: str, repo: str, query: Query[PinQuery]) -> list[Json]:
     """Baseline pins, newest first."""
     pins = models.Pin.objects.filter(repository=request.auth.reading(owner, repo))
-    active = set(pins.active().values_list("pk", flat=True))
     if query.active is not None:
-        pins = pins.filter(pk__in=active) if query.active else pins.exclude(pk__in=active)
+        pins = pins.active() if query.active else pins.exclude(pk__in=pins.active())
     plain = ("id", "run_id", "stream_id", "note", "set_at", "expires_at", "lifted_at")
     return [
         {name: getattr(pin, name) for name in plain}
-        | {"active": pin.pk in active, "sha": pin.run.sha, "branch": pin.branch or None}
+        | {"active": pin.in_force, "sha": pin.run.sha, "branch": pin.branch or None}
         for pin in query.of(pins.select_related("run").order_by("-pk"), request, response)
     ]

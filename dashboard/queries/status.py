@@ -10,7 +10,7 @@ from django.db.models import Count, Min, Q, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from ingest.models import Repository, Upload, Work, Worker
+from ingest.models import Quota, Repository, Upload, Work, Worker
 from ingest.models.uploads import UPLOAD_WORK
 from ingest.work.leases import MAX_DEATHS
 
@@ -38,6 +38,11 @@ def visible_work(user: User | AnonymousUser) -> QuerySet[Work]:
 def live_workers() -> list[Worker]:
     since = timezone.now() - timedelta(seconds=max(QUIET_SECONDS, settings.LEASE_SECONDS))
     return list(Worker.objects.filter(seen_at__gte=since).order_by("name"))
+
+
+def quotas() -> list[Quota]:
+    """Those in use: a replaced token's stays behind."""
+    return list(Quota.objects.filter(read_at__gte=timezone.now() - timedelta(days=1)).order_by("account"))
 
 
 def backlog(work: QuerySet[Work]) -> list[Any]:

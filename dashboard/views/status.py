@@ -27,6 +27,7 @@ def _show(request: HttpRequest) -> HttpResponse:
     backlog = queries.backlog(work)
     context = {
         "workers": queries.live_workers(),
+        "quotas": queries.quotas(),
         "backlog": backlog[: queries.SHOWN],
         "running": sum(row["running"] for row in backlog),
         "due": sum(row["due"] for row in backlog),
