@@ -16,7 +16,7 @@ from ingest.store import Source, load_catalogue, read_columns, store_job
 def load_history(file: BinaryIO) -> dict[Repository, int]:
     """Stores every job and counts them by repository. All lines are checked first, so a bad one stores nothing."""
     encoding = json.detect_encoding(file.read(4))
-    text = io.TextIOWrapper(file, encoding, newline="\n")
+    text = io.TextIOWrapper(file, encoding)
     for _ in _records(text):
         pass
     repositories: dict[str, Repository] = {}
@@ -35,14 +35,22 @@ def _records(text: io.TextIOWrapper) -> Iterator[JobRecord]:
     number = 0
     try:
         for number, line in enumerate(text, 1):  # noqa: B007 - the handlers below use it
-            if stripped := line.strip("\ufeff \t\r\n"):
-                yield as_job_record(json.loads(stripped))
+            if stripped := line.strip("\ufeff\x1a \t\n"):
+                yield _record(stripped)
     except UnicodeError:
         raise InputError(f"not {text.encoding} text, after line {number}. Save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"line {number} is not one job in JSON: {error}") from None
     except InputError as error:
         raise InputError(f"line {number}: {error}") from None
+
+
+def _record(line: str) -> JobRecord:
+    if line.startswith("["):
+        raise InputError("this is a JSON list. Write one job a line, as `jq -c '.[]'` does")
+    if line == "{":
+        raise InputError("this JSON is indented. Write one job a line, as `jq -c .` does")
+    return as_job_record(json.loads(line))
 
 
 def export_history(repository: Repository) -> Iterator[JobRecord]:

@@ -94,10 +94,10 @@ def _build(job: SimulatedJob, revision: Revision, *, warm: bool) -> None:
 
 
 def _schedule(units: dict[str, float]) -> list[tuple[float, float, str]]:
-    """Start, end and name, in the order of ending, as ninja logs them."""
+    """Start, end and name, in the order of ending, as ninja logs them. Long units start first."""
     free_at = [0.0] * CORES
     edges = []
-    for name, seconds in units.items():
+    for name, seconds in sorted(units.items(), key=lambda unit: -unit[1]):
         start = heapq.heapreplace(free_at, free_at[0] + seconds)
         edges.append((start, start + seconds, name))
     return sorted(edges, key=lambda edge: edge[1])

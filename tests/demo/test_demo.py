@@ -1,0 +1,105 @@
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+from django.db.models import F
+
+from compilewatch.demo import graph_break, load_demo, loading
+from dashboard.models import Finding
+from ingest.errors import InputError
+from ingest.models import Job, Repository
+
+pytestmark = pytest.mark.django_db
+
+# Type, cause and pull request of every finding; then each pull request's verdict.
+STORIES = {
+    "demo/vision-models": (
+        [
+            ("improvement", "cache", None),
+            ("cache-miss", "cache", None),
+            ("regression", "code", None),
+            ("cache-miss", "cache", 313),
+            ("regression", "code", 316),
+        ],
+        {310: "neutral", 313: "neutral", 316: "regression"},
+    ),
+    "demo/tensor-engine": (
+        [
+            ("bottleneck", "code", None),
+            ("improvement", "code", None),
+            ("slow-shard", None, None),
+            ("failure", "code", None),
+            ("failure", "code", 313),
+        ],
+        {310: "neutral"},
+    ),
+    "demo/gpu-backend": (
+        [("regression", "environment", None), ("regression", "environment", None), ("failure", None, None)],
+        {},
+    ),
+    "demo/physics-models": (
+        [("graph-breaks", "code", None), ("graph-breaks", "code", 313), ("failure", "code", 313)],
+        {310: "neutral", 313: "regression"},
+    ),
+}
+
+
+@pytest.fixture
+def one_repository(monkeypatch):
+    monkeypatch.setattr(loading, "SCENARIOS", {graph_break.NAME: graph_break.simulate})
+
+
+def stored():
+    return sorted(Job.objects.values_list("pk", "started")), sorted(Finding.objects.values_list("pk", "summary"))
+
+
+def test_the_analysis_finds_each_story_and_nothing_else(command):
+    load_demo()
+
+    assert set(Repository.objects.values_list("name", "private", "simulated")) == {(n, False, True) for n in STORIES}
+    assert not any(job.warnings for job in Job.objects.all())
+    for name, (findings, verdicts) in STORIES.items():
+        found = command("findings", name, "--json")
+        assert Counter((one["type"], one["cause"], one["pull"]) for one in found) == Counter(findings), name
+        assert {pull: command("report", name, "--pull", pull, "--json")["verdict"] for pull in verdicts} == verdicts
+
+
+@pytest.mark.usefixtures("one_repository")
+def test_an_interrupted_load_is_finished_and_a_finished_one_is_left_alone(command, monkeypatch):
+    store_job = loading.store_job
+
+    def store_some(*arguments, **options):
+        if Job.objects.count() == graph_break.RUNS // 2:
+            raise KeyboardInterrupt
+        store_job(*arguments, **options)
+
+    monkeypatch.setattr(loading, "store_job", store_some)
+    with pytest.raises(KeyboardInterrupt):
+        load_demo()
+    monkeypatch.setattr(loading, "store_job", store_job)
+    load_demo()
+    finished = stored()
+    load_demo()
+
+    assert stored() == finished
+    assert Job.objects.count() == graph_break.RUNS + len(graph_break.PULLS)
+    assert len(command("findings", graph_break.NAME, "--json")) == len(STORIES[graph_break.NAME][0])
+
+
+@pytest.mark.usefixtures("one_repository")
+def test_an_old_demo_is_made_anew():
+    load_demo()
+    Repository.objects.update(created_at=F("created_at") - loading.RENEWED_AFTER - timedelta(days=1))
+    old = Repository.objects.get()
+    load_demo()
+
+    assert Repository.objects.get().uid != old.uid
+    assert Job.objects.count() == graph_break.RUNS + len(graph_break.PULLS)
+
+
+def test_a_real_repository_of_the_same_name_is_never_touched():
+    Repository.objects.ensure(graph_break.NAME)
+
+    with pytest.raises(InputError, match="is a real repository"):
+        load_demo()
+    assert not Job.objects.exists()
