@@ -4,6 +4,7 @@ from django.urls import include, path
 
 from compilewatch.health import healthz
 from dashboard.views.status import status
+from ingest.github import webhooks
 
 admin.autodiscover()
 
@@ -13,6 +14,7 @@ urlpatterns = [
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
     path("api/v1/", include("dashboard.api.urls")),
     path("status/", status, name="status"),
+    path("webhooks/github/", webhooks.receive),
     path("admin/", admin.site.urls),
     path("", include("dashboard.urls")),
 ]

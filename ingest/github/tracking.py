@@ -9,11 +9,12 @@ from django.utils import timezone
 
 from ingest.errors import InputError
 from ingest.github.credentials import has_credentials
-from ingest.models import Repository, SyncState, Work
+from ingest.models import Repository, Run, SyncState, Token, Upload, Work
 from ingest.work import Priority, enqueue
 
 POLL, PAGE, RUN = "github-poll", "github-page", "github-run"
 SYNC_KINDS = (POLL, PAGE, RUN)
+REPOSITORY_ETAG = "repository"
 DEFAULT_DAYS = 30
 MAX_DAYS = 3650
 ANONYMOUS_POLL = timedelta(minutes=30)  # more often, and polls alone would spend the 60 requests of an hour
@@ -37,8 +38,21 @@ def track(name: str, days: int = DEFAULT_DAYS) -> Repository:
     return repository
 
 
-def request_poll(repository: Repository) -> None:
-    enqueue(POLL, str(repository.pk), repository, Priority.FRESH)
+def request_poll(repository: Repository, *, thorough: bool = False) -> None:
+    enqueue(POLL, str(repository.pk), repository, Priority.FRESH, {"thorough": True} if thorough else None)
+
+
+def hide(repository: Repository) -> None:
+    """Makes it private until GitHub next says that it is public."""
+    with transaction.atomic():
+        Repository.objects.filter(pk=repository.pk).update(private=True)
+        SyncState.objects.filter(repository=repository).update(private_on_github=True)
+        repository.etags.filter(subject=REPOSITORY_ETAG).delete()
+
+
+def is_empty(repository: Repository) -> bool:
+    """Whether deleting it would lose nothing."""
+    return not any(rows.filter(repository=repository).exists() for rows in (Run.objects, Token.objects, Upload.objects))
 
 
 def poll_all(work: Work) -> None:

@@ -1,0 +1,75 @@
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from django.db.models import Max, QuerySet
+
+from compilewatch.management.base import DatabaseCommand
+from dashboard.units import counted
+from ingest.github.credentials import WITHOUT_CREDENTIALS, has_credentials
+from ingest.github.foreground import Foreground
+from ingest.github.progress import ProgressBar
+from ingest.github.status import sync_status
+from ingest.github.tracking import DEFAULT_DAYS, SYNC_KINDS
+from ingest.models import Job, Repository, Run
+from ingest.work import retry
+from ingest.work.kinds import KINDS
+
+WARNINGS_SHOWN = 20
+
+
+class Command(DatabaseCommand):
+    help = "Tracks a GitHub repository, and stores and analyses its finished runs."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("repo", metavar="OWNER/REPO")
+        parser.add_argument("--days", type=int, default=DEFAULT_DAYS, help="how far back to go (default: %(default)s)")
+        parser.add_argument("--comment", action="store_true", help="turn the bot on, and update open pull requests")
+        parser.add_argument("--wait", action="store_true", help="sit out long rate limits and outages")
+        parser.add_argument("--refresh", action="store_true", help="read stored runs again, as after changing filters")
+
+    def handle(self, *args: Any, repo: str, days: int, comment: bool, wait: bool, **options: Any) -> None:
+        if not has_credentials():
+            self.note(f"warning: {WITHOUT_CREDENTIALS}")
+        last_job = Job.objects.aggregate(pk=Max("pk"))["pk"] or 0
+        with closing(ProgressBar(repo, sys.stderr)) as bar:
+            foreground = Foreground(bar.show, wait=wait)
+            repository = foreground.sync(repo, days, refresh=options["refresh"])
+        self._summarise(repository, last_job)
+        if comment:
+            self._comment(repository, foreground)
+
+    def _comment(self, repository: Repository, foreground: Foreground) -> None:
+        from dashboard.bot import turn_on
+
+        kinds = [name for name, kind in KINDS.items() if kind.remote and name not in SYNC_KINDS]
+        publishing = repository.work.filter(kind__in=kinds)
+        turn_on(repository)
+        retry(publishing)
+        foreground.finish(repository)
+        foreground.check(publishing)
+
+    def _summarise(self, repository: Repository, last_job: int) -> None:
+        new_jobs = Job.objects.filter(run__repository=repository, pk__gt=last_job)
+        warnings = list(repository.sync_state.warnings.values()) + list(_warnings(new_jobs))
+        for warning in warnings[:WARNINGS_SHOWN] if has_credentials() else []:
+            self.note(f"warning: {_printable(warning)}")
+        if len(warnings) > WARNINGS_SHOWN and has_credentials():
+            self.note(f"{len(warnings) - WARNINGS_SHOWN:,} more warnings are on the runs' pages.")
+        runs = counted(sync_status(repository).done, "run")
+        self.note(f"{repository} is up to date: {runs}, {counted(new_jobs.count(), 'new job')}.")
+
+
+def _warnings(jobs: QuerySet[Job]) -> Iterator[str]:
+    """Files that merely hold no timings are left to the pages."""
+    for number, warnings in Run.objects.filter(pk__in=jobs.values("run")).values_list("number", "warnings"):
+        yield from (f"run {number}: {warning}" for warning in warnings)
+    for job in jobs.select_related("run", "job_name").iterator():
+        yield from (f"run {job.run.number}, {job.name}: {text}" for text in job.warnings if ": skipped: " not in text)
+
+
+def _printable(text: str) -> str:
+    """A fork chooses its artifacts' file names, and must not get to write escape codes to a terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)

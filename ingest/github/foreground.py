@@ -1,0 +1,83 @@
+"""Does a repository's work in this process, for the `sync` command."""
+
+import time
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from ingest.errors import ServiceError
+from ingest.github.seen import read_again
+from ingest.github.status import SyncStatus, sync_status
+from ingest.github.tracking import POLL, RUN, SYNC_KINDS, is_empty, request_poll, track
+from ingest.models import Quota, Repository, SeenRun, Work
+from ingest.work import finish, retry, settle
+
+PATIENCE = timedelta(minutes=2)
+MAX_FAULTS = 5  # about 15 seconds of retries
+
+_LOOK_SECONDS = 0.25
+
+
+class Foreground:
+    """`show` is called often. With `wait`, no rate limit or outage is too long to sit out."""
+
+    def __init__(self, show: Callable[[SyncStatus], None], *, wait: bool) -> None:
+        self._show, self._wait = show, wait
+
+    def sync(self, name: str, days: int, *, refresh: bool) -> Repository:
+        was_here = Repository.objects.filter(name__iexact=name).exists()
+        repository = track(name, days)
+        request_poll(repository, thorough=True)
+        if refresh:
+            read_again(repository, repository.seen_runs.filter(created_at__gte=timezone.now() - timedelta(days=days)))
+        # Someone is asking now, perhaps with a mended token. One request will tell whether the quota is still spent.
+        Quota.objects.filter(remaining=0).update(blocked_until=None)
+        retry(repository.work.filter(kind__in=SYNC_KINDS))
+        self.finish(repository)
+        if not Repository.objects.filter(pk=repository.pk).exists():  # it was a new name for one already here
+            return self.sync(name, days, refresh=refresh)
+        repository.refresh_from_db()
+        if refusal := repository.work.filter(kind=POLL, failed=True).first():
+            if not was_here and is_empty(repository):
+                repository.delete()
+            raise ServiceError(refusal.error)
+        settle(repository)
+        self.check(_missing(repository))
+        return repository
+
+    def finish(self, repository: Repository) -> None:
+        work = Work.objects.filter(repository_id=repository.pk)
+        next_look, going = 0.0, True
+
+        def keep_going() -> bool:
+            nonlocal next_look, going
+            if going and time.monotonic() >= next_look:
+                self._show(sync_status(repository))
+                going = not work.filter(kind=POLL, failed=True).exists() and (self._wait or _is_worth_waiting(work))
+                next_look = time.monotonic() + _LOOK_SECONDS
+            return going
+
+        finish(work, keep_going)
+        self._show(sync_status(repository))
+
+    def check(self, left: QuerySet[Work]) -> None:
+        """Raises, with the cause, if any of this work is left."""
+        work = left.order_by("-failed", "-error").first()
+        if work and work.failed:
+            raise ServiceError(f"'{work}' was set aside: {work.error}")
+        if work:
+            cause = work.error or "GitHub did not answer."
+            when = f"{work.not_before:%H:%M:%S} UTC"
+            raise ServiceError(f"{cause} Nothing is lost: run this again after {when}, or with --wait, to go on.")
+
+
+def _is_worth_waiting(work: QuerySet[Work]) -> bool:
+    return work.filter(failed=False, faults__lt=MAX_FAULTS, not_before__lt=timezone.now() + PATIENCE).exists()
+
+
+def _missing(repository: Repository) -> QuerySet[Work]:
+    """A run that is stored but for one download has its warning, and its work goes on without failing the command."""
+    work = repository.work.filter(kind__in=SYNC_KINDS).exclude(error="", failed=False, owner__gt="")
+    return work if repository.seen_runs.filter(state=SeenRun.State.PENDING).exists() else work.exclude(kind=RUN)
