@@ -13,6 +13,8 @@ from dashboard.queries.job import RunTotals
 from dashboard.queries.scope import Scope
 from ingest.results import Json
 
+STEP_TYPES = ("regression", "improvement", "drift")
+
 Lines = list[tuple[str, list[float | None]]]
 
 
@@ -29,8 +31,13 @@ def evidence_chart(scope: Scope, evidence: Evidence) -> tuple[str, Json | None]:
     lines = _item_lines(evidence, evidence.history.cost())
     if finding.type == "bottleneck" or "split" in finding.evidence or not lines:
         return "The job's wall time", _figure(scope, evidence, wall + lines)
-    many = len(finding.items) > len(lines)
-    return f"The {len(lines)} items most affected" if many else "Time, run by run", _figure(scope, evidence, lines)
+    measure = "Time"
+    if finding.type in STEP_TYPES and finding.cause != "cache" and not finding.evidence.get("stopped_hitting"):
+        seconds, name = evidence.like_for_like()
+        if alike := _item_lines(evidence, seconds):
+            lines, measure = alike, name
+    whose = f" of the {len(lines)} items most affected" if len(finding.items) > len(lines) else ", run by run"
+    return measure + whose, _figure(scope, evidence, lines)
 
 
 def _breaks(evidence: Evidence) -> np.ndarray:
@@ -41,15 +48,17 @@ def _breaks(evidence: Evidence) -> np.ndarray:
 def _item_lines(evidence: Evidence, values: np.ndarray) -> Lines:
     columns = {item: column for column, item in enumerate(evidence.history.items.tolist())}
     charted = [change for change in evidence.charted_items if change["item"] in columns]
-    namesakes = len({change["name"] for change in charted}) < len(charted)
-    lines = [(_short_name(change, namesakes), numbers(values[:, columns[change["item"]]])) for change in charted]
+    lines = [(_short_name(change, charted), numbers(values[:, columns[change["item"]]])) for change in charted]
     return [(name, series) for name, series in lines if any(value is not None for value in series)]
 
 
-def _short_name(change: Json, with_params: bool) -> str:
+def _short_name(change: Json, charted: list[Json]) -> str:
+    """Without its path, and with only the params that tell it from its namesakes."""
     path, bracket, parameters = change["name"].partition("[")
     name = path.rpartition("::")[2].rpartition("/")[2] + bracket + parameters
-    return " · ".join([name, *(change.get("params") or {}).values()]) if with_params else str(name)
+    namesakes = [other.get("params") or {} for other in charted if other["name"] == change["name"]]
+    params = (change.get("params") or {}).items()
+    return " · ".join([name, *(value for key, value in params if any(value != own.get(key) for own in namesakes))])
 
 
 def _shard_lines(evidence: Evidence) -> Lines:
@@ -69,7 +78,7 @@ def _figure(scope: Scope, evidence: Evidence, lines: Lines, counts: bool = False
             plain(name, 48),
             [(place, value, hover(say(value), name)) for place, value in enumerate(series)],
             lambda place: scope.url("runs", axis.runs[place].pk),
-            stepped(series_style(index)) if counts else series_style(index),
+            _style(index, series, counts),
         )
         for index, (name, series) in enumerate(lines)
     ]
@@ -77,11 +86,18 @@ def _figure(scope: Scope, evidence: Evidence, lines: Lines, counts: bool = False
     return figure(traces, 320, xaxis=axis.layout(), yaxis=up, shapes=_stretch(evidence, axis), showlegend=True)
 
 
+def _style(index: int, series: list[float | None], counts: bool) -> Json:
+    """A slope between far-apart points, such as a test's rare cold runs, would look like a creep."""
+    if 2 * series.count(None) > len(series):
+        return stepped(series_style(index), "hv")
+    return stepped(series_style(index)) if counts else series_style(index)
+
+
 def _stretch(evidence: Evidence, axis: RunAxis) -> list[Json]:
     """Shades the runs that the finding spans."""
     finding = evidence.finding
     first = axis.place_of(finding.first_run)
-    if not first:
+    if first is None:
         return []
     better = finding.type == "improvement"
     end = axis.place_of(finding.end_run) if finding.end_run and not better else None
@@ -89,4 +105,4 @@ def _stretch(evidence: Evidence, axis: RunAxis) -> list[Json]:
     span = {"x0": first - 0.5, "x1": (end or len(axis.runs)) - 0.5, "yref": "paper", "y0": 0, "y1": 1}
     shade = {"type": "rect", "layer": "below", "fillcolor": color(token), "opacity": 0.07, "line": {"width": 0}}
     label = f"#{finding.pull}" if finding.pull else finding.first_run.sha[:7]
-    return [shade | span, marker_line(first - 0.5, f"{label} ", token)]
+    return [shade | span, marker_line(first - 0.5, f"{label} " if first else "", token)]

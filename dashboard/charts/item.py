@@ -54,8 +54,8 @@ def count_chart(scope: Scope, page: ItemPage) -> Json | None:
     return figure(lines, 200, xaxis=axis.layout(), yaxis=count_axis(highest), showlegend=True)
 
 
-def stepped(style: Json) -> Json:
-    return style | {"line": style["line"] | {"shape": "hv"}}
+def stepped(style: Json, shape: str = "hvh") -> Json:
+    return style | {"line": style["line"] | {"shape": shape}}
 
 
 def count_axis(highest: float) -> Json:

@@ -42,7 +42,12 @@ class RunAxis:
         labels = [f"{self.runs[place].position:%d %b}<br>{self.runs[place].sha[:7]}" for place in places]
         margin = max(0.5, count / 100)
         ticks = {"tickvals": places, "ticktext": labels, "tickangle": 0, "ticks": "outside", "tickfont": {"size": 11}}
-        return ticks | {"range": [-margin, count - 1 + margin], "zeroline": False, "tickcolor": color("border")}
+        return ticks | {
+            "name": "runs",
+            "range": [-margin, count - 1 + margin],
+            "zeroline": False,
+            "tickcolor": color("border"),
+        }
 
     def line(
         self, name: str, points: Iterable[tuple[int, float | None, str]], url: Callable[[int], str], style: Json

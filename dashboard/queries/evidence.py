@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from django.db.models import QuerySet
 
 from dashboard.analysis.cache_keys import Span, mark_keys
-from dashboard.analysis.history import History
+from dashboard.analysis.history import History, Matrix
+from dashboard.analysis.timings import fit_timings
 from dashboard.loading import branch_runs, runs_of
 from dashboard.models import Finding, PullComparison
+from dashboard.queries.item import with_neighbours
 from dashboard.queries.sampling import affordable_runs, snapshots_of, spread
 from dashboard.queries.snapshots import Snapshot, read_history
 from ingest.models import Commit, Run, Stream
@@ -40,10 +43,20 @@ class Evidence:
 
     @cached_property
     def history(self) -> History:
-        """Of its largest items."""
+        """Of its largest items, and their neighbours."""
         repository = self.finding.repository
-        labels = load_catalogue(repository).labels_of(change["item"] for change in self.charted_items)
+        labels = with_neighbours(load_catalogue(repository), [change["item"] for change in self.charted_items])
         return read_history(repository, self.parts, labels)
+
+    def like_for_like(self) -> tuple[Matrix, str]:
+        """The seconds that a step was judged by, each item's only in the state in which it moved; and their name."""
+        timings = fit_timings(self.history)
+        charted = np.isin(self.history.items, [change["item"] for change in self.charted_items])
+        moved_cold = [change["item"] for change in self.charted_items if change.get("note") == "cold"]
+        cold = np.isin(self.history.items, moved_cold)
+        measure = "compile time" if timings.compiles[charted].all() else "time"
+        state = "cold " if cold[charted].all() else "warm " if not cold.any() and timings.cold[:, charted].any() else ""
+        return np.where(timings.cold == cold, timings.seconds, np.nan), f"{state}{measure}".capitalize()
 
     @property
     def charted_items(self) -> list[Json]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, Max, Min, Q, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from dashboard.analysis.events import CAUSES, TYPES
 from dashboard.analysis.steps import LEAST_BEFORE
@@ -15,6 +16,7 @@ from ingest.models import Job, Role, Stream
 
 WEEK = timedelta(days=7)
 RATE_PERIOD = 4 * WEEK
+MOST_MARKED = 50
 
 NEEDING_ATTENTION = Q(over=False, triage__in=["", Triage.ACKNOWLEDGED]) & ~Q(type="improvement")
 STATES = {
@@ -103,10 +105,14 @@ def costed(scope: Scope, ids: Sequence[int]) -> list[Costed]:
     return [Costed(found[pk], rates.get(found[pk].stream_id)) for pk in ids if pk in found]
 
 
-def findings_of(scope: Scope, stream: Stream, limit: int = 50) -> QuerySet[Finding]:
-    """The stream's newest findings on the branch, for marking on its charts."""
+def findings_of(scope: Scope, stream: Stream, item: int | None = None) -> QuerySet[Finding]:
+    """The stream's newest findings on the branch, or those that name `item`, for marking on its charts."""
     found = Finding.objects.listed(scope.repository).filter(in_period(scope), stream=stream, branch=scope.branch)
-    return found.filter(pull=None).exclude(triage=Triage.DISMISSED).select_related("previous_run")[:limit]
+    found = found.filter(pull=None).exclude(triage=Triage.DISMISSED)
+    if item is not None:
+        # A broad change names every test. Both databases write JSON alike, and search it faster than we can parse it.
+        found = found.alias(text=Cast("items", TextField())).filter(text__contains=f'"item": {item},')
+    return found.select_related("previous_run").defer("items", "evidence")[:MOST_MARKED]
 
 
 def runs_per_week(scope: Scope, stream_ids: Iterable[int]) -> dict[int, float]:

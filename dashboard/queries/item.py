@@ -95,12 +95,12 @@ def read_item(scope: Scope, stream: Stream, item: int) -> ItemPage | None:
     if item >= len(catalogue):
         return None
     item = catalogue.aliases.get(item, item)
-    findings = [f for f in findings_of(scope, stream) if any(change["item"] == item for change in f.items)]
+    findings = list(findings_of(scope, stream, item))
     pins = scope.repository.pins.active().filter(branch__in=["", scope.branch]).select_related("run")
     own_pins = [pin for pin in pins if pin.stream_id in (None, stream.pk)]
     marked = [run for f in findings for run in (f.previous_run, f.first_run)] + [pin.run for pin in own_pins]
     sample = sample_stream(scope, stream, marked)
-    history = read_history(scope.repository, sample.parts, _with_neighbours(catalogue, item))
+    history = read_history(scope.repository, sample.parts, with_neighbours(catalogue, [item]))
     series = _series(scope.repository, sample.parts, history, item)
     upgrades = [(sample.parts[row].run, moved) for row, moved in _upgrades(history.points)]
     return ItemPage(sample, series, findings, own_pins, upgrades)
@@ -117,8 +117,8 @@ def in_other_jobs(scope: Scope, stream: Stream, item: int) -> list[Reading]:
     return sorted(found, key=lambda reading: -(reading.cost or 0))
 
 
-def _with_neighbours(catalogue: Catalogue, item: int) -> Ids:
-    near = [range(max(label - NEIGHBOURS, 0), label + NEIGHBOURS) for label in catalogue.labels_of([item]).tolist()]
+def with_neighbours(catalogue: Catalogue, items: list[int]) -> Ids:
+    near = [range(max(label - NEIGHBOURS, 0), label + NEIGHBOURS) for label in catalogue.labels_of(items).tolist()]
     return np.array(sorted({label for labels in near for label in labels if label < len(catalogue)}), np.int64)
 
 

@@ -77,7 +77,7 @@ class ItemTable:
             "latest": self.seconds[-1],
             "typical": typical,
             "change": np.where(robust.count(self.seconds) > reach, typical - earlier, robust.NAN),
-        } | {name: history.numbers[name][-1].copy() for name in FIGURES if name in history.numbers}
+        } | {name: history.numbers[name][-1].copy() for name in FIGURES if (history.number(name) > 0).any()}
 
     @cached_property
     def kind_names(self) -> list[str]:
@@ -149,7 +149,7 @@ def item_table(repository: Repository, sample: Sample) -> ItemTable | None:
     parts = spread(parts, max(LEAST_RUNS, min(MOST_RUNS, affordable)))
     # Storing a job again changes its totals, and so the question.
     jobs = [(j.pk, j.item_seconds, j.compile_seconds, j.failures, j.counts) for part in parts for j in part.jobs]
-    return _summarise(_Question(repr((repository.uid, jobs)), repository, parts))
+    return summarise(_Question(repr((repository.uid, jobs)), repository, parts))
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ class _Question:
 
 
 @lru_cache(maxsize=KEPT_TABLES)
-def _summarise(question: _Question) -> ItemTable | None:
+def summarise(question: _Question) -> ItemTable | None:
     history = read_history(question.repository, question.parts)
     return ItemTable(history) if len(history.items) else None
 

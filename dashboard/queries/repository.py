@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import mean
 
 import numpy as np
@@ -9,6 +10,7 @@ from django.db.models import Q, QuerySet
 
 from dashboard.analysis import cache_facts
 from dashboard.loading import point_of
+from dashboard.queries.caches import WORTH_CACHING_SECONDS
 from dashboard.queries.findings import open_counts, runs_to_judge, weekly_rate
 from dashboard.queries.sampling import latest_snapshots, spread
 from dashboard.queries.scope import Scope
@@ -43,17 +45,24 @@ class JobRow:
     runs: list[Batch]
     open_findings: int
 
-    @property
+    @cached_property
     def wall(self) -> Trend:
         return Trend.of(run.wall_seconds() for run in self.runs)
 
-    @property
+    @cached_property
     def compile(self) -> Trend:
         return Trend.of(run.compile_seconds() for run in self.runs)
 
     @property
     def hit_rate(self) -> float | None:
         return self.runs[-1].hit_rate()
+
+    @property
+    def uncached(self) -> bool:
+        """It compiles for minutes, restores no cache, and has never hit one. A benchmark is cold on purpose."""
+        if (self.compile.level or 0) < WORTH_CACHING_SECONDS or "model" in self.latest.jobs[0].counts:
+            return False
+        return not self.cache_state and all((run.hit_rate() or 0) <= cache_facts.LOST_HIT_RATE for run in self.runs)
 
     @property
     def cache_state(self) -> str:
@@ -80,6 +89,10 @@ class Overview:
     runs_read: int
     runs_total: int
     too_little_history: bool
+
+    @property
+    def uncached(self) -> list[JobRow]:
+        return sorted((row for row in self.jobs if row.uncached), key=lambda row: -(row.compile.level or 0))
 
 
 def read_overview(scope: Scope) -> Overview:

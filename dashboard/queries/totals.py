@@ -131,11 +131,14 @@ class Trend:
 
     @property
     def change(self) -> str:
+        """Empty when there is none."""
         if self.earlier is None or self.level is None:
             return ""
         if self.is_rate:
-            return f"{round((self.level - self.earlier) * 100):+} points".replace("-", "−").replace("+0 ", "0 ")
-        return units.percent_change(self.earlier, self.level) if self.earlier else ""
+            points = round((self.level - self.earlier) * 100)
+            return f"{'+' if points > 0 else '−'}{units.counted(abs(points), 'point')}" if points else ""
+        change = units.percent_change(self.earlier, self.level) if self.earlier else units.delta(self.level)
+        return change if change[0] in "+−" else ""
 
     @property
     def tone(self) -> str:

@@ -25,6 +25,8 @@ def repository_view(view: ScopedView) -> Callable[..., HttpResponseBase]:
         if not repository:
             if request.user.is_authenticated:
                 raise Http404
+            if request.headers.get("HX-Request"):  # the login page must not land inside a table
+                return HttpResponse(headers={"HX-Refresh": "true"}, status=403)
             return redirect_to_login(request.get_full_path())
         response = view(request, Scope.from_query(repository, request.GET), **arguments)
         patch_cache_control(response, private=True)

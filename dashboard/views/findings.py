@@ -31,7 +31,7 @@ REOPEN = "reopen"
 MOST_NOTE_CHARACTERS = 2000
 # What `before` and `after` are, for the types where they are not two sides of a step.
 SIDES = {
-    "bottleneck": ("The build if split", "The build now"),
+    "bottleneck": ("The build if split", "The build unsplit"),
     "slow-shard": ("Mean shard", "Slowest shard"),
     "cache-miss": ("With the cache", "Without it"),
     "graph-breaks": ("Breaks and recompiles before", "After"),

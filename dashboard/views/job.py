@@ -85,7 +85,7 @@ def job(request: HttpRequest, scope: Scope, stream_id: int) -> HttpResponse:
         scope,
         "job.html",
         trends=job_trends(runs),
-        chart=times_chart(scope, runs, findings_of(scope, sample.stream).defer("items", "evidence")),
+        chart=times_chart(scope, runs, findings_of(scope, sample.stream)),
         findings=costed(scope, Inbox(scope, job=stream_id).ranked_ids()[:SHOWN_FINDINGS]),
         recipe=caching_recipe(sample.jobs),
         thinned=sample.thinned,
@@ -107,7 +107,7 @@ def items_csv(request: HttpRequest, scope: Scope, stream_id: int) -> StreamingHt
 
 def _sample(scope: Scope, stream_id: int) -> Sample:
     stream = get_object_or_404(scope.repository.streams, pk=stream_id)
-    findings = findings_of(scope, stream).defer("items", "evidence")
+    findings = findings_of(scope, stream)
     return sample_stream(scope, stream, [run for f in findings for run in (f.previous_run, f.first_run)])
 
 

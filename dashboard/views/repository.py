@@ -12,23 +12,24 @@ from dashboard.views.downloads import csv_response
 from ingest.github.status import sync_status
 
 SHOWN_FINDINGS = 6
-SHOWN_IMPROVEMENTS = 3
+SHOWN_PAST = 2  # each, of improvements and closed findings
 
 
 @repository_view
 def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
     found = queries.read_overview(scope)
     open_ids = Inbox(scope).ranked_ids()
-    improved_ids = Inbox(scope, "improved").ranked_ids()[:SHOWN_IMPROVEMENTS]
-    shown = costed(scope, open_ids[:SHOWN_FINDINGS] + improved_ids)
+    past_ids = [pk for state in ("improved", "closed") for pk in Inbox(scope, state).ranked_ids()[:SHOWN_PAST]]
+    shown = costed(scope, open_ids[:SHOWN_FINDINGS] + past_ids)
     return render_page(
         request,
         scope,
         "repository.html",
         overview=found,
+        empty=not found.jobs,
         open_count=len(open_ids),
-        findings=[row for row in shown if row.finding.type != "improvement"],
-        improvements=[row for row in shown if row.finding.type == "improvement"],
+        findings=[row for row in shown if row.finding.pk not in past_ids],
+        past=[row for row in shown if row.finding.pk in past_ids],
         chart=job_times(scope, found.jobs),
         slowest=queries.slowest_items(scope, found.jobs),
         runs=queries.recent_runs(scope),
@@ -40,10 +41,10 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
 
 @repository_view
 def sync_progress(request: HttpRequest, scope: Scope) -> HttpResponse:
-    """The overview polls this while a sync is busy, and loads afresh when it ends."""
-    sync = sync_status(scope.repository)
-    response = render_page(request, scope, "parts/sync_notices.html", sync=sync)
-    if not sync.busy:
+    """The overview polls this while a sync is busy, and reloads when it ends or an empty page gets a run."""
+    sync, empty = sync_status(scope.repository), "empty" in request.GET
+    response = render_page(request, scope, "parts/sync_notices.html", sync=sync, empty=empty)
+    if not sync.busy or (empty and scope.history().exists()):
         response["HX-Refresh"] = "true"
     return response
 

@@ -25,6 +25,8 @@ const TEMPLATE = {
   },
 };
 const CONFIG = { displayModeBar: false, responsive: true };
+const NARROW = 480;
+const LEGEND_LINE = 16;
 
 let plotly;
 
@@ -71,11 +73,19 @@ function followClicks(chart, plot) {
   });
 }
 
+// On a phone the legend takes a line for each entry, and only half of the runs' labels fit.
+function fitNarrow({ data, layout }) {
+  if (layout.showlegend) layout.height += LEGEND_LINE * (data.filter((trace) => trace.showlegend !== false).length - 1);
+  if (layout.xaxis?.name !== "runs") return;
+  for (const key of ["tickvals", "ticktext"]) layout.xaxis[key] = layout.xaxis[key].filter((_, index) => index % 2 === 0);
+}
+
 async function draw(chart) {
   await loadPlotly();
   const plot = chart.querySelector(".plot");
   const figure = JSON.parse(chart.querySelector("script").textContent);
   figure.layout.template = TEMPLATE;
+  if (plot.clientWidth < NARROW) fitNarrow(figure);
   for (const trace of figure.data) if (trace.hovertext && !trace.hovertemplate) trace.hoverinfo ??= "text";
   const { data, layout } = themed(figure, colorResolver(chart));
   await Plotly.react(plot, data, layout, CONFIG);
