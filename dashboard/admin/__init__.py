@@ -1,3 +1,3 @@
 """The Django admin. Importing a module registers its models."""
 
-from dashboard.admin import accounts, records, repositories, streams, tokens, work  # noqa: F401
+from dashboard.admin import accounts, pins, records, repositories, streams, tokens, work  # noqa: F401

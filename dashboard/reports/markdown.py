@@ -40,10 +40,10 @@ def _blocks(report: Report, room: Room) -> Iterator[str]:
     yield f"### {verdict.sign} {verdict.headline}"
     yield verdict.action
     yield from _totals(report)
+    yield "\n".join(f"- {caveat}" for caveat in _caveats(report, room))
     yield from sections.findings(report, room)
     yield sections.largest_deltas(report, room)
     yield sections.jobs(report, room)
-    yield "\n".join(f"- {caveat}" for caveat in _caveats(report, room))
     if report.pull:
         yield f"<sub>{_footer(report)}</sub>"
         yield MARKER

@@ -53,7 +53,7 @@ def _in_full(finding: Json, report: Report, room: Room) -> Iterator[str]:
     if finding["state"] in WAIVING_STATES:
         yield f"> A maintainer has {finding['state']} this."
     elif finding["advice"]:
-        yield f"> **Next:** {prose(finding['advice'], finding['names'][:_NAMED_IN_A_SUMMARY])}"
+        yield f"> **Next:** {prose(finding['advice'], _quoted_names(finding))}"
     items, count = finding["items"][: room.rows], max(len(finding["names"]), len(finding["items"]))
     if count > _NAMED_IN_A_SUMMARY and items:
         title = f"All {count:,} items" if len(items) == count else f"{len(items)} of the {count:,} items"
@@ -65,7 +65,11 @@ def _sentence(finding: Json, report: Report) -> str:
     job, summary = finding["job"], finding["summary"]
     where = f" in {code(job)}" if report.pull and not summary.startswith(f"{job} ") else ""
     cause = f", cause: {finding['cause']}" if finding["cause"] and finding["type"] != "cache-miss" else ""
-    return f"**{title}**{where}{cause}. {prose(summary, [job, *finding['names'][:_NAMED_IN_A_SUMMARY]])}"
+    return f"**{title}**{where}{cause}. {prose(summary, _quoted_names(finding))}"
+
+
+def _quoted_names(finding: Json) -> list[str]:
+    return [finding["job"], *map(_label, finding["items"][:_NAMED_IN_A_SUMMARY])]
 
 
 def _items(items: list[Json], kind: str) -> str:
@@ -81,8 +85,12 @@ def _quoted(note: str) -> str:
     return code(note) if note else ""
 
 
+def _label(item: Json) -> str:
+    return f"{item['name']} [{', '.join(item['params'].values())}]" if item["params"] else str(item["name"])
+
+
 def _name(item: Json) -> str:
-    return code(f"{item['name']} [{', '.join(item['params'].values())}]" if item["params"] else item["name"])
+    return code(_label(item))
 
 
 def _times(item: Json) -> list[str]:

@@ -38,6 +38,20 @@ def test_it_is_off_until_turned_on(db, github):
     assert "Slower" in scene.body(1)
 
 
+def test_a_mode_chosen_in_the_admin_takes_effect(db, github, admin_client):
+    scene = Scene(github)
+    scene.push(1, SLOWER)
+    url = f"/admin/ingest/repository/{scene.repository.pk}/change/"
+    page = admin_client.get(url).context
+    forms = [page["adminform"].form]
+    for inline in page["inline_admin_formsets"]:
+        forms += [inline.formset.management_form, *inline.formset]
+    shown = {field.html_name: field.value() for form in forms for field in form if field.value() is not None}
+    assert admin_client.post(url, shown | {"preferences-0-bot": "changes"}).status_code == 302
+    scene.publish()
+    assert "Slower" in scene.body(1)
+
+
 def test_only_when_something_changed_still_corrects_its_comment(scene):
     scene.set(bot="changes")
     scene.push(1)

@@ -130,3 +130,20 @@ def test_an_unknown_pull_request_is_bad_usage(report):
     load(main_history())
     with pytest.raises(InputError, match="no run of pull request 7"):
         report(pull=7)
+
+
+def test_a_slowdown_that_came_with_a_dependency_is_put_as_a_question(report):
+    def benchmark(record, triton):
+        rows = [
+            {"kind": "model", "name": f"Model{n}", "compile_seconds": row["seconds"], "params": {"dtype": "float32"}}
+            for n, row in enumerate(record["measurements"])
+        ]
+        return record | {"measurements": rows, "environment": {"TRITON_COMMIT_ID": triton}}
+
+    history = [benchmark(record, "3.2.0") for record in main_history()]
+    load([*history, benchmark(pull_job(1, BASE, slowed(1.5, *range(3, 12))), "3.3.0")])
+    headline, action, *_ = report().split("\n\n")
+    assert headline.endswith("a run: the environment changed")
+    assert action == "**Please check** whether this pull request brought that about."
+    assert "`TRITON_COMMIT_ID` went from 3.2.0 to 3.3.0" in report()
+    assert "| `Model11 [float32]` |" in report()
