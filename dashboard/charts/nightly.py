@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from dashboard.charts.figures import color, figure, hover, numbers, plain
-from dashboard.queries.nightly import Matrix, Version
+from dashboard.queries.nightly import Matrix, Version, upgrades
 from dashboard.units import counted, percent_change
 from ingest.models import Role, Run
 from ingest.results import Json
 
 FULL_CHANGE = 0.5  # from here on, the colour is no deeper
 DRAWN_GROUPS = 60
-MARKED_CHANGES = 3  # a version that moves more often than this marks nothing
+NAMED_CHANGES = 3
 _DATE_TICKS = 5
 
 
@@ -31,7 +31,7 @@ def nights_heat_map(
         "zmin": -FULL_CHANGE,
         "zmax": FULL_CHANGE,
         "colorscale": [[0, color("series-1")], [0.5, color("sunken")], [1, color("bad")]],
-        "colorbar": {"tickformat": "+.0%", "thickness": 8, "outlinewidth": 0, "xpad": 4},
+        "colorbar": {"tickformat": ".0%", "thickness": 8, "outlinewidth": 0, "xpad": 4},
         "xgap": 1,
         "ygap": 2,
         "hoverongaps": False,
@@ -41,9 +41,10 @@ def nights_heat_map(
         ],
         "customdata": [[*map(address, runs)]] * len(groups),
     }
-    ys, xs = np.nonzero(timeouts)
-    crosses = {"mode": "markers", "x": xs.tolist(), "y": ys.tolist(), "hoverinfo": "skip"}
+    ys, xs = np.nonzero(np.array(timeouts))
+    crosses: Json = {"mode": "markers", "x": xs.tolist(), "y": ys.tolist(), "hoverinfo": "skip"}
     crosses["marker"] = {"symbol": "x-thin", "size": 7, "line": {"color": color("text"), "width": 1.5}}
+    marked = sorted({row - 0.5 for row, _ in upgrades(matrix.nights, versions)})
     ticks = list(range(0, len(runs), -(-len(runs) // _DATE_TICKS)))
     axis = {"fixedrange": True, "showgrid": False, "zeroline": False}
     dates = {"tickvals": ticks, "ticktext": [f"{runs[tick].started:%b} {runs[tick].started.day}" for tick in ticks]}
@@ -52,7 +53,7 @@ def nights_heat_map(
         [heat, crosses],
         height=max(60 + 32 * len(groups), 160),
         showlegend=False,
-        shapes=[*_version_lines(versions), _upright("rect", night - 0.5, night + 0.5, "solid")],
+        shapes=[*(_upright("line", x, x, "dot") for x in marked), _upright("rect", night - 0.5, night + 0.5, "solid")],
         xaxis=axis | dates | {"range": [-0.6, len(runs) - 0.4]},
         yaxis=axis | rows | {"range": [len(names) - 0.5, -0.5]},
     )
@@ -68,17 +69,8 @@ def _say(name: str, run: Run, ratio: float | None, timeouts: int, versions: dict
     when = f"{run.started:%d %b}{'' if run.role == Role.HISTORY else ', on demand'}"
     moved = [f"{key}: {version.was} → {version.value}" for key, version in versions.items() if version.was]
     return hover(
-        name, f"{when}: {percent_change(1, ratio)}", timeouts and counted(timeouts, "time-out"), *moved[:MARKED_CHANGES]
+        name, f"{when}: {percent_change(1, ratio)}", timeouts and counted(timeouts, "time-out"), *moved[:NAMED_CHANGES]
     )
-
-
-def _version_lines(versions: list[dict[str, Version]]) -> list[Json]:
-    moves: dict[str, list[int]] = {}
-    for night, facts in enumerate(versions):
-        for key in (key for key, version in facts.items() if version.was):
-            moves.setdefault(key, []).append(night)
-    nights = {night for found in moves.values() if len(found) <= MARKED_CHANGES for night in found}
-    return [_upright("line", night - 0.5, night - 0.5, "dot") for night in sorted(nights)]
 
 
 def _upright(kind: str, left: float, right: float, dash: str) -> Json:

@@ -1,5 +1,6 @@
 """A run's jobs, and a build's units, against time."""
 
+import textwrap
 from collections.abc import Callable
 
 from dashboard.analysis.readings import UNFINISHED_CONCLUSIONS
@@ -10,8 +11,10 @@ from ingest.models import Job
 from ingest.results import Json
 
 DRAWN_JOBS = 60
-_LANE_PIXELS = 28
-_BUILD_PIXELS = 420
+_JOB_PIXELS = 32
+_LANE_PIXELS = 20
+_BUILD_PIXELS = 440
+_LABEL_CHARS = 24
 
 
 def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> Json | None:
@@ -44,10 +47,10 @@ def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> Json | None
         "hovertext": [hover(job.name, duration(job.seconds), job.conclusion, job.runner) for job in timed],
     }
     ends = [start + (job.seconds or 0) for start, job in zip(starts, timed, strict=True)]
-    names = {"tickvals": shared["y"], "ticktext": [plain(job.name, 30) for job in timed]}
+    names = {"tickvals": shared["y"], "ticktext": [_label(job.name) for job in timed]}
     return figure(
         [waiting, running] if any(queued) else [running],
-        height=70 + _LANE_PIXELS * len(timed),
+        height=70 + _JOB_PIXELS * len(timed),
         barmode="overlay",
         bargap=0.25,
         xaxis=duration_axis(ends, showgrid=True, fixedrange=False),
@@ -59,8 +62,11 @@ def build_timeline(build: Build, address: Callable[[Row], str]) -> Json:
     """A lane for each unit that ran at once. The limiting units are named on their bars."""
     placed = list(zip(build.units, build.lanes, strict=True))
     others = _unit_bars([pair for pair in placed if pair[0] not in build.limiting], address)
-    edge = {"color": color("surface"), "width": 0.5}
-    traces = [others | {"name": "Units", "marker": {"color": color("series-1"), "opacity": 0.7, "line": edge}}]
+    # An edge would hide a unit that took next to no time.
+    ends = [(unit.start or 0) + (unit.seconds or 0) for unit in build.units]
+    edges = [int((unit.seconds or 0) > max(ends) / 200) for unit in build.units if unit not in build.limiting]
+    edge = {"color": color("surface"), "width": edges}
+    traces = [others | {"name": "Units", "marker": {"color": color("series-1"), "line": edge}}]
     if limiting := [pair for pair in placed if pair[0] in build.limiting]:
         text = [plain(f"{unit.name.rpartition('/')[2]} · {duration(unit.seconds)}", 60) for unit, _ in limiting]
         style = {"name": "Holds up the build", "marker": {"color": color("bad")}, "text": text, "width": 1}
@@ -71,9 +77,15 @@ def build_timeline(build: Build, address: Callable[[Row], str]) -> Json:
         height=70 + min(_LANE_PIXELS * lanes, _BUILD_PIXELS),
         barmode="overlay",
         bargap=0.15,
-        xaxis=duration_axis([(u.start or 0) + (u.seconds or 0) for u in build.units], showgrid=True, fixedrange=False),
+        xaxis=duration_axis(ends, showgrid=True, fixedrange=False, range=[0, max(ends) * 1.01]),
         yaxis={"visible": False, "range": [lanes - 0.4, -0.6], "fixedrange": True},
     )
+
+
+def _label(name: str) -> str:
+    """On two short lines, to leave a phone some room for the bars."""
+    lines = textwrap.wrap(name, _LABEL_CHARS) or [""]
+    return "<br>".join(plain(line, _LABEL_CHARS) for line in (lines[0], " ".join(lines[1:])) if line)
 
 
 def _unit_bars(placed: list[tuple[Row, int]], address: Callable[[Row], str]) -> Json:

@@ -4,6 +4,7 @@ from bisect import bisect
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from statistics import median
 
 from dashboard.analysis import cache_facts
@@ -34,6 +35,7 @@ class Use:
     point: int
     position: int
     cold: bool
+    tried: bool = True  # false before the job had any cache to miss
     seconds: float | None = None
 
     @property
@@ -126,7 +128,7 @@ class Service:
         streaks: list[Streak] = []
         missed = {use.point for use in self.uses if use.cold}
         warm = None
-        for use in self.uses:
+        for use in filter(lambda use: use.tried, self.uses):
             if use.cold and streaks and not streaks[-1].over:
                 streaks[-1].uses.append(use)
             elif use.cold:
@@ -178,6 +180,8 @@ def _service(jobs: list[Job]) -> Service:
         for position, job in enumerate(run)
         if lost[point, position] or cache_facts.was_served(points[point].jobs[position])
     ]
+    for use in takewhile(lambda use: use.cold and not use.job.caches, uses):
+        use.tried = False
     _price([use for use in uses if use.length and succeeded(points[use.point].jobs[use.position])])
     return Service(jobs[-1].job_name.stream, history, jobs, uses)
 
@@ -199,6 +203,6 @@ def _price(uses: list[Use]) -> None:
         at = bisect(others, use.point, key=lambda other: other.point)
         near = others[max(at - NEAREST_RUNS, 0) : at + NEAREST_RUNS]
         near = sorted(near, key=lambda other: abs(other.point - use.point))[:NEAREST_RUNS]
-        if near:
+        if near and use.tried:
             gain = median(other.length or 0 for other in near) - (use.length or 0)
             use.seconds = min(gain, 0) if use.cold else max(gain, 0)

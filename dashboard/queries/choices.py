@@ -99,7 +99,7 @@ def offer(repository: Repository, text: str) -> dict[str, list[Choice]]:
     titles = dict(repository.pulls.filter(number__in={run.pull for run in pulled}).values_list("number", "title"))
 
     def choice(ref: str, run: Run, *words: str | None) -> Choice:
-        return Choice(ref, " · ".join(filter(None, [*words, f"{run.started:%b} {run.started.day}"])))
+        return Choice(ref, " · ".join(filter(None, [*words, f"{run.started.day} {run.started:%b, %H:%M}"])))
 
     commits = [choice(run.sha, run, run.sha[:7], run.branch, messages.get(run.sha)) for run in runs]
     pulls = [choice(f"pull-{run.pull}", run, f"#{run.pull}", titles.get(run.pull or 0, run.branch)) for run in pulled]

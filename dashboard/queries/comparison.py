@@ -1,22 +1,33 @@
-"""Two sets of runs, job by job. Their own figures are compared, with no history around them."""
+"""Two sets of runs, job by job. The figures are their own; the runs before them help to name the causes."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+from django.db.models import Q
+
 from dashboard.analysis.compare import compare
 from dashboard.analysis.context import Context
 from dashboard.analysis.events import PARTS, Comparison, ItemChange
-from dashboard.loading import load_context
+from dashboard.loading import branch_runs, load_context
+from dashboard.models import Finding
 from dashboard.queries.choices import Side
 from dashboard.queries.likeness import Likeness, compare_items
 from dashboard.queries.memo import remembered
+from dashboard.queries.sampling import snapshots_of
 from dashboard.queries.snapshots import Snapshot, by_stream, jobs_as_of, read_history
-from ingest.models import Repository, Stream
+from dashboard.queries.totals import NOTABLE_CHANGE
+from ingest.models import Repository, Role, Stream
 
 # One page reads at most this much, though always one job. The jobs that moved most go first.
 READ_MEASUREMENTS = 400_000
 READ_JOBS = 12
+# The first few are judged with the runs before them, as far as these limits allow.
+INFORMED_JOBS = 3
+EARLIER_RUNS = 40
+EARLIER_MEASUREMENTS = 150_000
+USUAL_SHARE = 0.2
 EVENT_ITEMS = 5
+LISTED_FINDINGS = 10
 UNREAD = "totals only"
 
 
@@ -83,7 +94,9 @@ class Totals:
 
     @property
     def largest_part(self) -> str | None:
-        """The part that makes up most of the change, if one does."""
+        """The part that makes up most of a notable change, if one does."""
+        if abs(self.change) < NOTABLE_CHANGE * self.before:
+            return None
         shares = {part: seconds / self.change for part, seconds in self.breakdown.items() if self.change}
         part = max(shares, key=shares.__getitem__, default=None)
         return part if part and part != UNREAD and shares[part] > 0.5 else None
@@ -118,8 +131,24 @@ def within_budget(pairs: list[Pair]) -> list[Pair]:
 def explain(repository: Repository, pairs: list[Pair]) -> None:
     """Fills in the result and the likeness of as many pairs as one page may read."""
     context = load_context(repository)
-    for pair in within_budget(pairs):
-        pair.result, pair.likeness = _explained(repository, pair, context)
+    for rank, pair in enumerate(within_budget(pairs)):
+        pair.result, pair.likeness = _explained(repository, pair, context, informed=rank < INFORMED_JOBS)
+
+
+def findings_between(repository: Repository, pairs: list[Pair]) -> list[Finding]:
+    """What began on a branch after the first side ran, up to and with the second."""
+    spans = [
+        Q(
+            stream=pair.stream,
+            branch=after.run.branch,
+            first_run__position__range=(before.run.position, after.run.position),
+        )
+        & ~Q(first_run__key=before.run.key)
+        for pair in pairs[:READ_JOBS]
+        if (before := pair.before) and (after := pair.after) and after.run.role == Role.HISTORY
+    ]
+    found = Finding.objects.listed(repository).filter(Q(*spans, _connector=Q.OR), pull=None)
+    return list(found.defer("items", "evidence")[:LISTED_FINDINGS]) if spans else []
 
 
 def check_likeness(repository: Repository, pairs: list[Pair]) -> None:
@@ -136,14 +165,37 @@ def total_of(pairs: list[Pair]) -> Totals:
     return Totals(before, after, dict(parts))
 
 
-def _explained(repository: Repository, pair: Pair, context: Context) -> tuple[Comparison, Likeness]:
+def _explained(repository: Repository, pair: Pair, context: Context, *, informed: bool) -> tuple[Comparison, Likeness]:
     def work_out() -> tuple[Comparison, Likeness]:
         history = read_history(repository, pair.sides)
         result = compare(history, 1, context)
+        if informed and (earlier := _earlier(*pair.sides)):
+            judged = compare(read_history(repository, [*earlier, *pair.sides]), len(earlier) + 1, context)
+            result = _with_causes(result, judged)
         events = [replace(event, items=event.items[:EVENT_ITEMS], evidence={}) for event in result.events]
         return replace(result, events=events), compare_items(history)
 
-    return remembered(("comparison", context.thresholds), repository, pair.sides, work_out)
+    return remembered(("comparison", context.thresholds, informed), repository, pair.sides, work_out)
+
+
+def _earlier(before: Snapshot, after: Snapshot) -> list[Snapshot]:
+    """The runs that led up to the first side, which show its noise, and its cold times when it was warm."""
+    count = min(EARLIER_RUNS, EARLIER_MEASUREMENTS // before.size)
+    if not count or before.run.role != Role.HISTORY or after.run.position <= before.run.position:
+        return []
+    runs = branch_runs(before.stream, before.run.branch).filter(position__lt=before.run.position).reverse()
+    return [
+        part for part in snapshots_of(before.stream, runs.values_list("key", flat=True)[:count]) if not part.thinned
+    ]
+
+
+def _with_causes(plain: Comparison, judged: Comparison) -> Comparison:
+    """`judged` starts from what the first side usually takes, so it is of use only where that run was a usual one."""
+    gap = (plain.after - plain.before) - (judged.after - judged.before)
+    if abs(gap) > USUAL_SHARE * plain.before:
+        return plain
+    breakdown = judged.breakdown | {"unexplained": judged.breakdown["unexplained"] + gap}
+    return replace(judged, before=plain.before, after=plain.after, breakdown=breakdown, deltas=plain.deltas)
 
 
 def _likeness(repository: Repository, pair: Pair) -> Likeness:

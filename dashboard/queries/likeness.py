@@ -32,6 +32,15 @@ class Likeness:
     changed: int = 0
     listed: list[Unlike] = field(default_factory=list)
 
+    def __add__(self, other: "Likeness") -> "Likeness":
+        """The counts of both."""
+        return Likeness(
+            self.shared + other.shared,
+            self.added + other.added,
+            self.removed + other.removed,
+            self.changed + other.changed,
+        )
+
     @property
     def unlike(self) -> int:
         return self.added + self.removed + self.changed

@@ -20,6 +20,7 @@ MOST_NIGHTS = 90
 READ_MEASUREMENTS = 400_000
 # A model's reference is its median over the first few scheduled nights on which it ran.
 REFERENCE_NIGHTS = 3
+SELDOM = 3  # changes of one version in a period
 HEAT_LEVELS = (0.1, 0.25, 0.5)
 PARAM_ORDER = ("dtype", "mode", "scenario")
 
@@ -160,6 +161,14 @@ def versions_of(nights: list[Snapshot]) -> list[dict[str, Version]]:
         if night.run.role == Role.HISTORY:
             last |= facts
     return found
+
+
+def upgrades(nights: list[Snapshot], versions: list[dict[str, Version]]) -> list[tuple[int, str]]:
+    """The scheduled nights on which something changed that seldom does, each with its name."""
+    scheduled = [row for row, night in enumerate(nights) if night.run.role == Role.HISTORY]
+    moves = [(row, key) for row in scheduled for key, version in versions[row].items() if version.was]
+    often = Counter(key for _, key in moves)
+    return [(row, key) for row, key in moves if often[key] <= SELDOM]
 
 
 def telling_keys(versions: list[dict[str, Version]]) -> list[str]:

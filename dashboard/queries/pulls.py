@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Max, QuerySet
 
@@ -50,7 +51,7 @@ def pull_pairs(repository: Repository, report: Report) -> list[Pair]:
     return sorted(pairs, key=lambda pair: -abs(pair.change))
 
 
-def pull_numbers(repository: Repository, text: str) -> QuerySet[Run, tuple[int | None, datetime, str]]:
+def pull_numbers(repository: Repository, text: str) -> QuerySet[Run, tuple[Any, datetime, str]]:
     """Each matching pull request's number, latest start and branch; the most recently built first."""
     runs = search_runs(repository, text).exclude(pull=None).order_by().values_list("pull")
     return runs.annotate(last=Max("started"), head=Max("branch")).order_by("-last", "-pull")

@@ -17,7 +17,7 @@ from ingest.results import FAILING_OUTCOMES, KINDS
 from ingest.store import load_catalogue, read_columns
 
 DRAWN_UNITS = 1500
-LISTED_ITEMS = 15
+LISTED_ITEMS = 12
 LISTED_STEPS = 100
 # Logs round their times, so a unit may seem to start just before the one ahead of it ends.
 SLACK_SECONDS = 0.005

@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 from dashboard.analysis.cache_facts import is_compiler_cache
 from dashboard.queries.caches import WORTH_CACHING_SECONDS
 from dashboard.queries.snapshots import with_names
-from ingest.models import Job, Repository, Run, SeenRun, Stream, SyncState, Upload
+from ingest.models import Job, Repository, Run, SeenRun, Stream, Upload
 from ingest.results import KINDS
 from ingest.store import Source
 
@@ -128,12 +128,6 @@ def left_out(repository: Repository) -> tuple[list[Note], list[Note]]:
         for entry in run.skipped
     ]
     return _counted(problems), _counted(skipped) + _filtered_workflows(repository)
-
-
-def sync_warnings(repository: Repository) -> list[str]:
-    """What sync does without, such as logs for want of a token."""
-    warnings = SyncState.objects.filter(repository=repository).values_list("warnings", flat=True).first()
-    return list(warnings.values()) if warnings else []
 
 
 def _filtered_workflows(repository: Repository) -> list[Note]:

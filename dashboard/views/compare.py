@@ -1,9 +1,12 @@
 """Two runs, commits or pull requests, side by side."""
 
+from collections.abc import Sequence
+
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
 from dashboard.queries import choices, comparison
 from dashboard.queries.choices import Choice, Side
+from dashboard.queries.comparison import Pair
 from dashboard.queries.scope import Scope, plain_text
 from dashboard.views import pairs
 from dashboard.views.access import render_page, repository_view
@@ -25,8 +28,7 @@ def compare_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         chosen = pairs.chosen(request, every)
         comparison.explain(scope.repository, chosen)
         context = pairs.page_context(scope, every, chosen, ("compare",), before=before.ref, after=after.ref)
-        events = [event for pair in chosen if pair.result for event in pair.result.events if not event.inherited]
-        context["groups"] = [("What stands out", events)] if events else []
+        context["groups"] = _finding_groups(scope, chosen)
         context["notes"] = dict.fromkeys(note for pair in chosen if pair.result for note in pair.result.notes)
     return render_page(
         request,
@@ -57,6 +59,20 @@ def _sides(request: HttpRequest, scope: Scope) -> tuple[Side | None, Side | None
     after = choices.find_side(scope.repository, latest.sha if latest else new)
     before = choices.find_side(scope.repository, old) if old else choices.side_before(after) if after else None
     return before, after, [ref for ref, side in ((old, before), (new, after)) if ref and not side]
+
+
+def _finding_groups(scope: Scope, chosen: list[Pair]) -> list[tuple[str, Sequence[object]]]:
+    """A stored finding rests on more runs than this comparison, so it stands in for what that says of its kind."""
+    stored = comparison.findings_between(scope.repository, chosen)
+    told = {(finding.stream_id, finding.type) for finding in stored}
+    events = [
+        event
+        for pair in chosen
+        for event in (pair.result.events if pair.result else [])
+        if not event.inherited and (pair.stream.pk, event.type) not in told
+    ]
+    groups: dict[str, Sequence[object]] = {"Findings between them": stored, "What stands out": events}
+    return [(title, found) for title, found in groups.items() if found]
 
 
 def _including(side: Side | None, offered: dict[str, list[Choice]]) -> dict[str, list[Choice]]:

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
 from dashboard.charts.nightly import nights_heat_map
 from dashboard.models import Finding
-from dashboard.queries.nightly import Matrix, read_matrix, suites_of, telling_keys, versions_of
+from dashboard.queries.nightly import Matrix, read_matrix, suites_of, telling_keys, upgrades, versions_of
 from dashboard.queries.scope import Scope, plain_text, whole_number
 from dashboard.queries.snapshots import latest_jobs
 from dashboard.views.access import render_page, repository_view
@@ -57,7 +57,7 @@ def nightly_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     for night, facts in zip(nights, versions, strict=True):
         night["versions"] = [facts.get(key) for key in keys[:SHOWN_VERSIONS]]
     findings = Finding.objects.listed(scope.repository).needing_attention().filter(branch=scope.branch)
-    run = matrix.nights[view.night].run
+    run, moves = matrix.nights[view.night].run, upgrades(matrix.nights, versions)
     return render_page(
         request,
         scope,
@@ -66,6 +66,8 @@ def nightly_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         nights=nights[::-1],
         night=nights[view.night],
         against=None if view.against is None else nights[view.against],
+        chosen_night=nights[view.night] if request.GET.get("night") else None,
+        upgrades=[(nights[row]["run"], key, versions[row][key]) for row, key in moves[-SHOWN_VERSIONS:]],
         keys=keys[:SHOWN_VERSIONS],
         more_keys=len(keys[SHOWN_VERSIONS:]),
         models=len({(cell.model.suite, cell.model.name) for cell in cells}),

@@ -12,7 +12,7 @@ from dashboard.queries.snapshots import Snapshot, read_history
 from dashboard.views.downloads import csv_response, params_text
 
 TABLES = ("jobs", "deltas", "items", "environment")
-SHOWN_DELTAS = 20
+SHOWN_DELTAS = 15
 SHOWN_UNLIKE = 15
 
 
@@ -28,7 +28,6 @@ def page_context(
     only = pairs[0].stream if len(pairs) < len(every) else None
     totals, deltas = total_of(pairs), _deltas(pairs)[:SHOWN_DELTAS]
     checked = [(pair.stream, pair.likeness) for pair in pairs if pair.likeness]
-    counts = (sum(getattr(found, name) for _, found in checked) for name in ("shared", "added", "removed", "changed"))
     moved, unmoved = compare_environments(_both_sides(pairs))
     return {
         "pairs": every,
@@ -39,7 +38,7 @@ def page_context(
         "unread": UNREAD in totals.breakdown,
         "disjoint": not any(len(pair.sides) == 2 for pair in pairs),
         "deltas": deltas,
-        "likeness": Likeness(*counts) if checked else None,
+        "likeness": sum((found for _, found in checked), Likeness()) if checked else None,
         "unchecked": len(pairs) - len(checked),
         "unlike": [(stream, item) for stream, found in checked for item in found.listed][:SHOWN_UNLIKE],
         "moved": moved.items(),

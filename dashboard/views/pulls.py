@@ -97,9 +97,10 @@ def _tone(report: Report) -> str:
 
 
 def _finding_groups(report: Report) -> list[tuple[str, list[Json]]]:
+    """Without their badge for the pull request, which on its own page would seem to lay blame."""
     groups = {
         "From this pull request": report.own(),
         "Already on the base branch": [finding for finding in report.findings if finding["inherited"]],
         "Flaky: can fail with no change": [f for f in report.findings if f["flaky"] and not f["inherited"]],
     }
-    return [(title, findings) for title, findings in groups.items() if findings]
+    return [(title, [finding | {"pull": None} for finding in found]) for title, found in groups.items() if found]

@@ -30,7 +30,7 @@ def run_list(request: HttpRequest, scope: Scope) -> HttpResponse:
     messages = choices.commit_messages(scope.repository, runs)
     jobs = Job.objects.filter(run__in=runs).values("run_id")
     sums = {row["run_id"]: row for row in jobs.annotate(jobs=Count("pk"), time=Sum("seconds"), failing=Sum("failures"))}
-    rows = [(run, messages.get(run.sha, ""), sums.get(run.pk, {})) for run in runs]
+    rows = [(run, messages.get(run.sha, ""), sums.get(run.pk)) for run in runs]
     return render_page(request, scope, "runs/list.html", page=page, rows=rows, search=search)
 
 
@@ -111,17 +111,15 @@ def _chosen(request: HttpRequest, jobs: list[Job]) -> Job | None:
 def _job_context(scope: Scope, job: Job | None) -> dict[str, object]:
     if not job:
         return {}
-    contents, stream = (
-        contents_of(scope.repository, job, Preferences.of(scope.repository).thresholds()),
-        job.job_name.stream,
-    )
+    stream = job.job_name.stream
+    contents = contents_of(scope.repository, job, Preferences.of(scope.repository).thresholds())
     build = contents.build
-    chart = build_timeline(build, lambda unit: scope.url("jobs", stream.pk, "items", unit.item)) if build else None
     return {
         "job": job,
         "stream": stream,
         "contents": contents,
-        "build_chart": chart,
+        "compiles": any(row.compile_seconds is not None for row in contents.slowest + contents.failing),
+        "build_chart": build and build_timeline(build, lambda unit: scope.url("jobs", stream.pk, "items", unit.item)),
         "environment": job.environment.items(),
     }
 

@@ -4,9 +4,10 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
 from dashboard.queries.scope import Scope
-from dashboard.queries.setup import RECENT_RUNS, RECIPES, coverage, left_out, sync_warnings
+from dashboard.queries.setup import RECENT_RUNS, RECIPES, coverage, left_out
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
+from ingest.github.status import sync_status
 from ingest.results import KINDS
 
 LISTED_NOTES = 30
@@ -22,7 +23,7 @@ def setup_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         "setup/setup.html",
         jobs=jobs,
         advised={advice.anchor for job in jobs if (advice := job.advice)},
-        sync_warnings=sync_warnings(scope.repository),
+        sync=sync_status(scope.repository),
         problems=problems,
         skipped=skipped,
         listed=LISTED_NOTES,

@@ -62,3 +62,10 @@ def test_a_period_with_too_many_jobs_says_where_it_starts(visitor, monkeypatch):
     text = visitor.page("caches/").text
     assert "too many jobs to read at once" in text
     assert "2 of 3 jobs ran warm" in text
+
+
+def test_runs_from_before_there_was_a_cache_price_its_saving_and_are_no_misses(visitor):
+    load([cached(0, cold=True, caches=[]), cached(1)])
+    page = visitor.page("caches/")
+    assert (page.stat("Time saved"), page.stat("Time lost to misses")) == ("18m 36s", "–")
+    assert "No job lost its compile cache" in page.text

@@ -109,3 +109,24 @@ def test_a_pull_request_without_a_baseline_or_without_runs_says_so(visitor):
     assert "no baseline to compare with" in visitor.page("pulls/7/").text
     assert "Nothing to compare yet" in visitor.page("pulls/8/").text
     assert visitor.get("pulls/9/").status_code == 404
+
+
+def test_a_slower_rebuild_is_put_down_to_the_code_when_earlier_runs_show_its_cold_time(visitor):
+    rebuilt = cached(8)
+    rebuilt["measurements"][-1] |= {"seconds": 268, "compile_seconds": 268, "cache_hits": 0, "cache_misses": 2}
+    load([*(cached(index, cold=index < 4) for index in range(8)), rebuilt])
+    parts = waterfall(visitor.page("compare/"))
+    assert parts == {"Before": "6m 12s", "Code": "+1m 40s", "Cache": "+2m 06s", "After": "9m 58s"}
+
+
+def test_an_unusual_first_side_is_taken_as_it_was(visitor):
+    load([cached(index, cold=index == 6) for index in range(8)])
+    assert waterfall(visitor.page("compare/")) == {"Before": "24m 48s", "Cache": "−18m 36s", "After": "6m 12s"}
+
+
+def test_findings_that_began_between_the_two_sides_are_linked_once(visitor):
+    finding = load([job(index, slowed(3 if index >= 8 else 1, 11)) for index in range(12)]).findings.get()
+    page = visitor.page("compare/", before=sha(5), after=sha(10))
+    assert page.tree.xpath("//*[@class='summary']/@href") == [finding.get_absolute_url()]
+    assert len(page.texts("//*[@class='summary']")) == 1
+    assert not visitor.page("compare/", before=sha(8), after=sha(10)).texts("//*[@class='summary']")

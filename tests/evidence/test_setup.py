@@ -1,7 +1,8 @@
 from importlib.resources import files
 
+from ingest.models import Repository, SyncState
 from tests.evidence.histories import build, cached
-from tests.support.builders import job, load
+from tests.support.builders import START, job, load
 
 
 def test_each_job_says_what_it_gives_and_what_to_add(visitor):
@@ -42,3 +43,13 @@ def test_every_recipe_can_be_copied_as_it_is(visitor):
     load([job(0)])
     pasted = visitor.page("setup/").tree.xpath("//div[@class='snippet']/pre/text()")
     assert {path.read_text() for path in (files("dashboard") / "recipes").iterdir()} < set(pasted)
+
+
+def test_what_sync_does_without_is_shown(visitor):
+    repository = load([job(0)])
+    Repository.objects.update(tracked=True)
+    SyncState.objects.create(repository=repository, warnings={"caches": "The token cannot read caches."})
+    repository.seen_runs.create(github_id=1, attempt=1, created_at=START, facts={"workflow": "Docs"}, state="filtered")
+    page = visitor.page("setup/")
+    assert "The token cannot read caches." in page.text
+    assert page.rows("Skipped")[0][:2] == ["workflow Docs", "The workflow filter leaves it out."]
