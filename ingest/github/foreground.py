@@ -63,14 +63,13 @@ class Foreground:
         self._show(sync_status(repository))
 
     def check(self, left: QuerySet[Work]) -> None:
-        """Raises, with the cause, if any of this work is left."""
-        work = left.order_by("-failed", "-error").first()
+        """Raises, with the cause, if any of this work is held up. What a running worker has just asked for is not."""
+        work = left.exclude(error="").order_by("-failed", "not_before").first()
         if work and work.failed:
             raise ServiceError(f"'{work}' was set aside: {work.error}")
         if work:
-            cause = work.error or "GitHub did not answer."
             when = f"{work.not_before:%H:%M:%S} UTC"
-            raise ServiceError(f"{cause} Nothing is lost: run this again after {when}, or with --wait, to go on.")
+            raise ServiceError(f"{work.error} Nothing is lost: run this again after {when}, or with --wait, to go on.")
 
 
 def _is_worth_waiting(work: QuerySet[Work]) -> bool:
@@ -79,5 +78,5 @@ def _is_worth_waiting(work: QuerySet[Work]) -> bool:
 
 def _missing(repository: Repository) -> QuerySet[Work]:
     """A run that is stored but for one download has its warning, and its work goes on without failing the command."""
-    work = repository.work.filter(kind__in=SYNC_KINDS).exclude(error="", failed=False, owner__gt="")
+    work = repository.work.filter(kind__in=SYNC_KINDS)
     return work if repository.seen_runs.filter(state=SeenRun.State.PENDING).exists() else work.exclude(kind=RUN)

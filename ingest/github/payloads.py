@@ -42,6 +42,7 @@ class RunFacts:
     fork: bool
     head_owner: str  # empty for a fork that was deleted
     attempt_started: str | None  # of the latest attempt, if that has finished
+    workflow_id: int | None = None  # set while `workflow` may be a title from `run-name`, which differs run by run
 
     @classmethod
     def of(cls, run: Json) -> Self:
@@ -57,6 +58,7 @@ class RunFacts:
             fork=head.get("id") != run["repository"]["id"],
             head_owner=title((head.get("owner") or {}).get("login")),
             attempt_started=run.get("run_started_at") if run["status"] == "completed" else None,
+            workflow_id=run.get("workflow_id") if run.get("name") in (None, run.get("display_title")) else None,
         )
 
 

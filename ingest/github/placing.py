@@ -15,6 +15,7 @@ from ingest.records import MERGE_QUEUE_PREFIX, JobRecord, mirrored_pull
 from ingest.results import Results
 
 _QUEUED = re.compile(rf"{MERGE_QUEUE_PREFIX}(?P<base>.+)/pr-(?P<pull>\d{{1,9}})-[0-9a-f]+")
+_BUILD_THE_PULL = ("push", "pull_request", "pull_request_review", "pull_request_review_comment")
 _UNANSWERED = (MissingPermissionError, NotFoundError, RejectedError)
 
 
@@ -101,7 +102,7 @@ class Placement:
 
     def base_sha(self, test_merge: tuple[str, str] | None, *, has_log: bool) -> str | None:
         """A log names the test merge. A log that does not built the head itself; with no log, the merge is assumed."""
-        if not self._number or self._run.event not in ("pull_request", "push"):
+        if not self._number or self._run.event not in _BUILD_THE_PULL:
             return None
         if test_merge and test_merge[0] == self._run.sha:
             self._merged_into = test_merge[1]

@@ -1,6 +1,7 @@
 """Finds a run's pull request. The run's own list will not do: it is empty for forks, and once a pull request closes."""
 
 from datetime import datetime, timedelta
+from itertools import islice
 
 from ingest.github.client import Client
 from ingest.github.errors import NotFoundError
@@ -9,6 +10,8 @@ from ingest.github.pull_rows import store_pulls
 from ingest.github.sessions import keep_etag, known_etag
 from ingest.models import PullRequest, SyncState
 from ingest.records import as_instant
+
+MAX_PAGES = 20  # those beyond are looked up when a run needs them
 
 _SLACK = timedelta(minutes=1)  # a run is created a moment after its event
 
@@ -19,7 +22,8 @@ def read_recent_pulls(github: Client, state: SyncState, back_to: datetime | None
     until = back_to or state.pulls_until or state.listed_since
     query = {"state": "all", "sort": "updated", "direction": "desc"}
     first = None
-    for page in github.pages("pulls", query, "" if back_to else known_etag(repository, "pulls")):
+    pages = github.pages("pulls", query, "" if back_to else known_etag(repository, "pulls"))
+    for page in islice(pages, MAX_PAGES):
         first = first or page
         store_pulls(repository, page.body)
         if not page.body or not until or as_instant(page.body[-1]["updated_at"]) < until:

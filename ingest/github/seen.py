@@ -63,6 +63,11 @@ def pick_up_leftovers(repository: Repository) -> None:
     _request_reading(repository, [run for run in pending if work_key(repository, run.github_id) not in queued])
 
 
+def set_state(run: SeenRun, state: SeenRun.State) -> None:
+    """Unless a newer attempt was noted meanwhile."""
+    SeenRun.objects.filter(pk=run.pk, attempt=run.attempt).update(state=state)
+
+
 def work_key(repository: Repository, run_id: int) -> str:
     return f"{repository.pk} {run_id}"
 
@@ -80,7 +85,7 @@ def _as_seen(repository: Repository, run: Json, filters: Filters, *, live: bool)
         attempt=finished_attempts(run),
         created_at=as_instant(run["created_at"]),
         facts=asdict(facts),
-        state=State.PENDING if filters.wants_workflow(facts) else State.FILTERED,
+        state=State.PENDING if facts.workflow_id or filters.wants_workflow(facts) else State.FILTERED,
         live=live,
     )
 

@@ -9,8 +9,9 @@ from django.utils import timezone
 
 from ingest.github.client import Client, connect
 from ingest.github.errors import CredentialsError, MissingPermissionError, NotFoundError
+from ingest.github.tracking import RUN
 from ingest.models import ETag, Repository, SyncState
-from ingest.work import Postponed
+from ingest.work import Postponed, Priority
 
 _UNTIL_MENDED = timedelta(minutes=10)
 
@@ -21,8 +22,12 @@ def session(repository: Repository) -> Iterator[Client]:
     try:
         with connect(repository) as github:
             yield github
-    except (CredentialsError, NotFoundError) as error:
-        raise Postponed(timezone.now() + _UNTIL_MENDED, str(error)) from None
+    except (Postponed, CredentialsError, NotFoundError) as error:
+        until = error.until if isinstance(error, Postponed) else timezone.now() + _UNTIL_MENDED
+        if until > timezone.now():  # The rest of a backfill would only start, one by one, to learn the same.
+            backfill = repository.work.filter(kind=RUN, priority=Priority.BACKFILL, owner="", failed=False)
+            backfill.filter(not_before__lt=until).update(not_before=until, error=str(error))
+        raise Postponed(until, str(error)) from None
 
 
 def known_etag(repository: Repository, subject: str) -> str:

@@ -43,11 +43,11 @@ def request_poll(repository: Repository, *, thorough: bool = False) -> None:
 
 
 def hide(repository: Repository) -> None:
-    """Makes it private until GitHub next says that it is public."""
+    """Makes a public repository private until GitHub next says that it is public."""
     with transaction.atomic():
-        Repository.objects.filter(pk=repository.pk).update(private=True)
-        SyncState.objects.filter(repository=repository).update(private_on_github=True)
-        repository.etags.filter(subject=REPOSITORY_ETAG).delete()
+        if Repository.objects.filter(pk=repository.pk, private=False).update(private=True):
+            SyncState.objects.filter(repository=repository).update(private_on_github=True)
+            repository.etags.filter(subject=REPOSITORY_ETAG).delete()
 
 
 def is_empty(repository: Repository) -> bool:

@@ -69,11 +69,10 @@ def _tracked(payload: Json) -> Repository | None:
     about = payload["repository"]
     if not (repository := _known(about)):
         return None
-    turned_private = about["private"] and not SyncState.objects.filter(repository=repository, private_on_github=True)
-    if turned_private:
+    was_private = SyncState.objects.filter(repository=repository, private_on_github=True).exists()
+    if about["private"] and not was_private:
         hide(repository)
-    differs = (about["full_name"], about["private"]) != (repository.name, repository.private)
-    if repository.tracked and (differs or turned_private):
+    if repository.tracked and (about["full_name"], about["private"]) != (repository.name, was_private):
         request_poll(repository)
     return repository if repository.tracked else None
 

@@ -30,6 +30,11 @@ def list_runs(request):
     return request.page(matching, "workflow_runs", cap=1000)
 
 
+@route("GET", r"actions/workflows/(\d+)", "actions")
+def get_workflow(request, workflow_id):
+    return {"name": first(run.workflow for run in request.repo.runs if run.workflow_id == int(workflow_id))}
+
+
 @route("GET", r"actions/runs/(\d+)/jobs", "actions")
 def list_jobs(request, run_id):
     run = _run(request, run_id)

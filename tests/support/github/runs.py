@@ -3,6 +3,7 @@
 import io
 import itertools
 import zipfile
+import zlib
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -91,6 +92,7 @@ class Run:
     event: str
     created: datetime
     workflow: str = "CI"
+    run_name: str | None = None
     finished: bool = True
     fork: bool = False
     merged_into: str | None = None
@@ -99,6 +101,10 @@ class Run:
     jobs: list = field(default_factory=list)
     artifacts: list = field(default_factory=list)
     id: int = field(default_factory=new_id)
+
+    @property
+    def workflow_id(self):
+        return zlib.crc32(self.workflow.encode())
 
     def add_job(self, name="test", seconds=60, log="", *, steps=None, conclusion="success", delay=3):
         started = (self.restarted or self.created) + timedelta(seconds=delay)
@@ -132,7 +138,9 @@ class Run:
         fork = {"id": self.repo.id + 2**40, "owner": {"login": "outsider"}}
         return {
             "id": self.id,
-            "name": self.workflow,
+            "name": self.run_name or self.workflow,
+            "display_title": self.run_name or "A commit",
+            "workflow_id": self.workflow_id,
             "path": f".github/workflows/{self.workflow.lower()}.yml",
             "event": self.event,
             "head_sha": self.sha,
