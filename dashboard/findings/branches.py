@@ -54,7 +54,7 @@ class Tail:
 def judge(stream: Stream, branch: str, lag: BranchLag, context: Context) -> None:
     runs = branch_runs(stream, branch)
     tiling = tiling_of(stream, runs.reverse()[:SAMPLED_RUNS])
-    thinned = runs.filter(position__lt=stream.frozen_before).count() if stream.frozen_before else 0
+    thinned = _count_up_to_thinned(stream, runs)
     # What began too soon after the thinned runs could not be found again, so it is final as well.
     final = thinned and thinned + tiling.ahead
     last = tiling.last(runs.count())
@@ -83,6 +83,14 @@ def judge(stream: Stream, branch: str, lag: BranchLag, context: Context) -> None
             finding = keeping.keep(old, **place, **keeping.content_of(event), **_runs(event, tail), window=window)
             if old is None and _is_news(event, lag, tail, context):
                 finding_opened.send(Finding, finding=finding)
+
+
+def _count_up_to_thinned(stream: Stream, runs: QuerySet[Run]) -> int:
+    """By branch, since a slow one keeps its detail while a busy one is thinned."""
+    if not stream.frozen_before:
+        return 0
+    last = runs.filter(position__lt=stream.frozen_before, jobs__job_name__stream=stream, jobs__thinned=True).last()
+    return runs.filter(position__lte=last.position).count() if last else 0
 
 
 def _stored(

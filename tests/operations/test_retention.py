@@ -129,6 +129,17 @@ def test_a_busy_branch_does_not_use_up_a_quiet_default_branchs_window(short_wind
     assert with_detail(run__branch="main") == set(range(8))
 
 
+def test_a_slow_branch_that_is_in_use_keeps_its_detail_and_is_still_judged(short_windows, command):
+    def release(index, seconds=TESTS, **more):
+        return job(100 + index, seconds, branch="release", **more)
+
+    repository = load_long_ago(daily() + [release(day, started=on_day(day)) for day in range(8)] + [release(8)])
+    assert command("prune")
+    load([release(index, slowed(2, 3)) for index in range(9, 14)])
+    assert with_detail(run__branch="release") >= set(range(8))
+    assert repository.findings.get().first_run.sha == sha(109)
+
+
 def test_it_waits_for_analysis_of_old_runs(short_windows, command):
     repository = load_long_ago(daily())
     reanalyse(repository)
