@@ -24,7 +24,7 @@ def postgres():
     yield from _started(Postgres)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def redis_server():
     yield from _started(Redis)
 
