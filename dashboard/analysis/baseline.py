@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis import robust
+from dashboard.analysis.history import Mask
 from dashboard.analysis.robust import NAN, Floats, Ints, Packed
 from dashboard.analysis.steps import LEAST_NOISE, fitted_levels, neighbour_noise
 from dashboard.analysis.timings import Series, Timings
@@ -21,13 +22,16 @@ SPIKY_SHARE = 0.03
 TAIL = 0.8
 OUTLIER_DEVIATIONS = 3.5
 OUTLIER_RATE = 0.011  # beyond that distance, in noise with such a tail
-TAIL_PRIOR_VALUES = 2000
+TAIL_PRIOR_VALUES = (200, 2000)  # the record that TAIL counts as: little beside one without outliers, else more
+SPIKE_RATE = 0.12  # how often an item that spikes does so
 
 
 @dataclass
 class JobNoise:
     deviation: float
-    tail: float
+    tail: float = TAIL
+    spike_share: float = 0.0  # of all its values
+    highest_spike: float = 0.0
 
 
 @dataclass
@@ -57,18 +61,27 @@ def measure_job_noise(timings: Timings, head: int) -> JobNoise:
         floor = UNKNOWN_NOISE if timings.has_common_factor else UNKNOWN_NOISE_WITH_RUNNER
         shifts = logs[-1] - robust.median(logs[:head])
         spread = robust.MAD_TO_DEVIATION * robust.median(np.abs(shifts)) / 2**0.5
-        return JobNoise(float(np.fmax(spread, floor)) if robust.count(shifts) >= 2 * PRIOR_RUNS else floor, TAIL)
+        return JobNoise(float(np.fmax(spread, floor)) if robust.count(shifts) >= 2 * PRIOR_RUNS else floor)
     values = packed.values[:, known]
     noise = neighbour_noise(values)
-    return JobNoise(float(np.median(noise)), _tail(values, noise))
+    residuals = values - robust.running_median(values, 5)
+    spikes = _are_spikes(residuals, noise)
+    repeated = residuals[spikes & (spikes.sum(axis=0) > 1)]
+    share, highest = len(repeated) / robust.count(values).sum(), repeated.max(initial=0)
+    return JobNoise(float(np.median(noise)), _tail(np.abs(residuals) / noise), float(share), float(highest))
 
 
-def _tail(values: Floats, noise: Floats) -> float:
+def _are_spikes(residuals: Floats, noise: Floats) -> Mask:
+    return residuals > np.maximum(SPIKE_DEVIATIONS * noise, np.log(SPIKE_RATIO))
+
+
+def _tail(away: Floats) -> float:
     """Far outliers are too rare to count, so their rate is scaled from that of nearer ones. Spiky items stand apart."""
-    away, counts = np.abs(values - robust.running_median(values, 5)) / noise, robust.count(values)
+    counts = robust.count(away)
     calm = (away > SPIKE_DEVIATIONS).sum(axis=0) <= np.maximum(1, 2 * SPIKY_SHARE * counts)
-    outliers = (away[:, calm] > OUTLIER_DEVIATIONS).sum() + OUTLIER_RATE * TAIL_PRIOR_VALUES
-    return TAIL * float(outliers / (counts[calm].sum() + TAIL_PRIOR_VALUES) / OUTLIER_RATE) ** 3
+    outliers = (away[:, calm] > OUTLIER_DEVIATIONS).sum()
+    prior = min(TAIL_PRIOR_VALUES[0] * (1 + outliers), TAIL_PRIOR_VALUES[1])
+    return TAIL * float((outliers / OUTLIER_RATE + prior) / (counts[calm].sum() + prior)) ** 3
 
 
 def read_baseline(timings: Timings, head: int, columns: Ints, cold: bool, job_noise: JobNoise) -> Baseline:
@@ -77,7 +90,7 @@ def read_baseline(timings: Timings, head: int, columns: Ints, cold: bool, job_no
     level, residuals = robust.median(current), own.logs - own.fitted
     latest, last = robust.latest(own.logs, 1)[0], _last_seen(own.logs)
     if len(timings.states) > 1:
-        # An item is about as unsteady, and changes about as much, in its other state, unless that takes next to no time.
+        # An item is about as unsteady, and changes about as much, in its other state, unless that is very quick.
         other = _read_state(timings, head, columns, not cold)
         logs = np.where(other.fitted > np.log(timings.thresholds.min_seconds), other.logs, NAN)
         residuals = np.where(np.isnan(residuals), logs - other.fitted, residuals)
@@ -121,15 +134,17 @@ def _blended_noise(residuals: Floats, job_noise: JobNoise) -> Floats:
     return noise
 
 
-def chance_of(shift: Floats, error: Floats, baseline: Baseline, tail: float) -> Floats:
-    """How often noise alone puts one run this far out. An item with a record of spikes must outdo them."""
+def chance_of(shift: Floats, error: Floats, baseline: Baseline, job: JobNoise) -> Floats:
+    """How often noise alone puts one run this far out. An item with a record of spikes must outdo them, and one with
+    a short record may yet turn out to spike as its job's other items do."""
     size, reach = np.maximum(np.abs(shift), 1e-6), baseline.spikes * np.sign(shift)
-    high = reach > np.maximum(SPIKE_DEVIATIONS * baseline.noise, np.log(SPIKE_RATIO))
+    high = _are_spikes(reach, baseline.noise)
     # High values that last to the end may be a young change, and are no record.
     reach[np.logical_and.accumulate((high | np.isnan(reach))[::-1])[::-1]] = NAN
     spikes = (high & ~np.isnan(reach)).sum(axis=0)
     rate = spikes / np.maximum(robust.count(reach), 1)
     ratio = np.fmax(robust.highest(reach), 0) / size
     by_record = np.where((spikes > 1) | (rate > SPIKY_SHARE / 2), rate * np.minimum(ratio, 1) ** 6, 0)
-    chance: Floats = np.minimum(np.maximum(tail * (error / size) ** 4, by_record), 1)
+    unproven = job.spike_share * (1 - SPIKE_RATE) ** robust.count(reach) * np.minimum(job.highest_spike / size, 1) ** 6
+    chance: Floats = np.minimum(np.maximum(job.tail * (error / size) ** 4, np.maximum(by_record, unproven)), 1)
     return chance

@@ -7,9 +7,10 @@ import numpy as np
 from dashboard.analysis import robust
 from dashboard.analysis.changes import Change, in_chunks
 from dashboard.analysis.history import Mask
-from dashboard.analysis.item_steps import JOIN_COST, SIDE_RUNS, ItemSteps
+from dashboard.analysis.item_steps import SIDE_RUNS, ItemSteps
+from dashboard.analysis.placement import JOIN_COST
 from dashboard.analysis.robust import NAN, Floats, Ints
-from dashboard.analysis.speed import sensitivities
+from dashboard.analysis.speed import LEAST_ITEMS, sensitivities
 from dashboard.analysis.steps import Steps
 from dashboard.analysis.timings import Timings
 
@@ -28,7 +29,7 @@ class _Break:
     first: int
     until: int
     size: float  # 0 where it is too small or too gradual to report
-    quick_only: bool
+    scope: str  # all, shard or quick
     hidden: float = 0.0  # how much of it the common factor took for the runner's doing
 
 
@@ -64,13 +65,13 @@ def quick_series(timings: Timings) -> Floats:
 def _breaks(timings: Timings) -> list[_Break]:
     quick = timings.steps_in(timings.by_run(quick_series(timings)))
     found: list[_Break] = []
-    for steps, quick_only in ((timings.shared_steps, False), (timings.shard_steps, False), (quick, True)):
-        for new in _each(steps, timings.least_size, quick_only):
+    for scope, steps in (("all", timings.shared_steps), ("shard", timings.shard_steps), ("quick", quick)):
+        for new in _each(steps, timings.least_size, scope):
             same = [old for old in found if abs(old.first - new.first) <= SAME_CHANGE_RUNS and old.size * new.size >= 0]
-            if not same and (new.size or not quick_only):
+            if not same and (new.size or scope != "quick"):
                 found.append(new)
             elif same and not same[0].size and new.size:
-                same[0].size, same[0].quick_only = new.size, quick_only
+                same[0].size, same[0].scope = new.size, scope
     return found
 
 
@@ -85,14 +86,14 @@ def _with_hidden(timings: Timings, own: ItemSteps, known: list[_Break]) -> list[
         fresh = all(abs(found.first - run) > SAME_CHANGE_RUNS for found in known)
         if fresh and len(mirrored) >= max(2, UNMOVED_SHARE * sizeable):
             since, until, size = (np.median(values) for values in (mirrored.since, mirrored.until, -mirrored.size))
-            hidden.append(_Break(int(since), run, int(until), float(size), False, float(size)))
+            hidden.append(_Break(int(since), run, int(until), float(size), "all", float(size)))
     return known + hidden
 
 
-def _each(steps: Steps, least_size: float, quick_only: bool) -> list[_Break]:
+def _each(steps: Steps, least_size: float, scope: str) -> list[_Break]:
     sizes = np.where(steps.gradual | (np.abs(steps.size) < least_size), 0, steps.size)
     rows = zip(steps.since.tolist(), steps.first.tolist(), steps.until.tolist(), sizes.tolist(), strict=True)
-    return [_Break(*row, quick_only) for row in rows]
+    return [_Break(*row, scope) for row in rows]
 
 
 def _changes_at(timings: Timings, found: _Break, stepped: Ints, elsewhere: Steps) -> list[Change]:
@@ -100,15 +101,28 @@ def _changes_at(timings: Timings, found: _Break, stepped: Ints, elsewhere: Steps
         timings, found, np.arange(len(timings.history.items)) if found.size else stepped, elsewhere
     )
     shift, changes = np.log(everything.after / everything.before), []
+    has_step = np.isin(everything.columns, stepped)
     for direction in (1, -1):
-        moved = np.isin(everything.columns, stepped) & (direction * shift >= timings.least_size)
-        if found.size * direction > 0:
+        # An item that stood still seems to move against the rest by whatever the common step is misjudged by.
+        moved = has_step & (direction * shift >= timings.least_size + max(-direction * found.size / 3, 0))
+        if found.size * direction > 0 and _is_borne_out(timings, found, elsewhere):
             along = direction * shift >= MEMBER_SHARE * timings.least_size
-            if found.quick_only:
+            if found.scope == "quick":
                 along &= quick_items(timings)[everything.columns] & (np.abs(shift) >= QUICK_ITEM_SCORE * error)
             moved |= along
         changes.append(everything.take(moved))
     return changes
+
+
+def _is_borne_out(timings: Timings, found: _Break, elsewhere: Steps) -> bool:
+    """Items' own steps at other runs pull the common factor along. The other items' raw times must show it too."""
+    columns = np.setdiff1d(timings.common.columns, elsewhere.column)
+    vouched_for = found.scope != "all" or found.hidden or timings.hints[found.first] or len(timings.shard_steps)
+    if vouched_for or len(columns) < LEAST_ITEMS:
+        return True
+    logs = np.hstack([timings.by_run(timings.raw_logs(columns, cold)) for cold in timings.states])
+    shifts = robust.mean(logs[found.first : found.until]) - robust.mean(logs[found.since : found.first])
+    return not np.sign(found.size) * robust.median(shifts) < timings.least_size
 
 
 def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: Steps) -> tuple[Change, Floats]:

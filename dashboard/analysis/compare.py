@@ -24,7 +24,7 @@ NOTABLE_SHARE = 0.25  # of the run's time
 
 
 def compare(history: History, head: int, context: Context) -> Comparison:
-    """`points[:head]` is the base branch up to the commit that the run was built on; the rest are the run's attempts."""
+    """`points[:head]` is the base branch up to the commit that the run was built on; the rest are its attempts."""
     if head >= len(history.points):
         return Comparison("inconclusive", notes=["The run has no measurements."])
     history = follow_moves(history.with_new_run_at(head))

@@ -7,13 +7,14 @@ import numpy as np
 from dashboard.analysis import robust
 from dashboard.analysis.changes import Change, in_chunks, large_enough
 from dashboard.analysis.history import Mask
+from dashboard.analysis.placement import JOIN_COST, misfit
 from dashboard.analysis.readings import log_seconds
 from dashboard.analysis.robust import NAN, Floats, Ints
 from dashboard.analysis.steps import LEAST_BEFORE, Steps
 from dashboard.analysis.timings import Timings
 
-JOIN_COST = 14.0  # twice the log likelihood that a step may give up, to share its commit with others
-TAIL_DEGREES = 4  # timing noise has tails about as heavy as Student's t with these degrees of freedom
+NEAR_VALUES = 2
+FAR_JOIN_COST = 2.0  # what a step may give up to move past more of its values than those, and 1 for each that it joins
 SIDE_RUNS = 20
 
 
@@ -30,6 +31,13 @@ class ItemSteps:
     def take(self, which: Mask) -> "ItemSteps":
         kept = self.cold[which], self.misfit[:, which], self.seen[:, which], self.visible[which]
         return ItemSteps(self.steps.take(which), *kept)
+
+    def gains(self) -> Floats:
+        """Runs × steps: how well each run would do as the step's first; 0 where it would not."""
+        earlier = np.cumsum(self.seen, axis=0, dtype=np.int32) - self.seen
+        passed = np.abs(earlier - np.take_along_axis(earlier, self.misfit.argmin(axis=0)[None], 0))
+        limit = np.where(passed <= NEAR_VALUES, JOIN_COST, FAR_JOIN_COST)
+        return np.where(self.misfit < limit, JOIN_COST - self.misfit, 0)
 
 
 def find_item_steps(timings: Timings) -> ItemSteps:
@@ -49,9 +57,11 @@ def gather(timings: Timings, found: ItemSteps) -> list[Change]:
     for direction in (1, -1):
         left = found.take(real & (np.sign(steps.size) == direction))
         while len(left.steps):
-            support = np.maximum(JOIN_COST - left.misfit, 0).sum(axis=1)
+            gains = left.gains()
+            support = gains.sum(axis=1)
             run = int(np.flatnonzero(support >= support.max() - 1e-3)[-1])
-            joins = left.misfit[run] < JOIN_COST
+            joins = gains[run] > 0
+            joins |= left.misfit[run] < min(FAR_JOIN_COST + joins.sum(), JOIN_COST)
             changes.append(_change(timings, left.take(joins), run))
             # An item that changed in both states is told once, even if its sparser series points to another run.
             again = np.isin(left.steps.column, left.steps.column[joins]) & (left.cold != left.cold[joins][0])
@@ -72,20 +82,10 @@ def _steps_of(timings: Timings, columns: Ints, cold: bool) -> ItemSteps:
     steps = steps.take(~steps.gradual & (np.abs(steps.size) >= timings.least_size / 2))
     own, sensitivity, steps.column = own[:, steps.column], series.sensitivity[steps.column], columns[steps.column]
     runner = timings.by_run(sensitivity * (timings.common_logs(steps.column) - timings.lasting_logs(steps.column)))
-    misfit, visible = _misfit(own, steps), _visible(np.where(np.isnan(own), NAN, runner), steps)
+    costs, visible = misfit(own, steps), _visible(np.where(np.isnan(own), NAN, runner), steps)
     lasting = timings.lasting_logs(steps.column)[timings.starts[steps.first], np.arange(len(steps))] * sensitivity
     steps.before, steps.after = steps.before + lasting, steps.after + lasting
-    return ItemSteps(steps, np.full(len(steps), cold), misfit, ~np.isnan(own), visible)
-
-
-def _misfit(own: Floats, steps: Steps) -> Floats:
-    def loss(level: Floats) -> Floats:
-        return (TAIL_DEGREES + 1) * np.log1p(((own - level) / steps.noise) ** 2 / TAIL_DEGREES)
-
-    rows = np.arange(len(own))[:, None]
-    as_old = np.nan_to_num(loss(steps.before) - loss(steps.after))
-    cost = np.where((rows > steps.since) & (rows < steps.until), np.cumsum(as_old, axis=0) - as_old, np.inf)
-    return (cost - cost.min(axis=0, initial=np.inf)).astype(np.float32)
+    return ItemSteps(steps, np.full(len(steps), cold), costs, ~np.isnan(own), visible)
 
 
 def _visible(runner: Floats, steps: Steps) -> Mask:

@@ -68,9 +68,9 @@ def _names(items: list[ItemChange]) -> str:
 
 
 def judge_drift(history: History, pinned: int, context: Context, explained: Sequence[Event] = ()) -> list[Event]:
-    """Creep since `points[pinned]` that no step explains. The later points are the branch's latest, perhaps after a gap.
+    """Creep since `points[pinned]` that no step explains. The later points are the latest, perhaps after a gap.
 
-    `explained` holds the regressions since the pin that are still open, and the improvements; only their items are read.
+    `explained` holds the open regressions and the improvements since the pin; only their items are read.
     """
     if len(history.points) <= pinned + 1:
         return []

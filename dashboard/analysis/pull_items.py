@@ -14,7 +14,7 @@ from dashboard.analysis.readings import SHORTEST_SECONDS, log_seconds
 from dashboard.analysis.robust import NAN, Floats, Ints
 from dashboard.analysis.timings import Timings
 
-FALSE_ALARM_CHANCE = 0.004  # for one job of one pull request, shared out among its items
+FALSE_ALARM_CHANCE = 0.0035  # for one job of one pull request, shared out among its items
 FULL_SHARE_SECONDS = 10.0  # a quicker item gets less of it, and so needs more evidence
 FULL_SHARE_RATIO = 1.5  # and so does a smaller change
 IN_COMPANY_CHANCE = 0.1  # an item that is no more unusual than this gains nothing from others that are slow too
@@ -153,7 +153,7 @@ def _chance(shifts: Floats, errors: Floats, base: Baseline, noise: JobNoise) -> 
     """Every attempt must show it, and then each is evidence of its own."""
     side = np.sign(robust.median(shifts))
     weakest = robust.lowest(shifts * side)
-    each = chance_of(weakest * side, robust.median(errors + 0 * shifts), base, noise.tail)
+    each = chance_of(weakest * side, robust.median(errors + 0 * shifts), base, noise)
     agreed = (weakest > 0) & (weakest > robust.highest(shifts * side) / 4)
     return np.where(agreed, each ** robust.count(shifts), 1)
 
@@ -161,8 +161,8 @@ def _chance(shifts: Floats, errors: Floats, base: Baseline, noise: JobNoise) -> 
 def _mark_moved(timings: Timings, items: HeadItems, chance: Floats, along: Floats) -> None:
     shift = np.log(items.took / items.expected)
     large = large_enough(items.expected, items.took, timings.thresholds)
-    weight = np.clip(np.sqrt(items.expected * items.took / FULL_SHARE_RATIO), 0, FULL_SHARE_SECONDS) ** 2
-    weight *= np.minimum(np.abs(shift) / np.log(FULL_SHARE_RATIO), 1) / np.nansum(weight)
+    weight = np.clip(np.sqrt(items.expected * items.took / FULL_SHARE_RATIO), 0, FULL_SHARE_SECONDS) ** 4
+    weight *= np.minimum(np.abs(shift) / np.log(FULL_SHARE_RATIO), 1) ** 3 / np.nansum(weight)
     for side in (1, -1):
         columns = np.flatnonzero(large & (side * shift > 0))
         items.moved[columns[_standing_out(chance[columns] / weight[columns])]] = True

@@ -1,4 +1,4 @@
-"""Where each of many series might change level: the cheapest piecewise-constant fit, under a loss that caps outliers."""
+"""Where each of many series might change level: the cheapest piecewise-constant fit, with outliers capped."""
 
 import numpy as np
 

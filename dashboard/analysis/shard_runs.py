@@ -8,16 +8,12 @@ import numpy as np
 import numpy.typing as npt
 
 from dashboard.analysis.history import History, JobFacts
-from dashboard.analysis.steps import find_steps, fitted_levels
 from dashboard.analysis.stretches import group_attempts, reduce_attempts, succeeded
 from dashboard.analysis.timings import Timings
 from ingest.columns import OUTCOME_CODES
 
 # A run is compared with this many on either side, to see whether it lacks shards or items.
 REACH = 10
-# A shard's speed that changes by this factor for this many runs is the shard's own, not its runners'.
-LASTING_FACTOR = 1.15
-LASTING_RUNS = 6
 # A run has all of its items when it has this share of the most that those runs have.
 COMPLETE_SHARE = 0.98
 
@@ -58,40 +54,18 @@ def read_runs(history: History, timings: Timings, head: int | None = None) -> li
     if not any(job.shard is not None for point in history.points for job in point.jobs):
         return []
     groups = group_attempts(history, head)
-    speeds = _passing_speeds(history, timings, groups)
-    runs = [_latest_shards(history, timings, speeds, group) for group in groups]
+    runs = [_latest_shards(history, timings, group) for group in groups]
     complete = _has_all_items(history, groups)
     faults = zip(_lacking(runs, complete), _cut_short(history, runs, complete), _unusually_cold(runs), strict=True)
     fair = [not any(fault) for fault in faults]
     return [ShardedRun(group.start, run if ok else []) for group, run, ok in zip(groups, runs, fair, strict=True)]
 
 
-def _passing_speeds(history: History, timings: Timings, groups: list[range]) -> list[list[float]]:
-    """Each job's runner speed. When all of one shard's tests slow down and stay so, that is not the runner's luck."""
-    numbers = sorted({job.shard or 0 for point in history.points for job in point.jobs})
-    places = {number: place for place, number in enumerate(numbers)}
-    cells = [
-        [(run, places[job.shard or 0]) for job in history.points[point].jobs]
-        for run, attempts in enumerate(groups)
-        for point in attempts
-    ]
-    logs = np.full((len(groups), len(numbers)), np.nan, np.float32)
-    flat = np.array([cell for jobs in cells for cell in jobs])
-    logs[flat[:, 0], flat[:, 1]] = np.log(np.concatenate(timings.speed))
-    steps = find_steps(logs, LASTING_RUNS, np.log(LASTING_FACTOR))
-    stepped = np.isin(np.arange(len(numbers)), steps.column)
-    lasting = np.exp(np.where(stepped, fitted_levels(logs, steps), 0)).tolist()
-    return [
-        [speed / lasting[run][place] for speed, (run, place) in zip(speeds.tolist(), jobs, strict=True)]
-        for speeds, jobs in zip(timings.speed, cells, strict=True)
-    ]
-
-
-def _latest_shards(history: History, timings: Timings, speeds: list[list[float]], attempts: range) -> list[Shard]:
+def _latest_shards(history: History, timings: Timings, attempts: range) -> list[Shard]:
     shards: dict[int, Shard] = {}
     for point in attempts:
         for job, facts in enumerate(history.points[point].jobs):
-            speed, cold = speeds[point][job], bool(timings.cold_jobs[point][job])
+            speed, cold = float(timings.speed[point][job]), bool(timings.cold_jobs[point][job])
             shard = Shard(point, job, facts, speed, cold, (facts.seconds or 0) / speed)
             if not facts.seconds:
                 shard = Shard(point, job, facts, speed, cold, float(shard.item_seconds(history).sum()))

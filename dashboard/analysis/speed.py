@@ -26,6 +26,7 @@ class CommonFactor:
 
     logs: Floats
     error: Floats
+    columns: Ints  # the items that it was fitted on
 
 
 def fit_common_factor(seconds: Matrix, cold: Mask, job: Ints, jobs: int) -> CommonFactor:
@@ -35,12 +36,12 @@ def fit_common_factor(seconds: Matrix, cold: Mask, job: Ints, jobs: int) -> Comm
     logs, job = _both_states(log_seconds(seconds[:, columns]), cold, job[:, columns])
     unknown = np.full((len(seconds), jobs), NAN)
     if len(columns) < LEAST_ITEMS or logs.shape[1] < LEAST_ITEMS:
-        return CommonFactor(unknown, unknown)
+        return CommonFactor(unknown, unknown, columns)
     shown = [job == position for position in range(jobs)]
     residuals = logs - robust.median(logs)
     common = np.stack([robust.median(np.where(own, residuals, NAN).T) for own in shown], axis=1)
-    fitted = _refine(logs, job, shown, _align_cold_runs(common, all_cold))
-    return CommonFactor(fitted.logs - robust.median(fitted.logs.ravel()), fitted.error)
+    common, error = _refine(logs, job, shown, _align_cold_runs(common, all_cold))
+    return CommonFactor(common - robust.median(common.ravel()), error, columns)
 
 
 def sensitivities(logs: Floats, common: Floats) -> tuple[Floats, Floats]:
@@ -85,7 +86,7 @@ def _align_cold_runs(common: Floats, all_cold: Mask) -> Floats:
     return common - all_cold[:, None] * np.nan_to_num(robust.median((common - nearby)[all_cold].ravel()))
 
 
-def _refine(logs: Floats, job: Ints, shown: list[Mask], common: Floats) -> CommonFactor:
+def _refine(logs: Floats, job: Ints, shown: list[Mask], common: Floats) -> tuple[Floats, Floats]:
     """A weighted median, then a weighted mean of the items near it. Steady items that follow the runner count most."""
     factor = by_item(common, job)
     sensitivity, error = sensitivities(logs, factor)
@@ -103,4 +104,4 @@ def _refine(logs: Floats, job: Ints, shown: list[Mask], common: Floats) -> Commo
         total = np.where(robust.count(values.T) >= LEAST_ITEMS, weight.sum(axis=1), NAN)
         centres.append(np.nansum(weight * values, axis=1) / total)
         errors.append(total**-0.5)
-    return CommonFactor(np.stack(centres, axis=1).astype(np.float32), np.stack(errors, axis=1).astype(np.float32))
+    return np.stack(centres, axis=1).astype(np.float32), np.stack(errors, axis=1).astype(np.float32)

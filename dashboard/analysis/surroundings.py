@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def change_hints(points: Sequence[Point]) -> Mask:
     hints = np.zeros(len(points), np.bool_)
     for key in {key for known in facts for key in known}:
         rows = [row for row, known in enumerate(facts) if key in known]
-        changed = [row for last, row in zip(rows, rows[1:], strict=False) if facts[last][key] != facts[row][key]]
+        changed = [row for last, row in pairwise(rows) if facts[last][key] != facts[row][key]]
         if len(changed) <= max(1, RESTLESS_SHARE / 2 * len(rows)):
             hints[changed] = True
     return hints

@@ -8,6 +8,7 @@ import numpy as np
 from dashboard.analysis import robust
 from dashboard.analysis.context import Thresholds
 from dashboard.analysis.history import History, Mask, Matrix, by_item
+from dashboard.analysis.placement import place_common_steps
 from dashboard.analysis.readings import judged_seconds, log_seconds
 from dashboard.analysis.robust import NAN, Floats, Ints
 from dashboard.analysis.speed import CommonFactor, fit_common_factor, sensitivities
@@ -77,7 +78,13 @@ class Timings:
 
     @cached_property
     def shared_steps(self) -> Steps:
-        return self.steps_in(self.shared_series, hinted=True)
+        steps = self.steps_in(self.shared_series, hinted=True)
+        if not len(steps):
+            return steps
+        columns = self.common.columns
+        common = by_item(self.common.logs, self.history.job[:, columns])
+        own = np.hstack([self.by_run(self.raw_logs(columns, cold) - common) for cold in self.states])
+        return place_common_steps(self.shared_series, steps, self.hints, own, self.thresholds.min_runs)
 
     @cached_property
     def shard_series(self) -> Floats:

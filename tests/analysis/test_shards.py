@@ -49,8 +49,9 @@ def test_attempts_of_one_run_count_once():
     assert history.on_branch(shards) == []
 
 
-def test_a_crowded_runner_three_times_in_a_row_is_no_slow_shard():
-    runs = [sharded(run, EVEN, (1.9 if 10 <= run < 13 else 1, 1, 1)) for run in range(16)]
+def test_a_crowded_runner_three_times_in_a_row_is_no_slow_shard_where_runners_are_often_crowded():
+    crowded = {2: 1, 4: 0, 6: 2, 10: 0, 11: 0, 12: 0, 14: 1}
+    runs = [sharded(run, EVEN, [1.9 if crowded.get(run) == shard else 1 for shard in range(3)]) for run in range(16)]
     assert Stream.of(runs).on_branch(shards) == []
 
 
