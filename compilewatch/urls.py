@@ -3,6 +3,7 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
 from compilewatch.health import healthz
+from dashboard.admin.base import no_shortcut
 from dashboard.views.status import status
 from ingest.github import webhooks
 
@@ -15,6 +16,7 @@ urlpatterns = [
     path("api/v1/", include("dashboard.api.urls")),
     path("status/", status, name="status"),
     path("webhooks/github/", webhooks.receive),
+    path("admin/r/<path:target>", no_shortcut),
     path("admin/", admin.site.urls),
     path("", include("dashboard.urls")),
 ]

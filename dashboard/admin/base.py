@@ -5,9 +5,14 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest, HttpResponse
 
 from ingest.models import Repository
+
+
+def no_shortcut(request: HttpRequest, target: str) -> HttpResponse:
+    """Covers Django's "View on site" redirect, which would tell any staff member a private repository's name."""
+    raise Http404
 
 
 class RepositoryFilter(admin.SimpleListFilter):
@@ -40,6 +45,9 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         if getattr(request.user, "is_superuser", False):
             return rows
         return rows.filter(**{f"{self.repository_path}__in": Repository.objects.visible_to(request.user)})
+
+    def get_view_on_site_url(self, obj: Model | None = None) -> str | None:
+        return str(obj.get_absolute_url()) if obj and hasattr(obj, "get_absolute_url") else None
 
     def get_list_filter(self, request: HttpRequest) -> list[Any]:
         return [RepositoryFilter, *self.list_filter]

@@ -97,9 +97,6 @@ class FindingAdmin(RecordAdmin):
     search_fields = ("summary", "job")
     bulky = exclude = ("items", "evidence")
 
-    def view_on_site(self, finding: Finding) -> str:  # type: ignore[override]
-        return finding.get_absolute_url()
-
 
 @admin.register(PullComparison)
 class PullComparisonAdmin(RecordAdmin):

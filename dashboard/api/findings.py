@@ -21,7 +21,7 @@ Cause = Literal[CAUSES]  # type: ignore[valid-type]
 class Finding(Schema):
     """One event, however many items and runs it spans."""
 
-    id: int | None = Field(description="Null in a report, for a finding that is not stored on its own.")
+    id: int
     state: State
     type: Type
     cause: Cause | None
@@ -51,7 +51,7 @@ class FindingQuery(Paging):
     state: State | None = None
     type: Type | None = None
     cause: Cause | None = None
-    branch: str | None = None
+    branch: str | None = Field(None, description="Default: the default branch, and pull requests.")
     pull: Id | None = None
 
 
@@ -60,8 +60,8 @@ def list_findings(
     request: Request, response: HttpResponse, owner: str, repo: str, query: Query[FindingQuery]
 ) -> list[Json]:
     """What `compilewatch findings --json` prints: every finding, unless `page` or `per_page` is given."""
-    findings = models.Finding.objects.listed(request.auth.reading(owner, repo)).defer("evidence")
-    findings = findings.filter(**given(type=query.type, cause=query.cause, branch=query.branch, pull=query.pull))
+    findings = models.Finding.objects.reported(request.auth.reading(owner, repo), query.branch).defer("evidence")
+    findings = findings.filter(**given(type=query.type, cause=query.cause, pull=query.pull))
     if query.state == "closed":
         findings = findings.filter(over=True)
     elif query.state:

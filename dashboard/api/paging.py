@@ -40,4 +40,4 @@ def absolute(request: HttpRequest, path: str) -> str:
 
 
 def given(**filters: object) -> dict[str, object]:
-    return {name: value for name, value in filters.items() if value is not None}
+    return {name: value for name, value in filters.items() if value not in (None, "")}

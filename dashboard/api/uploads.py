@@ -23,8 +23,8 @@ def _text(description: str) -> dict[str, Any]:
     return {"type": "string", "maxLength": limits.MAX_TITLE_CHARS, "description": description}
 
 
-def _number(description: str, kind: str = "integer") -> dict[str, Any]:
-    return {"type": kind, "minimum": 0, "description": description}
+def _number(description: str, most: int = 2**63 - 1, kind: str = "integer") -> dict[str, Any]:
+    return {"type": kind, "minimum": 0, "maximum": most, "description": description}
 
 
 # Only described here. `ingest.uploads` checks them, with the code that checks the options of `ingest`.
@@ -34,11 +34,11 @@ FIELDS = {
     "branch": _text("Default: the repository's default branch."),
     "workflow": _text("The pipeline's name."),
     "run": _number("CI's number for the run. Jobs that share it form one run."),
-    "attempt": _number("Default: 1."),
+    "attempt": _number("Default: 1.", 100_000),
     "pull": _number("The pull request's number."),
     "base_sha": _text("The base branch's commit that the pull request was built on."),
-    "started": _text("When the job started. Default: when it is stored.") | {"format": "date-time"},
-    "seconds": _number("The job's wall time.", "number"),
+    "started": _text("When the job started, in ISO 8601. Default: when it is stored."),
+    "seconds": _number("The job's wall time.", limits.MAX_SECONDS, "number"),
     "runner": _text("The machine's label."),
 }
 _FILES = {"type": "array", "minItems": 1, "items": {"type": "string", "format": "binary"}}

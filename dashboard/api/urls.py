@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.urls import path, re_path
 from ninja import NinjaAPI
 
@@ -5,7 +7,19 @@ from dashboard.api import findings, jobs, pins, reports, repositories, runs, ser
 from dashboard.api.access import RepositoryToken
 from dashboard.api.errors import handle_errors, no_such_route
 
-api = NinjaAPI(
+
+class Api(NinjaAPI):
+    def get_openapi_schema(self, **options: Any) -> Any:
+        """django-ninja has no way to say that a token is optional."""
+        schema = super().get_openapi_schema(**options)
+        for operations in schema["paths"].values():
+            for operation in operations.values():
+                if "uploads" not in operation["tags"]:
+                    operation["security"] = [*operation["security"], {}]
+        return schema
+
+
+api = Api(
     title="compilewatch",
     version="1",
     description=(

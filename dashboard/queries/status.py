@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from ingest.models import Quota, Repository, Upload, Work, Worker
 from ingest.models.uploads import UPLOAD_WORK
+from ingest.work.kinds import KINDS
 from ingest.work.leases import MAX_DEATHS
 
 SHOWN = 50
@@ -49,7 +50,8 @@ def backlog(work: QuerySet[Work]) -> list[Any]:
     """By repository and kind, the longest queue first."""
     now, free = timezone.now(), Q(owner="")
     due = free & Q(not_before__lte=now)
-    groups = work.filter(failed=False).values("repository__name", "kind")
+    resting = Q(kind__in=[kind.name for kind in KINDS.values() if kind.every_seconds], not_before__gt=now)
+    groups = work.filter(failed=False).exclude(resting).values("repository__name", "kind")
     counted = groups.annotate(
         running=Count("pk", filter=~free),
         due=Count("pk", filter=due),

@@ -3,6 +3,7 @@ import re
 import pytest
 from django.contrib import admin
 from django.contrib.auth.models import Group, Permission, User
+from django.contrib.contenttypes.models import ContentType
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -81,6 +82,8 @@ def test_staff_with_every_permission_see_nothing_of_a_repository_they_lack(repos
         for page in pages:
             assert not re.search(f"{REPO}|{sha(0)[:7]}|test_app", client.get(page, follow=True).text), page
         assert client.get(pages[0]).context["cl"].result_count == 0
+    shortcut = f"/admin/r/{ContentType.objects.get_for_model(Repository).pk}/{repository.pk}/"
+    assert client.get(shortcut).status_code == 404
     lookup = "/admin/autocomplete/?app_label=dashboard&model_name=pin&field_name="
     assert all(REPO not in client.get(lookup + field).text for field in ("repository", "run", "stream"))
     client.post(address(Token, "add"), {"repository": repository.pk})

@@ -79,6 +79,9 @@ def test_the_commands_token_is_stored_hashed_and_can_be_revoked(command, client)
 
 
 def test_findings_are_the_commands(history, ci, command):
+    load([job(50 + index, TESTS if index < 10 else slowed(3, 2), branch="release") for index in range(16)])
+    on_release = command("findings", REPO, "--branch", "release", "--json")
+    assert ci.get(f"{BASE}/findings?branch=release").json() == on_release != []
     printed = command("findings", REPO, "--json")
     assert {finding["pull"] for finding in printed} == {None, 5}
     assert ci.get(f"{BASE}/findings").json() == printed
