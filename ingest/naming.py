@@ -26,7 +26,7 @@ def location(kind: str, name: str) -> str:
         return name.replace("\\", "/").rpartition("/")[0]
     if kind != "test":
         return ""
-    if match := _UNITTEST.fullmatch(name):
+    if name.endswith(")") and (match := _UNITTEST.fullmatch(name)):
         return match[2].removesuffix(f".{match[1]}")
     path = name.partition("[")[0]
     return path.partition("::")[0] if "::" in path else path.rpartition(".")[0]
