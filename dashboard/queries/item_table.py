@@ -6,11 +6,12 @@ only the rows on show become objects.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
+from django.db.models import Max
 
 from dashboard.analysis import robust
 from dashboard.analysis.history import History, Mask
@@ -19,7 +20,7 @@ from dashboard.queries.sampling import Sample, spread
 from dashboard.queries.snapshots import Snapshot, read_history
 from dashboard.queries.totals import Trend
 from ingest.columns import OUTCOME_NAMES
-from ingest.models import Repository
+from ingest.models import Job, Repository
 from ingest.naming import location
 from ingest.results import KINDS
 
@@ -147,14 +148,15 @@ def item_table(repository: Repository, sample: Sample) -> ItemTable | None:
         return None
     affordable = MOST_CELLS // max(part.size for part in parts)
     parts = spread(parts, max(LEAST_RUNS, min(MOST_RUNS, affordable)))
-    # Storing a job again changes its totals, and so the question.
-    jobs = [(j.pk, j.item_seconds, j.compile_seconds, j.failures, j.counts) for part in parts for j in part.jobs]
-    return summarise(_Question(repr((repository.uid, jobs)), repository, parts))
+    jobs = tuple(job.pk for part in parts for job in part.jobs)
+    # A job that is stored again gets new blocks, and so is read anew.
+    newest = Job.objects.filter(pk__in=jobs).aggregate(block=Max("blocks"))["block"]
+    return summarise(_Question((repository.uid, jobs, newest), repository, parts))
 
 
 @dataclass(frozen=True)
 class _Question:
-    key: str
+    key: Hashable
     repository: Repository = field(compare=False)
     parts: list[Snapshot] = field(compare=False)
 

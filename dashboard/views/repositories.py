@@ -1,5 +1,7 @@
 """The front page."""
 
+import re
+
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
@@ -16,6 +18,7 @@ from ingest.github.status import sync_statuses
 from ingest.models import Repository
 
 PER_PAGE = 30
+_ADDRESS = re.compile(r"https?://[^/]+/([^/]+/[^/?#]+)")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -39,6 +42,8 @@ def repositories(request: HttpRequest) -> HttpResponse:
 def _add(request: HttpRequest, name: str) -> HttpResponse:
     if not request.user.has_perm("ingest.add_repository"):
         raise PermissionDenied("Your account may not add repositories.")
+    if pasted := _ADDRESS.match(name):
+        name = pasted[1].removesuffix(".git")
     repository = track(name)
     messages.success(request, f"{name} is tracked, and its sync is on the way.")
     return redirect(Repository.objects.visible_to(request.user).filter(pk=repository.pk).first() or "/")

@@ -1,0 +1,56 @@
+"""Each page's 95th percentile at ten times the measurements, and the Job table at 300,000 tests.
+
+Both histories lie within the default period, so the larger is ten times as dense: no page can pass by ignoring old
+runs. A request goes through all of Django but no socket, and pages' own memos are emptied before each.
+
+    python -m benchmarks.pages --measurements 5000000
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+
+from benchmarks.harness import Ratio
+
+MEASUREMENTS = 50_000_000
+LARGE_JOB = 300_000
+GOAL = 2
+
+
+def run(measurements: int = MEASUREMENTS, large_job: int = LARGE_JOB) -> list[Ratio]:
+    small, large = _timings("history", measurements // 10), _timings("history", measurements)
+    sizes = f"at {measurements / 1e6:g} million measurements", f"at {measurements / 1e7:g} million"
+    ratios = [
+        Ratio(
+            f"{page} page, 95th percentile at ten times the data",
+            large[page] / small[page],
+            at_most=GOAL,
+            detail=f"{large[page]:.0f} ms {sizes[0]}, {small[page]:.0f} ms {sizes[1]}",
+        )
+        for page in large
+    ]
+    table = _timings("large-job", large_job)
+    return ratios + [Ratio(f"Job of {large_job:,} tests: {use}", ms, "ms") for use, ms in table.items()]
+
+
+def _timings(site: str, size: int) -> dict[str, float]:
+    """Milliseconds, from an installation and a process of its own."""
+    with tempfile.TemporaryDirectory() as home:
+        env = os.environ | {"COMPILEWATCH_HOME": home, "DATABASE_URL": "", "REDIS_URL": "", "COMPILEWATCH_URL": ""}
+        script = f"from benchmarks.page_sites import report; report({site!r}, {size})"
+        command = [sys.executable, "-m", "compilewatch", "shell", "--verbosity", "0", "--command", script]
+        times = json.loads(subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True).stdout)
+    return {page: 1000 * float(np.percentile(seconds, 95)) for page, seconds in times.items()}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--measurements", type=int, default=MEASUREMENTS, help="in the larger history")
+    parser.add_argument("--large-job", type=int, default=LARGE_JOB, help="tests in the large job")
+    for ratio in run(**vars(parser.parse_args())):
+        print(f"{ratio.work}: {ratio.value:.2f} {ratio.unit} {ratio.detail}")
