@@ -34,18 +34,17 @@ _BUILD_LINES = (
 
 def run() -> list[Ratio]:
     with tempfile.TemporaryDirectory() as folder:
-        # The goal is for a log that is mostly other output. Each test costs far more than a line that is passed over.
-        logs = [*_large_log(Path(folder), TESTS, goal=6), *_large_log(Path(folder), 10 * TESTS, goal=None)]
+        logs = [*_large_log(Path(folder), TESTS), *_large_log(Path(folder), 10 * TESTS)]
         return [*logs, _small_file(Path(folder))]
 
 
-def _large_log(folder: Path, tests: int, goal: float | None) -> list[Ratio]:
+def _large_log(folder: Path, tests: int) -> list[Ratio]:
     _write_log(log := folder / "job.log", tests)
     parse, loop = _side_by_side([*COMPILEWATCH, "parse", "--json", log], [sys.executable, "-c", BARE_LOOP, log], folder)
     work = f"`parse` of a 200 MB job log with {tests:,} tests"
     detail = f"{parse.seconds:.2f} s; the loop {loop.seconds:.2f} s"
     return [
-        Ratio(f"{work}, beside a bare loop over its lines", parse.seconds / loop.seconds, at_most=goal, detail=detail),
+        Ratio(f"{work}, beside a bare loop over its lines", parse.seconds / loop.seconds, at_most=6, detail=detail),
         Ratio(f"{work}, peak memory", parse.peak_mb, unit="MB", at_most=150),
     ]
 

@@ -1,7 +1,6 @@
 """`compilewatch parse`: what files, folders or archives hold, with no database."""
 
 import argparse
-import gc
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,7 +16,6 @@ _COUNT_TITLES = dict(zip(COUNT_FIELDS, ("hits", "misses", "breaks", "recompiles"
 
 def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
-    gc.disable()  # nothing here makes cycles, and the process is about to end
     results = read_paths(options.paths)
     for warning in results.warnings:
         print(f"warning: {_printable(warning)}", file=sys.stderr)

@@ -9,46 +9,25 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import IO, Self, cast
 
 from ingest import limits
 from ingest.errors import InputError, LimitError
+from ingest.formats.budget import Budget
 from ingest.formats.cut_zip import salvage
 from ingest.formats.packing import SNIFF_BYTES, ArchiveLimitError, Place, is_litter, packing_of
-from ingest.formats.source import CHUNK_BYTES, DamageError, Readable, mebibytes
+from ingest.formats.source import CHUNK_BYTES, DamageError, Readable
 
 _SPOOL_BYTES = 16 * limits.MIB
 _ZIP_ENTRY_BYTES = 400  # a generous mean, for refusing a huge table of contents unread
 _DAMAGE = (EOFError, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
 
-class _Budget:
-    """Shared by an archive and all that nest in it."""
-
-    def __init__(self, packed_bytes: Callable[[], int]) -> None:
-        self._packed_bytes = packed_bytes
-        self.spent_bytes = self.files = 0
-
-    def check(self, more_bytes: int = 0, more_files: int = 0) -> None:
-        size_bytes = self.spent_bytes + more_bytes
-        if size_bytes > limits.MAX_UNPACKED_BYTES:
-            raise ArchiveLimitError(f"unpacks to more than the limit of {mebibytes(limits.MAX_UNPACKED_BYTES)}")
-        by_ratio = limits.MAX_PACKING_RATIO * self._packed_bytes()
-        if size_bytes > max(limits.UNPACKED_ALLOWANCE_BYTES, by_ratio):
-            raise ArchiveLimitError(f"unpacks to more than the limit of {limits.MAX_PACKING_RATIO} times its size")
-        if self.files + more_files > limits.MAX_FILES_PER_ARCHIVE:
-            raise ArchiveLimitError(f"holds more files than the limit of {limits.MAX_FILES_PER_ARCHIVE:,}")
-
-    def spend(self, size_bytes: int = 0, files: int = 0) -> None:
-        self.spent_bytes += size_bytes
-        self.files += files
-        self.check()
-
-
 class _Unpacked:
     """Unpacked content, which is charged to a budget as it is read, unless its container already was."""
 
-    def __init__(self, read: Callable[[int], bytes], budget: _Budget | None) -> None:
+    def __init__(self, read: Callable[[int], bytes], budget: Budget | None) -> None:
         self._read, self._budget = read, budget
 
     def read(self, size: int, /) -> bytes:
@@ -103,9 +82,11 @@ class Unpacker:
 
     def walk(self, stream: IO[bytes], size_bytes: int, place: Place) -> None:
         # A gzip file declares no size. Judging it by the part read so far refuses it sooner.
+        stream.seek(0)
         is_gzip = packing_of(stream.read(SNIFF_BYTES)) == "gzip"
         stream.seek(0)
-        self._budget = _Budget(stream.tell if is_gzip else lambda: size_bytes)
+        rehearse = partial(Unpacker(_drain, lambda *_: None).walk, stream, size_bytes, place)
+        self._budget = Budget(stream, None if is_gzip else size_bytes, None if self._on_file is _drain else rehearse)
         self._visit(stream, place)
 
     def _visit(self, stream: Readable, place: Place) -> None:
@@ -177,8 +158,7 @@ class Unpacker:
             if not path.endswith("/") and not is_litter(path):
                 self._visit(content, place.member(path))
             try:
-                while content.read(CHUNK_BYTES):
-                    pass
+                _drain(content, place)
             except DamageError:
                 return
 
@@ -194,6 +174,11 @@ class Unpacker:
             return
         with content:
             self._visit(_Unpacked(content.read, self._budget), place)
+
+
+def _drain(stream: Readable, _: Place) -> None:
+    while stream.read(CHUNK_BYTES):
+        pass
 
 
 def _tar_members(stream: Readable) -> Iterator[tuple[tarfile.TarInfo, Readable | None]]:

@@ -1,6 +1,5 @@
 """Reads any number of files, folders and archives as one job."""
 
-import gc
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import BinaryIO
 from ingest import limits
 from ingest.errors import InputError, LimitError
 from ingest.formats.checks import make_storable
+from ingest.formats.collector import collector_paused
 from ingest.formats.merging import merge
 from ingest.formats.packing import SNIFF_BYTES, ArchiveLimitError, Place, is_litter, packing_of
 from ingest.formats.reading import Reading, check_counts
@@ -21,7 +21,6 @@ from ingest.validation import clean_text
 _WARNING_CHARS = 1_000
 _SKIPPED = ": skipped: "
 _SKIPS_LISTED = 50
-_MANY_OBJECTS = 50_000
 
 
 class JobReader:
@@ -41,8 +40,7 @@ class JobReader:
         """Reads a seekable log, report or archive. `path` is its place in a folder, where that differs from `name`."""
         one_input = JobReader()
         try:
-            with _collector_paused():
-                one_input._read_input(stream, Place(name, path or name))
+            one_input._read_input(stream, Place(name, path or name))
             check_counts(self._measurements + one_input._measurements, self._caches + one_input._caches)
         except InputError as error:
             self.warn(name, str(error))
@@ -62,7 +60,7 @@ class JobReader:
 
     def results(self) -> Results:
         """Everything read so far, with each item counted once."""
-        with _collector_paused():
+        with collector_paused():
             merged = merge(self._readings)
         merged.warnings = _bounded(self._warnings + merged.warnings)
         return merged
@@ -88,6 +86,7 @@ class JobReader:
         else:
             self._read_file(stream, place)
 
+    @collector_paused()
     def _read_file(self, stream: Readable, place: Place) -> None:
         source = Source(stream, place.name, place.path)
         try:
@@ -180,18 +179,3 @@ def _bounded(warnings: list[str]) -> list[str]:
     if len(listed) < len(unique):
         listed[-1] = f"{len(unique) - len(listed) + 1:,} more files were skipped or damaged"
     return [clean_text(warning[:_WARNING_CHARS]) for warning in listed]
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Measurements hold no cycles, yet the collector would walk all of them again and again as they pile up."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if gc.get_count()[0] > _MANY_OBJECTS:  # straight to the oldest generation, which saves two more walks
-            gc.freeze()
-            gc.unfreeze()
-        if was_enabled:
-            gc.enable()

@@ -61,12 +61,20 @@ class Pytest(LineReader):
         self._begin_session()
 
     def _begin_session(self) -> None:
-        self._tests: dict[str, Measurement] = {}
+        self._index: dict[str, Measurement] = {}
+        self._first = self._indexed = len(self._measurements)
         self._by_file_name: dict[str, list[Measurement]] | None = None
         self._timed_by_phase: set[str] = set()
         self._reruns: dict[str, int] = {}
         self._running: str | None = None  # named, but its output has come between the name and the outcome
         self._summing_up = self._saw_durations = self._open = False
+
+    @property
+    def _tests(self) -> dict[str, Measurement]:
+        """This session's tests by name. Most sessions never need it, so it is brought up to date on use."""
+        self._index.update({test.name: test for test in self._measurements[self._indexed :]})
+        self._indexed = len(self._measurements)
+        return self._index
 
     def read(self, line: str) -> None:
         if self.scene.in_ctest:
@@ -78,14 +86,12 @@ class Pytest(LineReader):
 
     def read_run(self, run: Run) -> None:
         self._running = None
-        tests = run.tests(_OUTCOMES)
-        self._measurements += tests
-        self._tests.update(zip(run.names, tests, strict=True))
+        self._measurements += run.tests(_OUTCOMES)
         for name in self._reruns.keys() & run.names if self._reruns else ():
             self._tests[name].details = {"reruns": self._reruns.pop(name)}
 
     def finish(self) -> None:
-        if self._open and self._tests:
+        if self._open and len(self._measurements) > self._first:
             self.reading.warn("ends before pytest's last line, so the run or the log was cut short")
 
     def _section(self, kind: str | None) -> None:
@@ -133,8 +139,7 @@ class Pytest(LineReader):
         elif outcome == "error" and (known := self._tests.get(name)):  # its teardown failed
             known.outcome = "failed" if known.outcome == "failed" else "error"
         else:
-            self._tests[name] = test = Measurement("test", name, outcome, seconds)
-            self._measurements.append(test)
+            self._measurements.append(test := Measurement("test", name, outcome, seconds))
             if self._reruns and name in self._reruns:
                 test.details = {"reruns": self._reruns.pop(name)}
 
@@ -155,15 +160,15 @@ class Pytest(LineReader):
 
     def _listed(self, name: str) -> Measurement:
         """`-v` gives paths from the working folder and `--durations` from the root folder."""
-        if name not in self._tests:
+        if name not in (tests := self._tests):
             if self._by_file_name is None:
                 self._by_file_name = defaultdict(list)
-                for known in self._tests.values():
+                for known in tests.values():
                     self._by_file_name[_from_file_name(known.name)].append(known)
             namesakes = self._by_file_name.get(_from_file_name(name), [])[:50]
             same = next((test for test in namesakes if _same_path(test.name, name)), None)
-            self._tests[name] = same or self.reading.add(Measurement("test", name))
-        return self._tests[name]
+            tests[name] = same or self.reading.add(Measurement("test", name))
+        return tests[name]
 
 
 def _split_at_node_id(line: str) -> tuple[str, str, str] | None:

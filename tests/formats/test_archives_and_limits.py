@@ -4,6 +4,7 @@ import zipfile
 import pytest
 
 from ingest import limits
+from ingest.formats.reading import Reading
 from tests.formats.inputs import case, job_log, junit, read, reader_of, rows, tarred, zipped
 
 REPORT = junit(case("a"), case("b"))
@@ -83,6 +84,21 @@ def test_an_input_past_a_limit_is_named_and_gives_nothing(limit, value, content,
     [warning] = results.warnings
     assert warning.startswith("big")
     assert "the limit of" in warning
+
+
+@pytest.mark.parametrize("pack", [bytes, lambda inner: zipped({"inner.gz": inner})], ids=["gzip", "gzip in zip"])
+def test_a_bomb_is_refused_before_the_readers_work_through_it(pack, monkeypatch):
+    checks = []
+    monkeypatch.setattr(Reading, "check_size", lambda reading: checks.append(reading))
+    monkeypatch.setattr(limits, "UNPACKED_ALLOWANCE_BYTES", 50 * limits.MIB)
+    [warning] = read(pack(gzip.compress(b"<testsuite>") + gzip.compress(b"<a/>" * limits.MIB) * 20)).warnings
+    assert "times its size" in warning
+    assert len(checks) < 100  # of the 200 chunks that fit in the allowance
+
+
+def test_an_archive_that_only_looks_like_a_bomb_is_read_whole():
+    padded = junit(case("a"), " " * 10**7, *(case(str(hash((n, n)))) for n in range(20_000)))
+    assert read(gzip.compress(padded.encode())) == read(zipped({"r": padded})) == read(padded)
 
 
 def test_entities_are_never_expanded():

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ingest.formats import source
-from tests.formats.inputs import assert_storable, junit, one_of_each, read, rows, tarred, zipped
+from tests.formats.inputs import assert_storable, job_log, junit, one_of_each, read, rows, tarred, zipped
+from tests.formats.test_caches import RESTORES
 
 FILES = one_of_each()
 SEEDS = [text.encode() for text in FILES.values()] + [zipped(FILES), tarred({"r": FILES["report.xml"]})]
@@ -71,3 +72,15 @@ def test_what_a_ci_service_puts_before_each_line_changes_nothing(prefix):
     for name in ("ccache-4.14.sv.txt", "sccache-0.11.txt", "ctest-parallel.txt", "pytest-xdist.txt", "unittest.txt"):
         logged = "".join(f"{prefix}{line}\n" for line in FILES[name].splitlines())
         assert read(logged).to_json() == read(FILES[name]).to_json(), name
+
+
+LOG_LINES = sorted(
+    {line for name, text in FILES.items() if name.endswith((".txt", ".log")) for line in text.splitlines()}
+    | {line for lines, _ in RESTORES.values() for text in lines for line in text.splitlines()}
+)
+
+
+@seeded
+@given(st.lists(st.sampled_from(LOG_LINES), max_size=60))
+def test_tools_may_interleave_their_lines_in_any_order(lines):
+    assert_storable(read(job_log(*lines)))
