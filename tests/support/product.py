@@ -38,7 +38,7 @@ class Server:
 
     def is_ready(self):
         assert self.process.poll() is None, self.log.read_text()
-        with suppress(requests.ConnectionError):
+        with suppress(requests.ConnectionError, requests.Timeout):
             return self.get("/healthz").ok
 
     def kill(self):
