@@ -54,11 +54,13 @@ def assert_stays_text(markdown):
     return html
 
 
+PLAIN_STRUCTURE = structure(render(to_markdown(report_with("plain"))))
+
+
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join))
 def test_no_name_changes_the_shape_of_the_comment(name):
-    expected = structure(render(to_markdown(report_with("plain"))))
-    assert structure(assert_stays_text(to_markdown(report_with(name)))) == expected
+    assert structure(assert_stays_text(to_markdown(report_with(name)))) == PLAIN_STRUCTURE
 
 
 @pytest.mark.parametrize("piece", ["x", "`", "|", "𝕏", "@ ", "`a` "])
