@@ -91,6 +91,7 @@ class Run(models.Model):
         constraints = [models.UniqueConstraint(fields=["repository", "key", "workflow", "attempt"], name="run_key")]
         indexes = [
             models.Index(fields=["repository", "branch", "position"], name="run_by_branch"),
+            models.Index(fields=["repository", "position"], name="run_by_position"),
             models.Index(fields=["repository", "pull"], name="run_by_pull"),
             models.Index(fields=["repository", "sha"], name="run_by_sha"),
         ]
