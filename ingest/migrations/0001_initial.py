@@ -725,6 +725,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
+            index=models.Index(fields=["repository", "position"], name="run_by_position"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
             index=models.Index(fields=["repository", "pull"], name="run_by_pull"),
         ),
         migrations.AddIndex(
