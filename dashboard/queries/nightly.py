@@ -2,22 +2,27 @@
 
 from bisect import bisect
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from dashboard.analysis import robust
 from dashboard.analysis.history import FAILING_CODES
 from dashboard.queries.likeness import environment_of
-from dashboard.queries.snapshots import Snapshot, by_stream, read_history, snapshots
+from dashboard.queries.sampling import spread
+from dashboard.queries.scope import Scope
+from dashboard.queries.snapshots import Snapshot, by_stream, read_history, snapshots, with_names
 from ingest.columns import OUTCOME_CODES, OUTCOME_NAMES
 from ingest.models import Job, Repository, Role, Stream
 from ingest.results import FAILING_OUTCOMES, KINDS
 from ingest.store import load_catalogue
 
-MOST_NIGHTS = 90
-READ_MEASUREMENTS = 400_000
+MOST_NIGHTS = 45
+LEAST_NIGHTS = 7
+READ_JOBS = 600
 # A model's reference is its median over the first few scheduled nights on which it ran.
 REFERENCE_NIGHTS = 3
 SELDOM = 3  # changes of one version in a period
@@ -25,6 +30,14 @@ HEAT_LEVELS = (0.1, 0.25, 0.5)
 PARAM_ORDER = ("dtype", "mode", "scenario")
 
 _TIMEOUT = OUTCOME_CODES["timeout"]
+
+
+class Listed(NamedTuple):
+    """A job that has not been read yet."""
+
+    night: str  # its run's key
+    run: int
+    pk: int
 
 
 @dataclass(frozen=True)
@@ -121,8 +134,25 @@ class Version:
     was: str = ""  # on the night before, when that differed
 
 
-def read_matrix(repository: Repository, jobs: list[Job]) -> Matrix:
-    nights = _affordable(snapshots(jobs))
+def benchmark_jobs(scope: Scope) -> dict[str, list[Listed]]:
+    """By workflow, the period's jobs that measured models, oldest first. Runs on demand are among them."""
+    runs = scope.repository.runs.filter(branch=scope.branch, pull=None, fork=False, position__gte=scope.since)
+    jobs = Job.objects.filter(run__in=runs, counts__has_key="model", thinned=False).order_by("run__position")
+    found = defaultdict(list)
+    for workflow, *listed in jobs.values_list("run__workflow", "run__key", "run_id", "pk"):
+        found[workflow].append(Listed(*listed))
+    return dict(sorted(found.items(), key=lambda pair: (-len(pair[1]), pair[0])))
+
+
+def sample_nights(jobs: list[Listed], keep: Collection[int | None]) -> list[Snapshot]:
+    """Every night, or of a long period as many as a page can read, with the runs of `keep` among them."""
+    keys = list(dict.fromkeys(job.night for job in jobs))
+    limit = max(LEAST_NIGHTS, min(MOST_NIGHTS, READ_JOBS * len(keys) // len(jobs)))
+    chosen = {*spread(keys, limit), *(job.night for job in jobs if job.run in keep)}
+    return snapshots(with_names(Job.objects.filter(pk__in=[job.pk for job in jobs if job.night in chosen])))
+
+
+def read_matrix(repository: Repository, nights: list[Snapshot]) -> Matrix:
     row_of = {night.run.key: row for row, night in enumerate(nights)}
     catalogue = load_catalogue(repository)
     labels = np.flatnonzero(catalogue.kinds_of(np.arange(len(catalogue))) == KINDS.index("model"))
@@ -135,7 +165,7 @@ def read_matrix(repository: Repository, jobs: list[Job]) -> Matrix:
         compiled = history.number("compile_seconds")
         seconds = np.where(history.failing(), np.nan, np.where(np.isnan(compiled), history.cost(), compiled))
         blanks = (seconds, np.nan), (history.outcomes, 0), (history.present(), False)
-        parts.append([_spread(values, rows, len(nights), blank) for values, blank in blanks])
+        parts.append([_on_every_night(values, rows, len(nights), blank) for values, blank in blanks])
     return Matrix(nights, _told_apart(models), *(np.hstack(tables) for tables in zip(*parts, strict=True)))
 
 
@@ -182,11 +212,6 @@ def telling_keys(versions: list[dict[str, Version]]) -> list[str]:
     return sorted({key for night in versions for key in night}, key=rank)
 
 
-def _affordable(nights: list[Snapshot]) -> list[Snapshot]:
-    largest = max(sum(job.counts.get("model", 0) for job in night.jobs) for night in nights)
-    return nights[-min(MOST_NIGHTS, max(READ_MEASUREMENTS // max(largest, 1), 2)) :]
-
-
 def _model(stream: Stream, item: int, name: str, params: dict[str, str]) -> Model:
     keys = [key for key in PARAM_ORDER if key in params] + sorted(params.keys() - {"suite", *PARAM_ORDER})
     return Model(stream, item, name, params.get("suite", ""), tuple(params[key] for key in keys))
@@ -204,7 +229,7 @@ def _told_apart(models: list[Model]) -> list[Model]:
     ]
 
 
-def _spread(values: np.ndarray, rows: list[int], nights: int, blank: float) -> np.ndarray:
+def _on_every_night(values: np.ndarray, rows: list[int], nights: int, blank: float) -> np.ndarray:
     table = np.full((nights, values.shape[1]), blank, values.dtype)
     table[rows] = values
     return table

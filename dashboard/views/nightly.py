@@ -3,20 +3,26 @@
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
 from dashboard.charts.nightly import nights_heat_map
 from dashboard.models import Finding
-from dashboard.queries.nightly import Matrix, read_matrix, suites_of, telling_keys, upgrades, versions_of
+from dashboard.queries.nightly import (
+    Matrix,
+    benchmark_jobs,
+    read_matrix,
+    sample_nights,
+    suites_of,
+    telling_keys,
+    upgrades,
+    versions_of,
+)
 from dashboard.queries.scope import Scope, plain_text, whole_number
-from dashboard.queries.snapshots import latest_jobs
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
-from ingest.models import Job, Role
+from ingest.models import Role
 from ingest.results import Json
 
-READ_JOBS = 1000
 SHOWN_CELLS = 2500
 SHOWN_VERSIONS = 6
 LISTED_FINDINGS = 5
@@ -29,6 +35,7 @@ class View:
     workflows: list[str]
     workflow: str
     matrix: Matrix
+    total_nights: int
     night: int
     against: int | None
 
@@ -38,8 +45,7 @@ class View:
 
     @property
     def query(self) -> dict[str, object]:
-        runs = [night.run.pk for night in self.matrix.nights]
-        against = None if self.against is None else runs[self.against]
+        against = None if self.against is None else self.matrix.nights[self.against].run.pk
         return {"workflow": self.workflow if len(self.workflows) > 1 else None, "against": against}
 
 
@@ -57,6 +63,7 @@ def nightly_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     for night, facts in zip(nights, versions, strict=True):
         night["versions"] = [facts.get(key) for key in keys[:SHOWN_VERSIONS]]
     findings = Finding.objects.listed(scope.repository).needing_attention().filter(branch=scope.branch)
+    addresses = {n.run.pk: scope.url("nightly", **view.query, night=n.run.pk) for n in matrix.nights}
     run, moves = matrix.nights[view.night].run, upgrades(matrix.nights, versions)
     return render_page(
         request,
@@ -76,7 +83,7 @@ def nightly_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         suites=suites_of(shown[:SHOWN_CELLS]),
         hidden_cells=len(shown[SHOWN_CELLS:]),
         findings=findings.filter(stream__in={model.stream.pk for model in matrix.models})[:LISTED_FINDINGS],
-        heat_map=nights_heat_map(matrix, reference, versions, view.night, lambda run: _address(scope, view, run.pk)),
+        heat_map=nights_heat_map(matrix, reference, versions, view.night, lambda run: addresses[run.pk]),
         csv={name: scope.url("nightly", f"{name}.csv", **view.query, night=run.pk) for name in ("models", "nights")},
     )
 
@@ -117,18 +124,16 @@ def nights_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
 
 
 def _view(request: HttpRequest, scope: Scope) -> View | None:
-    """Runs on demand are shown too. The night shown first is the latest scheduled one."""
-    runs = scope.repository.runs.filter(branch=scope.branch, pull=None, fork=False, position__gte=scope.since)
-    jobs = Job.objects.filter(run__in=runs, counts__has_key="model", thinned=False)
-    ranked = jobs.values("run__workflow").annotate(count=Count("pk")).order_by("-count", "run__workflow")
-    if not (workflows := list(ranked.values_list("run__workflow", flat=True))):
+    """The night shown first is the latest scheduled one."""
+    if not (jobs := benchmark_jobs(scope)):
         return None
-    workflow = asked if (asked := request.GET.get("workflow")) in workflows else workflows[0]
-    matrix = read_matrix(scope.repository, latest_jobs(jobs.filter(run__workflow=workflow), READ_JOBS)[0])
+    workflow = asked if (asked := request.GET.get("workflow")) is not None and asked in jobs else next(iter(jobs))
+    wanted = [whole_number(request.GET.get(name)) for name in ("night", "against")]
+    matrix = read_matrix(scope.repository, sample_nights(jobs[workflow], wanted))
     rows: dict[int | None, int] = {night.run.pk: row for row, night in enumerate(matrix.nights)}
     latest = max(rows.values(), key=lambda row: (matrix.nights[row].run.role == Role.HISTORY, row))
-    night, against = (rows.get(whole_number(request.GET.get(name))) for name in ("night", "against"))
-    return View(workflows, workflow or "", matrix, latest if night is None else night, against)
+    total = len({job.night for job in jobs[workflow]})
+    return View(list(jobs), workflow, matrix, total, rows.get(wanted[0], latest), rows.get(wanted[1]))
 
 
 def _nights(view: View) -> list[Json]:
@@ -142,7 +147,3 @@ def _nights(view: View) -> list[Json]:
         "failures": matrix.failures(),
     }
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
-
-
-def _address(scope: Scope, view: View, run_id: int) -> str:
-    return scope.url("nightly", **view.query, night=run_id)

@@ -55,3 +55,11 @@ def test_a_large_matrix_is_shown_a_suite_at_a_time(visitor, monkeypatch):
     load([night(0), night(0, suite="timm", name="other")])
     assert not visitor.page("nightly/").rows("timm")
     assert len(visitor.page("nightly/", suite="timm").rows("timm")) == 3
+
+
+def test_a_long_period_is_sampled_from_end_to_end_and_keeps_the_chosen_night(visitor, monkeypatch):
+    monkeypatch.setattr("dashboard.queries.nightly.MOST_NIGHTS", 7)
+    runs = load(night(index, 1 + index) for index in range(12)).runs.order_by("number")
+    page = visitor.page("nightly/", night=runs[1].pk, against=runs[0].pk)
+    assert "8 of 12 nights" in page.text
+    assert (page.stat("Change, like for like"), page.rows("Versions")[0][1]) == ("+100%", "+1,100%")
