@@ -13,7 +13,7 @@ from dashboard.analysis.timings import Series, Timings
 LEVEL_RUNS = 20
 NOISE_ITEMS = 300
 PRIOR_RUNS = 4  # an item's own noise is blended with the job's, which counts as this many runs
-UNKNOWN_NOISE = 0.04  # the least that is assumed without history
+UNKNOWN_NOISE = 0.04  # without history or enough items to measure it; half of it is the least with those items
 UNKNOWN_NOISE_WITH_RUNNER = 0.10  # where the runner's speed cannot be taken out either
 SPIKE_DEVIATIONS = 5.0
 SPIKE_RATIO = 1.3
@@ -58,10 +58,7 @@ def measure_job_noise(timings: Timings, head: int) -> JobNoise:
     packed = Packed.of(logs[:head])
     known = packed.counts >= PRIOR_RUNS
     if not known.any():
-        floor = UNKNOWN_NOISE if timings.has_common_factor else UNKNOWN_NOISE_WITH_RUNNER
-        shifts = logs[-1] - robust.median(logs[:head])
-        spread = robust.MAD_TO_DEVIATION * robust.median(np.abs(shifts)) / 2**0.5
-        return JobNoise(float(np.fmax(spread, floor)) if robust.count(shifts) >= 2 * PRIOR_RUNS else floor)
+        return _noise_across_items(timings, logs[-1] - robust.median(logs[:head]))
     values = packed.values[:, known]
     noise = neighbour_noise(values)
     residuals = values - robust.running_median(values, 5)
@@ -69,6 +66,16 @@ def measure_job_noise(timings: Timings, head: int) -> JobNoise:
     repeated = residuals[spikes & (spikes.sum(axis=0) > 1)]
     share, highest = len(repeated) / robust.count(values).sum(), repeated.max(initial=0)
     return JobNoise(float(np.median(noise)), _tail(np.abs(residuals) / noise), float(share), float(highest))
+
+
+def _noise_across_items(timings: Timings, shifts: Floats) -> JobNoise:
+    """With next to no history. Noise moves as many items down as up, so the quieter side shows its outliers."""
+    values = int(robust.count(shifts))
+    if values < 2 * PRIOR_RUNS:
+        return JobNoise(UNKNOWN_NOISE if timings.has_common_factor else UNKNOWN_NOISE_WITH_RUNNER)
+    spread = max(robust.MAD_TO_DEVIATION * float(robust.median(np.abs(shifts))), UNKNOWN_NOISE / 2**0.5)
+    outliers = 2 * min(int((side * shifts > OUTLIER_DEVIATIONS * spread).sum()) for side in (1, -1))
+    return JobNoise(spread / 2**0.5, min(_tail_from(outliers, values), 2 * TAIL))
 
 
 def _are_spikes(residuals: Floats, noise: Floats) -> Mask:
@@ -79,9 +86,12 @@ def _tail(away: Floats) -> float:
     """Far outliers are too rare to count, so their rate is scaled from that of nearer ones. Spiky items stand apart."""
     counts = robust.count(away)
     calm = (away > SPIKE_DEVIATIONS).sum(axis=0) <= np.maximum(1, 2 * SPIKY_SHARE * counts)
-    outliers = (away[:, calm] > OUTLIER_DEVIATIONS).sum()
+    return _tail_from(int((away[:, calm] > OUTLIER_DEVIATIONS).sum()), int(counts[calm].sum()))
+
+
+def _tail_from(outliers: int, values: int) -> float:
     prior = min(TAIL_PRIOR_VALUES[0] * (1 + outliers), TAIL_PRIOR_VALUES[1])
-    return TAIL * float((outliers / OUTLIER_RATE + prior) / (counts[calm].sum() + prior)) ** 3
+    return TAIL * ((outliers / OUTLIER_RATE + prior) / (values + prior)) ** 3
 
 
 def read_baseline(timings: Timings, head: int, columns: Ints, cold: bool, job_noise: JobNoise) -> Baseline:

@@ -80,7 +80,7 @@ def _inherited_events(timings: Timings, head: int, items: HeadItems) -> list[Eve
         previous = int(timings.starts[max(run - timings.thresholds.min_runs + 1, 0)])
         change = Change(previous, head - 1, columns, items.cold[columns], items.older[columns], items.expected[columns])
         if change.matters(timings.thresholds):
-            event = narrate(timings, change, diagnose(timings, change), when="in the base branch's last commits")
+            event = narrate(timings, change, diagnose(timings, change), when="on the base branch")
             event.first, event.inherited, event.advice = head, True, ""
             events.append(event)
     return events

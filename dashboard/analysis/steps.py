@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from dashboard.analysis import robust
+from dashboard.analysis import ramps, robust
 from dashboard.analysis.history import Mask
 from dashboard.analysis.ranks import LEAST_SIDE, rank_scores
 from dashboard.analysis.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Packed
@@ -176,7 +176,7 @@ class _Fit:
     """Series laid end to end and cut into stretches, so that all stretches are summed in one pass."""
 
     def __init__(self, packed: Packed, cuts: Mask, noise: Floats) -> None:
-        self.packed, self.known = packed, ~np.isnan(packed.values.T)
+        self.packed, self.known, self.neighbour_noise = packed, ~np.isnan(packed.values.T), noise
         opens = cuts.T.copy()
         opens[:, 0] = True
         self.values = packed.values.T[self.known].astype(np.float64)
@@ -216,7 +216,9 @@ class _Fit:
         last = rows[self.position + self.lengths[self.new] - 1, column]
         since, first = rows[self.opening[self.old], column], rows[self.position, column]
         levels = self.levels[self.old], self.levels[self.new]
-        return Steps(column, since, first, last + 1, *levels, self.noise[column], self._gradual())
+        return Steps(
+            column, since, first, last + 1, *levels, self.noise[column], self._along_a_line() | self._along_a_ramp()
+        )
 
     def merit(self, search: _Search) -> Floats:
         """1 or more for a cut that stands. Among those that fail, less is weaker."""
@@ -254,7 +256,7 @@ class _Fit:
         streak: Mask = (high < min_runs) | ((length < SHORT_STRETCH) & (likelihood > chance))
         return streak
 
-    def _gradual(self) -> Mask:
+    def _along_a_line(self) -> Mask:
         """Whether one straight line through both stretches fits better than their two levels."""
         centred = np.arange(len(self.values)) - self._each(self.starts + (self.lengths - 1) / 2)
         tilt = self._sum(centred * self.clipped)
@@ -264,3 +266,10 @@ class _Fit:
         by_step = self.size**2 * old * new / (old + new)
         gradual: Mask = by_line > by_step + RAMP_MARGIN * self.noise[self.column] ** 2
         return gradual
+
+    def _along_a_ramp(self) -> Mask:
+        old, new, noise = self.old[:, None], self.new[:, None], self.neighbour_noise[self.column, None]
+        known = (-self.lengths[old] <= ramps.OFFSETS) & (self.lengths[new] > ramps.OFFSETS)
+        middle, reach = (self.levels[old] + self.levels[new]) / 2, np.abs(self.size[:, None]) / 2 + 2 * noise
+        values = self.values.take(self.starts[new] + ramps.OFFSETS, mode="clip") - middle
+        return ramps.ramp_fits_better(np.clip(values, -reach, reach) / noise, known)
