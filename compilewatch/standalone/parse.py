@@ -52,7 +52,8 @@ def _as_json(item: Measurement) -> Json:
     """Most have at most an outcome and a time, and those take a third of the time of the general way."""
     if not (
         item.outcome
-        and item.compile_seconds is item.start is item.params is item.details is None
+        and item.compile_seconds is item.start is None
+        and item.params is item.details is None
         and item.cache_hits is item.cache_misses is item.graph_breaks is item.recompiles is None
     ):
         return item.to_json()

@@ -46,7 +46,7 @@ def read(source: Source, reading: Reading) -> None:
             if not report.depth and piece.startswith(DECLARATION):
                 parser, fed_bytes = _parser_for(report), 0
             parser.Parse(piece)
-            fed_bytes += len(piece)
+            fed_bytes += len(piece.encode())
             if fed_bytes - parser.CurrentByteIndex > limits.MAX_XML_TAG_BYTES:
                 raise LimitError(f"has an XML tag longer than the limit of {mebibytes(limits.MAX_XML_TAG_BYTES)}")
             reading.check_size()

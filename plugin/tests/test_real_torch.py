@@ -12,7 +12,11 @@ import pytest
 FIXTURES = Path(__file__).parent / "fixtures"
 PYTHON = os.environ.get("TEST_TORCH_PYTHON")
 
-pytestmark = pytest.mark.skipif(not PYTHON, reason="TEST_TORCH_PYTHON is not set; see script/torch-env")
+
+@pytest.fixture(autouse=True, scope="module")
+def _real_torch():
+    if not PYTHON:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("TEST_TORCH_PYTHON is not set; see script/torch-env")
 
 
 def run_suite(folder, suite, *options):

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -16,8 +17,9 @@ def test_the_docs_show_the_same_four_recipes_as_the_pages():
     assert sorted(shown) == sorted(recipe.read_text() for recipe in RECIPES)
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
 def test_the_recipes_pass_actionlint():
+    if not shutil.which("actionlint"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("actionlint is not on PATH")
     done = subprocess.run(["actionlint", *RECIPES], capture_output=True, text=True)
 
     assert done.returncode == 0, done.stdout + done.stderr
