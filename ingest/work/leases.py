@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 import threading
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from django.utils import timezone
 from ingest.models import Work, Worker
 
 MAX_DEATHS = 4
+_RECLAIM_SECONDS = 3
 
 logger = logging.getLogger(__name__)
 
@@ -40,9 +42,13 @@ class Claims:
         self.owner = f"{_machine()} {os.getpid()} {uuid.uuid4().hex[:8]}"
         self._held: set[int] = set()
         self._last_served: dict[int, int] = {}  # priority → repository
+        self._next_reclaim = 0.0
 
     def take(self, scope: QuerySet[Work]) -> Work | None:
         """The most urgent work that is due. Repositories take turns within a priority."""
+        if time.monotonic() >= self._next_reclaim:
+            reclaim_abandoned()
+            self._next_reclaim = time.monotonic() + _RECLAIM_SECONDS
         due = scope.filter(owner="", failed=False, not_before__lte=timezone.now())
         while (priority := due.order_by("priority").values_list("priority", flat=True).first()) is not None:
             pk = self._next_in_turn(due.filter(priority=priority), self._last_served.get(priority))
@@ -96,6 +102,10 @@ def note_worker() -> None:
     if not Worker.objects.filter(name=name).update(seen_at=now):
         Worker.objects.bulk_create([Worker(name=name, seen_at=now)], ignore_conflicts=True)
         Worker.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
+
+
+def count_workers() -> int:
+    return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(minutes=1)).count()
 
 
 def reclaim_abandoned() -> None:

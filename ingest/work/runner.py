@@ -5,14 +5,14 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from ingest.errors import ServiceError
 from ingest.models import Repository, Work
 from ingest.work.attempts import attempt
 from ingest.work.kinds import KINDS, Priority
-from ingest.work.leases import Claims, note_worker, reclaim_abandoned
+from ingest.work.leases import Claims, count_workers, note_worker
 from ingest.work.queue import schedule_periodic
 
 THREADS = 12
@@ -27,7 +27,7 @@ def work_off() -> bool:
     schedule_periodic()
     deadline = time.monotonic() + SHIFT_SECONDS
     known = Work.objects.filter(kind__in=KINDS)  # during an upgrade, the rest is for newer workers
-    _run_due(known, lambda: time.monotonic() < deadline, as_worker=True)
+    _run_due(known, lambda: True, deadline)
     return time.monotonic() >= deadline
 
 
@@ -48,25 +48,28 @@ def finish(scope: QuerySet[Work], keep_going: Callable[[], bool] = lambda: True)
     """
     pending = scope.filter(failed=False)
     while keep_going() and pending.exists():
-        done = _run_due(scope, keep_going, as_worker=False)
+        done = _run_due(scope, keep_going)
         hurried = pending.filter(batching=True, owner="").update(batching=False, not_before=timezone.now())
         if not done and not hurried:
             time.sleep(_PAUSE_SECONDS)
 
 
-def _run_due(scope: QuerySet[Work], keep_going: Callable[[], bool], *, as_worker: bool) -> int:
-    reclaim_abandoned()
-    claims, done = Claims(), 0
+def _run_due(scope: QuerySet[Work], keep_going: Callable[[], bool], shift_end: float | None = None) -> int:
+    """Only a worker has a `shift_end`. Past it, all but backfills are still taken while any thread is awaited."""
+    claims, done, as_worker = Claims(), 0, shift_end is not None
     running: set[Future[None]] = set()
-    threaded = [name for name, kind in KINDS.items() if kind.threaded]
     with claims.heartbeat(as_worker=as_worker), ThreadPoolExecutor(THREADS, "work") as pool:
         while keep_going():
-            work = claims.take(_with_room(scope, threaded, len(running)))
+            overtime = shift_end is not None and time.monotonic() >= shift_end
+            if overtime and not running:
+                break
+            wanted = _with_room(scope, len(running), overtime=overtime)
+            work = claims.take(_sparing_last_worker(wanted) if as_worker else wanted)
             if work is None and not running:
                 break
             if work is None:
                 wait(running, _PAUSE_SECONDS, FIRST_COMPLETED)
-            elif work.kind in threaded and not work.deaths and not connection.in_atomic_block:
+            elif work.kind in _threaded() and not work.deaths and not connection.in_atomic_block:
                 running.add(pool.submit(_attempt_in_thread, work, claims))
             else:
                 if work.deaths:  # It may be what killed the process: don't let it take others along again.
@@ -77,12 +80,21 @@ def _run_due(scope: QuerySet[Work], keep_going: Callable[[], bool], *, as_worker
     return done
 
 
-def _with_room(scope: QuerySet[Work], threaded: list[str], running: int) -> QuerySet[Work]:
-    if running >= THREADS:
-        return scope.exclude(kind__in=threaded)
-    if running >= BACKFILL_THREADS:
-        return scope.exclude(kind__in=threaded, priority__gte=Priority.BACKFILL)
-    return scope
+def _threaded() -> list[str]:
+    return [name for name, kind in KINDS.items() if kind.threaded]
+
+
+def _with_room(scope: QuerySet[Work], running: int, *, overtime: bool) -> QuerySet[Work]:
+    if overtime or running >= BACKFILL_THREADS:
+        scope = scope.filter(priority__lt=Priority.BACKFILL)
+    return scope.exclude(kind__in=_threaded()) if running >= THREADS else scope
+
+
+def _sparing_last_worker(scope: QuerySet[Work]) -> QuerySet[Work]:
+    """A batch's analysis can fill a process for minutes, so of several processes one stays free of them."""
+    batches = Q(priority=Priority.BATCH) & ~Q(kind__in=_threaded())
+    busy = Work.objects.filter(batches, lease_until__isnull=False).count()
+    return scope.exclude(batches) if busy and busy + 1 >= count_workers() else scope
 
 
 def _has_ended(future: Future[None]) -> bool:

@@ -2,6 +2,7 @@ import subprocess
 import sys
 import threading
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.db import OperationalError, connection, transaction
@@ -10,7 +11,7 @@ from django.utils import timezone
 
 from ingest.errors import InputError, ServiceError
 from ingest.models import Repository, Work, Worker
-from ingest.work import Kind, PassingError, Postponed, Priority, enqueue, finish, queue, retry, settle, work_off
+from ingest.work import Kind, PassingError, Postponed, Priority, enqueue, finish, queue, retry, runner, settle, work_off
 from ingest.work.attempts import MAX_BUGS
 from ingest.work.kinds import KINDS
 from ingest.work.leases import MAX_DEATHS, Claims, reclaim_abandoned
@@ -180,6 +181,19 @@ def test_settle_leaves_other_services_and_repositories_alone_and_reports_a_failu
     assert handler.seen == ["own"]
 
 
+def test_the_last_free_worker_leaves_a_batch_to_the_others(handler):
+    for key in ("begun", "waiting"):
+        ask(key, priority=Priority.BATCH)
+    Claims().take(Work.objects.all())
+    Worker.objects.create(name="busy", seen_at=timezone.now())
+    ask("fresh")
+    work_off()
+    assert handler.seen == ["fresh"]
+    Worker.objects.create(name="idle", seen_at=timezone.now())
+    work_off()
+    assert handler.seen == ["fresh", "waiting"]
+
+
 def test_a_claim_is_freed_when_its_lease_lapses_and_is_then_worthless():
     ask("a")
     first, second = Claims(), Claims()
@@ -233,7 +247,10 @@ def test_an_outcome_is_recorded_once_the_database_is_back(handler, monkeypatch):
 
 
 @with_threads
-def test_a_stalled_backfill_leaves_room_for_a_comment(handler):
+@pytest.mark.parametrize("past_the_shift", [False, True])
+def test_a_stalled_backfill_leaves_room_for_a_comment(handler, monkeypatch, past_the_shift):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr(runner, "time", SimpleNamespace(monotonic=lambda: clock.now))
     commented = threading.Event()
     for number in range(2 * THREADS):
         handler.actions[str(number)] = lambda: commented.wait(20) or pytest.fail("the comment had to wait")
@@ -242,12 +259,14 @@ def test_a_stalled_backfill_leaves_room_for_a_comment(handler):
 
     def comment_once_stalled():
         wait_for(lambda: len(handler.seen) >= BACKFILL_THREADS)
+        clock.now = runner.SHIFT_SECONDS * past_the_shift
         ask("comment", priority=Priority.PUBLISH, kind="remote")
         connection.close()
 
     (asker := threading.Thread(target=comment_once_stalled)).start()
-    work_off()
+    assert work_off() == past_the_shift
     asker.join()
+    assert len(handler.seen) == 1 + (BACKFILL_THREADS if past_the_shift else 2 * THREADS)
     assert handler.seen.index("comment") == BACKFILL_THREADS
 
 
@@ -262,8 +281,8 @@ def test_runners_side_by_side_do_each_piece_once(handler):
         connection.close()
 
     runners = [threading.Thread(target=run) for _ in range(4)]
-    for runner in runners:
-        runner.start()
-    for runner in runners:
-        runner.join()
+    for thread in runners:
+        thread.start()
+    for thread in runners:
+        thread.join()
     assert sorted(handler.seen) == keys
