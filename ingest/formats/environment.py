@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from ingest import limits
 from ingest.formats.logs import LineReader, Scene
@@ -44,6 +45,7 @@ class Environment(LineReader):
         super().__init__(reading, scene)
         self._found = reading.results.environment
         self._read_next: Callable[[str], bool] | None = None  # returns whether its block goes on
+        self._names_a_dependency = lru_cache(1_024)(names_a_dependency)  # each step repeats the `env:` block
         self._strays = 0
         self._own_commits: list[str] = []
         self._own_packages: set[str] = set()
@@ -121,7 +123,7 @@ class Environment(LineReader):
         return bool(row) or line.startswith((" - ", " + ", " ~ "))
 
     def _keep_variable(self, key: str, value: str) -> None:
-        if names_a_dependency(key, value):
+        if self._names_a_dependency(key, value):
             self._keep(key, value)
 
     def _keep_package(self, name: str, version: str) -> None:
@@ -129,7 +131,8 @@ class Environment(LineReader):
             self._keep("triton" if _TRITON.fullmatch(key := _package_key(name)) else key, version)
 
     def _keep(self, key: str, value: str) -> None:
-        if is_safe_to_keep(key, value) and (key in self._found or len(self._found) <= limits.MAX_ENVIRONMENT_KEYS):
+        has_room = key in self._found or len(self._found) <= limits.MAX_ENVIRONMENT_KEYS
+        if has_room and self._found.get(key) != value and is_safe_to_keep(key, value):
             self._found[key] = value
 
 
