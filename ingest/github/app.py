@@ -2,7 +2,7 @@
 
 import threading
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from ingest.github.errors import CredentialsError, NotFoundError
 from ingest.github.pacing import pacer_for
 from ingest.github.transport import send, with_quick_retries
 
-_RENEW_BEFORE = timedelta(minutes=1)
+_RENEW_AFTER = 0.9  # of its life
 
 _lock = threading.Lock()
 _tokens: dict[tuple[str, int], tuple[str, datetime]] = {}
@@ -37,9 +37,10 @@ def find_installation(repository_name: str) -> int:
 def installation_token(installation_id: int) -> str:
     key = settings.GITHUB_API_URL, installation_id
     with _lock:
-        if key not in _tokens or _tokens[key][1] - _RENEW_BEFORE < timezone.now():
+        if key not in _tokens or _tokens[key][1] < timezone.now():
             made = _as_app("POST", f"/app/installations/{installation_id}/access_tokens")
-            _tokens[key] = made["token"], datetime.fromisoformat(made["expires_at"])
+            now = timezone.now()
+            _tokens[key] = made["token"], now + (datetime.fromisoformat(made["expires_at"]) - now) * _RENEW_AFTER
         return _tokens[key][0]
 
 

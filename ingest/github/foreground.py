@@ -17,7 +17,7 @@ from ingest.work import finish, retry, settle
 PATIENCE = timedelta(minutes=2)
 MAX_FAULTS = 5  # about 15 seconds of retries
 
-_LOOK_SECONDS = 0.25
+_LOOK_SECONDS = 0.5
 
 
 class Foreground:

@@ -56,15 +56,15 @@ def read_page(work: Work) -> None:
         if reply.unchanged:
             RunPage.objects.filter(pk=page.pk).update(read_at=timezone.now())
             return
-        runs, rest_until = reply.body["workflow_runs"], None
+        runs, rest_until, etag = reply.body["workflow_runs"], None, reply.etag
         if runs and reply.next_query:
             rest_until = min(map(_created, runs))
-            if rest_until == page.newest:  # A whole page in one second: time cannot divide it further.
-                runs, rest_until = _all_created_at(github, rest_until), rest_until - _SECOND
+            if rest_until == page.newest:  # A whole page in one second: time cannot divide it, nor one ETag cover it.
+                runs, rest_until, etag = _all_created_at(github, rest_until), rest_until - _SECOND, ""
     with transaction.atomic():
         note_runs(page.repository, runs, live=not page.backfill)
         if RunPage.objects.filter(pk=page.pk, read_at=page.read_at).exists():  # else another worker just did this
-            _advance(page, runs, rest_until, reply.etag)
+            _advance(page, runs, rest_until, etag)
 
 
 def _advance(page: RunPage, runs: list[Json], rest_until: datetime | None, etag: str) -> None:
@@ -77,9 +77,6 @@ def _advance(page: RunPage, runs: list[Json], rest_until: datetime | None, etag:
     if page.newest is None and page.read_at and len(runs) >= CLOSE_AT_RUNS:
         page.newest, page.etag = max(map(_created, runs)), ""
         _request(page.repository.run_pages.create(oldest=page.newest), Priority.FRESH)
-    # The ETag covers only the first hundred, so a crowded second is always read afresh.
-    if len(runs) > PER_PAGE:
-        page.etag = ""
     page.unfinished = any(run["status"] != "completed" for run in runs)
     page.backfill, page.read_at = False, timezone.now()
     page.save()

@@ -63,7 +63,7 @@ class RunFacts:
 
 
 def finished_attempts(run: Json) -> int:
-    return int(run.get("run_attempt") or 1) - (run["status"] != "completed")
+    return int(run.get("run_attempt") or 1) - int(run["status"] != "completed")
 
 
 @dataclass(frozen=True)
