@@ -1,3 +1,7 @@
 """The Django admin. Importing a module registers its models."""
 
+from django.contrib import admin
+
 from dashboard.admin import accounts, pins, records, repositories, streams, tokens, work  # noqa: F401
+
+admin.site.site_header = admin.site.site_title = "compilewatch admin"

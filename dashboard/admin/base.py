@@ -1,7 +1,7 @@
 """What every admin of a repository's rows shares: it hides private repositories, and stays quick on large tables."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from django.contrib import admin
 from django.db.models import Model, QuerySet
@@ -35,7 +35,7 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     repository_path = "repository"
     bulky: tuple[str, ...] = ()  # columns that a list must not read
 
-    ordering = ("-pk",)
+    ordering: ClassVar[tuple[str, ...]] = ("-pk",)
     sortable_by = ()  # few columns have an index
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER

@@ -35,17 +35,13 @@ class PartOfRepository:
 class PreferencesInline(PartOfRepository, admin.StackedInline):  # type: ignore[type-arg]
     model = Preferences
     can_delete = False
-    fieldsets = [
-        (None, {"fields": [spec.name for spec in Preferences._meta.fields[2:] if spec.name not in _THRESHOLDS]}),
-        ("Thresholds", {"fields": _THRESHOLDS, "classes": ["collapse"]}),
-    ]
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         """The alert's address is a secret: whoever knows it can post to the channel."""
-        if obj is None or request.user.has_perm("ingest.change_repository"):
-            return self.fieldsets
-        (_, general), thresholds = self.fieldsets
-        return [(None, {"fields": [name for name in general["fields"] if name != "alert_url"]}), thresholds]
+        secret = ["alert_url"] if obj and not request.user.has_perm("ingest.change_repository") else []
+        apart = {"id", "repository", *_THRESHOLDS, *secret}
+        general = [spec.name for spec in Preferences._meta.fields if spec.name not in apart]
+        return [(None, {"fields": general}), ("Thresholds", {"fields": _THRESHOLDS, "classes": ["collapse"]})]
 
 
 class SyncFiltersInline(PartOfRepository, admin.StackedInline):  # type: ignore[type-arg]

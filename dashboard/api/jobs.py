@@ -101,9 +101,11 @@ def _job_json(job: models.Job) -> Json:
 def list_jobs(request: Request, response: HttpResponse, owner: str, repo: str, query: Query[JobQuery]) -> list[Json]:
     """Jobs and their totals, newest run first."""
     own = given(run_id=query.run_id, job_name__stream_id=query.stream_id, job_name__name=query.name)
-    jobs = _jobs(request.auth.reading(owner, repo)).filter(**own, **query.lookups("run__")).defer("parts")
+    jobs = _jobs(request.auth.reading(owner, repo)).defer("parts")
     jobs = jobs.order_by(*(name.replace("-", "-run__") for name in NEWEST_FIRST), "pk")
-    return [_job_json(job) for job in query.of(jobs, request, response)]
+    # Ids sort several times faster than whole rows.
+    ids = query.of(jobs.filter(**own, **query.lookups("run__")).values_list("pk", flat=True), request, response)
+    return [_job_json(job) for job in jobs.filter(pk__in=ids)]
 
 
 @router.get("/repos/{owner}/{repo}/jobs/{job_id}", response={200: JobDetail, **READ_ERRORS})

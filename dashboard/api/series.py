@@ -126,8 +126,10 @@ def list_points(
     keys = list(dict.fromkeys(runs.reverse().values_list("key", flat=True)))
     parts = snapshots_of(stream, query.of(keys, request, response))[::-1]
     history = read_history(repository, parts, catalogue.labels_of([catalogue.aliases.get(item_id, item_id)]))
-    present = history.present().any(axis=1)
-    return [_place(part) | (_reading(part, history, row) if present[row] else {}) for row, part in enumerate(parts)]
+    present = history.present()
+    return [
+        _place(part) | (_reading(part, history, row) if present[row].any() else {}) for row, part in enumerate(parts)
+    ]
 
 
 def _place(part: Snapshot) -> Json:
