@@ -26,7 +26,7 @@ def unknown(migrations: set[Migration]) -> list[str]:
 
 def tables_after(migrations: set[Migration]) -> Tables:
     loader = MigrationLoader(connection)
-    state = loader.project_state(sorted(migrations & loader.graph.nodes.keys()))  # type: ignore[arg-type]
+    state = loader.project_state(sorted(migrations & loader.graph.nodes.keys()))
     models = state.apps.get_models(include_auto_created=True)
     return {model._meta.db_table: model for model in models if model._meta.managed and not model._meta.proxy}
 

@@ -35,7 +35,7 @@ class Child:
     def start(self) -> None:
         # Celery warns at length when it runs as root, which in a container is usual.
         quiet = {"PYTHONWARNINGS": "ignore:You're running the worker with superuser"}
-        # Logs go to stderr. Stdout has only Celery's advice on Ctrl-C, which does not hold here.
+        # Logs go to stderr. Stdout has only Celery's advice on stopping it, which does not hold here.
         self.process = subprocess.Popen(
             self.command,
             stdin=subprocess.PIPE,

@@ -21,8 +21,8 @@ def _stop_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    # Ctrl-C reaches the whole group. Until the module has its own handler, stopping it is left to `serve`.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Ctrl-C reaches the whole group. Stopping is left to `serve`, since two signals would interrupt each other.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     signal.signal(signal.SIGQUIT, lambda *_: os._exit(0))  # by default it dumps core
     threading.Thread(target=_stop_with_parent, name="tether", daemon=True).start()
     del sys.argv[0]
