@@ -1,15 +1,12 @@
 """Which job names form one stream: shards of one job, and names that took over from one another."""
 
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from difflib import SequenceMatcher
 from itertools import pairwise
-
-import numpy as np
 
 SIGNATURE_SIZE = 64
 # Shards run different tests, and a version matrix runs the same ones.
@@ -51,13 +48,6 @@ class Group:
         self.first_seen = min((name.first_seen for name in self.names if name.first_seen), default=None)
         self.last_seen = max((name.last_seen for name in self.names if name.last_seen), default=None)
         self.signature = sorted({value for name in self.names for value in name.signature})[:SIGNATURE_SIZE]
-
-
-def signature_of(item_names: Sequence[str]) -> list[int]:
-    """The smallest hashes of a set of names: enough to estimate how far two sets overlap."""
-    hashes = np.sort(np.fromiter((zlib.crc32(name.encode("utf-8", "replace")) for name in item_names), np.int64))
-    smallest: list[int] = hashes[np.diff(hashes, prepend=-1) > 0][:SIGNATURE_SIZE].tolist()
-    return smallest
 
 
 def stem(label: str) -> str:

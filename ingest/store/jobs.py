@@ -9,7 +9,6 @@ from ingest.arranging import request_arranging
 from ingest.catalogue import Catalogue
 from ingest.changes import change_for
 from ingest.columns import OUTCOME_CODES, Columns
-from ingest.grouping import signature_of
 from ingest.models import Job, JobName, Repository, Role, Run
 from ingest.records import JobRecord
 from ingest.results import FAILING_OUTCOMES, KINDS, Json, Results
@@ -17,6 +16,7 @@ from ingest.store.blocks import read_columns, write_columns
 from ingest.store.commits import store_commits
 from ingest.store.names import assign_labels, load_catalogue
 from ingest.store.runs import job_name_for, place_run, refresh_start
+from ingest.store.signatures import signature_of
 from ingest.validation import clean_json
 
 
