@@ -32,7 +32,7 @@ class Evidence:
         """The runs that lead up to it, then those since: on a pull request, its base's and then its own."""
         finding, stream = self.finding, self.finding.stream
         if finding.pull:
-            base_stream, base = self._base()
+            base_stream, base = self._base(finding.pull)
             own = runs_of(stream).filter(pull=finding.pull)
             return snapshots_of(base_stream, _last(base, RUNS_BEFORE)) + snapshots_of(stream, _last(own, RUNS_AFTER))
         runs, start = branch_runs(stream, finding.branch), finding.first_run.position
@@ -93,9 +93,9 @@ class Evidence:
             sha = commit.parents[0] if commit and commit.parents and not self.finding.pull else ""
         return [commit for commit in found if commit.message]
 
-    def _base(self) -> tuple[Stream, QuerySet[Run]]:
+    def _base(self, pull: int) -> tuple[Stream, QuerySet[Run]]:
         finding, stream = self.finding, self.finding.stream
-        compared = PullComparison.objects.filter(repository=finding.repository, pull=finding.pull, stream=stream)
+        compared = PullComparison.objects.filter(repository=finding.repository, pull=pull, stream=stream)
         comparison = compared.select_related("base_run").first()
         base = (comparison.base_run if comparison else None) or finding.previous_run
         if not base:

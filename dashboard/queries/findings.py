@@ -1,7 +1,7 @@
 """Findings for lists: what each costs a week, and the inbox's filters."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -58,7 +58,12 @@ class Inbox:
 
     @classmethod
     def from_query(cls, scope: Scope, query: Mapping[str, object]) -> "Inbox":
-        offered = {"state": STATES, "place": PLACES, "type": TYPES, "cause": (*CAUSES, "unknown")}
+        offered: dict[str, Container[object]] = {
+            "state": STATES,
+            "place": PLACES,
+            "type": TYPES,
+            "cause": (*CAUSES, "unknown"),
+        }
         chosen = {name: str(query[name]) for name, values in offered.items() if query.get(name) in values}
         return cls(scope, job=whole_number(query.get("job")), text=plain_text(query.get("q")), **chosen)
 

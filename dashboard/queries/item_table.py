@@ -73,7 +73,7 @@ class ItemTable:
         self.outcomes = history.outcomes[-1].copy()
         reach = max(1, min(LEVEL_RUNS, self.runs // 2))
         typical, earlier = (robust.median(robust.latest(runs, reach)) for runs in (self.seconds, self.seconds[::-1]))
-        self.current: Mask = history.present()[-LEVEL_RUNS:].any(axis=0)
+        self.current: Mask = np.logical_or.reduce(history.present()[-LEVEL_RUNS:])
         self.figures: dict[str, Floats] = {
             "latest": self.seconds[-1],
             "typical": typical,

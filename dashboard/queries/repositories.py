@@ -8,10 +8,10 @@ from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
 from dashboard.models import Finding
 from dashboard.queries.findings import NEEDING_ATTENTION
-from dashboard.queries.totals import Batch, Trend, batches, by_commit, commit_trend, read_totals
+from dashboard.queries.totals import Batch, Totals, Trend, batches, by_commit, commit_trend, read_totals
 from ingest.models import Job, Repository, Role, Run
 
-TREND_RUNS = 40
+TREND_RUNS = 80
 
 
 @dataclass
@@ -38,7 +38,9 @@ class Health:
 
 def read_health(repositories: Sequence[Repository]) -> list[Health]:
     totals = read_totals(Job.objects.filter(run__in=_latest_runs(repositories)))
-    commits = {batch.last.repository: by_commit(batch.jobs) for batch in batches(totals, lambda job: job.repository)}
+    commits = {
+        batch.last.repository: _whole_commits(batch.jobs) for batch in batches(totals, lambda job: job.repository)
+    }
     rows = {repository.pk: Health(repository, commits.get(repository.pk, [])) for repository in repositories}
     found = Finding.objects.filter(NEEDING_ATTENTION, repository__in=repositories, withdrawn=False, pull=None)
     found = found.filter(branch=F("repository__default_branch")).only("repository", "type", "cause", "summary")
@@ -47,6 +49,13 @@ def read_health(repositories: Sequence[Repository]) -> list[Health]:
         row.open_findings += 1
         row.worst = row.worst or finding
     return list(rows.values())
+
+
+def _whole_commits(jobs: list[Totals]) -> list[Batch]:
+    """The cut-off may have fallen among the workflows of the first."""
+    commits = by_commit(jobs)
+    cut = len(commits) > 1 and len({job.run for job in jobs}) >= TREND_RUNS
+    return commits[1:] if cut else commits
 
 
 def _latest_runs(repositories: Sequence[Repository]) -> QuerySet[Run]:

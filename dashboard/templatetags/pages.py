@@ -22,13 +22,14 @@ register = template.Library()
 SECTIONS = {
     "": "Overview",
     "findings": "Findings",
+    "runs": "Runs",
+    "pulls": "Pull requests",
     "compare": "Compare",
     "caches": "Caches",
     "shards": "Shards",
     "nightly": "Nightly",
     "setup": "Set-up",
 }
-_SECTION_OF = {"jobs": "", "runs": "", "pulls": "compare"}
 
 
 def _measured(value: Any) -> Any:
@@ -98,7 +99,7 @@ def link(context: Context, *parts: object, **query: object) -> str:
 def sections(context: Context) -> list[Json]:
     scope = context["scope"]
     below = context["request"].path.split("/")[4]
-    current = _SECTION_OF.get(below, below)
+    current = below if below in SECTIONS else ""
     return [
         {"label": label, "url": scope.url(part) if part else scope.url(), "current": part == current}
         for part, label in SECTIONS.items()

@@ -84,9 +84,11 @@ def test_the_table_searches_and_sorts_in_place_and_back_returns_to_it(page):
     expect(rows).to_have_count(5)
     page.locator("#sort-name").click()
     expect(rows.first).to_contain_text("test_collate")
+    page.locator("#sort-name").click()
+    expect(rows.first).to_contain_text("test_resize")
     page.get_by_role("searchbox").fill("transforms test_r")
-    expect(rows).to_contain_text(["test_random_crop", "test_resize"])
     expect(rows).to_have_count(2)
+    expect(rows).to_contain_text(["test_resize", "test_random_crop"])
     follow(page, "test_resize")
     page.go_back()
     expect(rows).to_have_count(2)
@@ -122,7 +124,7 @@ def test_no_page_is_wider_than_a_phone(page, demo):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
 
     expect_it_to_fit()
-    for text in ("demo/gpu-backend", "TRITON_VERSION went from", re.compile("^Nightly / inductor"), "bfloat16"):
+    for text in ("demo/gpu-backend", "TRITON_VERSION went from", "Nightly / inductor", "bfloat16"):
         follow(page, text)
         expect_it_to_fit()
     for section in SECTIONS:
