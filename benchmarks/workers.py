@@ -1,7 +1,6 @@
 """Uploads read, stored and analysed by two workers on PostgreSQL and Redis, beside one worker."""
 
 import os
-import random
 import signal
 import tempfile
 import time
@@ -11,12 +10,12 @@ from pathlib import Path
 import psycopg
 import requests
 
+from benchmarks import suites
 from benchmarks.harness import Ratio
-from tests.support.builders import REPO, job, junit, sha
 from tests.support.product import Product, Server, wait_for
 from tests.support.servers import Postgres, Redis
 
-TESTS = {f"tests/test_app.py::test_{index}": 0.05 + index % 97 / 20 for index in range(5000)}
+TESTS = 5000
 STREAMS = ("linux", "macos", "windows", "wheel")
 HISTORY_RUNS, WARMING_RUNS, TIMED_RUNS = 20, 2, 15
 
@@ -27,14 +26,14 @@ def run() -> list[Ratio]:
             _jobs_per_second(workers, Path(folder, str(workers)), postgres.new_database(), f"{redis.url}/{workers}")
             for workers in (1, 2)
         )
-    detail = f"{two:.2f} and {one:.2f} jobs a second, of {len(TESTS):,} tests each, in one repository"
+    detail = f"{two:.2f} and {one:.2f} jobs a second, of {TESTS:,} tests each, in one repository"
     return [Ratio("Two workers on PostgreSQL and Redis, beside one", two / one, at_least=1.6, detail=detail)]
 
 
 def _jobs_per_second(count: int, folder: Path, database_url: str, redis_url: str) -> float:
     product = Product(folder, DATABASE_URL=database_url, REDIS_URL=redis_url, COMPILEWATCH_WORKERS="1")
-    product.load([job(index, TESTS, name) for index in range(HISTORY_RUNS) for name in STREAMS])
-    token = product.run("token", REPO).stdout.strip()
+    product.load([suites.job(index, TESTS, job=name) for index in range(HISTORY_RUNS) for name in STREAMS])
+    token = product.run("token", suites.REPO).stdout.strip()
     with ExitStack() as running:
         database = running.enter_context(psycopg.connect(database_url, autocommit=True))
         web = running.enter_context(product.serve("--only", "web"))
@@ -48,7 +47,7 @@ def _jobs_per_second(count: int, folder: Path, database_url: str, redis_url: str
             """The workers are paused while the uploads arrive, so that the web server's share is not timed."""
             _signal(workers, signal.SIGSTOP)
             for index in runs:
-                _upload_run(web, token, index)
+                _upload_run(web, token, index, suites.write_junit(folder / "junit.xml", TESTS, index))
             start = time.perf_counter()
             _signal(workers, signal.SIGCONT)
             wait_for(lambda: not rows("SELECT 1 FROM ingest_work WHERE repository_id IS NOT NULL"), 1200)
@@ -68,14 +67,12 @@ def _signal(servers: list[Server], number: int) -> None:
         os.killpg(server.process.pid, number)
 
 
-def _upload_run(web: Server, token: str, index: int) -> None:
+def _upload_run(web: Server, token: str, index: int, report: Path) -> None:
     for name in STREAMS:
-        noise = random.Random(f"{index} {name}")
-        report = junit({test: round(seconds * noise.gauss(1, 0.01), 3) for test, seconds in TESTS.items()})
         requests.post(
-            f"{web.url}/api/v1/repos/{REPO}/jobs",
-            data={"sha": sha(index), "job": name, "workflow": "CI", "run": index + 1},
-            files={"files": ("junit.xml", report)},
+            f"{web.url}/api/v1/repos/{suites.REPO}/jobs",
+            data={"sha": suites.sha(index), "job": name, "run": index + 1},
+            files={"files": (report.name, report.read_bytes())},
             headers={"Authorization": f"Bearer {token}"},
             timeout=60,
         ).raise_for_status()
