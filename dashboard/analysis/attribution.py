@@ -1,4 +1,4 @@
-"""Whose doing a new failure or graph break is, and how to name the items that have it."""
+"""What every event is told with: its items' names, what changed around them, and whose doing that makes it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.events import Event, ItemChange
-from dashboard.analysis.history import ABSENT, History
-from dashboard.analysis.stretches import Indices
-from dashboard.analysis.surroundings import Difference, differences
+from dashboard.analysis.history import ABSENT, History, Point
+from dashboard.analysis.robust import Ints
+from dashboard.analysis.surroundings import IMAGE_VERSION, MATRIX_VALUE, RUNNER_LABEL, Difference, differences
 from dashboard.units import counted
 from ingest.results import KINDS, Json
 
@@ -16,6 +16,13 @@ from ingest.results import KINDS, Json
 BROAD_SHARE = 0.5
 NAMED_CHANGES = 3
 QUOTE_LENGTH = 200
+
+_SUBJECTS = {
+    MATRIX_VALUE: "a matrix value",
+    RUNNER_LABEL: "the runner label",
+    IMAGE_VERSION: "the runner image",
+    "cpu": "the CPU",
+}
 
 
 @dataclass(frozen=True)
@@ -25,10 +32,10 @@ class Attribution:
     evidence: Json
 
 
-def attribute(history: History, before: int, after: int, columns: Indices) -> Attribution:
+def attribute(history: History, before: int, after: int, columns: Ints) -> Attribution:
     """What differs between the last point without a change in these items and the first with it."""
     old, new, moved = history.points[before], history.points[after], lasting_changes(history, before, after)
-    evidence: Json = {"before_sha": old.sha, "after_sha": new.sha, "changes": [[d.key, d.old, d.new] for d in moved]}
+    evidence = evidence_between(old, new, moved)
     counted_items = (history.job[after] != ABSENT) & (history.kinds == history.kinds[columns[0]])
     broad = len(columns) > max(1, BROAD_SHARE * np.count_nonzero(counted_items))
     if moved and (old.sha == new.sha or broad):
@@ -44,8 +51,17 @@ def lasting_changes(history: History, before: int, after: int) -> list[Differenc
     return differences(history.points[: before + 1], history.points[after:])
 
 
-def say_changes(changes: Sequence[Difference]) -> str:
-    return ", ".join(f"{quote(c.key)} went from {quote(c.old)} to {quote(c.new)}" for c in changes[:NAMED_CHANGES])
+def say_changes(moved: Sequence[Difference]) -> str:
+    named = [
+        f"{_SUBJECTS.get(d.key) or quote(d.key)} went from {quote(d.old)} to {quote(d.new)}"
+        for d in moved[:NAMED_CHANGES]
+    ]
+    more = f" (and {len(moved) - len(named)} more)" if len(moved) > len(named) else ""
+    return " and ".join(named) + more
+
+
+def evidence_between(old: Point, new: Point, moved: Sequence[Difference]) -> Json:
+    return {"before_sha": old.sha, "after_sha": new.sha, "environment": {d.key: [d.old, d.new] for d in moved}}
 
 
 def item_change(
@@ -54,7 +70,7 @@ def item_change(
     return ItemChange(int(history.items[column]), history.names[column], before, after, history.params[column], note)
 
 
-def columns_of(event: Event, history: History) -> Indices:
+def columns_of(event: Event, history: History) -> Ints:
     """Where an earlier event's items stand in this history. Those that it lacks are left out."""
     return np.flatnonzero(np.isin(history.items, [change.item for change in event.items]))
 
@@ -63,7 +79,7 @@ def job_of(history: History, point: int, column: int) -> str:
     return history.points[point].jobs[max(int(history.job[point, column]), 0)].name
 
 
-def name_items(history: History, columns: Sequence[int] | Indices) -> str:
+def name_items(history: History, columns: Sequence[int] | Ints) -> str:
     """`test_a`, `test_a and test_b`, or `12 tests (test_a, test_b, …)`."""
     names = [_label(history, column) for column in columns[:2]]
     if len(columns) <= 2:

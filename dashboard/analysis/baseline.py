@@ -79,7 +79,8 @@ def _noise_across_items(timings: Timings, shifts: Floats) -> JobNoise:
 
 
 def _are_spikes(residuals: Floats, noise: Floats) -> Mask:
-    return residuals > np.maximum(SPIKE_DEVIATIONS * noise, np.log(SPIKE_RATIO))
+    spikes: Mask = residuals > np.maximum(SPIKE_DEVIATIONS * noise, np.log(SPIKE_RATIO))
+    return spikes
 
 
 def _tail(away: Floats) -> float:
@@ -125,7 +126,8 @@ def _read_state(timings: Timings, head: int, columns: Ints, cold: bool) -> _Stat
 
 
 def _last_seen(logs: Floats) -> Ints:
-    return len(logs) - 1 - (~np.isnan(logs))[::-1].argmax(axis=0)
+    rows: Ints = len(logs) - 1 - (~np.isnan(logs))[::-1].argmax(axis=0)
+    return rows
 
 
 def _shift_since(logs: Floats, run: Ints) -> Floats:
@@ -134,7 +136,8 @@ def _shift_since(logs: Floats, run: Ints) -> Floats:
     now = robust.latest(np.where(since, logs, NAN), 1)[0]
     earlier = robust.latest(np.where(since, NAN, logs), PRIOR_RUNS + 1)
     by_median, by_last = now - robust.median(earlier), now - earlier[-1]
-    return np.where(np.abs(by_last) < np.abs(by_median) / 2, by_last, by_median)
+    shift: Floats = np.where(np.abs(by_last) < np.abs(by_median) / 2, by_last, by_median)
+    return shift
 
 
 def _blended_noise(residuals: Floats, job_noise: JobNoise) -> Floats:

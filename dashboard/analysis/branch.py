@@ -11,9 +11,9 @@ from dashboard.analysis.events import Event
 from dashboard.analysis.history import History
 from dashboard.analysis.item_steps import find_item_steps, gather
 from dashboard.analysis.lost_hits import find_lost_hits
-from dashboard.analysis.moves import follow_moves
+from dashboard.analysis.moves import follow_event, follow_moves
 from dashboard.analysis.narration import narrate
-from dashboard.analysis.recovery import recovered_at
+from dashboard.analysis.recovery import find_recoveries
 from dashboard.analysis.steps import LEAST_BEFORE
 from dashboard.analysis.timings import Timings, fit_timings
 
@@ -35,10 +35,11 @@ def judge_branch(history: History, context: Context) -> list[Event]:
     events = [event for detector in DETECTORS.values() for event in detector.on_branch(history, timings, context)]
     events += splits.on_branch(history, timings, context)
     events += _step_events(timings, events)
+    slower = [event for event in events if event.type == "regression"]
+    for event, end in zip(slower, find_recoveries(slower, [e.first + 1 for e in slower], timings), strict=True):
+        event.end = end
     for event in events:
-        if event.type == "regression":
-            event.end = recovered_at(event, timings, event.first + 1)
-        elif event.type == "improvement":
+        if event.type == "improvement":
             event.end = _confirmed_at(timings, event.first)
     events = [event for event in events if not is_recovery(event, events, context.thresholds)]
     return sorted(events, key=lambda event: (event.first, event.type, event.summary))
@@ -54,14 +55,15 @@ def find_ends(events: list[Event], history: History, context: Context) -> list[i
         return [None] * len(events)
     history = follow_moves(history)
     timings = fit_timings(history, context.thresholds)
-    return [_end_of(event, history, timings, context) for event in events]
+    events = [follow_event(event, history) for event in events]
+    slower = [event for event in events if event.type == "regression"]
+    recoveries = iter(find_recoveries(slower, [0] * len(slower), timings))
+    return [next(recoveries) if e.type == "regression" else _end_of(e, history, timings, context) for e in events]
 
 
 def _end_of(event: Event, history: History, timings: Timings, context: Context) -> int | None:
     if event.type in ("drift", "improvement"):
         return None if event.type == "drift" else 0
-    if event.type == "regression":
-        return recovered_at(event, timings)
     end: int | None = DETECTORS[event.type].find_end(event, history, timings, context)
     return end
 

@@ -11,7 +11,8 @@ from dashboard.analysis.attribution import attribute, item_change, job_of, name_
 from dashboard.analysis.context import Context
 from dashboard.analysis.events import Event
 from dashboard.analysis.history import FAILING_CODES, History
-from dashboard.analysis.stretches import Indices, last_end
+from dashboard.analysis.robust import Ints
+from dashboard.analysis.stretches import last_end
 from dashboard.analysis.timings import Timings
 from dashboard.units import counted, duration
 
@@ -31,7 +32,7 @@ class Rise:
     """In one field of items that have the same counts."""
 
     field: str
-    columns: Indices
+    columns: Ints
     previous: int  # this and the next two are runs
     first: int
     end: int | None
@@ -107,7 +108,7 @@ def _new_reasons(history: History, runs: Sequence[range], rise: Rise, column: in
 
 
 def _cost(
-    history: History, timings: Timings, context: Context, columns: Indices, first: int, end: int | None
+    history: History, timings: Timings, context: Context, columns: Ints, first: int, end: int | None
 ) -> float | None:
     """The time that the items gained, like for like; None unless it passes the thresholds of a regression."""
     points = range(max(0, first - COST_POINTS), min(first + COST_POINTS, end or len(history.points)))

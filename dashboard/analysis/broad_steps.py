@@ -47,7 +47,7 @@ def find_broad_changes(timings: Timings, own: ItemSteps) -> tuple[list[Change], 
 def quick_items(timings: Timings) -> Mask:
     """Those too quick to change by the least that counts, unless they do so together."""
     quick: Mask = robust.mean(timings.measured(False)) < timings.thresholds.min_seconds
-    return quick & (quick.sum() >= LEAST_QUICK_ITEMS)
+    return quick & bool(quick.sum() >= LEAST_QUICK_ITEMS)
 
 
 def quick_series(timings: Timings) -> Floats:
@@ -148,11 +148,11 @@ def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: Steps) -> 
     return Change(*_edges(timings, found), columns, states, before, after), error
 
 
-def _edges(timings: Timings, found: _Break) -> list[int]:
+def _edges(timings: Timings, found: _Break) -> tuple[int, int]:
     """The points on both sides. An upgrade often empties the cache, and its cold run cannot show the change."""
-    cold, unknown = timings.warmth.cold_jobs.any(axis=1)[timings.starts], np.isnan(timings.shared_series[:, 0])
+    cold, unknown = np.any(timings.warmth.cold_jobs[timings.starts], axis=1), np.isnan(timings.shared_series[:, 0])
     blind = (cold != cold[found.first]) | (unknown & timings.has_common_factor)
     previous, first = int(np.flatnonzero(~blind[: found.first]).max(initial=0)), found.first
     if (hints := np.flatnonzero(timings.hints[previous + 1 : first + 1])).size:
         previous, first = previous + hints[-1], previous + hints[-1] + 1
-    return [int(timings.starts[previous]), int(timings.starts[first])]
+    return int(timings.starts[previous]), int(timings.starts[first])

@@ -8,7 +8,7 @@ import numpy as np
 
 from dashboard.analysis.history import FAILING_CODES, History, Mask
 from dashboard.analysis.robust import Floats, Ints
-from dashboard.analysis.stretches import Indices, group_attempts, succeeded
+from dashboard.analysis.stretches import group_attempts, succeeded
 
 # A build is full when it compiles for this share of the time of the largest; the others are incremental or cached.
 FULL_SHARE = 0.4
@@ -23,7 +23,7 @@ class Builds:
     """Matrices of builds × units, oldest first, with NaN for a unit that a build does not list."""
 
     points: list[int]
-    columns: Indices  # each unit's column in the history
+    columns: Ints  # each unit's column in the history
     names: list[str]
     jobs: Ints
     starts: Floats
@@ -59,7 +59,7 @@ def read_builds(history: History, head: int | None = None) -> Builds | None:
     return Builds(points, columns, names, jobs, starts, seconds[points])
 
 
-def _usable(history: History, columns: Indices, counts: Sequence[int]) -> list[bool]:
+def _usable(history: History, columns: Ints, counts: Sequence[int]) -> list[bool]:
     """A build that stops at an error waits for its running units, which would look like a bottleneck."""
     passed = [all(map(succeeded, point.jobs)) for point in history.points]
     if all(passed):

@@ -69,6 +69,10 @@ def restore_missed(job: JobFacts) -> bool:
     return any(cache.state == "miss" for cache in related_caches(job))
 
 
+def was_restored(job: JobFacts) -> bool:
+    return any(cache.state for cache in related_caches(job)) and not restore_missed(job)
+
+
 def was_served(job: JobFacts) -> bool:
     return any(cache.state in ("hit", "partial") or cache.hits for cache in related_caches(job))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dashboard.analysis import cache_facts
 from dashboard.analysis.attribution import item_change
-from dashboard.analysis.cache_reasons import explain_miss
+from dashboard.analysis.cache_reasons import MissReason, explain_miss
 from dashboard.analysis.cache_runs import WARM_RUNS, CacheRuns, RunCost, lost_runs, read_cache_runs, uncacheable_limit
 from dashboard.analysis.changes import large_enough
 from dashboard.analysis.context import Context
@@ -25,7 +25,14 @@ _WHAT = {
     "uncacheable": "More calls bypass the compiler cache",
     "dependencies": "The dependency cache was lost",
 }
-_UNKNOWN_ADVICE = "Read the cache's restore step in this run's log, and its save step in the run before."
+_NOT_FOUND = MissReason(
+    "Nothing recorded says why.",
+    "Read the cache's restore step in this run's log, and its save step in the run before.",
+)
+_OF_NO_USE = MissReason(
+    "It was restored, but held next to nothing that this run could use.",
+    "Look for a new compiler, flag or path. After an exact hit nothing is saved, so change the key to refill it.",
+)
 
 
 def on_branch(history: History, timings: Timings, context: Context) -> list[Event]:
@@ -63,7 +70,7 @@ def find_end(event: Event, history: History, timings: Timings, context: Context)
 
 def _stretches(runs: CacheRuns) -> Iterator[tuple[Ints, int | None]]:
     """The first failing point of each run in a stretch, and the point at which the cache is back."""
-    failed, worked = runs.failed.any(axis=1), runs.worked.any(axis=1)
+    failed, worked = np.any(runs.failed, axis=1), np.any(runs.worked, axis=1)
     run_of, whole = runs.timings.run_of, [len(point.jobs) for point in runs.timings.history.points]
     points: list[int] = []
     for point in np.flatnonzero(failed | worked).tolist():
@@ -78,7 +85,7 @@ def _stretches(runs: CacheRuns) -> Iterator[tuple[Ints, int | None]]:
 
 
 def _usually_helps(runs: CacheRuns, stop: int) -> bool:
-    worked, failed = runs.worked[:stop].any(axis=1), runs.failed[:stop].all(axis=1)
+    worked, failed = np.any(runs.worked[:stop], axis=1), np.all(runs.failed[:stop], axis=1)
     return bool(worked.any() and worked.sum() >= USUALLY_WARM_SHARE * (worked | failed)[worked.argmax() :].sum())
 
 
@@ -93,19 +100,20 @@ def _miss(runs: CacheRuns, points: Ints, stop: int, context: Context) -> Event |
     if not cost.seconds >= context.thresholds.cache_miss_seconds or _within_noise(runs, cost):
         return None
     reason = explain_miss(history, first, runs.job_at(first), context)
-    since = (
-        "" if history.points[first].pull or not history.points[first].sha else f" at {history.points[first].sha[:7]}"
-    )
+    point, job = history.points[first], history.points[first].jobs[runs.job_at(first)]
+    restored = runs.kind == "lost" and cache_facts.was_restored(job)
+    told = reason if reason.text else _OF_NO_USE if restored else _NOT_FOUND
+    since = f" at {point.sha[:7]}" if point.sha and not point.pull else ""
     summary = (
         f"{_WHAT[runs.kind]}{since}, which costs {duration(cost.seconds)} a run"
-        f" ({duration(cost.before)} → {duration(cost.after)}). {reason.text or 'Nothing recorded says why.'}"
+        f" ({duration(cost.before)} → {duration(cost.after)}). {told.text}"
     )
     evidence = reason.evidence | {"cache": runs.kind}
     if runs.kind == "uncacheable":
         evidence["limit"] = uncacheable_limit(runs.timings)
-    job, advice = history.points[first].jobs[runs.job_at(first)].name, reason.advice or _UNKNOWN_ADVICE
+    advice, items = told.advice or _NOT_FOUND.advice, _helped(history, cost)
     figures = cost.before, cost.after, cost.seconds
-    return Event("cache-miss", "cache", job, first, None, summary, advice, _helped(history, cost), *figures, evidence)
+    return Event("cache-miss", "cache", job.name, first, None, summary, advice, items, *figures, evidence)
 
 
 def _within_noise(runs: CacheRuns, cost: RunCost) -> bool:

@@ -2,8 +2,9 @@
 
 In order of proof: a restore that failed; a key that never repeats; a part of the key that changed (parts that a
 restore-key has bridged before are ignored); a save that failed; an entry that only another branch can read; eviction;
-and, for a cache that was restored, calls that became uncacheable or a toolchain that no longer matches its entries.
-Caches of packages, such as pip's, are never the reason. With none of these the reason is empty.
+and, for a cache that was restored, calls that became uncacheable or a toolchain that no longer matches its entries;
+last, a cache step that is gone. Caches of packages, such as pip's, are never the reason.
+With none of these the reason is empty.
 """
 
 from itertools import pairwise
@@ -11,6 +12,7 @@ from statistics import median
 
 from dashboard.analysis import cache_entries
 from dashboard.analysis.attribution import lasting_changes, quote, say_changes
+from dashboard.analysis.cache_facts import related_caches
 from dashboard.analysis.cache_keys import KeyChange, is_digest, shorten
 from dashboard.analysis.cache_trail import REACH, MissReason, Restore, Trail, follow_caches, same_job
 from dashboard.analysis.context import Context
@@ -35,7 +37,7 @@ def explain_miss(history: History, point: int, job: int, context: Context) -> Mi
     if lost:
         return max((_explain_restore(trail, context) for trail in lost), key=lambda reason: bool(reason.text))
     reason = _uncacheable(history, point, job) or _stale(history, point, job, trails)
-    return reason or MissReason(evidence={"reason": None})
+    return reason or _not_restored(history, point, job) or MissReason(evidence={"reason": None})
 
 
 def _explain_restore(trail: Trail, context: Context) -> MissReason:
@@ -139,6 +141,15 @@ def _uncacheable(history: History, point: int, job: int) -> MissReason | None:
     return None
 
 
+def _not_restored(history: History, point: int, job: int) -> MissReason | None:
+    facts = history.points[point].jobs[job]
+    earlier = same_job(history.points[point - 1], facts) if point else None
+    if related_caches(facts) or not earlier or not related_caches(earlier):
+        return None
+    advice = "See whether the cache step was removed from the workflow, or is now skipped."
+    return MissReason("The job no longer restores it.", advice, {"reason": "not-restored"})
+
+
 def _rising_reason(old: Cache, new: Cache) -> str:
     was, now = old.uncacheable_reasons or {}, new.uncacheable_reasons or {}
     return quote(max(now, key=lambda reason: now[reason] - was.get(reason, 0), default=""))
@@ -152,5 +163,5 @@ def _stale(history: History, point: int, job: int, trails: list[Trail]) -> MissR
     advice = "Expected once after an upgrade."
     if any(trail.now.cache.state == "hit" for trail in trails):
         advice = "Put that version in the key: after an exact hit nothing is saved, so the old entry will stay."
-    evidence = {"reason": "stale", "changes": [[change.key, change.old, change.new] for change in moved]}
+    evidence = {"reason": "stale", "environment": {change.key: [change.old, change.new] for change in moved}}
     return MissReason(f"Its entries stopped matching when {say_changes(moved)}.", advice, evidence)

@@ -79,11 +79,11 @@ def lost_runs(timings: Timings) -> CacheRuns:
     return CacheRuns("lost", timings, cold, worked & ~cold, timings.seconds)
 
 
-def uncacheable_limit(timings: Timings, usual: float | None = None) -> float:
+def uncacheable_limit(timings: Timings) -> float:
     """The count of uncacheable calls that is clearly more than the usual one."""
     counts = timings.history.job_table(cache_facts.uncacheable_calls).ravel()
     calls = timings.history.job_table(lambda job: sum((c.hits or 0) + (c.misses or 0) for c in job.caches) or None)
-    usual = float(robust.median(counts[~np.isnan(counts)][:FIRST_RUNS])) if usual is None else usual
+    usual = float(robust.median(counts[~np.isnan(counts)][:FIRST_RUNS]))
     return max(UNCACHEABLE_RATIO * usual, usual + max(UNCACHEABLE_SHARE * float(robust.median(calls.ravel())), 1))
 
 

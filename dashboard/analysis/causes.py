@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dashboard.analysis import cache_facts, robust
+from dashboard.analysis import robust
 from dashboard.analysis.changes import Change
 from dashboard.analysis.surroundings import IMAGE_VERSION, NEARBY_RUNS, Difference, differences
 from dashboard.analysis.timings import Timings
@@ -52,9 +52,10 @@ def _breadth(timings: Timings, change: Change) -> tuple[bool, bool]:
     size = robust.mean(timings.measured(bool(2 * change.cold.sum() > len(change.cold)))[rows])
     size[np.isnan(timings.seconds[change.first : change.first + NEARBY_RUNS]).all(axis=0)] = np.nan
     size[change.columns] = change.before
-    by_count, by_time = len(change.columns) / robust.count(size), change.before.sum() / np.nansum(size)
-    several = len(change.columns) >= min(BROAD_ITEMS, robust.count(size))
-    several |= timings.history.of_kind("step")[change.columns].all() and by_time >= BROAD_SHARE
+    items = int(robust.count(size))
+    by_count, by_time = len(change.columns) / items, change.before.sum() / np.nansum(size)
+    several = len(change.columns) >= min(BROAD_ITEMS, items)
+    several |= bool(timings.history.of_kind("step")[change.columns].all() and by_time >= BROAD_SHARE)
     everything = len(change.columns) >= BROAD_ITEMS and min(by_count, by_time) >= EVERYTHING_SHARE
     return bool(several and max(by_count, by_time) >= BROAD_SHARE), bool(everything)
 
@@ -63,10 +64,10 @@ def moved_hit_rates(timings: Timings, change: Change) -> tuple[float, float] | N
     """The compiler cache's hit rate on both sides, if it moved against the time. An item whose own cache state is
     known has been compared like for like, so the rate cannot explain it."""
     history = timings.history
-    by_item = timings.cold[:, change.columns] & ~timings.warmth.cold_jobs.any(axis=1)[:, None]
+    by_item = timings.cold[:, change.columns] & ~timings.warmth.cold_jobs.any(axis=1, keepdims=True)
     if by_item.any() and not change.stopped_hitting and not history.of_kind("step")[change.columns].all():
         return None
-    rates = robust.mean(history.job_table(cache_facts.served_share).T)
+    rates = timings.served_shares
     before = float(robust.median(rates[: change.first][-NEARBY_RUNS:]))
     after = float(robust.median(rates[change.first :][:NEARBY_RUNS]))
     fell = (before - after) * np.sign(change.seconds_lost)

@@ -5,7 +5,7 @@ import numpy as np
 from dashboard.analysis.attribution import attribute, item_change, job_of, name_items, quote
 from dashboard.analysis.events import Event, ItemChange
 from dashboard.analysis.history import FAILING_CODES, History
-from dashboard.analysis.stretches import Indices
+from dashboard.analysis.robust import Ints
 from dashboard.units import counted
 from ingest.columns import OUTCOME_CODES
 
@@ -20,7 +20,7 @@ _ADVICE = {
 _FLAKY_ADVICE = "Fix or quarantine what is flaky: each such failure costs a re-run."
 
 
-def started(history: History, passed: int, attempts: range, columns: Indices) -> Event:
+def started(history: History, passed: int, attempts: range, columns: Ints) -> Event:
     """Items that passed at one point and fail in a later run."""
     items, blame = _items(history, attempts, columns), attribute(history, passed, attempts.start, columns)
     timeouts = sum(item.note == _TIMED_OUT for item in items)
@@ -31,7 +31,7 @@ def started(history: History, passed: int, attempts: range, columns: Indices) ->
     return Event("failure", blame.cause, job, attempts.start, None, summary, advice, items, evidence=evidence)
 
 
-def on_pull(history: History, attempts: range, sort: str, columns: Indices) -> Event:
+def on_pull(history: History, attempts: range, sort: str, columns: Ints) -> Event:
     """`sort` is new, added (the base never ran them), inherited or flaky."""
     if sort == "new":
         return started(history, attempts.start - 1, attempts, columns)
@@ -63,7 +63,7 @@ def flaky(history: History, first: int, failures: dict[int, int], spoiled: int, 
     return Event("failure", None, job, first, None, summary, _FLAKY_ADVICE, items, evidence=evidence, flaky=True)
 
 
-def _items(history: History, attempts: range, columns: Indices) -> list[ItemChange]:
+def _items(history: History, attempts: range, columns: Ints) -> list[ItemChange]:
     """Each item with the message of its last failure in these attempts."""
     outcomes = history.outcomes[attempts.start : attempts.stop].take(columns, axis=1)
     last = len(attempts) - 1 - np.isin(outcomes, FAILING_CODES)[::-1].argmax(axis=0)

@@ -22,8 +22,8 @@ from dashboard.analysis.attribution import columns_of
 from dashboard.analysis.context import Context
 from dashboard.analysis.events import Event
 from dashboard.analysis.history import ABSENT, FAILING_CODES, History
+from dashboard.analysis.robust import Ints
 from dashboard.analysis.stretches import (
-    Indices,
     alike_columns,
     gone_since,
     group_attempts,
@@ -59,8 +59,8 @@ def on_branch(history: History, timings: Timings, context: Context) -> list[Even
     runs, columns = group_attempts(history), _ever_failing(history, 0)
     if not len(columns):
         return []
-    started: dict[int, list[tuple[int, int | None, Indices]]] = defaultdict(list)
-    flaky: list[tuple[_Record, Indices]] = []
+    started: dict[int, list[tuple[int, int | None, Ints]]] = defaultdict(list)
+    flaky: list[tuple[_Record, Ints]] = []
     whole = whole_runs(history, runs)
     for results, alike in alike_columns(_results(history, columns, runs)):
         record = _read_record(results, whole, context.thresholds.min_runs)
@@ -83,7 +83,7 @@ def on_pull(history: History, head: int, timings: Timings, context: Context) -> 
         return []
     runs = group_attempts(history, head)
     whole = whole_runs(history, runs[:-1])
-    groups: dict[str, list[Indices]] = defaultdict(list)
+    groups: dict[str, list[Ints]] = defaultdict(list)
     for results, alike in alike_columns(_results(history, columns, runs)):
         base = _read_record(results[:-1], whole, context.thresholds.min_runs)
         groups[_classify(results[-1], base, any(results[:-1]))].append(columns[alike])
@@ -110,7 +110,7 @@ def find_end(event: Event, history: History, timings: Timings, context: Context)
     return last_end(ends, runs)
 
 
-def _flaky_on_branch(history: History, runs: list[range], flaky: list[tuple[_Record, Indices]]) -> Event:
+def _flaky_on_branch(history: History, runs: list[range], flaky: list[tuple[_Record, Ints]]) -> Event:
     """While any item is still flaky, the event names only those."""
     first = min(min(record.flakes) for record, _ in flaky)
     current = [pair for pair in flaky if pair[0].flaky_until is None] or flaky
@@ -121,7 +121,7 @@ def _flaky_on_branch(history: History, runs: list[range], flaky: list[tuple[_Rec
     return event
 
 
-def _ever_failing(history: History, since: int) -> Indices:
+def _ever_failing(history: History, since: int) -> Ints:
     failed = np.zeros(len(history.items), np.bool_)
     for code in FAILING_CODES:
         failed |= (history.outcomes[since:] == code).any(axis=0)
@@ -129,7 +129,7 @@ def _ever_failing(history: History, since: int) -> Indices:
     return np.flatnonzero(failed if steps.all() else failed & ~steps)
 
 
-def _results(history: History, columns: Indices, runs: Sequence[range]) -> npt.NDArray[np.uint8]:
+def _results(history: History, columns: Ints, runs: Sequence[range]) -> npt.NDArray[np.uint8]:
     """Runs × items."""
     results = _BITS[history.outcomes.take(columns, axis=1)] * (history.job.take(columns, axis=1) != ABSENT)
     results |= history.flaky.take(columns, axis=1) * np.uint8(_PASSED | _RETRIED)

@@ -22,7 +22,7 @@ from dashboard.analysis.context import Context
 from dashboard.analysis.events import Event
 from dashboard.analysis.history import FAILING_CODES, History
 from dashboard.analysis.robust import Ints
-from dashboard.analysis.stretches import Indices, alike_columns, gone_since, group_attempts, reduce_attempts, whole_runs
+from dashboard.analysis.stretches import alike_columns, gone_since, group_attempts, reduce_attempts, whole_runs
 from dashboard.analysis.timings import Timings
 from ingest.columns import OUTCOME_CODES
 
@@ -68,7 +68,7 @@ def find_end(event: Event, history: History, timings: Timings, context: Context)
     return runs[max(ends)].start if len(columns) or sum(whole) >= min_runs else None
 
 
-def _varying(history: History, runs: Sequence[range]) -> Iterator[tuple[str, list[int], Indices]]:
+def _varying(history: History, runs: Sequence[range]) -> Iterator[tuple[str, list[int], Ints]]:
     """Each distinct series of counts, by run, that is not constant."""
     for field in NOUNS:
         if field in history.numbers and len(runs) > 1:
@@ -78,7 +78,7 @@ def _varying(history: History, runs: Sequence[range]) -> Iterator[tuple[str, lis
                 yield field, counts, columns[alike]
 
 
-def _counts(history: History, field: str, columns: Indices, runs: Sequence[range]) -> Ints:
+def _counts(history: History, field: str, columns: Ints, runs: Sequence[range]) -> Ints:
     """Runs × items. Of several attempts the lowest count stands, since a re-run without the break disproves it."""
     values, outcomes = history.number(field).take(columns, axis=1), history.outcomes.take(columns, axis=1)
     values[outcomes == OUTCOME_CODES["skipped"]] = np.nan
@@ -102,7 +102,7 @@ def _unsteady(counts: list[int], min_runs: int) -> bool:
     return len(turns) + again > 1
 
 
-def _rises(field: str, counts: list[int], columns: Indices, whole: list[bool], min_runs: int) -> Iterator[Rise]:
+def _rises(field: str, counts: list[int], columns: Ints, whole: list[bool], min_runs: int) -> Iterator[Rise]:
     seen = [run for run, count in enumerate(counts) if count != _UNMEASURED]
     values = [counts[run] for run in seen]
     unsteady = _unsteady(values, min_runs)

@@ -82,7 +82,8 @@ class History:
         return np.where(np.isnan(seconds), self.numbers["compile_seconds"], seconds)
 
     def present(self) -> Mask:
-        return self.job != ABSENT
+        present: Mask = self.job != ABSENT
+        return present
 
     def failing(self) -> Mask:
         return np.isin(self.outcomes, FAILING_CODES)

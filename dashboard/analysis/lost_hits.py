@@ -4,7 +4,7 @@ import numpy as np
 
 from dashboard.analysis import robust
 from dashboard.analysis.changes import Change
-from dashboard.analysis.history import by_item
+from dashboard.analysis.history import Mask, by_item
 from dashboard.analysis.robust import NAN, Ints, Packed
 from dashboard.analysis.timings import Timings
 
@@ -31,7 +31,7 @@ def find_lost_hits(timings: Timings) -> list[Change]:
     ]
 
 
-def _longest_streaks(cold: np.typing.NDArray[np.bool_]) -> tuple[Ints, Ints]:
+def _longest_streaks(cold: Mask) -> tuple[Ints, Ints]:
     rows = np.arange(len(cold))[:, None]
     lengths = rows - np.maximum.accumulate(np.where(cold, -1, rows), axis=0)
     length = lengths.max(axis=0)

@@ -6,15 +6,19 @@ Where several could be meant, the class must match too; otherwise they stay apar
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from dashboard.analysis.attribution import item_change
+from dashboard.analysis.events import Event, ItemChange
 from dashboard.analysis.history import ABSENT, History
 from ingest.naming import normalise
 from ingest.results import KINDS
 
 MAX_GAP = 10
+LOOKED_UP_ITEMS = 20  # of one earlier event; each costs a pass over all names
 
 _Spans = dict[int, tuple[int, int]]  # by column: the first and the last point that has the item
 
@@ -25,6 +29,31 @@ def follow_moves(history: History) -> History:
         return history
     chains = list(_chains(history, _passing_items(history)))
     return _merge(history, chains) if chains else history
+
+
+def follow_event(event: Event, history: History) -> Event:
+    """An earlier event, with each item that this history lacks replaced by its one namesake, if it has one."""
+    lacking = ~np.isin([item.item for item in event.items], history.items)
+    wanted = {short_name(item) for item, lacks in zip(event.items, lacking, strict=True) if lacks}
+    if not wanted:
+        return event
+    endings, namesakes = tuple(sorted(name for name, _ in wanted)[:LOOKED_UP_ITEMS]), defaultdict(list)
+    for column, name in enumerate(history.names):
+        if name.endswith(endings):
+            found = item_change(history, column)
+            namesakes[short_name(found)].append(found)
+    moved = {name: found[0].item for name, found in namesakes.items() if len(found) == 1}
+    items = [
+        replace(item, item=moved.get(short_name(item), item.item)) if lacks else item
+        for item, lacks in zip(event.items, lacking, strict=True)
+    ]
+    return replace(event, items=items)
+
+
+def short_name(item: ItemChange) -> tuple[str, str]:
+    """What a move leaves as it was: the name without its file, class or folder, and the params."""
+    path, bracket, parameters = item.name.partition("[")
+    return path.rpartition("::" if "::" in path else "/")[2] + bracket + parameters, str(item.params or "")
 
 
 def _passing_items(history: History) -> _Spans:

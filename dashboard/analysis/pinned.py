@@ -14,7 +14,7 @@ from dashboard.analysis.changes import Change, in_chunks, large_enough
 from dashboard.analysis.context import Context
 from dashboard.analysis.events import Comparison, Event, ItemChange
 from dashboard.analysis.history import History, Mask
-from dashboard.analysis.moves import follow_moves
+from dashboard.analysis.moves import follow_event, follow_moves
 from dashboard.analysis.narration import narrate, size_of_change
 from dashboard.analysis.robust import Floats, Ints, Packed
 from dashboard.analysis.steps import STEP_SCORE, neighbour_noise
@@ -78,7 +78,7 @@ def judge_drift(history: History, pinned: int, context: Context, explained: Sequ
     split = int(timings.run_of[pinned]) + 1
     if len(timings.starts) - split < context.thresholds.min_runs:
         return []
-    steps = _step_sizes(timings, split, explained)
+    steps = _step_sizes(timings, split, [follow_event(event, timings.history) for event in explained])
     parts = [
         _creep(timings, split, columns, cold, steps[columns])
         for cold in timings.states
@@ -86,7 +86,8 @@ def judge_drift(history: History, pinned: int, context: Context, explained: Sequ
     ]
     if not parts:
         return []
-    change = Change(pinned, len(history.points) - 1, *(np.concatenate(part) for part in zip(*parts, strict=True)))
+    columns, states, before, after = (np.concatenate(part) for part in zip(*parts, strict=True))
+    change = Change(pinned, len(history.points) - 1, columns, states, before, after)
     change = change.each_item_once(2 * timings.cold.sum(axis=0) > robust.count(timings.seconds))
     return [_drift_event(timings, change)] if change.matters(context.thresholds) else []
 
@@ -132,6 +133,6 @@ def _creep(timings: Timings, split: int, columns: Ints, cold: bool, steps: Float
 
 def _drift_event(timings: Timings, change: Change) -> Event:
     pin = timings.history.points[change.previous].sha[:7]
-    event = narrate(timings, change, diagnose(timings, change), when=f"since the pin at {pin}, by no single step")
+    event = narrate(timings, change, diagnose(timings, change), when=f"since the pin at {pin}, little by little")
     advice = "Open these items' trends to see where they climb. If the new level is intended, pin a later run."
     return replace(event, type="drift", first=change.previous + 1, advice=advice)

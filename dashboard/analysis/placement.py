@@ -24,7 +24,8 @@ def misfit(logs: Floats, steps: Steps) -> Floats:
     rows = np.arange(len(logs))[:, None]
     as_old = np.nan_to_num(loss(steps.before) - loss(steps.after))
     cost = np.where((rows > steps.since) & (rows < steps.until), np.cumsum(as_old, axis=0) - as_old, np.inf)
-    return (cost - cost.min(axis=0, initial=np.inf)).astype(np.float32)
+    extra: Floats = (cost - cost.min(axis=0, initial=np.inf)).astype(np.float32)
+    return extra
 
 
 def place_common_steps(common: Floats, steps: Steps, hints: Mask, own: Floats, min_runs: int) -> Steps:

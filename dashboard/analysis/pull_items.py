@@ -142,7 +142,8 @@ def _look_closely(timings: Timings, head: int, items: HeadItems, columns: Ints, 
 
 def _shard_level(timings: Timings, head: int, columns: Ints) -> Floats:
     lasting = timings.lasting[head - 1 : head]
-    return by_item(lasting - lasting.mean(), timings.history.job[head - 1 : head, columns])[0]
+    level: Floats = by_item(lasting - lasting.mean(), timings.history.job[head - 1 : head, columns])[0]
+    return level
 
 
 def _nonzero(values: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dashboard.analysis import robust
+from dashboard.analysis.history import Mask
 from dashboard.analysis.robust import NAN, Floats, Ints
 
 LEAST_SIDE = 8
@@ -29,6 +30,6 @@ def _ranks(values: Floats) -> Floats:
     return np.where(np.isnan(values), NAN, ranks)
 
 
-def _since(marks: np.typing.NDArray[np.bool_]) -> Ints:
+def _since(marks: Mask) -> Ints:
     """The row of the latest mark."""
     return np.maximum.accumulate(marks * np.arange(len(marks), dtype=np.int32)[:, None], axis=0)

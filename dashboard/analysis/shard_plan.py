@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.history import History
-from dashboard.analysis.robust import Floats
+from dashboard.analysis.robust import Floats, Ints
 from dashboard.analysis.shard_runs import ShardedRun, read_runs
-from dashboard.analysis.stretches import Indices
 from dashboard.analysis.timings import Timings
 from ingest.naming import location
 
@@ -72,7 +71,7 @@ def _overheads(history: History, runs: list[ShardedRun]) -> tuple[float, list[fl
     return pace, np.maximum(np.median(walls - pace * tests, axis=0), 0).tolist()
 
 
-def _median_seconds(history: History, runs: list[ShardedRun], columns: Indices) -> Floats:
+def _median_seconds(history: History, runs: list[ShardedRun], columns: Ints) -> Floats:
     """Over the runs that timed the test; a test that none timed, such as a skipped one, costs nothing."""
     times = np.sort([sum(shard.item_seconds(history)[columns] for shard in run.shards) for run in runs], axis=0)
     untimed, tests = np.minimum((times == 0).sum(axis=0), len(runs) - 1), np.arange(len(columns))

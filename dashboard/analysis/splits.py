@@ -18,8 +18,7 @@ from dashboard.analysis.builds import Builds, read_builds
 from dashboard.analysis.context import Context, Thresholds
 from dashboard.analysis.events import Event
 from dashboard.analysis.history import History, Mask
-from dashboard.analysis.robust import MAD_TO_DEVIATION, Floats
-from dashboard.analysis.stretches import Indices
+from dashboard.analysis.robust import MAD_TO_DEVIATION, Floats, Ints
 from dashboard.analysis.timings import Timings
 from dashboard.units import duration
 
@@ -133,7 +132,7 @@ def _judge(history: History, builds: Builds, split: _Split, timings: Timings, li
     return _describe(history, builds, split, old, new, before, lost)
 
 
-def _comparable(seconds: Floats, split: _Split) -> tuple[Indices, Indices, Mask]:
+def _comparable(seconds: Floats, split: _Split) -> tuple[Ints, Ints, Mask]:
     """The builds before and after that compiled these units, and which builds did as much else as the first after."""
     own = seconds[:, sorted({*split.old, *split.new})].sum(axis=1)
     earlier, later = (np.flatnonzero(side >= side.max() / 2) for side in np.split(own, [split.build]))

@@ -169,7 +169,8 @@ def _weakest_failing(column: Ints, merit: Floats) -> Ints:
     """One cut of each series at a time, since its neighbours are judged anew without it."""
     failing = np.flatnonzero(merit < 1)
     failing = failing[np.lexsort((merit[failing], column[failing]))]
-    return failing[np.diff(column[failing], prepend=-1) != 0]
+    weakest: Ints = failing[np.diff(column[failing], prepend=-1) != 0]
+    return weakest
 
 
 class _Fit:
@@ -204,12 +205,15 @@ class _Fit:
         return np.repeat(of_stretch, self.lengths).astype(np.float64, copy=False)
 
     def _sum(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self.starts)
+        sums: Floats = np.add.reduceat(values, self.starts)
+        return sums
 
     def _medians(self) -> Floats:
         offsets = self._each(np.arange(len(self.starts)) * (np.ptp(self.values) + 1))
         ordered = np.sort(self.values + offsets) - offsets
-        return (ordered[self.starts + (self.lengths - 1) // 2] + ordered[self.starts + self.lengths // 2]) / 2
+        low, high = self.starts + (self.lengths - 1) // 2, self.starts + self.lengths // 2
+        medians: Floats = (ordered[low] + ordered[high]) / 2
+        return medians
 
     def steps(self) -> Steps:
         rows, column = self.packed.rows, self.column

@@ -9,8 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from dashboard.analysis.history import History, JobFacts
-
-Indices = npt.NDArray[np.intp]
+from dashboard.analysis.robust import Ints
 
 
 class Verdict(IntEnum):
@@ -82,7 +81,7 @@ def first_clear(verdicts: Sequence[int], close_runs: int) -> int | None:
     return None if end is None else end - 1
 
 
-def alike_columns(matrix: npt.NDArray[Any]) -> Iterator[tuple[list[Any], Indices]]:
+def alike_columns(matrix: npt.NDArray[Any]) -> Iterator[tuple[list[Any], Ints]]:
     """Each distinct column and where it stands, so that a thousand items that broke together are judged once."""
     if not matrix.size:
         return

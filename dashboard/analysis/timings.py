@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dashboard.analysis import robust
+from dashboard.analysis import cache_facts, robust
 from dashboard.analysis.context import Thresholds
 from dashboard.analysis.history import History, Mask, Matrix, by_item
 from dashboard.analysis.placement import place_common_steps
@@ -130,6 +130,11 @@ class Timings:
     @cached_property
     def hints(self) -> Mask:
         return change_hints([self.history.points[row] for row in self.starts])
+
+    @cached_property
+    def served_shares(self) -> Floats:
+        """At each point, the share of the compiler's calls that a cache served."""
+        return robust.mean(self.history.job_table(cache_facts.served_share).T)
 
     @property
     def least_size(self) -> float:

@@ -132,18 +132,19 @@ def _infer(history: History, seconds: Matrix, columns: Ints, lost: Mask, common:
 def _lower_neighbour(logs: Floats) -> Floats:
     edge = np.full_like(logs[:1], NAN)
     earlier, later = robust.carry(logs), robust.carry(logs[::-1])[::-1]
-    return np.fmin(np.vstack([edge, earlier[:-1]]), np.vstack([later[1:], edge]))
+    lower: Floats = np.fmin(np.vstack([edge, earlier[:-1]]), np.vstack([later[1:], edge]))
+    return lower
 
 
 def _cold_without_records(history: History, logs: Floats, job: Ints, lost: Mask) -> Mask:
     """Jobs that had no cache step, before it was added or after it was taken out, and were slower for it."""
-    bare = history.job_table(lambda facts: not cache_facts.related_caches(facts)) == 1
+    bare: Mask = history.job_table(lambda facts: not cache_facts.related_caches(facts)) == 1
     if not bare.any():
         return bare
     warm = np.exp(robust.running_median(np.where(by_item(lost | bare, job), NAN, logs), WARM_REACH))
     seconds = np.exp(logs) + 0 * warm
     ratio = np.nansum(seconds, axis=1) / np.maximum(np.nansum(warm + 0 * seconds, axis=1), LEAST_SECONDS)
-    cold = ratio >= UNKNOWN_CACHE_RATIO
+    cold: Mask = ratio >= UNKNOWN_CACHE_RATIO
     if leading := int(bare.any(axis=1).argmin()):
         cold[:leading] = np.median(ratio[:leading][-2 * WARM_REACH :]) >= HELPED_RATIO
     return bare & cold[:, None]
@@ -159,7 +160,10 @@ def _helped(history: History, logs: Floats, without: Mask) -> Mask:
         return helped
     level = np.exp(warm[-1])
     matters = np.nansum(level * np.exp(gap)) >= UNKNOWN_CACHE_RATIO * np.nansum(level)
-    return helped & matters & (helped.sum() >= min(SEVERAL_ITEMS, len(helped)) or history.of_kind("step").all())
+    telling: Mask = (
+        helped & matters & (helped.sum() >= min(SEVERAL_ITEMS, len(helped)) or history.of_kind("step").all())
+    )
+    return telling
 
 
 def _gap_from_jumps(excess: Floats) -> Floats:

@@ -10,6 +10,7 @@ from dashboard.analysis.branch import find_ends, is_recovery, judge_branch
 from dashboard.analysis.context import Context
 from dashboard.analysis.events import Event
 from dashboard.analysis.history import History
+from dashboard.analysis.moves import short_name
 
 # Two windows may place one event this many points apart.
 SLACK = 10
@@ -86,7 +87,10 @@ def is_same(one: Event, other: Event) -> bool:
         together = all(a.end is None or b.first < a.end or a.first == b.first for a, b in ((one, other), (other, one)))
     if not together or one.type in _WHOLE_JOB_TYPES or not (one.items or other.items):
         return together
-    return not {item.item for item in one.items}.isdisjoint(item.item for item in other.items)
+    if not {item.item for item in one.items}.isdisjoint(item.item for item in other.items):
+        return True
+    # A test that has moved since has another id.
+    return one.first == other.first and not set(map(short_name, one.items)).isdisjoint(map(short_name, other.items))
 
 
 def _shifted(event: Event, offset: int) -> Event:
