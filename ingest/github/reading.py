@@ -21,7 +21,7 @@ from ingest.github.seen import set_state
 from ingest.models import Job, SeenRun
 from ingest.results import Results
 from ingest.store import Source, read_columns, store_job
-from ingest.work import Postponed
+from ingest.work import PassingError, Postponed
 
 JOBS_AT_ONCE = 4
 TURN_SECONDS = 10  # then a backfill's run makes way for more urgent work
@@ -79,9 +79,16 @@ class RunReading:
                     self._store(ready, placement)
             if self._unread:
                 raise Postponed(timezone.now(), "")
+            self._wait_for_missing_logs(waiting)
             self._artifacts.give_the_rest(waiting)
             for inputs in waiting:
                 self._store(inputs, placement)
+
+    def _wait_for_missing_logs(self, waiting: list[JobInputs]) -> None:
+        """A guess would last, and a log that may yet come could overturn it."""
+        faults = [*self._faults, *(fault for inputs in waiting for fault in inputs.faults)]
+        if waiting and self._is_patient and faults and isinstance(faults[0], PassingError):
+            raise faults[0]
 
     def _fetch_ahead(self, pool: ThreadPoolExecutor, may_stop: Callable[[], bool]) -> Iterator[JobInputs]:
         started: deque[Future[JobInputs]] = deque()

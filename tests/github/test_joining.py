@@ -64,6 +64,14 @@ def test_a_job_whose_log_is_gone_is_likelier_than_one_whose_log_is_silent(run, s
     assert by_name(sync()) == {"test": [], "lint": [1]}
 
 
+def test_a_log_that_fails_at_first_is_awaited_before_any_guess(github, run, sync):
+    run.add_job("test", log=None)
+    late = run.add_job("lint")
+    late.upload("test-results", report(1))
+    github.fail(f"/blob/logs/{late.id}", times=3)
+    assert by_name(sync()) == {"test": [], "lint": [1]}
+
+
 def test_what_cannot_be_joined_is_shown_and_given_to_no_job(run, sync):
     jobs = [run.add_job(name) for name in ("linux", "windows")]
     run.add_artifact("mystery", report(1), jobs[0].started + timedelta(seconds=20))
