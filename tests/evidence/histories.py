@@ -1,7 +1,8 @@
 """Jobs of the kinds that these pages are about."""
 
-from tests.support.builders import TESTS, job, slowed
+from tests.support.builders import TESTS, job, pull_job, slowed
 
+HOSTILE = "=1+1</script><img src=x onerror=alert(1)><b>"
 UNITS = {f"src/small_{index}.cpp.o": 10.0 for index in range(30)}
 MODELS = {"bert": 40.0, "gpt2": 60.0, "t5": 100.0}
 
@@ -40,3 +41,16 @@ def night(index, factor=1.0, triton="3.6", times_out=None, models=MODELS, suite=
     ]
     facts = {"workflow": "Nightly", "event": "schedule", "environment": {"triton": triton, "gcc": "13"}}
     return job(index, name=name, measurements=rows, **facts | more)
+
+
+def everything(commits, word="x"):
+    """Every kind of job, with `word` in each name that a user can choose."""
+    tests = {f"{word} {name}": seconds for name, seconds in TESTS.items()}
+    models = {f"{word} {name}": seconds for name, seconds in MODELS.items()}
+    for index in commits:
+        facts = {"workflow": word, "environment": {word: f"{word}{index}"}, "runner": word, "warnings": [word]}
+        yield build(index, f"{word.replace('/', '')}.o", job=f"{word} build", conclusion="success", **facts)
+        yield cached(index, cold=index % 3 == 2, key=f"{word}-inductor-{index}", name=word, **facts)
+        yield from shards(index, tests, title=f"{word} part", **facts)
+        yield night(index, models=models, suite=word, name=f"{word} bench", event="push", **facts)
+        yield pull_job(index + 1, index, tests, word, branch=word, **facts)

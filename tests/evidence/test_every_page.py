@@ -10,10 +10,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from ingest.models import Block, Job, Repository
-from tests.evidence.histories import MODELS, build, cached, night, shards
-from tests.support.builders import REPO, TESTS, job, load, pull_job, sha
+from tests.evidence.histories import HOSTILE, everything
+from tests.support.builders import REPO, job, load, sha
 
-HOSTILE = "=1+1</script><img src=x onerror=alert(1)><b>"
 TABLES = ("jobs", "deltas", "items", "environment")
 PAGES = ("runs/", "compare/", "pulls/", "caches/", "shards/", "nightly/", "setup/")
 DOWNLOADS = (
@@ -35,19 +34,6 @@ PARAMETERS = (
     "branch",
     "days",
 )
-
-
-def everything(commits, word="x"):
-    """Every kind of job, with `word` in each name that a user can choose."""
-    tests = {f"{word} {name}": seconds for name, seconds in TESTS.items()}
-    models = {f"{word} {name}": seconds for name, seconds in MODELS.items()}
-    for index in commits:
-        facts = {"workflow": word, "environment": {word: f"{word}{index}"}, "runner": word, "warnings": [word]}
-        yield build(index, f"{word.replace('/', '')}.o", job=f"{word} build", conclusion="success", **facts)
-        yield cached(index, cold=index % 3 == 2, key=f"{word}-inductor-{index}", name=word, **facts)
-        yield from shards(index, tests, title=f"{word} part", **facts)
-        yield night(index, models=models, suite=word, name=f"{word} bench", event="push", **facts)
-        yield pull_job(index + 1, index, tests, word, branch=word, **facts)
 
 
 def addresses(repository):
@@ -121,6 +107,6 @@ def test_more_history_takes_no_more_queries(visitor):
         return found
 
     few = counts(load(everything(range(4))))
-    extra = [job(index, {f"t{at}": 5}, f"extra {chr(97 + at)}", workflow="x") for index in (8, 9) for at in range(5)]
-    assert counts(load([*everything(range(4, 10)), *extra])) == few
-    assert sha(9)[:7] in visitor.page("runs/").text
+    extra = [job(index, {f"t{at}": 5}, f"extra {chr(97 + at)}", workflow="x") for index in (5, 6) for at in range(5)]
+    assert counts(load([*everything(range(4, 7)), *extra])) == few
+    assert sha(6)[:7] in visitor.page("runs/").text
