@@ -16,7 +16,9 @@ PYTHON = os.environ.get("TEST_TORCH_PYTHON")
 @pytest.fixture(autouse=True, scope="module")
 def _real_torch():
     if not PYTHON:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("TEST_TORCH_PYTHON is not set; see script/torch-env")
+        (pytest.fail if os.environ.get("TEST_REQUIRE_ALL") else pytest.skip)(
+            "TEST_TORCH_PYTHON is not set; see script/torch-env"
+        )
 
 
 def run_suite(folder, suite, *options):

@@ -1,10 +1,9 @@
-import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
+from tests.support.programs import missing
 
 ROOT = Path(__file__).parents[2]
 RECIPES = sorted((ROOT / "dashboard/recipes").glob("*.yml"))
@@ -19,7 +18,7 @@ def test_the_docs_show_the_same_four_recipes_as_the_pages():
 
 def test_the_recipes_pass_actionlint():
     if not shutil.which("actionlint"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("actionlint is not on PATH")
+        missing("actionlint is not on PATH")
     done = subprocess.run(["actionlint", *RECIPES], capture_output=True, text=True)
 
     assert done.returncode == 0, done.stdout + done.stderr

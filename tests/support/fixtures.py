@@ -12,6 +12,7 @@ import pytest
 from django.core.management import call_command
 
 from tests.support.product import Product
+from tests.support.programs import missing
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +67,7 @@ def browser():
     names = (os.environ.get("TEST_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)
     if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH; TEST_CHROMIUM can name it")
+        missing("Chromium is not on PATH; TEST_CHROMIUM can name it")
     # Playwright keeps an event loop running in this thread, which Django would take for async code.
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
     with sync_playwright() as playwright:

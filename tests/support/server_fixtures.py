@@ -1,10 +1,9 @@
 """A PostgreSQL and a Redis that tests may break, whichever database the rest of the suite runs on."""
 
-import os
-
 import pytest
 
 from tests.support.product import Product
+from tests.support.programs import missing
 from tests.support.servers import MissingProgramError, Postgres, Redis
 
 __all__ = ["on_postgres", "postgres", "redis_server"]
@@ -14,7 +13,7 @@ def _started(server_class):
     try:
         server = server_class()
     except MissingProgramError as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+        missing(str(error))
     with server:
         yield server
 
