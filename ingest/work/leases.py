@@ -16,7 +16,8 @@ from django.db import Error, connection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from ingest.models import Work, Worker
+from ingest.models import Work
+from ingest.work.presence import note_worker
 
 MAX_DEATHS = 4
 _RECLAIM_SECONDS = 3
@@ -95,17 +96,6 @@ class Claims:
             yield
         finally:
             stopped.set()
-
-
-def note_worker() -> None:
-    name, now = f"{socket.gethostname()[:100]}, process {os.getpid()}", timezone.now()
-    if not Worker.objects.filter(name=name).update(seen_at=now):
-        Worker.objects.bulk_create([Worker(name=name, seen_at=now)], ignore_conflicts=True)
-        Worker.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
-
-
-def count_workers() -> int:
-    return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(minutes=1)).count()
 
 
 def reclaim_abandoned() -> None:

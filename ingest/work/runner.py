@@ -12,7 +12,8 @@ from ingest.errors import ServiceError
 from ingest.models import Repository, Work
 from ingest.work.attempts import attempt
 from ingest.work.kinds import KINDS, Priority
-from ingest.work.leases import Claims, count_workers, note_worker
+from ingest.work.leases import Claims
+from ingest.work.presence import count_workers, note_worker
 from ingest.work.queue import schedule_periodic
 
 THREADS = 12

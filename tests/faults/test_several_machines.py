@@ -26,6 +26,10 @@ def traffic(service, github):
     return Traffic(service, github)
 
 
+def test_idle_workers_are_seen(service, traffic):
+    traffic.wait_until(lambda: len(service.query("SELECT name FROM ingest_worker")) >= len(WORKERS))
+
+
 def test_killing_the_processes_that_hold_the_work(service, traffic):
     with traffic.mid_work():
         for process in {service.holder_of("publish"), service.holder_of("github-run")}:

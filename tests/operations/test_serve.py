@@ -16,14 +16,20 @@ def product(tmp_path):
     return Product(tmp_path, COMPILEWATCH_WORKERS="1")
 
 
-def workers_seen(product):
-    with closing(sqlite3.connect(product.folder / "home" / "compilewatch.sqlite3")) as database:
-        return {int(name.rpartition(" ")[2]) for (name,) in database.execute("SELECT name FROM ingest_worker")}
+def sql(product, statement):
+    with closing(sqlite3.connect(product.folder / "home" / "compilewatch.sqlite3", 60)) as database, database:
+        return database.execute(statement).fetchall()
+
+
+def wait_for_a_sweep(product):
+    """Only a worker that beat has woken schedules the daily work."""
+    sql(product, "DELETE FROM ingest_work WHERE kind = 'prune'")
+    wait_for(lambda: sql(product, "SELECT 1 FROM ingest_work WHERE kind = 'prune'"), 120)
 
 
 def test_it_is_alone_in_its_home_and_ctrl_c_leaves_nothing(product):
     with product.serve() as server:
-        wait_for(lambda: workers_seen(product))
+        wait_for_a_sweep(product)
         assert "another `serve`" in product.run("serve", "--port", free_port(), status=2).stderr
         assert server.is_ready()
         os.killpg(server.process.pid, signal.SIGINT)
@@ -37,18 +43,19 @@ def test_it_is_alone_in_its_home_and_ctrl_c_leaves_nothing(product):
 
 def test_it_replaces_a_dead_worker_and_leaves_no_orphan_when_killed_itself(product):
     with product.serve() as server:
-        first = wait_for(lambda: workers_seen(product))
+        wait_for_a_sweep(product)
+        pool = set(child(server, "worker").children())
+        assert pool
         child(server, "worker").kill()
-        wait_for(lambda: workers_seen(product) - first)
-        assert not first & {process.pid for process in living(server)}
+        wait_for(lambda: not pool & set(living(server)))
+        wait_for_a_sweep(product)
         server.process.kill()
         wait_for(lambda: not living(server))
         socket.create_server(("127.0.0.1", int(server.url.rpartition(":")[2]))).close()
 
         (product.folder / "home" / "queue" / "1_cut.compilewatch.msg").write_text('{"body": ')
-        earlier = workers_seen(product)
         with product.serve() as again:
-            wait_for(lambda: workers_seen(product) - earlier)
+            wait_for_a_sweep(product)
             again.process.terminate()
             assert again.process.wait(60) == 0
             wait_for(lambda: not living(again))

@@ -15,6 +15,7 @@ from ingest.work import Kind, PassingError, Postponed, Priority, enqueue, finish
 from ingest.work.attempts import MAX_BUGS
 from ingest.work.kinds import KINDS
 from ingest.work.leases import MAX_DEATHS, Claims, reclaim_abandoned
+from ingest.work.presence import count_workers, note_idle_worker
 from ingest.work.runner import BACKFILL_THREADS, THREADS
 from tests.support.product import wait_for
 
@@ -163,6 +164,16 @@ def test_periodic_work_schedules_itself_and_is_never_set_aside(handler, monkeypa
     make_due()
     work_off()
     assert not Work.objects.get().failed
+
+
+def test_an_idle_worker_counts_only_while_the_queue_wakes_someone(monkeypatch):
+    monkeypatch.setitem(KINDS, "tick", Kind("tick", KINDS["local"].handler, every_seconds=600))
+    Work.objects.create(kind="tick", priority=Priority.FRESH, not_before=timezone.now() - timedelta(minutes=5))
+    note_idle_worker()
+    assert count_workers() == 0
+    make_due()
+    note_idle_worker()
+    assert count_workers() == 1
 
 
 def test_a_worker_leaves_a_kind_that_only_a_later_version_knows():
