@@ -13,7 +13,8 @@ from ingest.results import Json
 FULL_CHANGE = 0.5  # from here on, the colour is no deeper
 DRAWN_GROUPS = 60
 NAMED_CHANGES = 3
-_DATE_TICKS = 5
+_DATE_TICKS = 4
+_ROW_PIXELS, _CELL_PIXELS = 42, 20
 
 
 def nights_heat_map(
@@ -33,7 +34,7 @@ def nights_heat_map(
         "colorscale": [[0, color("series-1")], [0.5, color("sunken")], [1, color("bad")]],
         "colorbar": {"tickformat": ".0%", "thickness": 8, "outlinewidth": 0, "xpad": 4},
         "xgap": 1,
-        "ygap": 2,
+        "ygap": _ROW_PIXELS - _CELL_PIXELS,
         "hoverongaps": False,
         "hovertext": [
             [_say(name, *facts) for facts in zip(runs, row, late, versions, strict=True)]
@@ -48,21 +49,28 @@ def nights_heat_map(
     ticks = list(range(0, len(runs), -(-len(runs) // _DATE_TICKS)))
     axis = {"fixedrange": True, "showgrid": False, "zeroline": False}
     dates = {"tickvals": ticks, "ticktext": [f"{runs[tick].started:%b} {runs[tick].started.day}" for tick in ticks]}
-    rows = {"tickvals": list(range(len(names))), "ticktext": [_label(name) for name in names]}
     return figure(
         [heat, crosses],
-        height=max(60 + 32 * len(groups), 160),
+        height=52 + _ROW_PIXELS * len(groups),
+        margin={"b": 32},
+        annotations=[_label(row, name) for row, name in enumerate(names)],
         showlegend=False,
         shapes=[*(_upright("line", x, x, "dot") for x in marked), _upright("rect", night - 0.5, night + 0.5, "solid")],
         xaxis=axis | dates | {"range": [-0.6, len(runs) - 0.4]},
-        yaxis=axis | rows | {"range": [len(names) - 0.5, -0.5]},
+        yaxis=axis | {"visible": False, "range": [len(names) - 0.5, -0.8]},
     )
 
 
-def _label(name: str) -> str:
-    """On two lines, to leave a phone some room for the map."""
-    words = name.split(" · ")
-    return "<br>".join(plain(" · ".join(line), 30) for line in (words[:2], words[2:]) if line)
+def _label(row: int, name: str) -> Json:
+    """In the gap above its row, so that the map has the whole width, even on a phone."""
+    place = {"xref": "paper", "x": 0, "xanchor": "left", "y": row, "yanchor": "bottom", "yshift": _CELL_PIXELS // 2}
+    return place | {
+        "text": plain(name),
+        "showarrow": False,
+        "font": {"size": 11},
+        "bgcolor": color("surface"),
+        "borderpad": 0,
+    }
 
 
 def _say(name: str, run: Run, ratio: float | None, timeouts: int, versions: dict[str, Version]) -> str:

@@ -43,9 +43,10 @@ def now_and_planned(plan: ShardPlan) -> Json:
             "x": numbers(seconds),
             "marker": {"color": color(shade)},
             "text": [f"{duration(value)} {label.lower()}" for value in seconds],
+            "insidetextfont": {"color": color("surface")},
             "hoverinfo": "skip",
         }
-        for label, seconds, shade in (("Now", now, "unexplained"), ("Planned", planned, "series-1"))
+        for label, seconds, shade in (("Now", now, "muted"), ("Planned", planned, "series-1"))
     ]
     return figure(
         traces,

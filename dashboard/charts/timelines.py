@@ -37,6 +37,7 @@ def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> Json | None
     }
     running = shared | {
         "name": "Running",
+        "insidetextfont": {"color": color("surface")},
         "base": numbers(starts),
         "x": numbers(job.seconds for job in timed),
         "marker": {"color": [color("bad" if bad else "series-1") for bad in failed]},
@@ -70,7 +71,11 @@ def build_timeline(build: Build, address: Callable[[Row], str]) -> Json:
     if limiting := [pair for pair in placed if pair[0] in build.limiting]:
         text = [plain(f"{unit.name.rpartition('/')[2]} · {duration(unit.seconds)}", 60) for unit, _ in limiting]
         style = {"name": "Holds up the build", "marker": {"color": color("bad")}, "text": text, "width": 1}
-        traces.append(_unit_bars(limiting, address) | style | {"textposition": "inside", "constraintext": "none"})
+        traces.append(
+            _unit_bars(limiting, address)
+            | style
+            | {"textposition": "inside", "constraintext": "none", "insidetextfont": {"color": color("surface")}}
+        )
     lanes = max(build.lanes) + 1
     return figure(
         traces,

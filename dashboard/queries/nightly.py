@@ -139,8 +139,8 @@ def benchmark_jobs(scope: Scope) -> dict[str, list[Listed]]:
     runs = scope.repository.runs.filter(branch=scope.branch, pull=None, fork=False, position__gte=scope.since)
     jobs = Job.objects.filter(run__in=runs, counts__has_key="model", thinned=False).order_by("run__position")
     found = defaultdict(list)
-    for workflow, *listed in jobs.values_list("run__workflow", "run__key", "run_id", "pk"):
-        found[workflow].append(Listed(*listed))
+    for workflow, night, run, pk in jobs.values_list("run__workflow", "run__key", "run_id", "pk"):
+        found[workflow].append(Listed(night, run, pk))
     return dict(sorted(found.items(), key=lambda pair: (-len(pair[1]), pair[0])))
 
 
