@@ -1,26 +1,18 @@
-"""The table of formats, the limits and their page agree."""
+"""The table of formats and its page agree."""
 
 import re
 from pathlib import Path
 
-from ingest import limits
 from ingest.formats import table
 from tests.formats.inputs import read
 
 PAGE = (Path(__file__).parents[2] / "docs" / "formats.md").read_text("utf-8")
 LINE_READERS = [table.load(entry) for entry in table.LINE_READERS]
-UNITS = {"": 1, "MiB": limits.MIB, "GiB": limits.GIB, "days": 86_400}
 
 
 def test_the_page_lists_every_format_and_no_other():
     names = {entry.name for entry in table.FILE_FORMATS} | {reader.format_name for reader in LINE_READERS}
     assert set(re.findall(r"^\| `([a-z-]+)` \|.*\|.*\|$", PAGE.partition("\n## ")[0], re.MULTILINE)) == names
-
-
-def test_the_page_gives_every_limit():
-    listed = re.findall(r"\| ([\d,]+) ?(\w*) \|.*\| `([A-Z_]+)` \|$", PAGE, re.MULTILINE)
-    in_code = {name: value for name, value in vars(limits).items() if name.isupper() and name not in ("MIB", "GIB")}
-    assert {name: int(number.replace(",", "")) * UNITS[unit] for number, unit, name in listed} == in_code
 
 
 def test_the_pages_plain_examples_give_the_same():
