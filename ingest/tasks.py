@@ -1,9 +1,10 @@
 import logging
+import signal
 import threading
 from typing import Any
 
 from celery import shared_task
-from celery.signals import worker_process_init
+from celery.signals import task_prerun, worker_process_init
 from django.db import InterfaceError, OperationalError, connection
 
 from ingest import work
@@ -26,3 +27,9 @@ def work_off() -> None:
 @worker_process_init.connect
 def _on_process_start(**_: Any) -> None:
     threading.Thread(target=stay_present, name="presence", daemon=True).start()
+
+
+@task_prerun.connect
+def _stop_at_once_when_asked(**_: Any) -> None:
+    """The pool's own handler raises wherever the process happens to be, and then waits for every download."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)

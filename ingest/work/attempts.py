@@ -30,7 +30,7 @@ def attempt(work: Work, claims: Claims) -> None:
     row = claims.row(work)
     try:
         _persist(_handle(work, row))
-    except (KeyboardInterrupt, SystemExit):  # It was asked to stop, which is not the work's fault.
+    except KeyboardInterrupt:
         _release(row)
         raise
     finally:

@@ -113,6 +113,13 @@ def reclaim_abandoned() -> None:
             )
 
 
+def release_stopped() -> None:
+    """After this machine's workers were told to stop: their work is free at once, and is not to blame."""
+    for pk, owner in list(Work.objects.exclude(owner="").values_list("pk", "owner")):
+        if _is_dead(owner):
+            Work.objects.filter(pk=pk, owner=owner).update(owner="", lease_until=None)
+
+
 def _is_dead(owner: str) -> bool:
     machine, pid, _ = owner.rsplit(" ", 2)
     if machine != _machine():

@@ -45,6 +45,20 @@ def test_killing_every_worker(service, traffic):
     traffic.assert_nothing_lost_or_doubled()
 
 
+def test_stopping_the_workers_frees_their_work_without_blaming_it(service, traffic):
+    with traffic.mid_work():
+        stopped = [service.servers[name] for name in WORKERS]
+        logged = [len(server.log.read_text()) for server in stopped]
+        for server in stopped:
+            server.process.terminate()
+        statuses = [server.process.wait(60) for server in stopped]
+        held = service.query("SELECT kind, owner, deaths FROM ingest_work WHERE owner <> '' OR deaths > 0")
+        service.start(*WORKERS)
+    assert (statuses, held) == ([0, 0], [])
+    assert [server.log.read_text()[start:] for server, start in zip(stopped, logged, strict=True)] == ["", ""]
+    traffic.assert_nothing_lost_or_doubled()
+
+
 def test_flushing_redis_and_then_stopping_it_for_a_while(service, traffic):
     with traffic.mid_work():
         service.redis.flush()

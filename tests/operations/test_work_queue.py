@@ -146,11 +146,10 @@ def test_postponed_work_waits_without_counting_as_a_fault(handler):
     assert Work.objects.values_list("not_before", "faults").get() == (until, 0)
 
 
-@pytest.mark.parametrize("stop", [KeyboardInterrupt, SystemExit])
-def test_work_that_is_interrupted_is_free_at_once(handler, stop):
-    handler.actions["a"] = stop()
+def test_work_that_is_interrupted_is_free_at_once(handler):
+    handler.actions["a"] = KeyboardInterrupt()
     ask("a")
-    with pytest.raises(stop):
+    with pytest.raises(KeyboardInterrupt):
         work_off()
     assert Work.objects.values_list("owner", "faults", "deaths").get() == ("", 0, 0)
 

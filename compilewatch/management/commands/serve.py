@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from django.conf import settings
-from django.db import connections
+from django.db import Error, connections
 
 from compilewatch import config
 from compilewatch.management.base import DatabaseCommand
@@ -11,6 +11,7 @@ from compilewatch.serving import processes, startup
 from compilewatch.web import hosts
 from ingest.errors import InputError
 from ingest.records import as_repository_name
+from ingest.work.leases import release_stopped
 
 
 class Command(DatabaseCommand):
@@ -41,6 +42,8 @@ class Command(DatabaseCommand):
                 self._announce(startup.local_address(listener))
             connections.close_all()
             processes.supervise(children, self.note)
+            with suppress(Error):  # the leases lapse in any case
+                release_stopped()
 
     def _add_repositories(self, names: list[str], *, demo: bool) -> None:
         if demo:
