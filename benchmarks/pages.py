@@ -18,6 +18,7 @@ import numpy as np
 from benchmarks.harness import Ratio
 
 MEASUREMENTS = 50_000_000
+LEAST_MEASUREMENTS = 2_000_000  # a tenth of less has no pull request and no finding
 LARGE_JOB = 300_000
 GOAL = 2
 
@@ -52,5 +53,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--measurements", type=int, default=MEASUREMENTS, help="in the larger history")
     parser.add_argument("--large-job", type=int, default=LARGE_JOB, help="tests in the large job")
-    for ratio in run(**vars(parser.parse_args())):
+    options = parser.parse_args()
+    if options.measurements < LEAST_MEASUREMENTS:
+        parser.error(f"--measurements must be at least {LEAST_MEASUREMENTS}")
+    for ratio in run(options.measurements, options.large_job):
         print(f"{ratio.work}: {ratio.value:.2f} {ratio.unit} {ratio.detail}")

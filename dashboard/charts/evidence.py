@@ -6,11 +6,12 @@ import numpy as np
 
 from dashboard import units
 from dashboard.charts.figures import color, duration_axis, figure, hover, marker_line, numbers, plain, series_style
-from dashboard.charts.item import count_axis, stepped
+from dashboard.charts.item import count_axis, state_style, stepped
 from dashboard.charts.run_axis import RunAxis
 from dashboard.queries.evidence import Evidence
 from dashboard.queries.job import RunTotals
 from dashboard.queries.scope import Scope
+from ingest.columns import OUTCOME_NAMES
 from ingest.results import Json
 
 STEP_TYPES = ("regression", "improvement", "drift")
@@ -73,17 +74,34 @@ def _figure(scope: Scope, evidence: Evidence, lines: Lines, counts: bool = False
         return None
     axis = RunAxis([part.run for part in evidence.parts])
     say: Callable[[float | None], str] = (lambda count: f"{count or 0:.0f}") if counts else units.duration
+
+    def address(place: int) -> str:
+        return scope.url("runs", axis.runs[place].pk, stream=evidence.finding.stream_id)
+
     traces = [
         axis.line(
             plain(name, 48),
             [(place, value, hover(say(value), name)) for place, value in enumerate(series)],
-            lambda place: scope.url("runs", axis.runs[place].pk),
+            address,
             _style(index, series, counts),
         )
         for index, (name, series) in enumerate(lines)
     ]
+    if evidence.finding.type == "failure":
+        traces.append(axis.line("Failed", _failures(evidence), address, state_style("Failed")))
     up = count_axis(max(values)) if counts else duration_axis(values)
     return figure(traces, 320, xaxis=axis.layout(), yaxis=up, shapes=_stretch(evidence, axis), showlegend=True)
+
+
+def _failures(evidence: Evidence) -> list[tuple[int, float | None, str]]:
+    """One that has no time is marked on the axis."""
+    history = evidence.history
+    failing = history.failing() & np.isin(history.items, [change["item"] for change in evidence.charted_items])
+    seconds = np.nan_to_num(history.cost())
+    return [
+        (row, float(seconds[row, column]), hover(OUTCOME_NAMES[history.outcomes[row, column]], history.names[column]))
+        for row, column in np.argwhere(failing).tolist()
+    ]
 
 
 def _style(index: int, series: list[float | None], counts: bool) -> Json:

@@ -11,6 +11,12 @@ from dashboard.queries.scope import Scope
 from ingest.results import Json
 
 COUNTS = {"graph_breaks": "Graph breaks", "recompiles": "Recompiles"}
+_STATES = {
+    "Runs": ("series-1", "circle"),
+    "Warm": ("warm", "circle"),
+    "Cold": ("cold", "square"),
+    "Failed": ("bad", "x"),
+}
 
 
 def time_chart(scope: Scope, page: ItemPage, field: str) -> Json | None:
@@ -19,21 +25,22 @@ def time_chart(scope: Scope, page: ItemPage, field: str) -> Json | None:
     if not series.measures(field):
         return None
     axis = RunAxis([part.run for part in page.sample.parts])
-    groups: dict[str, list[Reading]] = {"Warm": [], "Cold": [], "Failed": []}
+    warm = "Warm" if series.has_cold else "Runs"
+    groups: dict[str, list[Reading]] = {warm: [], "Cold": [], "Failed": []}
     for reading in series.readings:
         if reading.outcome != "skipped":
-            groups["Failed" if reading.failed else "Cold" if reading.cold else "Warm"].append(reading)
+            groups["Failed" if reading.failed else "Cold" if reading.cold else warm].append(reading)
     lines = [
         axis.line(
-            "Runs" if name == "Warm" and not series.has_cold else name,
-            [(reading.row, getattr(reading, field), _describe(reading, field)) for reading in readings],
+            name,
+            [(reading.row, _height(reading, field), _describe(reading, field)) for reading in readings],
             _run_address(scope, page),
-            _style(name, joined=len(readings) == max(map(len, groups.values()))),
+            state_style(name, joined=len(readings) == max(map(len, groups.values()))),
         )
         for name, readings in groups.items()
         if readings
     ]
-    bands = _bands(page, groups) if field == series.judged else []
+    bands = _bands(page, {False: groups[warm], True: groups["Cold"]}) if field == series.judged else []
     marks, shapes = _marks(scope, page, axis)
     seconds = duration_axis(value for trace in lines + bands for value in trace["y"])
     layout: Json = {"xaxis": axis.layout(), "yaxis": seconds, "yaxis2": MARK_AXIS, "legend": {"traceorder": "normal"}}
@@ -67,8 +74,14 @@ def _run_address(scope: Scope, page: ItemPage) -> Callable[[int], str]:
     return lambda row: scope.url("runs", jobs[row].run_id, job=jobs[row].pk)
 
 
-def _style(group: str, joined: bool) -> Json:
-    token, symbol = {"Warm": ("warm", "circle"), "Cold": ("cold", "square"), "Failed": ("bad", "x")}[group]
+def _height(reading: Reading, field: str) -> float | None:
+    """A time-out often has no time, and is then marked on the axis."""
+    value: float | None = getattr(reading, field)
+    return 0 if value is None and reading.failed else value
+
+
+def state_style(group: str, joined: bool = False) -> Json:
+    token, symbol = _STATES[group]
     style: Json = {"line": {"color": color(token), "width": 1.5}, "marker": {"color": color(token), "symbol": symbol}}
     style["marker"]["size"] = 5 if joined else 8
     return style if joined and group != "Failed" else style | {"mode": "markers"}
@@ -80,9 +93,9 @@ def _describe(reading: Reading, field: str) -> str:
     return hover(units.duration(getattr(reading, field)), reading.failed and reading.outcome, cache)
 
 
-def _bands(page: ItemPage, groups: dict[str, list[Reading]]) -> list[Json]:
+def _bands(page: ItemPage, by_coldness: dict[bool, list[Reading]]) -> list[Json]:
     """Each from the first to the last run in its state."""
-    spans = {cold: groups["Cold" if cold else "Warm"] for cold in page.series.bands}
+    spans = {cold: by_coldness[cold] for cold in page.series.bands}
     traces = [_band(page.series.bands[cold], range(own[0].row, own[-1].row + 1)) for cold, own in spans.items() if own]
     return [trace | {"showlegend": not index} for index, trace in enumerate(traces)]
 

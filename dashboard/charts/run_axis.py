@@ -90,8 +90,8 @@ class RunAxis:
         for finding in findings:
             mark = Mark(finding.first_run, finding.summary, url("findings", finding.pk))
             marks[finding.type == "improvement"].append(mark)
-        worse = self.marks("Got worse", marks[False], "bad", "triangle-up")
-        better = self.marks("Got better", marks[True], "good", "triangle-down")
+        worse = self.marks("Finding", marks[False], "bad", "triangle-up")
+        better = self.marks("Improvement", marks[True], "good", "triangle-down")
         return worse[0] + better[0], worse[1] + better[1]
 
     def _describe(self, place: int) -> str:

@@ -1,22 +1,19 @@
 """Findings for lists: what each costs a week, and the inbox's filters."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
-from django.db.models import Count, Max, Min, Q, QuerySet, TextField
+from django.db.models import Count, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from dashboard.analysis.events import CAUSES, TYPES
 from dashboard.analysis.steps import LEAST_BEFORE
 from dashboard.models import Finding, Preferences, Triage
 from dashboard.queries.scope import Scope, plain_text, whole_number
-from ingest.models import Job, Role, Stream
+from ingest.models import Stream
 
-WEEK = timedelta(days=7)
-RATE_PERIOD = 4 * WEEK
-MOST_MARKED = 50
+MOST_MARKED = 25
 
 NEEDING_ATTENTION = Q(over=False, triage__in=["", Triage.ACKNOWLEDGED]) & ~Q(type="improvement")
 STATES = {
@@ -83,7 +80,7 @@ class Inbox:
         if self.state != "open":
             return list(found.values_list("pk", flat=True))
         rows = list(found.values_list("pk", "stream_id", "pull", "seconds_lost"))
-        rates = runs_per_week(self.scope, {stream for _, stream, _, _ in rows})
+        rates = self.scope.runs_per_week
         cost = {pk: (not pull, (lost or 0) * (1 if pull else rates.get(stream, 0))) for pk, stream, pull, lost in rows}
         return sorted(cost, key=cost.__getitem__, reverse=True)
 
@@ -106,8 +103,7 @@ def in_period(scope: Scope) -> Q:
 def costed(scope: Scope, ids: Sequence[int]) -> list[Costed]:
     """In the order of `ids`, without their items and evidence, which may be very long."""
     found = Finding.objects.select_related("first_run", "stream", "triaged_by").defer("items", "evidence").in_bulk(ids)
-    rates = runs_per_week(scope, {finding.stream_id for finding in found.values()})
-    return [Costed(found[pk], rates.get(found[pk].stream_id)) for pk in ids if pk in found]
+    return [Costed(found[pk], scope.runs_per_week.get(found[pk].stream_id)) for pk in ids if pk in found]
 
 
 def findings_of(scope: Scope, stream: Stream, item: int | None = None) -> QuerySet[Finding]:
@@ -118,21 +114,6 @@ def findings_of(scope: Scope, stream: Stream, item: int | None = None) -> QueryS
         # A broad change names every test. Both databases write JSON alike, and search it faster than we can parse it.
         found = found.alias(text=Cast("items", TextField())).filter(text__contains=f'"item": {item},')
     return found.select_related("previous_run").defer("items", "evidence")[:MOST_MARKED]
-
-
-def runs_per_week(scope: Scope, stream_ids: Iterable[int]) -> dict[int, float]:
-    """Over the last four weeks. Pull requests pay for what is on the default branch, so there their runs count too."""
-    paying = Q(run__role=Role.HISTORY, run__branch=scope.branch)
-    if scope.branch == scope.repository.default_branch:
-        paying |= Q(run__role=Role.PULL)
-    jobs = Job.objects.filter(paying, job_name__stream__in=list(stream_ids), started__gte=scope.until - RATE_PERIOD)
-    spans = jobs.values_list("job_name__stream").annotate(Count("run", distinct=True), Min("started"), Max("started"))
-    return {stream: weekly_rate(runs, max(last, scope.until) - first) for stream, runs, first, last in spans.order_by()}
-
-
-def weekly_rate(count: int, span: timedelta) -> float:
-    """`span` reaches from the first to the last of them. A burst within one day is not taken to go on all week."""
-    return max(count - 1, 1) * (WEEK / max(span, timedelta(days=1) if count > 1 else WEEK))
 
 
 def runs_to_judge(scope: Scope) -> int:

@@ -7,6 +7,8 @@ from dashboard.queries.snapshots import Snapshot
 from dashboard.queries.totals import GREEN_CONCLUSIONS, Trend, known_sum
 from ingest.models import Job, Run
 
+NOTABLE_QUEUE_SECONDS = 30
+
 
 @dataclass
 class RunTotals:
@@ -42,6 +44,7 @@ class RunTotals:
 def job_trends(runs: list[RunTotals]) -> dict[str, Trend]:
     times = ("wall_seconds", "queued_seconds", "compile_seconds")
     trends = {name: Trend.of(getattr(run, name) for run in runs) for name in times}
+    trends["queued_seconds"].least_seconds = NOTABLE_QUEUE_SECONDS
     return trends | {"hit_rate": Trend.of((run.hit_rate for run in runs), is_rate=True)}
 
 

@@ -11,9 +11,9 @@ from django.db.models import Q, QuerySet
 from dashboard.analysis import cache_facts
 from dashboard.loading import point_of
 from dashboard.queries.caches import WORTH_CACHING_SECONDS
-from dashboard.queries.findings import open_counts, runs_to_judge, weekly_rate
+from dashboard.queries.findings import open_counts, runs_to_judge
 from dashboard.queries.sampling import latest_snapshots, spread
-from dashboard.queries.scope import Scope
+from dashboard.queries.scope import Scope, weekly_rate
 from dashboard.queries.snapshots import Snapshot
 from dashboard.queries.totals import Batch, Totals, Trend, batches, by_commit, commit_trend, read_totals
 from ingest.columns import Columns
@@ -23,7 +23,7 @@ from ingest.results import KINDS
 from ingest.store import load_catalogue, read_columns
 
 MOST_JOBS = 3000
-MOST_RUNS, LEAST_RUNS = 200, 10  # of each workflow
+MOST_RUNS, LEAST_RUNS = 200, 15  # in commits
 MOST_MEASUREMENTS = 400_000  # read to find the slowest items
 SLOWEST_ITEMS = 8
 RECENT_RUNS = 8
@@ -150,17 +150,17 @@ def other_streams(scope: Scope, rows: list[JobRow]) -> QuerySet[Stream]:
 
 def _sampled_totals(scope: Scope, latest: list[Snapshot]) -> tuple[list[Totals], int]:
     """Whole commits, spread over the period, and how many runs it has in all."""
-    by_workflow: dict[str, list[str]] = defaultdict(list)
-    for workflow, sha in scope.runs().order_by("position").values_list("workflow", "sha"):
-        by_workflow[workflow].append(sha)
+    runs = list(scope.runs().order_by("position").values_list("pk", "workflow", "sha"))
+    by_workflow: dict[str, dict[str, None]] = defaultdict(dict)
+    for _, workflow, sha in runs:
+        by_workflow[workflow][sha] = None
     limit = max(LEAST_RUNS, min(MOST_RUNS, MOST_JOBS // max(sum(len(part.jobs) for part in latest), 1)))
-    chosen = {part.run.sha for part in latest}
-    for shas in sorted(by_workflow.values(), key=len, reverse=True):
-        commits = list(dict.fromkeys(shas))
-        if len(chosen.intersection(commits)) < min(limit // 2 + 1, len(commits)):
-            chosen.update(spread(commits, limit))
-    runs = scope.runs().filter(sha__in=chosen)
-    return read_totals(Job.objects.filter(run__in=runs)), sum(map(len, by_workflow.values()))
+    chosen = {part.run.sha for part in latest}.union(spread(list(dict.fromkeys(sha for _, _, sha in runs)), limit))
+    for commits in by_workflow.values():
+        # A workflow that seldom runs may have been passed over.
+        if len(chosen.intersection(commits)) < min(LEAST_RUNS, len(commits)):
+            chosen.update(spread(list(commits), LEAST_RUNS))
+    return read_totals(Job.objects.filter(run__in=[pk for pk, _, sha in runs if sha in chosen])), len(runs)
 
 
 def _job_rows(scope: Scope, latest: dict[int, Snapshot], totals: list[Totals]) -> list[JobRow]:

@@ -54,7 +54,8 @@ def sample_stream(scope: Scope, stream: Stream, keep: Iterable[Run | None] = ())
     keys = _keys(recent.filter(role=Role.HISTORY, branch=scope.branch))
     on_branch = bool(keys)
     keys = keys or _keys(recent.exclude(role=Role.HISTORY))
-    chosen = {*spread(keys, affordable_runs(stream)), *{run.key for run in keep if run}.intersection(keys)}
+    kept, limit = {run.key for run in keep if run}.intersection(keys), affordable_runs(stream)
+    chosen = keys if len(keys) <= limit else kept.union(spread(keys, max(limit - len(kept), limit // 2)))
     return Sample(stream, snapshots_of(stream, chosen), len(keys), on_branch)
 
 

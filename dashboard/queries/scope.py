@@ -8,15 +8,17 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from urllib.parse import urlencode
 
-from django.db.models import Max, QuerySet
+from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 
-from ingest.models import Repository, Role, Run
+from ingest.models import Job, Repository, Role, Run
 
 DEFAULT_DAYS = 30
 MAX_DAYS = 3650
 PERIODS = {7: "7 days", 14: "14 days", 30: "30 days", 90: "90 days", 365: "1 year", MAX_DAYS: "All time"}
 MAX_BRANCHES = 50
+WEEK = timedelta(days=7)
+RATE_PERIOD = timedelta(days=15)  # so that a weekly job has run at least twice
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,19 @@ class Scope:
         """The branch's own runs in the period."""
         return self.history().filter(position__gte=self.since)
 
+    @cached_property
+    def runs_per_week(self) -> dict[int, float]:
+        """Of each stream that has an open finding. On the default branch, pull requests pay for it too."""
+        paying = Q(role=Role.HISTORY, branch=self.branch)
+        if self.branch == self.repository.default_branch:
+            paying |= Q(role=Role.PULL)
+        runs = self.repository.runs.filter(paying, position__gte=self.until - RATE_PERIOD)
+        streams = self.repository.findings.filter(over=False, pull=None, branch=self.branch).values("stream")
+        names = self.repository.job_names.filter(stream__in=streams).exclude(shard__gt=1)  # one shard tells of a run
+        by_stream = Job.objects.filter(run__in=runs, job_name__in=names).values_list("job_name__stream")
+        spans = by_stream.annotate(Count("run", distinct=True), Min("started"), Max("started")).order_by()
+        return {stream: weekly_rate(count, last - first) for stream, count, first, last in spans}
+
     def branches(self) -> list[str]:
         """The default and chosen branches, then the most recently built."""
         built = self.repository.runs.filter(role=Role.HISTORY).values("branch").annotate(latest=Max("position"))
@@ -68,6 +83,11 @@ class Scope:
         }
         given = {name: value for name, value in (filters | query).items() if value not in (None, "")}
         return f"{self.repository.get_absolute_url()}{path}{'?' if given else ''}{urlencode(given)}"
+
+
+def weekly_rate(count: int, span: timedelta) -> float:
+    """`span` reaches from the first to the last of them. A burst within one day is not taken to go on all week."""
+    return max(count - 1, 1) * (WEEK / max(span, timedelta(days=1) if count > 1 else WEEK))
 
 
 def whole_number(value: object) -> int | None:

@@ -116,6 +116,7 @@ class Trend:
 
     values: list[float]
     is_rate: bool = False
+    least_seconds: float = 1  # a smaller change is not worth a colour
 
     @classmethod
     def of(cls, values: Iterable[float | None], is_rate: bool = False) -> Trend:
@@ -146,7 +147,7 @@ class Trend:
         if self.earlier is None or self.level is None:
             return "muted"
         worse = self.earlier - self.level if self.is_rate else self.level - self.earlier
-        least = NOTABLE_RATE_CHANGE if self.is_rate else max(NOTABLE_CHANGE * self.earlier, 1)
+        least = NOTABLE_RATE_CHANGE if self.is_rate else max(NOTABLE_CHANGE * self.earlier, self.least_seconds)
         return "muted" if abs(worse) < least else "bad" if worse > 0 else "good"
 
     @property

@@ -19,7 +19,7 @@ from dashboard.charts.evidence import evidence_chart
 from dashboard.models import Finding, Triage
 from dashboard.queries.choices import run_ref
 from dashboard.queries.evidence import Evidence
-from dashboard.queries.findings import PLACES, Costed, Inbox, costed, runs_per_week
+from dashboard.queries.findings import PLACES, Costed, Inbox, costed
 from dashboard.queries.scope import Scope, whole_number
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response, params_text
@@ -74,7 +74,7 @@ def finding(request: HttpRequest, scope: Scope, finding_id: int) -> HttpResponse
         scope,
         "finding.html",
         finding=found,
-        cost=Costed(found, runs_per_week(scope, [found.stream_id]).get(found.stream_id)),
+        cost=Costed(found, scope.runs_per_week.get(found.stream_id)),
         evidence=evidence,
         chart_title=chart_title,
         chart=chart,

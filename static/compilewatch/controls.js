@@ -26,6 +26,3 @@ for (const snippet of document.querySelectorAll(".snippet")) {
   });
   snippet.append(button);
 }
-
-const tab = document.querySelector(".tabs [aria-current]");
-if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.clientWidth / 2;

@@ -3,7 +3,7 @@ from django.contrib.auth.models import Permission
 from django.test import Client
 
 from dashboard.models import Finding
-from tests.evidence.histories import build, cached, shards
+from tests.evidence.histories import build, cached, night, shards
 from tests.support.builders import REPO, job, load, pull_job, sha, slowed
 
 TRIAGE = f"/r/{REPO}/findings/triage/"
@@ -91,6 +91,13 @@ def test_other_findings_get_the_chart_that_shows_them(visitor, kind, lines):
     load(record for index in range(6) for record in (build(index), *shards(index)))
     figure = visitor.page(Finding.objects.get(type=kind).get_absolute_url()).figures[0]
     assert [trace["name"] for trace in figure["data"]] == lines
+
+
+def test_a_time_out_without_a_time_is_still_marked(visitor):
+    load(night(index, times_out=("t5", "float32") if index >= 6 else None) for index in range(9))
+    page = visitor.page(Finding.objects.get(type="failure").get_absolute_url())
+    for figure in (page.figures[0], visitor.page(page.link("t5")).figures[0]):
+        assert [trace["x"] for trace in figure["data"] if trace["name"] == "Failed"] == [[6, 7, 8]]
 
 
 def test_triage_records_who_and_why_and_can_be_undone(visitor, repository, triager):

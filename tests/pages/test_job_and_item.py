@@ -128,10 +128,10 @@ def test_changes_pins_and_upgrades_are_marked_where_they_happened(visitor):
     )
     Pin.objects.create(repository=repository, run=repository.runs.get(sha=sha(3)), note="the release")
     marks = traces(item_page(visitor, repository).figures[0])
-    assert [marks[name]["x"] for name in ("Baseline pin", "Dependency change", "Got worse")] == [[3], [6], [14]]
+    assert [marks[name]["x"] for name in ("Baseline pin", "Dependency change", "Finding")] == [[3], [6], [14]]
     assert "torch 2.8 → 2.9" in marks["Dependency change"]["hovertext"][0]
-    assert marks["Got worse"]["customdata"] == [repository.findings.get().get_absolute_url()]
-    assert "Got worse" not in traces(item_page(visitor, repository, "test_01").figures[0])
+    assert marks["Finding"]["customdata"] == [repository.findings.get().get_absolute_url()]
+    assert "Finding" not in traces(item_page(visitor, repository, "test_01").figures[0])
 
 
 def test_a_sampled_history_keeps_both_sides_of_a_step(visitor, monkeypatch):
@@ -141,7 +141,7 @@ def test_a_sampled_history_keeps_both_sides_of_a_step(visitor, monkeypatch):
     line = traces(page.figures[0])["Runs"]
     step = line["y"].index(84)
     assert [sha(16)[:7] in line["hovertext"][step - 1], sha(17)[:7] in line["hovertext"][step]] == [True, True]
-    assert "10 of 40 runs" in page.text
+    assert "8 of 40 runs" in page.text
 
 
 def test_an_item_shows_its_breaks_its_failure_and_its_other_jobs(visitor):

@@ -53,7 +53,7 @@ def test_findings_are_ranked_by_their_cost_a_week_not_a_run(visitor):
         "often",
         "seldom",
     ]
-    assert page.texts("//div[@class='cost']/span[1]") == ["9m 48s a week", "4m 31s a week"]
+    assert page.texts("//div[@class='cost']/span[1]") == ["9m 48s a week", "4m 54s a week"]
 
 
 def test_jobs_slowest_items_and_cache_state_are_listed(visitor):
@@ -88,12 +88,12 @@ def test_a_quiet_repository_shows_its_last_runs(visitor):
 
 
 def test_a_long_period_is_sampled_from_end_to_end(visitor, monkeypatch):
-    monkeypatch.setattr(queries, "MOST_RUNS", 10)
+    monkeypatch.setattr(queries, "MOST_RUNS", 15)
     load([*stepped("test", 3, runs=40), night(3, run=900)])
     page = visitor.page("")
     [test] = [trace for trace in page.figures[0]["data"] if trace["name"] == "test"]
     assert (test["y"][0], test["y"][-1]) == (sum(TESTS.values()) + 30, sum(TESTS.values()) + 30 + 84)
-    assert len(test["y"]) <= 11
+    assert len(test["y"]) <= 16
     assert len(page.rows("Jobs")) == 2
     assert "of them)" in page.text
 
