@@ -1,6 +1,6 @@
 """Fewer points for a long series, with the same picture."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 MAX_POINTS = 600
 
 
-def thin(values: Sequence[float | None], limit: int = MAX_POINTS, keep: Iterable[int] = ()) -> list[int]:
-    """The positions to draw: `keep`, and of each stretch its extremes and both sides of its largest jump.
+def thin(values: Sequence[float | None], limit: int = MAX_POINTS) -> list[int]:
+    """The positions to draw: of each stretch, its extremes and both sides of its largest jump.
 
     So a spike keeps its height, and a step stays between the two runs that it came between.
     """
@@ -23,4 +23,4 @@ def thin(values: Sequence[float | None], limit: int = MAX_POINTS, keep: Iterable
     for first, end in pairwise(np.linspace(0, len(series), max(1, (limit - 2) // 4) + 1).astype(int)):
         jump = first + jumps[first:end].argmax()
         chosen |= {first + series[first:end].argmin(), first + series[first:end].argmax(), jump, max(jump - 1, 0)}
-    return sorted({*known[list(chosen)].tolist(), *set(keep).intersection(known.tolist())})
+    return sorted(known[list(chosen)].tolist())
