@@ -36,7 +36,7 @@ services:
     command: [serve, --only, beat]
 
   postgres:
-    image: postgres:17
+    image: postgres:15
     restart: unless-stopped
     command: [postgres, -c, max_connections=300]
     environment:

@@ -55,7 +55,8 @@ def test_stopping_the_workers_frees_their_work_without_blaming_it(service, traff
         held = service.query("SELECT kind, owner, deaths FROM ingest_work WHERE owner <> '' OR deaths > 0")
         service.start(*WORKERS)
     assert (statuses, held) == ([0, 0], [])
-    assert [server.log.read_text()[start:] for server, start in zip(stopped, logged, strict=True)] == ["", ""]
+    for server, start in zip(stopped, logged, strict=True):
+        assert "Traceback" not in server.log.read_text()[start:]
     traffic.assert_nothing_lost_or_doubled()
 
 

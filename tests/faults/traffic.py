@@ -121,8 +121,8 @@ class Traffic:
         return {number for (number,) in self._own("number", "ingest_run")}
 
     def unfinished_work(self):
-        """Polling goes on for ever, so it counts only once it has failed."""
-        rows = self._own("kind, failed, error", "ingest_work")
+        """Polling goes on for ever, so it counts only once it has failed. Nor is a backfill's analysis awaited."""
+        rows = self._own("kind, failed, error", "(SELECT * FROM ingest_work WHERE NOT batching) AS work")
         return [row for row in rows if row[1] or row[0] not in ("github-poll", "github-page")]
 
     def comments(self):
