@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 
 from dashboard.loading import runs_of
-from dashboard.queries.scope import Scope
+from dashboard.queries.scope import Scope, jobs_among
 from dashboard.queries.snapshots import Snapshot, by_stream, snapshots, with_names
 from ingest.models import Job, Role, Run, Stream
-from ingest.models.runs import NEWEST_FIRST
+from ingest.models.runs import RUN_ORDER
 
 MOST_RUNS = 200
 LEAST_RUNS = 30
@@ -72,10 +72,17 @@ def snapshots_of(stream: Stream, keys: Iterable[str]) -> list[Snapshot]:
 
 def latest_snapshots(scope: Scope) -> dict[int, Snapshot]:
     """By stream, its latest run in the period."""
-    newest = scope.runs().filter(jobs__job_name=OuterRef("pk")).order_by(*NEWEST_FIRST).values("jobs__pk")[:1]
-    ids = scope.repository.job_names.annotate(job=Subquery(newest)).values_list("job", flat=True)
-    jobs = with_names(Job.objects.filter(pk__in=[pk for pk in ids if pk]))
+    # The last few runs hold most names, which leaves only the seldom ones to look for in the whole period.
+    recent = Job.objects.filter(run__in=scope.runs().order_by("-position")[:LEAST_RUNS])
+    found = _latest_by_name(recent)
+    seldom = scope.repository.job_names.exclude(pk__in=list(found))
+    found |= _latest_by_name(jobs_among(scope.runs(), seldom))
+    jobs = with_names(Job.objects.filter(pk__in=list(found.values())))
     return {stream: parts[-1] for stream, parts in by_stream(jobs).items()}
+
+
+def _latest_by_name(jobs: QuerySet[Job]) -> dict[int, int]:
+    return dict(jobs.order_by(*(f"run__{name}" for name in RUN_ORDER)).values_list("job_name", "pk"))
 
 
 def _keys(runs: QuerySet[Run]) -> list[str]:

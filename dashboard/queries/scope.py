@@ -8,10 +8,10 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from urllib.parse import urlencode
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, F, Max, Min, Q, QuerySet
 from django.utils import timezone
 
-from ingest.models import Job, Repository, Role, Run
+from ingest.models import Job, JobName, Repository, Role, Run
 
 DEFAULT_DAYS = 30
 MAX_DAYS = 3650
@@ -61,7 +61,7 @@ class Scope:
         runs = self.repository.runs.filter(paying, position__gte=self.until - RATE_PERIOD)
         streams = self.repository.findings.filter(over=False, pull=None, branch=self.branch).values("stream")
         names = self.repository.job_names.filter(stream__in=streams).exclude(shard__gt=1)  # one shard tells of a run
-        by_stream = Job.objects.filter(run__in=runs, job_name__in=names).values_list("job_name__stream")
+        by_stream = jobs_among(runs, names).values_list("job_name__stream")
         spans = by_stream.annotate(Count("run", distinct=True), Min("started"), Max("started")).order_by()
         return {stream: weekly_rate(count, last - first) for stream, count, first, last in spans}
 
@@ -83,6 +83,11 @@ class Scope:
         }
         given = {name: value for name, value in (filters | query).items() if value not in (None, "")}
         return f"{self.repository.get_absolute_url()}{path}{'?' if given else ''}{urlencode(given)}"
+
+
+def jobs_among(runs: QuerySet[Run], names: QuerySet[JobName]) -> QuerySet[Job]:
+    """Adding 0 hides the name from its index. SQLite would else look up every name in every run."""
+    return Job.objects.alias(name_id=F("job_name_id") + 0).filter(run__in=runs, name_id__in=names.values("pk"))
 
 
 def weekly_rate(count: int, span: timedelta) -> float:

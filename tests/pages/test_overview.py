@@ -98,6 +98,11 @@ def test_a_long_period_is_sampled_from_end_to_end(visitor, monkeypatch):
     assert "of them)" in page.text
 
 
+def test_a_job_that_last_ran_long_before_the_others_is_listed_with_that_run(visitor):
+    load([*(job(index) for index in range(40)), cached(1, name="docs"), cached(2, cold=True, name="docs")])
+    assert [row[-1] for row in visitor.page("").rows("Jobs") if row[0].startswith("docs")] == ["0% hits Miss"]
+
+
 def test_the_front_page_names_each_repositorys_worst_finding(visitor):
     load([*stepped("small", 1.5), *stepped("large", 3)])
     load([job(0, repo="acme/calm")])
