@@ -24,6 +24,7 @@ OUTLIER_DEVIATIONS = 3.5
 OUTLIER_RATE = 0.011  # beyond that distance, in noise with such a tail
 TAIL_PRIOR_VALUES = (200, 2000)  # the record that TAIL counts as: little beside one without outliers, else more
 SPIKE_RATE = 0.12  # how often an item that spikes does so
+SPIKE_FALLOFF = 7  # the power by which a spike gets rarer past the highest one seen
 
 
 @dataclass
@@ -157,7 +158,11 @@ def chance_of(shift: Floats, error: Floats, baseline: Baseline, job: JobNoise) -
     spikes = (high & ~np.isnan(reach)).sum(axis=0)
     rate = spikes / np.maximum(robust.count(reach), 1)
     ratio = np.fmax(robust.highest(reach), 0) / size
-    by_record = np.where((spikes > 1) | (rate > SPIKY_SHARE / 2), rate * np.minimum(ratio, 1) ** 6, 0)
-    unproven = job.spike_share * (1 - SPIKE_RATE) ** robust.count(reach) * np.minimum(job.highest_spike / size, 1) ** 6
+    by_record = np.where((spikes > 1) | (rate > SPIKY_SHARE / 2), rate * np.minimum(ratio, 1) ** SPIKE_FALLOFF, 0)
+    unproven = (
+        job.spike_share
+        * (1 - SPIKE_RATE) ** robust.count(reach)
+        * np.minimum(job.highest_spike / size, 1) ** SPIKE_FALLOFF
+    )
     chance: Floats = np.minimum(np.maximum(job.tail * (error / size) ** 4, np.maximum(by_record, unproven)), 1)
     return chance

@@ -14,7 +14,7 @@ from dashboard.analysis.readings import SHORTEST_SECONDS, log_seconds
 from dashboard.analysis.robust import NAN, Floats, Ints
 from dashboard.analysis.timings import Timings
 
-FALSE_ALARM_CHANCE = 0.0035  # for one job of one pull request, shared out among its items
+FALSE_ALARM_CHANCE = 0.002  # for one job of one pull request, shared out among its items
 FULL_SHARE_SECONDS = 10.0  # a quicker item gets less of it, and so needs more evidence
 FULL_SHARE_RATIO = 1.5  # and so does a smaller change
 IN_COMPANY_CHANCE = 0.1  # an item that is no more unusual than this gains nothing from others that are slow too

@@ -14,7 +14,7 @@ from dashboard.analysis.timings import Timings
 
 # One runner can be this much slower than usual, however quiet the history. Each further runner divides both limits.
 LONE_RUNNER_RATIO = 1.6
-LONE_RUNNER_SPREADS = 4.0  # times the distance from typical that nine runners in ten stay within
+LONE_RUNNER_SPREADS = 4.5  # times the distance from typical that nine runners in ten stay within
 EXPLAINED_SCORE = 3.5  # when a version or the runner's label changed too
 KNOWN_RUNNERS = 5
 

@@ -19,11 +19,11 @@ _RAMPS = [
 _SHAPES = np.array([_STEP, *_RAMPS]).T
 
 
-def ramp_fits_better(values: Floats, known: Mask) -> Mask:
+def ramp_fits_better(values: Floats, known: Mask, leeway: Floats) -> Mask:
     """Cuts × OFFSETS, in deviations. A ramp is level, then climbs evenly across the cut, then is level again."""
     counts = known.sum(axis=1, keepdims=True)
     centred = known * (values - (values * known).sum(axis=1, keepdims=True) / counts)
     spread = known @ _SHAPES**2 - (known @ _SHAPES) ** 2 / counts
     explained = (centred @ _SHAPES) ** 2 / spread
-    better: Mask = explained[:, 1:].max(axis=1) > explained[:, 0] + MARGIN
+    better: Mask = explained[:, 1:].max(axis=1) > explained[:, 0] + MARGIN + leeway
     return better

@@ -19,6 +19,7 @@ SHORT_STRETCH = 12  # a shorter level must also be too long for a streak of the 
 STREAK_CHANCE = 1e-5
 HINTED_STREAK_CHANCE = 1e-3
 RAMP_MARGIN = 2.0  # a straight line that fits better by this many squared deviations makes it creep, not a step
+HINTED_RAMP_MARGIN = 12.0  # and this many more where the environment changed
 LEAST_BEFORE = 3
 CHUNK_CELLS = 400_000
 
@@ -155,7 +156,7 @@ def _prune(packed: Packed, cuts: Mask, noise: Floats, search: _Search) -> Steps:
     active, parts = np.flatnonzero(cuts.any(axis=0)), []
     while len(active):
         fit = _Fit(packed.take(active), cuts[:, active], noise[active])
-        steps = fit.steps()
+        steps = fit.steps(search)
         steps.column = active[steps.column]
         weakest = _weakest_failing(steps.column, fit.merit(search))
         failed = steps.column[weakest]
@@ -215,14 +216,14 @@ class _Fit:
         medians: Floats = (ordered[low] + ordered[high]) / 2
         return medians
 
-    def steps(self) -> Steps:
+    def steps(self, search: _Search) -> Steps:
         rows, column = self.packed.rows, self.column
         last = rows[self.position + self.lengths[self.new] - 1, column]
         since, first = rows[self.opening[self.old], column], rows[self.position, column]
         levels = self.levels[self.old], self.levels[self.new]
-        return Steps(
-            column, since, first, last + 1, *levels, self.noise[column], self._along_a_line() | self._along_a_ramp()
-        )
+        leeway = HINTED_RAMP_MARGIN * search.hinted(rows)[self.position, column]
+        gradual = self._along_a_line(leeway) | self._along_a_ramp(leeway)
+        return Steps(column, since, first, last + 1, *levels, self.noise[column], gradual)
 
     def merit(self, search: _Search) -> Floats:
         """1 or more for a cut that stands. Among those that fail, less is weaker."""
@@ -260,7 +261,7 @@ class _Fit:
         streak: Mask = (high < min_runs) | ((length < SHORT_STRETCH) & (likelihood > chance))
         return streak
 
-    def _along_a_line(self) -> Mask:
+    def _along_a_line(self, leeway: Floats) -> Mask:
         """Whether one straight line through both stretches fits better than their two levels."""
         centred = np.arange(len(self.values)) - self._each(self.starts + (self.lengths - 1) / 2)
         tilt = self._sum(centred * self.clipped)
@@ -268,12 +269,12 @@ class _Fit:
         covariance = tilt[self.old] + tilt[self.new] + self.size * old * new / 2
         by_line = covariance**2 / (((old + new) ** 3 - old - new) / 12)
         by_step = self.size**2 * old * new / (old + new)
-        gradual: Mask = by_line > by_step + RAMP_MARGIN * self.noise[self.column] ** 2
+        gradual: Mask = by_line > by_step + (RAMP_MARGIN + leeway) * self.noise[self.column] ** 2
         return gradual
 
-    def _along_a_ramp(self) -> Mask:
+    def _along_a_ramp(self, leeway: Floats) -> Mask:
         old, new, noise = self.old[:, None], self.new[:, None], self.neighbour_noise[self.column, None]
         known = (-self.lengths[old] <= ramps.OFFSETS) & (self.lengths[new] > ramps.OFFSETS)
         middle, reach = (self.levels[old] + self.levels[new]) / 2, np.abs(self.size[:, None]) / 2 + 2 * noise
         values = self.values.take(self.starts[new] + ramps.OFFSETS, mode="clip") - middle
-        return ramps.ramp_fits_better(np.clip(values, -reach, reach) / noise, known)
+        return ramps.ramp_fits_better(np.clip(values, -reach, reach) / noise, known, leeway)

@@ -105,7 +105,7 @@ def _mark_setup_steps(history: History, columns: Ints, warmth: Warmth) -> None:
 def _infer(history: History, seconds: Matrix, columns: Ints, lost: Mask, common: Floats | None, warmth: Warmth) -> None:
     """Runs without the cache show how much it helps each item; in other runs, a time that high is a rebuild."""
     job, logs = history.job[:, columns], log_seconds(seconds[:, columns])
-    unrecorded = _cold_without_records(history, logs, job, lost)
+    unrecorded = _cold_without_records(history, logs, job, lost) | _cold_though_restored(history, logs, job, lost)
     warmth.cold_jobs |= unrecorded
     without = by_item(lost | unrecorded, job)
     helped = _helped(history, logs, without)
@@ -148,6 +148,21 @@ def _cold_without_records(history: History, logs: Floats, job: Ints, lost: Mask)
     if leading := int(bare.any(axis=1).argmin()):
         cold[:leading] = np.median(ratio[:leading][-2 * WARM_REACH :]) >= HELPED_RATIO
     return bare & cold[:, None]
+
+
+def _cold_though_restored(history: History, logs: Floats, job: Ints, lost: Mask) -> Mask:
+    """Jobs whose cache was restored, but stale: the items that it helps most all took as long as they do without."""
+    without = by_item(lost, job)
+    if not without.any():
+        return np.zeros_like(lost)
+    cold = robust.median(np.where(without, logs, NAN))
+    gap = cold - robust.lowest(robust.running_median(np.where(without, NAN, logs), WARM_REACH))
+    telling = ~np.isnan(logs) & (gap >= np.log(JUMP_RATIO))
+    as_cold = telling & (logs >= cold - np.minimum(gap / 4, np.log(REBUILT_TOLERANCE)))
+    restored = history.job_table(cache_facts.was_restored) == 1
+    counts = telling.sum(axis=1, keepdims=True)
+    stale: Mask = restored & (counts >= SEVERAL_ITEMS) & (as_cold.sum(axis=1, keepdims=True) >= COLD_JOB_SHARE * counts)
+    return stale
 
 
 def _helped(history: History, logs: Floats, without: Mask) -> Mask:

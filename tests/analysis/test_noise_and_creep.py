@@ -65,3 +65,10 @@ def test_a_regression_stays_open_in_a_window_that_has_its_test_only_where_it_mov
 def test_a_cold_run_says_whether_its_cache_was_restored(caches, reason):
     [event] = judged([*map(compiled, range(8)), compiled(8, TESTS, caches=caches)])
     assert reason in event.summary
+
+
+@pytest.mark.parametrize("end", [13, 20, None])
+def test_a_stale_cache_is_a_miss_even_without_counters(end):
+    stale = (0, *range(12, end or 26))
+    runs = (compiled(i, TESTS if i in stale else (), counters=False, caches=restored(i > 0)) for i in range(26))
+    assert told(judged(runs)) == [("cache-miss", "cache", 12, end)]
