@@ -68,6 +68,10 @@ class Series:
     def has_cold(self) -> bool:
         return any(reading.cold for reading in self.readings)
 
+    @property
+    def uses_cache(self) -> bool:
+        return self.measures("cache_hits") or self.measures("cache_misses")
+
     def measures(self, field: str) -> bool:
         return any(getattr(reading, field) is not None for reading in self.readings)
 

@@ -37,5 +37,6 @@ def test_a_test_shows_its_cold_and_warm_compiles(visitor):
     assert {"Cold", "2.9 s"} <= set(cold)
     assert "83 ms" in warm
     assert "Cold" not in warm
+    assert (cold[-2:], warm[-2:]) == (["0", "2"], ["2", "0"])
     runs = visitor.csv(page.link("CSV"))
     assert [(float(run["cache_hits"]), float(run["cache_misses"])) for run in runs] == [(0, 2), (2, 0)]
