@@ -131,9 +131,7 @@ def _store(upload: Upload, results: Results) -> Job:
 
 
 def _finish(upload: Upload, state: UploadState, warnings: list[str], job: Job | None = None) -> None:
-    now, uploads = timezone.now(), upload.repository.uploads
     with transaction.atomic():
-        unfinished = uploads.filter(pk=upload.pk, finished_at=None)
-        unfinished.update(state=state, finished_at=now, job=job, warnings=upload.warnings + warnings)
+        unfinished = Upload.objects.filter(pk=upload.pk, finished_at=None)
+        unfinished.update(state=state, finished_at=timezone.now(), job=job, warnings=upload.warnings + warnings)
         upload.parts.all().delete()
-    uploads.filter(received_at__lt=now - timedelta(days=KEPT_DAYS), finished_at__lt=now - timedelta(days=1)).delete()

@@ -21,7 +21,7 @@ class RepositoryQuerySet(models.QuerySet["Repository"]):
             return self.filter(private=False)
         if getattr(user, "is_superuser", False):
             return self.all()
-        granted = Repository.groups.through.objects.filter(group__user=user).values("repository_id")
+        granted = Repository.groups.through.objects.filter(group__user=user.pk).values("repository_id")
         return self.filter(models.Q(private=False) | models.Q(pk__in=granted))
 
     def named(self, name: str) -> Repository:

@@ -99,7 +99,7 @@ def _to_planes(values: npt.NDArray[Any]) -> bytes:
 
 
 def _from_planes(planes: npt.NDArray[np.uint8]) -> npt.NDArray[np.int64]:
-    values = planes[-1].astype(np.int64)
+    values: npt.NDArray[np.int64] = planes[-1].astype(np.int64)
     for plane in planes[-2::-1]:
         values <<= 8
         values |= plane

@@ -95,6 +95,8 @@ def _existing(
     if record.workflow in namesakes:
         return namesakes[record.workflow]
     if record.run is None:
+        if record.started is None:
+            return None
         # The export of a job that was given no start shows the time at which it was stored.
         undated = _key(record, facts, with_start=False)
         return runs.filter(key=undated, workflow=record.workflow, started=record.started).first()
