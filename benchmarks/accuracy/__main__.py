@@ -18,7 +18,7 @@ def main() -> None:
     try:
         _print_outside(options.series, options.shuffles)
     except ModuleNotFoundError as error:
-        parser.error(f"{error.name} is missing: install the `benchmarks` dependency group")
+        parser.error(f"{error.name} is missing: docs/method.md says how to install the peers")
     except (OSError, ValueError) as error:
         parser.error(f"{options.series}: {error}")
 

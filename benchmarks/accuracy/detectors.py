@@ -1,6 +1,6 @@
 """This analysis and two peers behind one signature: runs × series of seconds in, each series' steps out.
 
-The peers are in the `benchmarks` dependency group. They get the same floor of 10% as the analysis does.
+The peers get the same floor of 10% as the analysis does.
 """
 
 from collections.abc import Callable
