@@ -12,6 +12,7 @@ Ints = npt.NDArray[np.signedinteger[Any]]
 MAD_TO_DEVIATION = 1.4826
 CLIP_DEVIATIONS = 3.0
 NAN = np.float32("nan")
+_CELLS_IN_CACHE = 16_000
 
 
 def count(values: Floats) -> Ints:
@@ -125,16 +126,46 @@ class Packed:
 
 def running_median(values: Floats, reach: int) -> Floats:
     """Over each value and `reach` others on either side; it keeps a step's edge. Gaps take the median before them."""
+    gaps = np.isnan(values)
+    measured = ~gaps.all(axis=1)
+    rows = np.flatnonzero(measured)
+    if len(rows) <= 2 * reach + 1:
+        return _running_median_over_gaps(values, reach)
+    # Most gaps are whole points, which every column can skip alike.
+    window = np.clip(np.cumsum(measured) - 1 - reach, 0, len(rows) - 2 * reach - 1)
+    medians = _window_medians(values[rows], reach)[window]
+    if len(uneven := np.flatnonzero(gaps[rows].any(axis=0))):
+        medians[:, uneven] = _running_median_over_gaps(values[:, uneven], reach)
+    return medians
+
+
+def _running_median_over_gaps(values: Floats, reach: int) -> Floats:
     packed = Packed.of(values)
     width = 2 * reach + 1
     positions = np.arange(len(packed.values))[:, None]
     if len(positions) <= width:
         return np.broadcast_to(median(values), values.shape)
-    windows = np.lib.stride_tricks.sliding_window_view(packed.values, width, axis=0)
-    medians = np.sort(windows, axis=-1)[..., reach]
+    medians = _window_medians(packed.values, reach)
     centred = np.take_along_axis(medians, np.clip(positions - reach, 0, np.maximum(packed.counts - width, 0)), 0)
     if (short := packed.counts < width).any():
         centred[:, short] = median(packed.values[:, short])
     spread = np.full(values.shape, NAN)
     np.put_along_axis(spread, packed.rows, np.where(positions < packed.counts, centred, NAN), 0)
     return carry(spread)
+
+
+def _window_medians(values: Floats, reach: int) -> Floats:
+    """Of each 2 × reach + 1 rows in turn. Comparing whole rows is several times faster than sorting each window."""
+    windows = len(values) - 2 * reach
+    medians = np.empty((windows, values.shape[1]), values.dtype)
+    step = max(_CELLS_IN_CACHE // len(values), 1)
+    for first in range(0, values.shape[1], step):
+        part = np.ascontiguousarray(values[:, first : first + step])
+        lowest: list[Floats] = []  # in order, up to the median
+        for shift in range(2 * reach + 1):
+            rising = part[shift : shift + windows]
+            for rank, held in enumerate(lowest):
+                lowest[rank], rising = np.minimum(held, rising), np.maximum(held, rising)
+            lowest = [*lowest, rising][: reach + 1]
+        medians[:, first : first + step] = lowest[reach]
+    return medians
