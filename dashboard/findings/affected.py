@@ -30,12 +30,12 @@ def widen(stream: Stream, lag: Lag) -> None:
         lag.pulls |= parents
 
 
-def oldest_first(stream: Stream, pulls: set[int]) -> list[int]:
+def newest_first(stream: Stream, pulls: set[int]) -> list[int]:
     if len(pulls) < 2:
         return list(pulls)
     rows = runs_of(stream).filter(role=Role.PULL).order_by().values_list("pull").annotate(Max("position"))
     latest = dict(rows)
-    return sorted(pulls, key=lambda pull: (latest.get(pull, BEGINNING), pull))
+    return sorted(pulls, key=lambda pull: (latest.get(pull, BEGINNING), pull), reverse=True)
 
 
 def elsewhere(stream: Stream, lag: Lag) -> list[PullComparison]:

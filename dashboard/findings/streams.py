@@ -1,5 +1,6 @@
 """Brings one stream's findings and comparisons up to date with its stored jobs."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from dashboard.findings import affected, branches, drift
@@ -25,7 +26,7 @@ def _catch_up(stream: Stream, lag: Lag) -> None:
     context = load_context(stream.repository)
     affected.widen(stream, lag)
     pulls = PullJudge(stream, context)
-    for number in affected.oldest_first(stream, lag.pulls):
+    for number in _with_newcomers(stream, affected.newest_first(stream, lag.pulls), max(lag.change_ids)):
         pulls.judge(number)
     del pulls  # it holds a window's measurements
     for branch, behind in lag.branches.items():
@@ -38,3 +39,14 @@ def _catch_up(stream: Stream, lag: Lag) -> None:
                 request_analysis(stream.repository, comparison.stream_id, live=True)
         for first in range(0, len(lag.change_ids), _IDS_PER_QUERY):
             Change.objects.filter(pk__in=lag.change_ids[first : first + _IDS_PER_QUERY]).delete()
+
+
+def _with_newcomers(stream: Stream, pulls: list[int], last_change: int) -> Iterator[int]:
+    """A backfill may bring hundreds. One whose run finishes meanwhile is slipped in, so its comment need not wait."""
+    for position, number in enumerate(pulls):
+        if position:
+            news = Change.objects.filter(job_name__stream=stream, pk__gt=last_change, live=True)
+            newcomers = dict(news.values_list("pk", "pull"))
+            last_change = max(newcomers, default=last_change)
+            yield from filter(None, set(newcomers.values()))
+        yield number

@@ -4,8 +4,10 @@ import pytest
 
 from dashboard.findings.scheduling import reanalyse
 from dashboard.models import Finding, Pin, PullComparison
+from dashboard.signals import pull_judged
 from ingest.models import PullRequest
-from ingest.store import store_commits
+from ingest.records import as_job_record
+from ingest.store import Source, store_commits, store_job
 from ingest.work import settle
 from tests.support.builders import REPO, TESTS, job, load, pull_job, sha, slowed
 
@@ -80,6 +82,20 @@ def test_the_latest_push_counts_even_if_an_older_one_is_run_again(command):
     assert [f["pull"] for f in command("findings", REPO, "--json")] == [1]
     load([pull_job(1, 19, push=1), pull_job(1, 19, SLOW, attempt=2, started=late(50))])
     assert (outcome(1)[0], command("findings", REPO, "--json")) == ("neutral", [])
+
+
+def test_a_new_run_is_judged_in_the_midst_of_a_backfill():
+    repository, judged = load(main()), []
+
+    def note(pull, **_):
+        judged.append(pull)
+        if len(judged) == 1:
+            store_job(repository, as_job_record(pull_job(99, 19)), Source.DIRECT)
+
+    pull_judged.connect(note)
+    load(pull_job(number, 10 + number) for number in (1, 2, 3))
+    pull_judged.disconnect(note)
+    assert judged[:4] == [3, 99, 2, 1]
 
 
 def test_closing_a_pull_request_closes_its_findings():
