@@ -45,10 +45,6 @@ def judge_branch(history: History, context: Context) -> list[Event]:
     return sorted(events, key=lambda event: (event.first, event.type, event.summary))
 
 
-def find_end(event: Event, history: History, context: Context) -> int | None:
-    return find_ends([event], history, context)[0]
-
-
 def find_ends(events: list[Event], history: History, context: Context) -> list[int | None]:
     """For events that began before this window: the first point at which each is over."""
     if not history.points:

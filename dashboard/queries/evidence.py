@@ -65,10 +65,7 @@ class Evidence:
     @cached_property
     def changes(self) -> list[tuple[str, str, str]]:
         """What differed in the environment: name, old value and new."""
-        evidence = self.finding.evidence
-        moved = [(name, old, new) for name, (old, new) in evidence.get("environment", {}).items()]
-        # A cache key's changed parts are pairs, and are shown in the keys themselves.
-        return moved + [tuple(change) for change in evidence.get("changes", []) if len(change) == 3]
+        return [(name, old, new) for name, (old, new) in self.finding.evidence.get("environment", {}).items()]
 
     @property
     def keys(self) -> tuple[list[Span], list[Span]] | None:

@@ -110,16 +110,14 @@ class ItemTable:
 
     def places(self, kind: str) -> list[Place]:
         """Where the time of the items that still run goes, the most first."""
+        import pandas as pd  # here, since it would add a quarter of a second to every start
+
         names, codes = self._places
         wanted = (self.kinds == KINDS.index(kind)) & self.current
-        seconds = np.bincount(codes[wanted], np.nan_to_num(self.figures["typical"][wanted]), len(names))
-        counts, total = np.bincount(codes[wanted], minlength=len(names)), seconds.sum()
-        found = [
-            Place(name, count, spent, spent / total)
-            for name, count, spent in zip(names, counts.tolist(), seconds.tolist(), strict=True)
-            if spent
-        ]
-        return sorted(found, key=lambda place: -place.seconds)
+        where = pd.Categorical.from_codes(codes[wanted], pd.Index(list(names), dtype=object))
+        totals = pd.Series(self.figures["typical"][wanted], dtype=float).groupby(where).agg(["size", "sum"])
+        totals = totals[totals["sum"] > 0].sort_values("sum", ascending=False, kind="stable")
+        return [Place(*row) for row in totals.assign(share=totals["sum"] / totals["sum"].sum()).itertuples()]
 
     @cached_property
     def _places(self) -> tuple[dict[str, int], Ints]:

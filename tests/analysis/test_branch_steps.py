@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from dashboard.analysis.branch import find_end
+from dashboard.analysis.branch import find_ends
 from dashboard.analysis.context import Context, Thresholds
 from ingest.results import Measurement
 from tests.analysis.small_streams import Stream, job, names, sha
@@ -77,8 +77,8 @@ def test_a_regression_half_undone_stays_open():
 def test_an_end_is_found_in_a_window_that_lacks_the_start():
     stream = Stream.of(run(index, scaled(test_05=2 if 10 <= index < 50 else 1)) for index in range(60))
     [event] = judged(stream)
-    assert find_end(event, stream.history(30), Context()) == 20
-    assert find_end(event, stream.history(30).take_points(range(15)), Context()) is None
+    assert find_ends([event], stream.history(30), Context()) == [20]
+    assert find_ends([event], stream.history(30).take_points(range(15)), Context()) == [None]
 
 
 def test_deleting_the_slow_test_closes_its_regression():

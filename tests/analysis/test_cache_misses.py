@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.analysis.branch import find_end
+from dashboard.analysis.branch import find_ends
 from dashboard.analysis.context import Context
 from ingest.results import Cache
 from tests.analysis.small_streams import Stream, build, jitter, job, names
@@ -115,4 +115,4 @@ def test_a_run_that_died_early_does_not_split_a_miss():
 def test_the_return_is_found_in_a_later_window():
     stream = Stream.of(cold_at(range(10, 40), 45))
     [event] = judged(stream)
-    assert find_end(event, stream.history(25), Context()) == 15
+    assert find_ends([event], stream.history(25), Context()) == [15]
