@@ -133,7 +133,7 @@ def running_median(values: Floats, reach: int) -> Floats:
         return _running_median_over_gaps(values, reach)
     # Most gaps are whole points, which every column can skip alike.
     window = np.clip(np.cumsum(measured) - 1 - reach, 0, len(rows) - 2 * reach - 1)
-    medians = _window_medians(values[rows], reach)[window]
+    medians: Floats = _window_medians(values[rows], reach)[window]
     if len(uneven := np.flatnonzero(gaps[rows].any(axis=0))):
         medians[:, uneven] = _running_median_over_gaps(values[:, uneven], reach)
     return medians

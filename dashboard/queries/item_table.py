@@ -114,7 +114,7 @@ class ItemTable:
 
         names, codes = self._places
         wanted = (self.kinds == KINDS.index(kind)) & self.current
-        where = pd.Categorical.from_codes(codes[wanted], pd.Index(list(names), dtype=object))
+        where = pd.Series(pd.Categorical.from_codes(codes[wanted], pd.Index(list(names), dtype=object)))
         totals = pd.Series(self.figures["typical"][wanted], dtype=float).groupby(where).agg(["size", "sum"])
         totals = totals[totals["sum"] > 0].sort_values("sum", ascending=False, kind="stable")
         return [Place(*row) for row in totals.assign(share=totals["sum"] / totals["sum"].sum()).itertuples()]

@@ -56,6 +56,7 @@ class Product:
         self.folder = folder
         self.command = [sys.executable, "-m", "compilewatch"]
         self.env = os.environ | {"COMPILEWATCH_HOME": str(folder / "home"), "DATABASE_URL": "", "REDIS_URL": ""} | env
+        self.env.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)  # the browser fixture sets it, for this process alone
 
     def run(self, *arguments, status=0, stdin=""):
         command = [*self.command, *map(str, arguments)]
