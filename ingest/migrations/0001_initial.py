@@ -331,7 +331,10 @@ class Migration(migrations.Migration):
                 (
                     "job_name",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="jobs", to="ingest.jobname"
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="jobs",
+                        to="ingest.jobname",
                     ),
                 ),
                 (
@@ -738,6 +741,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="run",
             constraint=models.UniqueConstraint(fields=("repository", "key", "workflow", "attempt"), name="run_key"),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(fields=["job_name", "started"], name="job_by_name"),
         ),
         migrations.AddConstraint(
             model_name="job",
