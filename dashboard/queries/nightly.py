@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from django.db.models import Exists, OuterRef
 
 from dashboard.analysis import robust
 from dashboard.analysis.history import FAILING_CODES
@@ -137,7 +138,10 @@ class Version:
 def benchmark_jobs(scope: Scope) -> dict[str, list[Listed]]:
     """By workflow, the period's jobs that measured models, oldest first. Runs on demand are among them."""
     runs = scope.repository.runs.filter(branch=scope.branch, pull=None, fork=False, position__gte=scope.since)
-    jobs = Job.objects.filter(run__in=runs, counts__has_key="model", thinned=False).order_by("run__position")
+    latest = Job.objects.filter(job_name=OuterRef(OuterRef("pk"))).order_by("-started").values("pk")[:MOST_NIGHTS]
+    names = scope.repository.job_names.filter(Exists(Job.objects.filter(pk__in=latest, counts__has_key="model")))
+    jobs = Job.objects.filter(job_name__in=names, counts__has_key="model", thinned=False)
+    jobs = jobs.filter(Exists(runs.filter(pk=OuterRef("run_id")))).order_by("run__position")
     found = defaultdict(list)
     for workflow, night, run, pk in jobs.values_list("run__workflow", "run__key", "run_id", "pk"):
         found[workflow].append(Listed(night, run, pk))

@@ -15,6 +15,7 @@ from ingest.models import Job, Repository, Run, SeenRun, Stream, Upload
 from ingest.results import KINDS
 from ingest.store import Source
 
+ENDED_WELL = ("success", "")
 RECENT_RUNS = 100
 RECENT_UPLOADS = 50
 WARNED_JOBS = 300
@@ -105,11 +106,14 @@ class Note:
 
 
 def coverage(repository: Repository) -> list[Coverage]:
-    own = Job.objects.filter(job_name__stream=OuterRef("pk")).order_by("-started", "-pk").values("pk")
-    good = own.filter(conclusion__in=["success", ""])
-    latest = repository.streams.annotate(job=Coalesce(Subquery(good[:1]), Subquery(own[:1])))
+    """Each stream's latest job that ended well, or else its latest."""
+    own = Job.objects.filter(job_name=OuterRef("pk")).order_by("-started").values("pk")
+    good = own.filter(conclusion__in=ENDED_WELL)
+    latest = repository.job_names.annotate(job=Coalesce(Subquery(good[:1]), Subquery(own[:1])))
     jobs = with_names(Job.objects.filter(pk__in=latest.values("job")))
-    return [Coverage(job.job_name.stream, job) for job in jobs.order_by("job_name__workflow", "job_name__stream__name")]
+    ranked = sorted(jobs, key=lambda job: (job.conclusion in ENDED_WELL, job.started, job.pk))
+    by_stream = {job.job_name.stream_id: Coverage(job.job_name.stream, job) for job in ranked}
+    return sorted(by_stream.values(), key=lambda row: (row.stream.workflow, row.stream.name))
 
 
 def left_out(repository: Repository) -> tuple[list[Note], list[Note]]:

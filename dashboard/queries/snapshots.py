@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 
 from dashboard.analysis.history import History, build_history
 from dashboard.loading import point_of
 from ingest.catalogue import Ids
-from ingest.models import Job, Repository, Run, Stream
+from ingest.models import Job, JobName, Repository, Run, Stream
 from ingest.models.runs import RUN_ORDER
 from ingest.store import load_catalogue, read_columns
 
@@ -40,7 +40,8 @@ class Snapshot:
 
 
 def with_names(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    return jobs.select_related("run", "job_name__stream").defer("job_name__signature", "run__skipped", "run__warnings")
+    names = Prefetch("job_name", JobName.objects.select_related("stream").defer("signature"))  # few, for many jobs
+    return jobs.select_related("run").prefetch_related(names).defer("run__skipped", "run__warnings")
 
 
 def latest_jobs(jobs: QuerySet[Job], limit: int) -> tuple[list[Job], bool]:

@@ -111,7 +111,7 @@ class Job(models.Model):
     """Its measurements are in `Block`s; the totals here let pages draw trends without reading those."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="jobs", db_index=False)
-    job_name = models.ForeignKey(JobName, models.CASCADE, related_name="jobs")
+    job_name = models.ForeignKey(JobName, models.CASCADE, related_name="jobs", db_index=False)
     github_id = models.BigIntegerField(default=0, help_text="Separates namesakes; 0 when unknown.")
     started = models.DateTimeField()
     seconds = models.FloatField(null=True, blank=True)
@@ -130,6 +130,7 @@ class Job(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "job_name", "github_id"], name="job_key")]
+        indexes = [models.Index(fields=["job_name", "started"], name="job_by_name")]
 
     def __str__(self) -> str:
         return self.name
