@@ -192,6 +192,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("sha", models.CharField(max_length=64)),
                 ("parents", models.JSONField(blank=True, default=list)),
+                ("first_parent", models.CharField(blank=True, editable=False, max_length=64)),
                 ("message", models.CharField(blank=True, max_length=300)),
                 (
                     "repository",
@@ -279,6 +280,12 @@ class Migration(migrations.Migration):
                 (
                     "position",
                     models.DateTimeField(help_text="Sorts runs: the first start, or later if an ancestor ran later."),
+                ),
+                (
+                    "placed",
+                    models.BooleanField(
+                        default=False, editable=False, help_text="Its position has been set by ancestry."
+                    ),
                 ),
                 ("warnings", models.JSONField(blank=True, default=list, help_text="Faults that belong to no one job.")),
                 (
@@ -714,6 +721,10 @@ class Migration(migrations.Migration):
             model_name="etag",
             constraint=models.UniqueConstraint(fields=("repository", "subject"), name="etag_subject"),
         ),
+        migrations.AddIndex(
+            model_name="commit",
+            index=models.Index(fields=["repository", "first_parent"], name="commit_by_parent"),
+        ),
         migrations.AddConstraint(
             model_name="commit",
             constraint=models.UniqueConstraint(fields=("repository", "sha"), name="commit_sha"),
@@ -737,6 +748,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["repository", "sha"], name="run_by_sha"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(condition=models.Q(("placed", False)), fields=["repository"], name="run_to_place"),
         ),
         migrations.AddConstraint(
             model_name="run",
