@@ -1,8 +1,9 @@
 """Reads a stream's stored runs into the `History` and `Context` that analysis takes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
 
 from dashboard.analysis.context import Context, StoredCache
@@ -13,6 +14,8 @@ from ingest.columns import Columns
 from ingest.models import CacheUsage, Job, Repository, Role, Run, Stream
 from ingest.models.runs import RUN_ORDER
 from ingest.store import each_columns, load_catalogue
+
+KEPT_MEASUREMENTS = 4_000_000  # more are read again when needed, which leaves the memory to the analysis
 
 
 def runs_of(*streams: Stream) -> QuerySet[Run]:
@@ -40,10 +43,12 @@ class HistoryReader:
         if unread := [run for run in runs if run.pk not in self._read]:
             jobs = _jobs_by_run(self._stream_ids, unread)
             ids = [job.pk for run in unread for job in jobs[run.pk]]
-            columns = {pk: read.narrowed() for pk, read in each_columns(ids, self._labels)}
+            columns = dict(_compact(each_columns(ids, self._labels)))
             for run in unread:
                 self._read[run.pk] = point_of(run, jobs[run.pk]), [columns[job.pk] for job in jobs[run.pk]]
         read = [self._read[run.pk] for run in runs]
+        if sum(len(columns) for _, measured in read for columns in measured) > KEPT_MEASUREMENTS:
+            self._read = {}
         catalogue = load_catalogue(self._stream.repository)
         return build_history([point for point, _ in read], [measured for _, measured in read], catalogue)
 
@@ -64,6 +69,17 @@ def load_context(repository: Repository) -> Context:
         cache_used_bytes=usage.used_bytes if usage else None,
         cache_limit_bytes=usage.limit_bytes if usage else None,
     )
+
+
+def _compact(read: Iterable[tuple[int, Columns]]) -> Iterator[tuple[int, Columns]]:
+    """Jobs that ran the same items share one list of them."""
+    seen: dict[int, Ids] = {}
+    for job_id, wide in read:
+        columns = wide.narrowed()
+        if len(columns) in seen and np.array_equal(seen[len(columns)], columns.labels):
+            columns.labels = seen[len(columns)]
+        seen[len(columns)] = columns.labels
+        yield job_id, columns
 
 
 def _jobs_by_run(stream_ids: list[int], runs: Sequence[Run]) -> dict[int, list[Job]]:

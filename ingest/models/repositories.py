@@ -87,10 +87,12 @@ class Commit(models.Model):
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="commits", db_index=False)
     sha = models.CharField(max_length=64)
     parents = models.JSONField(default=list, blank=True)
+    first_parent = models.CharField(max_length=64, blank=True, editable=False)
     message = models.CharField(max_length=300, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["repository", "sha"], name="commit_sha")]
+        indexes = [models.Index(fields=["repository", "first_parent"], name="commit_by_parent")]
 
     def __str__(self) -> str:
         return self.sha[:7]

@@ -84,6 +84,7 @@ class Run(models.Model):
     started = models.DateTimeField(help_text="When this attempt's first job started.")
     first_started = models.DateTimeField(help_text="The same for the first attempt.")
     position = models.DateTimeField(help_text="Sorts runs: the first start, or later if an ancestor ran later.")
+    placed = models.BooleanField(default=False, editable=False, help_text="Its position has been set by ancestry.")
     warnings = models.JSONField(default=list, blank=True, help_text="Faults that belong to no one job.")
     skipped = models.JSONField(default=list, blank=True, help_text="What filters left out: kind, name and reason.")
 
@@ -94,6 +95,7 @@ class Run(models.Model):
             models.Index(fields=["repository", "position"], name="run_by_position"),
             models.Index(fields=["repository", "pull"], name="run_by_pull"),
             models.Index(fields=["repository", "sha"], name="run_by_sha"),
+            models.Index(fields=["repository"], condition=models.Q(placed=False), name="run_to_place"),
         ]
 
     def __str__(self) -> str:

@@ -49,7 +49,8 @@ def refresh_start(run: Run) -> None:
     for attempt in attempts.exclude(first_started=first):
         mark_run_changed(attempt)
         attempt.first_started = attempt.position = first
-        attempt.save(update_fields=["first_started", "position"])
+        attempt.placed = False
+        attempt.save(update_fields=["first_started", "position", "placed"])
         mark_run_changed(attempt)
     run.refresh_from_db(fields=["first_started", "position"])
 
@@ -112,6 +113,7 @@ def _update(run: Run, facts: dict[str, Any]) -> None:
     if not changed:
         return
     mark_run_changed(run)
+    changed["placed"] = False
     for name, value in changed.items():
         setattr(run, name, value)
     run.save(update_fields=list(changed))

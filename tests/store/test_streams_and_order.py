@@ -53,6 +53,19 @@ def test_ancestry_orders_runs_before_their_start_does():
     assert [run.sha for run in branch_runs(repository.streams.get(), "main")] == [sha(index) for index in range(4)]
 
 
+def test_a_late_run_finds_its_place_in_a_history_longer_than_is_read(monkeypatch):
+    monkeypatch.setattr("ingest.ordering.REACH", 3)
+    jobs = [job(index, parents=[sha(index - 1)]) for index in range(12)]
+    load(jobs[:9] + jobs[10:])
+    repository = load([jobs[9] | {"started": job(20)["started"]}])
+    assert [run.number for run in branch_runs(repository.streams.get(), "main")] == list(range(1, 13))
+
+    load(
+        [job(12, parents=[sha(11)], started=job(40)["started"]), job(13, parents=[sha(12)], started=job(30)["started"])]
+    )
+    assert [run.number for run in branch_runs(repository.streams.get(), "main")] == list(range(1, 15))
+
+
 def test_a_late_attempt_stays_beside_its_first():
     repository = load([job(0, attempt=2, started=job(9)["started"]), job(1), job(0)])
     order = [(run.number, run.attempt) for run in branch_runs(repository.streams.get(), "main")]
