@@ -1,6 +1,7 @@
 """A repository's names, numbered so that a job stores small integers in place of text."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 import numpy as np
 import numpy.typing as npt
@@ -54,6 +55,8 @@ class Catalogue:
 
     def find(self, measurements: Sequence[Measurement]) -> Ids:
         """Each measurement's label, or -1 where it has none yet."""
+        if self._begins_with(measurements):
+            return np.arange(len(measurements))
         self._index()
         plain = {kind: self._labels.get((code, ()), {}) for kind, code in _KIND_CODES.items()}
         return np.array(
@@ -63,6 +66,7 @@ class Catalogue:
 
     def add(self, measurements: Sequence[Measurement]) -> Ids:
         """Each measurement's label, appending the ones that are new."""
+        self._index()
         labels, known = self.find(measurements), len(self)
         missing = np.flatnonzero(labels < 0)
         plain = {kind: self._labels.setdefault((code, ()), {}) for kind, code in _KIND_CODES.items()}
@@ -81,6 +85,17 @@ class Catalogue:
         if len(self) > known:
             self._link_aliases(known)
         return labels
+
+    def _begins_with(self, measurements: Sequence[Measurement]) -> bool:
+        """A suite tends to list what it listed the first time, and then a command need not index every name."""
+        count = len(measurements)
+        if not count or count > len(self) or self.names[count - 1] != measurements[-1].name or self.params:
+            return False
+        return (
+            list(map(attrgetter("name"), measurements)) == self.names[:count]
+            and bytes(map(_KIND_CODES.__getitem__, map(attrgetter("kind"), measurements))) == self.kinds[:count]
+            and not any(map(attrgetter("params"), measurements))
+        )
 
     def _index(self) -> None:
         scope, index = None, {}

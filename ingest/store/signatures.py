@@ -1,5 +1,6 @@
 import zlib
 from collections.abc import Sequence
+from operator import methodcaller
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ingest.grouping import SIGNATURE_SIZE
 
 def signature_of(item_names: Sequence[str]) -> list[int]:
     """The smallest hashes of a set of names: enough for `ingest.grouping` to estimate how far two sets overlap."""
-    hashes = np.sort(np.fromiter((zlib.crc32(name.encode("utf-8", "replace")) for name in item_names), np.int64))
+    encode = methodcaller("encode", "utf-8", "replace")
+    hashes = np.sort(np.fromiter(map(zlib.crc32, map(encode, item_names)), np.int64, len(item_names)))
     smallest: list[int] = hashes[np.diff(hashes, prepend=-1) > 0][:SIGNATURE_SIZE].tolist()
     return smallest
