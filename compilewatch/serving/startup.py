@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import shlex
 import shutil
 import socket
 import sys
@@ -53,5 +54,5 @@ def login_advice() -> str:
     if User.objects.filter(is_superuser=True).exists():
         return ""
     as_typed = {"manage.py": "python manage.py", "__main__.py": "python -m compilewatch"}
-    program = as_typed.get(Path(sys.argv[0]).name, "compilewatch")
+    program = as_typed.get(Path(sys.argv[0]).name, shlex.quote(sys.argv[0]))  # `script/serve` puts nothing on PATH
     return f"Private repositories and the admin need a login. Make the first with: {program} createsuperuser"
