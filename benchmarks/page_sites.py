@@ -43,12 +43,16 @@ class Suite:
         return replace(where, job=self.job, seconds=float(seconds.sum()) + 60, conclusion="success", results=results)
 
 
-def report(site: str, size: int) -> None:
-    """Prints each page's request times, as JSON."""
+def fill(site: str, size: int) -> None:
     repository = Repository.objects.create(name=REPO, private=False)
     for record in _history(size) if site == "history" else _large_job(size):
         store_job(repository, record, Source.WHOLE, live=False)
     settle(repository)
+
+
+def report(site: str) -> None:
+    """Prints each page's request times, as JSON."""
+    repository = Repository.objects.get()
     print(json.dumps(time_pages(repository) if site == "history" else time_table(repository)))
 
 

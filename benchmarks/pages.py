@@ -21,10 +21,11 @@ MEASUREMENTS = 50_000_000
 LEAST_MEASUREMENTS = 2_000_000  # a tenth of less has no pull request and no finding
 LARGE_JOB = 300_000
 GOAL = 2
+ROUNDS = 3
 
 
 def run(measurements: int = MEASUREMENTS, large_job: int = LARGE_JOB) -> list[Ratio]:
-    small, large = _timings("history", measurements // 10), _timings("history", measurements)
+    small, large = _timings("history", measurements // 10, measurements)
     sizes = f"at {measurements / 1e6:g} million measurements", f"at {measurements / 1e7:g} million"
     ratios = [
         Ratio(
@@ -35,18 +36,28 @@ def run(measurements: int = MEASUREMENTS, large_job: int = LARGE_JOB) -> list[Ra
         )
         for page in large
     ]
-    table = _timings("large-job", large_job)
+    [table] = _timings("large-job", large_job)
     return ratios + [Ratio(f"Job of {large_job:,} tests: {use}", ms, "ms") for use, ms in table.items()]
 
 
-def _timings(site: str, size: int) -> dict[str, float]:
-    """Milliseconds, from an installation and a process of its own."""
-    with tempfile.TemporaryDirectory() as home:
-        env = os.environ | {"COMPILEWATCH_HOME": home, "DATABASE_URL": "", "REDIS_URL": "", "COMPILEWATCH_URL": ""}
-        script = f"from benchmarks.page_sites import report; report({site!r}, {size})"
-        command = [sys.executable, "-m", "compilewatch", "shell", "--verbosity", "0", "--command", script]
-        times = json.loads(subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True).stdout)
-    return {page: 1000 * float(np.percentile(seconds, 95)) for page, seconds in times.items()}
+def _timings(site: str, *sizes: int) -> list[dict[str, float]]:
+    """Milliseconds at each size. The installations take turns, so that all meet the same load on the machine."""
+    with tempfile.TemporaryDirectory() as folder:
+        homes = [f"{folder}/{size}" for size in sizes]
+        for home, size in zip(homes, sizes, strict=True):
+            _call(home, f"fill({site!r}, {size})")
+        rounds = [[json.loads(_call(home, f"report({site!r})")) for home in homes] for _ in range(ROUNDS)]
+    return [
+        {page: 1000 * float(np.percentile([times[page] for times in own], 95)) for page in own[0]}
+        for own in zip(*rounds, strict=True)
+    ]
+
+
+def _call(home: str, call: str) -> bytes:
+    env = os.environ | {"COMPILEWATCH_HOME": home, "DATABASE_URL": "", "REDIS_URL": "", "COMPILEWATCH_URL": ""}
+    script = f"from benchmarks import page_sites; page_sites.{call}"
+    command = [sys.executable, "-m", "compilewatch", "shell", "--verbosity", "0", "--command", script]
+    return subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True).stdout
 
 
 if __name__ == "__main__":
