@@ -8,8 +8,8 @@ from benchmarks.accuracy import detectors
 from benchmarks.accuracy.matrices import as_history
 from benchmarks.harness import Ratio, best_seconds
 from dashboard.analysis.branch import judge_branch
-from dashboard.analysis.context import Context
-from dashboard.analysis.robust import Floats
+from dashboard.analysis.model.context import Context
+from dashboard.analysis.stats.robust import Floats
 
 SERIES, RUNS = 10_000, 200
 STEPPED_SHARE = 0.1

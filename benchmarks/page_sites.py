@@ -14,9 +14,9 @@ from django.utils import timezone
 from benchmarks.suites import REPO, sha
 from dashboard.queries import item_table
 from ingest.models import Repository, Role
-from ingest.records import JobRecord
-from ingest.results import ACTIONS_CACHE, Cache, Measurement, Results
-from ingest.store import Source, store_job
+from ingest.schema.records import JobRecord
+from ingest.schema.results import ACTIONS_CACHE, Cache, Measurement, Results
+from ingest.store import Origin, store_job
 from ingest.work import settle
 
 SPAN = timedelta(days=28)
@@ -46,7 +46,7 @@ class Suite:
 def fill(site: str, size: int) -> None:
     repository = Repository.objects.create(name=REPO, private=False)
     for record in _history(size) if site == "history" else _large_job(size):
-        store_job(repository, record, Source.WHOLE, live=False)
+        store_job(repository, record, Origin.WHOLE, live=False)
     settle(repository)
 
 

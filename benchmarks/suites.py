@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from ingest.results import Json
+from ingest.schema.results import Json
 
 REPO = "bench/suite"
 _START = datetime.now(UTC) - timedelta(days=20)

@@ -5,7 +5,7 @@ from django.urls import include, path
 from compilewatch.health import healthz
 from dashboard.admin.base import no_shortcut
 from dashboard.views.status import status
-from ingest.github import webhooks
+from ingest.github.discover import webhooks
 
 admin.autodiscover()
 

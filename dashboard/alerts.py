@@ -12,7 +12,7 @@ from dashboard.reports.text import NAME_LENGTH, PROSE_LENGTH, one_line
 from dashboard.signals import finding_opened
 from ingest.errors import ServiceError
 from ingest.models import Work
-from ingest.results import Json
+from ingest.schema.results import Json
 from ingest.work import Kind, PassingError, Priority, enqueue, register
 
 TIMEOUT_SECONDS = 10

@@ -12,6 +12,6 @@ class DashboardConfig(AppConfig):
         scheduling.connect()
         bot.connect()
         alerts.connect()
-        register(Kind("expire-pins", "dashboard.baselines.expire", every_seconds=60))
+        register(Kind("expire-pins", "dashboard.pins.setting.expire", every_seconds=60))
         register(Kind("prune", "dashboard.retention.prune", every_seconds=86_400))
         register(Kind("thin", "dashboard.retention.thin"))

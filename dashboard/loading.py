@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
 
-from dashboard.analysis.context import Context, StoredCache
-from dashboard.analysis.history import History, JobFacts, Point, build_history
+from dashboard.analysis.model.context import Context, StoredCache
+from dashboard.analysis.model.history import History, JobFacts, Point, build_history
 from dashboard.models import Preferences
-from ingest.catalogue import Ids
-from ingest.columns import Columns
 from ingest.models import CacheUsage, Job, Repository, Role, Run, Stream
 from ingest.models.runs import RUN_ORDER
+from ingest.schema.catalogue import Ids
+from ingest.schema.columns import Columns
 from ingest.store import each_columns, load_catalogue
 
 KEPT_MEASUREMENTS = 4_000_000  # more are read again when needed, which leaves the memory to the analysis

@@ -17,9 +17,9 @@ from django.utils import timezone
 from ingest import limits
 from ingest.models import Job, Repository, Upload, UploadPart, UploadState, Work
 from ingest.models.uploads import UPLOAD_WORK
-from ingest.records import JobRecord, as_job_record
-from ingest.results import Json, Results
-from ingest.validation import clean_json
+from ingest.schema.records import JobRecord, as_job_record
+from ingest.schema.results import Json, Results
+from ingest.schema.validation import clean_json
 from ingest.work import Priority, enqueue
 
 KEPT_DAYS = 30
@@ -123,11 +123,11 @@ def _take_turn(upload: Upload) -> bool:
 
 
 def _store(upload: Upload, results: Results) -> Job:
-    from ingest.store import Source, store_job
+    from ingest.store import Origin, store_job
 
     record = _record(upload.repository, upload.options)
     record.results = results
-    return store_job(upload.repository, record, Source.DIRECT)
+    return store_job(upload.repository, record, Origin.DIRECT)
 
 
 def _finish(upload: Upload, state: UploadState, warnings: list[str], job: Job | None = None) -> None:

@@ -9,11 +9,12 @@ import pytest
 from django.core.management import get_commands, load_command_class
 
 from compilewatch import cli, config, urls
-from dashboard.analysis.events import CAUSES, PARTS, TYPES
+from dashboard.analysis.model.events import CAUSES, PARTS, TYPES
 from dashboard.api.findings import Finding
 from dashboard.reports import Baseline, Report
-from ingest import limits, results
-from ingest.records import as_job_record
+from ingest import limits
+from ingest.schema import results
+from ingest.schema.records import as_job_record
 
 PAGE = (Path(__file__).parents[1] / "docs/reference.md").read_text("utf-8")
 COMMANDS = sorted({name for name, app in get_commands().items() if app == "compilewatch"} | cli.STANDALONE.keys())

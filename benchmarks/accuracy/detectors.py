@@ -10,9 +10,9 @@ import numpy as np
 
 from benchmarks.accuracy.matrices import as_history
 from dashboard.analysis.branch import find_changes
-from dashboard.analysis.context import Thresholds
-from dashboard.analysis.robust import Floats
-from dashboard.analysis.timings import fit_timings
+from dashboard.analysis.model.context import Thresholds
+from dashboard.analysis.stats.robust import Floats
+from dashboard.analysis.timings.fit import fit_timings
 
 Detector = Callable[[Floats], list[list[int]]]
 

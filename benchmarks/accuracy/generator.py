@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from benchmarks.accuracy.matrices import as_history
-from dashboard.analysis.history import History, JobFacts, Mask
-from dashboard.analysis.robust import Floats
-from ingest.results import ACTIONS_CACHE, Cache
+from dashboard.analysis.model.history import History, JobFacts, Mask
+from dashboard.analysis.stats.robust import Floats
+from ingest.schema.results import ACTIONS_CACHE, Cache
 
 SORTS = ("plain tests", "cached tests", "cached tests with counters", "ccache build")
 RUNS, ITEMS, PULLS = 150, 60, 20

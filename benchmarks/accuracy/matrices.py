@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from dashboard.analysis.history import History, JobFacts, Point
-from dashboard.analysis.robust import Floats
-from ingest.columns import OUTCOME_CODES
-from ingest.results import KINDS
+from dashboard.analysis.model.history import History, JobFacts, Point
+from dashboard.analysis.stats.robust import Floats
+from ingest.schema.columns import OUTCOME_CODES
+from ingest.schema.results import KINDS
 
 START = datetime(2026, 1, 5, tzinfo=UTC)
 

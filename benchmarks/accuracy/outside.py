@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.accuracy import detectors
-from dashboard.analysis.robust import Floats
+from dashboard.analysis.stats.robust import Floats
 
 STRETCH_RUNS = 100
 EDGE_RUNS = 15

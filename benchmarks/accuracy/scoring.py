@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from benchmarks.accuracy.generator import SORTS, Fault, Job
 from dashboard.analysis.branch import judge_branch
 from dashboard.analysis.compare import compare
-from dashboard.analysis.context import Context
-from dashboard.analysis.events import Event
+from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.events import Event
 
 MARGIN_RUNS = 3
 STEP_TYPES = ("regression", "improvement")

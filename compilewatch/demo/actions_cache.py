@@ -6,7 +6,7 @@ from compilewatch.demo.project import MAIN
 STEP = "Restore the compile cache"
 
 
-class ActionsCache:
+class SimulatedCache:
     def __init__(self, path: str, size_bytes: int) -> None:
         self._path = path
         self._size_bytes = size_bytes

@@ -5,7 +5,7 @@ Adding the cache helps; a new runner image changes its key; one commit and one p
 
 from datetime import datetime
 
-from compilewatch.demo.actions_cache import ActionsCache
+from compilewatch.demo.actions_cache import SimulatedCache
 from compilewatch.demo.jobs import SimulatedJob, header
 from compilewatch.demo.project import Project, Revision, digest, routine_message
 from compilewatch.demo.pytest_output import ENVIRONMENT, SimulatedTest, install, plugin_block
@@ -62,7 +62,7 @@ class _Inductor:
     """The Actions cache, and the version of each model that each of its entries holds."""
 
     def __init__(self) -> None:
-        self.cache = ActionsCache("/home/runner/work/_temp/inductor", 96 << 20)
+        self.cache = SimulatedCache("/home/runner/work/_temp/inductor", 96 << 20)
         self.contents: dict[str | None, set[str]] = {None: set()}
 
 

@@ -7,8 +7,8 @@ from io import BytesIO
 from random import Random
 
 from ingest.formats import JobReader
-from ingest.records import JobRecord
-from ingest.results import Measurement
+from ingest.schema.records import JobRecord
+from ingest.schema.results import Measurement
 
 RUNNER_NOISE = 0.045  # shared by all that one job does
 ITEM_NOISE = 0.025

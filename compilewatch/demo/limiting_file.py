@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from random import Random
 
-from compilewatch.demo.actions_cache import ActionsCache
+from compilewatch.demo.actions_cache import SimulatedCache
 from compilewatch.demo.jobs import SimulatedJob, header
 from compilewatch.demo.project import Project, Revision, digest, routine_message
 
@@ -48,7 +48,7 @@ PULLS = {
 
 def simulate(end: datetime) -> Project:
     project = Project(NAME, end, RUNS, hours_apart=16)
-    cache = ActionsCache("/home/runner/work/_temp/ccache", 310 << 20)
+    cache = SimulatedCache("/home/runner/work/_temp/ccache", 310 << 20)
     for index in range(RUNS):
         routine = (routine_message(project.random, project.random.choice(list(SOURCES))),)
         _run(project, project.commit(index, *COMMITS.get(index, routine)), cache)
@@ -57,7 +57,7 @@ def simulate(end: datetime) -> Project:
     return project
 
 
-def _run(project: Project, revision: Revision, cache: ActionsCache) -> None:
+def _run(project: Project, revision: Revision, cache: SimulatedCache) -> None:
     run = project.start_run("CI", revision)
     build = project.start_job(run, "build (linux, gcc-13)", "linux.4xlarge")
     key = f"ccache-linux-gcc13-{revision.sha}"

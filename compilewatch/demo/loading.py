@@ -7,11 +7,11 @@ from django.utils import timezone
 
 from compilewatch.demo import cold_cache, graph_break, limiting_file, nightly
 from compilewatch.demo.project import MAIN, Project
-from dashboard.analysis.cache_entries import IDLE_LIMIT
+from dashboard.analysis.detectors.caches.entries import IDLE_LIMIT
 from ingest.errors import InputError
 from ingest.limits import GIB
 from ingest.models import CacheUsage, Job, Repository
-from ingest.store import Source, store_job
+from ingest.store import Origin, store_job
 from ingest.work import settle
 
 SCENARIOS = {scenario.NAME: scenario.simulate for scenario in (cold_cache, limiting_file, nightly, graph_break)}
@@ -39,7 +39,7 @@ def _store(repository: Repository, project: Project) -> None:
     _store_caches(repository, project)
     for job in project.jobs:
         if job.identity not in stored:
-            store_job(repository, job.read(), Source.WHOLE, live=False)
+            store_job(repository, job.read(), Origin.WHOLE, live=False)
 
 
 def _store_pulls(repository: Repository, project: Project) -> None:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from compilewatch.demo.jobs import SimulatedJob, header
 from compilewatch.demo.project import Project, routine_message
-from ingest.records import JobRecord
+from ingest.schema.records import JobRecord
 
 NAME = "demo/gpu-backend"
 NIGHTS = 42

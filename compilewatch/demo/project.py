@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from random import Random
 
 from compilewatch.demo.jobs import SimulatedJob
-from ingest.records import JobRecord
+from ingest.schema.records import JobRecord
 
 MAIN = "main"
 FIRST_RUN_NUMBER = 4100

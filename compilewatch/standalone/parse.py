@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dashboard.units import MISSING, counted, duration, size
 from ingest.formats import read_paths
-from ingest.results import COUNT_FIELDS, KINDS, Cache, Json, Measurement, Results
+from ingest.schema.results import COUNT_FIELDS, KINDS, Cache, Json, Measurement, Results
 
 _JSON_BATCH = 500
 _COUNT_TITLES = dict(zip(COUNT_FIELDS, ("hits", "misses", "breaks", "recompiles"), strict=True))

@@ -11,7 +11,7 @@ from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from ingest.validation import clean_text
+from ingest.schema.validation import clean_text
 
 # An office shares one address, so an address may fail this many times as often as one name at it.
 NAMES_PER_ADDRESS = 10

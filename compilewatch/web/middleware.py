@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponseBadRequest
 from django.http.response import HttpResponseBase
 
 from compilewatch import config
-from ingest.validation import clean_text
+from ingest.schema.validation import clean_text
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 

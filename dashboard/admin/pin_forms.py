@@ -7,9 +7,9 @@ from typing import Any
 from django import forms
 from django.db.models import Prefetch, QuerySet
 
-from dashboard import baselines
 from dashboard.models import Pin
-from dashboard.pin_warnings import cache_state, has_failed, warnings_for
+from dashboard.pins import setting
+from dashboard.pins.warnings import cache_state, has_failed, warnings_for
 from dashboard.queries.choices import commit_messages
 from dashboard.units import duration
 from ingest.errors import InputError
@@ -51,7 +51,7 @@ class PinForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean_expires_at(self) -> datetime | None:
         try:
-            return self.cleaned_data["expires_at"] and baselines.as_expiry(self.cleaned_data["expires_at"])
+            return self.cleaned_data["expires_at"] and setting.as_expiry(self.cleaned_data["expires_at"])
         except InputError as error:
             raise forms.ValidationError(str(error)) from None
 

@@ -12,15 +12,15 @@ from django.urls import URLPattern, path
 from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST
 
-from dashboard import baselines
 from dashboard.admin.base import ScopedAdmin
 from dashboard.admin.pin_forms import NewPinForm, PinForm, describe, with_jobs
 from dashboard.models import Pin
-from dashboard.pin_warnings import warnings_for
+from dashboard.pins import setting
+from dashboard.pins.warnings import warnings_for
 from dashboard.queries.choices import search_runs
 from dashboard.units import counted
 from ingest.models import Repository, Role, Run
-from ingest.validation import clean_text
+from ingest.schema.validation import clean_text
 
 RUNS_A_PAGE = 30
 
@@ -96,9 +96,9 @@ class PinAdmin(ScopedAdmin):
 
     def save_model(self, request: HttpRequest, obj: Pin, form: Any, change: bool) -> None:
         if change:
-            baselines.amend(obj)
+            setting.amend(obj)
         else:
-            baselines.set_pin(obj, request.user)  # type: ignore[arg-type]
+            setting.set_pin(obj, request.user)  # type: ignore[arg-type]
 
     def get_urls(self) -> list[URLPattern]:
         lift = path("<int:pk>/lift/", self.admin_site.admin_view(self.lift_view), name="dashboard_pin_lift")
@@ -114,21 +114,21 @@ class PinAdmin(ScopedAdmin):
 
     @admin.action(description="Lift the selected pins", permissions=["change"])
     def lift_selected(self, request: HttpRequest, pins: QuerySet[Pin]) -> None:
-        lifted = baselines.lift(Pin.objects.filter(pk__in=pins), request.user)  # type: ignore[arg-type]
+        lifted = setting.lift(Pin.objects.filter(pk__in=pins), request.user)  # type: ignore[arg-type]
         self.message_user(request, f"Lifted {counted(lifted, 'pin')}. Open reports are being refreshed.")
 
     def _chosen_run(self, request: HttpRequest) -> Run | None:
         if not re.fullmatch("[0-9]{1,18}", pk := request.GET.get("run", "")):
             return None
         runs = Run.objects.filter(pk=pk, repository__in=Repository.objects.visible_to(request.user))
-        return baselines.pinnable(runs).select_related("repository").first()
+        return setting.pinnable(runs).select_related("repository").first()
 
     def _picker(self, request: HttpRequest) -> HttpResponse:
         repositories, text = Repository.objects.visible_to(request.user), clean_text(request.GET.get("q", "")).strip()
         chosen = repositories.filter(name=clean_text(request.GET.get("repository", ""))).first() or repositories.first()
         context = self.admin_site.each_context(request) | {"title": "Choose a run to pin", "opts": self.opts}
         if chosen:
-            runs = baselines.pinnable(search_runs(chosen, text))
+            runs = setting.pinnable(search_runs(chosen, text))
             runs = with_jobs(runs if text else runs.filter(role=Role.HISTORY))
             page = Paginator(runs, RUNS_A_PAGE).get_page(request.GET.get("page"))
             context |= {"repositories": repositories, "chosen": chosen, "text": text, "page": page}

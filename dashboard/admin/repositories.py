@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from dashboard.admin.base import Deletion, ScopedAdmin, deletion
-from dashboard.analysis.context import Thresholds
+from dashboard.analysis.model.context import Thresholds
 from dashboard.findings.scheduling import reanalyse
 from dashboard.models import Finding, Pin, Preferences
 from ingest.github import track

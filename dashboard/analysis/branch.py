@@ -2,27 +2,32 @@
 
 import numpy as np
 
-from dashboard.analysis import bottlenecks, cache_misses, failures, graph_breaks, robust, shards, splits
-from dashboard.analysis.broad_steps import find_broad_changes
-from dashboard.analysis.causes import diagnose
-from dashboard.analysis.changes import Change
-from dashboard.analysis.context import Context, Thresholds
-from dashboard.analysis.events import Event
-from dashboard.analysis.history import History
-from dashboard.analysis.item_steps import find_item_steps, gather
-from dashboard.analysis.lost_hits import find_lost_hits
-from dashboard.analysis.moves import follow_event, follow_moves
-from dashboard.analysis.narration import narrate
-from dashboard.analysis.recovery import find_recoveries
-from dashboard.analysis.steps import LEAST_BEFORE
-from dashboard.analysis.timings import Timings, fit_timings
+from dashboard.analysis.detectors.builds import bottlenecks, splits
+from dashboard.analysis.detectors.caches import misses
+from dashboard.analysis.detectors.failures import streaks
+from dashboard.analysis.detectors.graph_breaks import rises
+from dashboard.analysis.detectors.shards import slow_shards
+from dashboard.analysis.detectors.slowdowns.broad import find_broad_changes
+from dashboard.analysis.detectors.slowdowns.lost_hits import find_lost_hits
+from dashboard.analysis.detectors.slowdowns.narrow import find_item_steps, gather
+from dashboard.analysis.detectors.slowdowns.recovery import find_recoveries
+from dashboard.analysis.explain.causes import diagnose
+from dashboard.analysis.explain.narration import narrate
+from dashboard.analysis.model.context import Context, Thresholds
+from dashboard.analysis.model.events import Event
+from dashboard.analysis.model.history import History
+from dashboard.analysis.model.moves import follow_event, follow_moves
+from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.change_points import LEAST_BEFORE
+from dashboard.analysis.timings.changes import TimeChange
+from dashboard.analysis.timings.fit import Timings, fit_timings
 
 DETECTORS = {
-    "cache-miss": cache_misses,
-    "slow-shard": shards,
+    "cache-miss": misses,
+    "slow-shard": slow_shards,
     "bottleneck": bottlenecks,
-    "graph-breaks": graph_breaks,
-    "failure": failures,
+    "graph-breaks": rises,
+    "failure": streaks,
 }
 NEARBY_POINTS = 3
 
@@ -64,7 +69,7 @@ def _end_of(event: Event, history: History, timings: Timings, context: Context) 
     return end
 
 
-def find_changes(timings: Timings) -> list[Change]:
+def find_changes(timings: Timings) -> list[TimeChange]:
     if len(timings.starts) < LEAST_BEFORE + timings.thresholds.min_runs:
         return []
     broad, narrow = find_broad_changes(timings, find_item_steps(timings))
@@ -87,7 +92,7 @@ def _step_events(timings: Timings, others: list[Event]) -> list[Event]:
     return events
 
 
-def _told_as_cache_event(change: Change, others: list[Event]) -> bool:
+def _told_as_cache_event(change: TimeChange, others: list[Event]) -> bool:
     edges = [
         edge for event in others if event.cause == "cache" for edge in (event.first, event.end) if edge is not None
     ]

@@ -2,20 +2,21 @@
 
 import numpy as np
 
-from dashboard.analysis import robust, splits
 from dashboard.analysis.branch import DETECTORS
-from dashboard.analysis.breakdown import largest_deltas, latest_seconds, split_up, total_up
-from dashboard.analysis.causes import diagnose
-from dashboard.analysis.changes import Change
-from dashboard.analysis.context import Context
-from dashboard.analysis.events import PARTS, Comparison, Event
-from dashboard.analysis.history import History
-from dashboard.analysis.moves import follow_moves
-from dashboard.analysis.narration import narrate
-from dashboard.analysis.pull_items import HeadItems, judge_items
-from dashboard.analysis.robust import Ints
-from dashboard.analysis.surroundings import RUNNER_LABEL
-from dashboard.analysis.timings import Timings, fit_timings
+from dashboard.analysis.detectors.builds import splits
+from dashboard.analysis.explain.causes import diagnose
+from dashboard.analysis.explain.narration import narrate
+from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.environment import RUNNER_LABEL
+from dashboard.analysis.model.events import PARTS, Comparison, Event
+from dashboard.analysis.model.history import History
+from dashboard.analysis.model.moves import follow_moves
+from dashboard.analysis.pull.breakdown import largest_deltas, latest_seconds, split_up, total_up
+from dashboard.analysis.pull.items import HeadItems, judge_items
+from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.robust import Ints
+from dashboard.analysis.timings.changes import TimeChange
+from dashboard.analysis.timings.fit import Timings, fit_timings
 from dashboard.units import counted
 
 ENOUGH_RUNS = 5
@@ -59,7 +60,7 @@ def _own_events(
     found: list[tuple[str | None, Ints]] = [("code", np.flatnonzero(in_split))]
     for side in (items.took > items.expected, items.took < items.expected):
         columns = np.flatnonzero(items.moved & side & ~in_split)
-        change = Change(head - 1, head, columns, items.cold[columns], items.expected[columns], items.took[columns])
+        change = TimeChange(head - 1, head, columns, items.cold[columns], items.expected[columns], items.took[columns])
         if change.matters(timings.thresholds):
             diagnosis = diagnose(timings, change)
             found.append((diagnosis.cause, columns))
@@ -78,7 +79,9 @@ def _inherited_events(timings: Timings, head: int, items: HeadItems) -> list[Eve
     for side in (items.expected > items.older, items.expected < items.older):
         columns = np.flatnonzero(side & young)
         previous = int(timings.starts[max(run - timings.thresholds.min_runs + 1, 0)])
-        change = Change(previous, head - 1, columns, items.cold[columns], items.older[columns], items.expected[columns])
+        change = TimeChange(
+            previous, head - 1, columns, items.cold[columns], items.older[columns], items.expected[columns]
+        )
         if change.matters(timings.thresholds):
             event = narrate(timings, change, diagnose(timings, change), when="on the base branch")
             event.first, event.inherited, event.advice = head, True, ""

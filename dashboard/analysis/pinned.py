@@ -5,20 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from dashboard.analysis import robust
-from dashboard.analysis.attribution import quote
 from dashboard.analysis.branch import find_changes
-from dashboard.analysis.broad_steps import MEMBER_SHARE
-from dashboard.analysis.causes import diagnose
-from dashboard.analysis.changes import Change, in_chunks, large_enough
-from dashboard.analysis.context import Context
-from dashboard.analysis.events import Comparison, Event, ItemChange
-from dashboard.analysis.history import History, Mask
-from dashboard.analysis.moves import follow_event, follow_moves
-from dashboard.analysis.narration import narrate, size_of_change
-from dashboard.analysis.robust import Floats, Ints, Packed
-from dashboard.analysis.steps import STEP_SCORE, neighbour_noise
-from dashboard.analysis.timings import Timings, fit_timings
+from dashboard.analysis.detectors.slowdowns.broad import MEMBER_SHARE
+from dashboard.analysis.explain.causes import diagnose
+from dashboard.analysis.explain.narration import narrate, size_of_change
+from dashboard.analysis.explain.wording import quote
+from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.events import Comparison, Event, ItemChange
+from dashboard.analysis.model.history import History, Mask
+from dashboard.analysis.model.moves import follow_event, follow_moves
+from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.change_points import STEP_SCORE, neighbour_noise
+from dashboard.analysis.stats.robust import Floats, Ints, Packed
+from dashboard.analysis.timings.changes import TimeChange, in_chunks, large_enough
+from dashboard.analysis.timings.fit import Timings, fit_timings
 from dashboard.units import counted
 
 STEP_TYPES = ("regression", "improvement")
@@ -87,7 +87,7 @@ def judge_drift(history: History, pinned: int, context: Context, explained: Sequ
     if not parts:
         return []
     columns, states, before, after = (np.concatenate(part) for part in zip(*parts, strict=True))
-    change = Change(pinned, len(history.points) - 1, columns, states, before, after)
+    change = TimeChange(pinned, len(history.points) - 1, columns, states, before, after)
     change = change.each_item_once(2 * timings.cold.sum(axis=0) > robust.count(timings.seconds))
     return [_drift_event(timings, change)] if change.matters(context.thresholds) else []
 
@@ -131,7 +131,7 @@ def _creep(timings: Timings, split: int, columns: Ints, cold: bool, steps: Float
     return columns[crept], np.full(crept.sum(), cold), before[crept], after[crept]
 
 
-def _drift_event(timings: Timings, change: Change) -> Event:
+def _drift_event(timings: Timings, change: TimeChange) -> Event:
     pin = timings.history.points[change.previous].sha[:7]
     event = narrate(timings, change, diagnose(timings, change), when=f"since the pin at {pin}, little by little")
     advice = "Open these items' trends to see where they climb. If the new level is intended, pin a later run."

@@ -7,10 +7,10 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from dashboard.analysis.branch import find_ends, is_recovery, judge_branch
-from dashboard.analysis.context import Context
-from dashboard.analysis.events import Event
-from dashboard.analysis.history import History
-from dashboard.analysis.moves import short_name
+from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.events import Event
+from dashboard.analysis.model.history import History
+from dashboard.analysis.model.moves import short_name
 
 # Two windows may place one event this many points apart.
 SLACK = 10

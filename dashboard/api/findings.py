@@ -5,11 +5,11 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
 
 from dashboard import models
-from dashboard.analysis.events import CAUSES, TYPES
+from dashboard.analysis.model.events import CAUSES, TYPES
 from dashboard.api.access import Request
 from dashboard.api.errors import READ_ERRORS
 from dashboard.api.paging import Id, Paging, given
-from ingest.results import Json
+from ingest.schema.results import Json
 
 router = Router(tags=["findings"])
 

@@ -13,7 +13,7 @@ from dashboard.api.paging import Id, Paging, given
 from dashboard.api.runs import Run, RunQuery, run_json
 from ingest import models
 from ingest.models.runs import NEWEST_FIRST
-from ingest.results import KINDS, OUTCOMES, Json
+from ingest.schema.results import KINDS, OUTCOMES, Json
 from ingest.store import load_catalogue, read_columns
 
 router = Router(tags=["jobs"])

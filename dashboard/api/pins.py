@@ -7,7 +7,7 @@ from dashboard import models
 from dashboard.api.access import Request
 from dashboard.api.errors import READ_ERRORS
 from dashboard.api.paging import Paging
-from ingest.results import Json
+from ingest.schema.results import Json
 
 router = Router(tags=["baselines"])
 

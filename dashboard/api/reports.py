@@ -8,7 +8,7 @@ from dashboard.api.errors import READ_ERRORS
 from dashboard.api.paging import Id
 from dashboard.reports import Report as PullReport
 from dashboard.reports import pull_report, to_markdown
-from ingest.results import Json
+from ingest.schema.results import Json
 
 router = Router(tags=["reports"])
 

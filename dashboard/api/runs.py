@@ -10,7 +10,7 @@ from dashboard.api.errors import READ_ERRORS
 from dashboard.api.paging import Id, Paging, given
 from ingest import models
 from ingest.models.runs import NEWEST_FIRST
-from ingest.results import Json
+from ingest.schema.results import Json
 
 router = Router(tags=["runs"])
 

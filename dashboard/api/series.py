@@ -5,7 +5,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
 
-from dashboard.analysis.history import History
+from dashboard.analysis.model.history import History
 from dashboard.api.access import Request
 from dashboard.api.errors import READ_ERRORS
 from dashboard.api.jobs import Kind, Outcome
@@ -17,8 +17,8 @@ from dashboard.queries.sampling import sample_stream, snapshots_of
 from dashboard.queries.scope import DEFAULT_DAYS, MAX_DAYS, Scope
 from dashboard.queries.snapshots import Snapshot, read_history
 from ingest import models
-from ingest.columns import OUTCOME_NAMES
-from ingest.results import Json
+from ingest.schema.columns import OUTCOME_NAMES
+from ingest.schema.results import Json
 from ingest.store import load_catalogue
 
 router = Router(tags=["series"])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dashboard.reports import Report
 from dashboard.reports.verdicts import word_verdict
-from ingest.github.client import Client
+from ingest.github.api.client import Client
 
 NAME = "compilewatch"
 STATUS_LENGTH = 140

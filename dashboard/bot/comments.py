@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from dashboard.reports.markdown import MARKER
-from ingest.github.client import Client
-from ingest.github.errors import MissingPermissionError, NotFoundError
-from ingest.results import Json
+from ingest.github.api.client import Client
+from ingest.github.api.errors import MissingPermissionError, NotFoundError
+from ingest.schema.results import Json
 
 WORKFLOW_LOGIN = "github-actions[bot]"
 

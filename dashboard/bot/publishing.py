@@ -13,11 +13,11 @@ from dashboard.bot.scheduling import is_on, request_publishing
 from dashboard.models import BotMode, Preferences, Publication
 from dashboard.reports import pull_report, to_markdown
 from ingest.errors import ServiceError
-from ingest.github import credentials
-from ingest.github.client import Client, connect
-from ingest.github.errors import CredentialsError, MissingPermissionError
+from ingest.github.api import credentials
+from ingest.github.api.client import Client, connect
+from ingest.github.api.errors import CredentialsError, MissingPermissionError
 from ingest.models import Change, Repository, Work
-from ingest.results import Json
+from ingest.schema.results import Json
 
 GATHER_SECONDS = 2.0
 

@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from ingest.github.client import Client
-from ingest.github.errors import MissingPermissionError, NotFoundError
+from ingest.github.api.client import Client
+from ingest.github.api.errors import MissingPermissionError, NotFoundError
 from ingest.models import SeenRun
-from ingest.records import as_instant
-from ingest.results import Json
-from ingest.validation import clean_text
+from ingest.schema.records import as_instant
+from ingest.schema.results import Json
+from ingest.schema.validation import clean_text
 
 # A run that waits for someone's approval may never start.
 UNDER_WAY = ("requested", "pending", "queued", "in_progress")

@@ -7,7 +7,7 @@ from django.conf import settings
 
 from dashboard.bot.scheduling import refresh_all
 from dashboard.models import BotMode, MissingPermission, Preferences
-from ingest.github.errors import MissingPermissionError
+from ingest.github.api.errors import MissingPermissionError
 from ingest.models import Repository
 
 COMMENTS, CHECKS, STATUSES = "Pull requests", "Checks", "Commit statuses"

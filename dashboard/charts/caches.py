@@ -19,7 +19,7 @@ from dashboard.charts.thinning import thin
 from dashboard.queries.caches import Service
 from dashboard.units import duration
 from ingest.models import Job
-from ingest.results import Json
+from ingest.schema.results import Json
 
 
 def hit_rates(services: list[Service], address: Callable[[Job], str]) -> Json | None:

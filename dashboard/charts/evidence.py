@@ -11,8 +11,8 @@ from dashboard.charts.run_axis import RunAxis
 from dashboard.queries.evidence import Evidence
 from dashboard.queries.job import RunTotals
 from dashboard.queries.scope import Scope
-from ingest.columns import OUTCOME_NAMES
-from ingest.results import Json
+from ingest.schema.columns import OUTCOME_NAMES
+from ingest.schema.results import Json
 
 STEP_TYPES = ("regression", "improvement", "drift")
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from dashboard import units
-from ingest.results import Json
+from ingest.schema.results import Json
 
 SERIES_COLORS = 8
 _DASHES = ("solid", "dash", "dot", "dashdot")

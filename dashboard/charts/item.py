@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from dashboard import units
-from dashboard.analysis.timings import Band
+from dashboard.analysis.timings.fit import Band
 from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, series_style
 from dashboard.charts.run_axis import MARK_AXIS, Mark, RunAxis
-from dashboard.queries.item import ItemPage, Reading
+from dashboard.queries.item import ItemPage, ItemRun
 from dashboard.queries.scope import Scope
-from ingest.results import Json
+from ingest.schema.results import Json
 
 COUNTS = {"graph_breaks": "Graph breaks", "recompiles": "Recompiles"}
 _STATES = {
@@ -26,7 +26,7 @@ def time_chart(scope: Scope, page: ItemPage, field: str) -> Json | None:
         return None
     axis = RunAxis([part.run for part in page.sample.parts])
     warm = "Warm" if series.has_cold else "Runs"
-    groups: dict[str, list[Reading]] = {warm: [], "Cold": [], "Failed": []}
+    groups: dict[str, list[ItemRun]] = {warm: [], "Cold": [], "Failed": []}
     for reading in series.readings:
         if reading.outcome != "skipped":
             groups["Failed" if reading.failed else "Cold" if reading.cold else warm].append(reading)
@@ -74,7 +74,7 @@ def _run_address(scope: Scope, page: ItemPage) -> Callable[[int], str]:
     return lambda row: scope.url("runs", jobs[row].run_id, job=jobs[row].pk)
 
 
-def _height(reading: Reading, field: str) -> float | None:
+def _height(reading: ItemRun, field: str) -> float | None:
     """A time-out often has no time, and is then marked on the axis."""
     value: float | None = getattr(reading, field)
     return 0 if value is None and reading.failed else value
@@ -87,13 +87,13 @@ def state_style(group: str, joined: bool = False) -> Json:
     return style if joined and group != "Failed" else style | {"mode": "markers"}
 
 
-def _describe(reading: Reading, field: str) -> str:
+def _describe(reading: ItemRun, field: str) -> str:
     counted = reading.cache_hits is not None or reading.cache_misses is not None
     cache = counted and f"{reading.cache_hits or 0:.0f} cache hits, {reading.cache_misses or 0:.0f} misses"
     return hover(units.duration(getattr(reading, field)), reading.failed and reading.outcome, cache)
 
 
-def _bands(page: ItemPage, by_coldness: dict[bool, list[Reading]]) -> list[Json]:
+def _bands(page: ItemPage, by_coldness: dict[bool, list[ItemRun]]) -> list[Json]:
     """Each from the first to the last run in its state."""
     spans = {cold: by_coldness[cold] for cold in page.series.bands}
     traces = [_band(page.series.bands[cold], range(own[0].row, own[-1].row + 1)) for cold, own in spans.items() if own]

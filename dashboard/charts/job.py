@@ -8,7 +8,7 @@ from dashboard.charts.run_axis import MARK_AXIS, RunAxis
 from dashboard.models import Finding
 from dashboard.queries.job import RunTotals
 from dashboard.queries.scope import Scope
-from ingest.results import Json
+from ingest.schema.results import Json
 
 LINES: dict[str, Callable[[RunTotals], float | None]] = {
     "Wall time": lambda run: run.wall_seconds,

@@ -8,7 +8,7 @@ from dashboard.charts.figures import color, figure, hover, numbers, plain
 from dashboard.queries.nightly import Matrix, Version, upgrades
 from dashboard.units import counted, percent_change
 from ingest.models import Role, Run
-from ingest.results import Json
+from ingest.schema.results import Json
 
 FULL_CHANGE = 0.5  # from here on, the colour is no deeper
 DRAWN_GROUPS = 60

@@ -5,7 +5,7 @@ from dashboard.charts.figures import color, duration_axis, figure, hover, instan
 from dashboard.charts.thinning import thin
 from dashboard.queries.repository import JobRow
 from dashboard.queries.scope import Scope
-from ingest.results import Json
+from ingest.schema.results import Json
 
 CHARTED_JOBS = 6
 MOST_POINTS = 200

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from dashboard.charts.figures import color, hover, marker_line, numbers
 from dashboard.models import Finding
 from ingest.models import Run
-from ingest.results import Json
+from ingest.schema.results import Json
 
 TICKS = 6
 MOST_MARKERS = 80  # with more points than this, a line's markers shrink

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from dashboard.analysis.shard_plan import ShardPlan
+from dashboard.analysis.detectors.shards.plan import ShardPlan
 from dashboard.charts.figures import color, duration_axis, figure, hover, instant, numbers, series_style
 from dashboard.charts.thinning import MAX_POINTS, thin
 from dashboard.queries.shards import Balance
 from dashboard.units import duration
 from ingest.models import Run
-from ingest.results import Json
+from ingest.schema.results import Json
 
 
 def balance_over_time(balances: list[Balance], address: Callable[[Run], str]) -> Json | None:

@@ -3,12 +3,12 @@
 import textwrap
 from collections.abc import Callable
 
-from dashboard.analysis.readings import UNFINISHED_CONCLUSIONS
+from dashboard.analysis.timings.judged import UNFINISHED_CONCLUSIONS
 from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, plain
-from dashboard.queries.run import Build, Row
+from dashboard.queries.run import Build, ItemRow
 from dashboard.units import duration
 from ingest.models import Job
-from ingest.results import Json
+from ingest.schema.results import Json
 
 DRAWN_JOBS = 60
 _JOB_PIXELS = 32
@@ -59,7 +59,7 @@ def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> Json | None
     )
 
 
-def build_timeline(build: Build, address: Callable[[Row], str]) -> Json:
+def build_timeline(build: Build, address: Callable[[ItemRow], str]) -> Json:
     """A lane for each unit that ran at once. The limiting units are named on their bars."""
     placed = list(zip(build.units, build.lanes, strict=True))
     others = _unit_bars([pair for pair in placed if pair[0] not in build.limiting], address)
@@ -93,7 +93,7 @@ def _label(name: str) -> str:
     return "<br>".join(plain(line, _LABEL_CHARS) for line in (lines[0], " ".join(lines[1:])) if line)
 
 
-def _unit_bars(placed: list[tuple[Row, int]], address: Callable[[Row], str]) -> Json:
+def _unit_bars(placed: list[tuple[ItemRow, int]], address: Callable[[ItemRow], str]) -> Json:
     units = [unit for unit, _ in placed]
     return {
         "type": "bar",

@@ -2,16 +2,16 @@
 
 from itertools import accumulate
 
-from dashboard.analysis.events import PARTS
+from dashboard.analysis.model.events import PARTS
 from dashboard.charts.figures import color, duration_axis, figure, hover, numbers
-from dashboard.queries.comparison import Totals
+from dashboard.queries.comparison import PairSums
 from dashboard.units import delta, duration
-from ingest.results import Json
+from ingest.schema.results import Json
 
 LEAST_SECONDS = 0.05
 
 
-def waterfall(totals: Totals) -> Json | None:
+def waterfall(totals: PairSums) -> Json | None:
     """Drawn across, so that its labels fit on a phone. A part that is next to nothing is left out."""
     if not totals.before and not totals.after:
         return None

@@ -9,8 +9,8 @@ from itertools import islice
 from django.db.models import QuerySet
 
 from dashboard.analysis.windows import tiling_for
+from ingest.arrange.ordering import ancestors, first_parents
 from ingest.models import Repository, Role, Run
-from ingest.ordering import ancestors, first_parents
 
 BASE_RUNS = tiling_for(0).baseline_runs
 HEAD_RUNS = 10

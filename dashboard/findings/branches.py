@@ -6,11 +6,11 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from dashboard.analysis.context import Context
-from dashboard.analysis.events import Event
+from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.events import Event
 from dashboard.analysis.windows import SLACK, judge_window
-from dashboard.findings import keeping
-from dashboard.findings.lag import BranchLag
+from dashboard.findings import storing
+from dashboard.findings.backlog import BranchBacklog
 from dashboard.findings.sizing import SAMPLED_RUNS, tiling_of
 from dashboard.findings.writing import writing
 from dashboard.loading import HistoryReader, branch_runs
@@ -48,17 +48,17 @@ class Tail:
 
     def as_event(self, finding: Finding) -> Event:
         end = self.position_of(finding.end_run) if finding.end_run else None
-        return keeping.as_event(finding, self.position_of(finding.first_run), end)
+        return storing.as_event(finding, self.position_of(finding.first_run), end)
 
 
-def judge(stream: Stream, branch: str, lag: BranchLag, context: Context) -> None:
+def judge(stream: Stream, branch: str, backlog: BranchBacklog, context: Context) -> None:
     runs = branch_runs(stream, branch)
     tiling = tiling_of(stream, runs.reverse()[:SAMPLED_RUNS])
     thinned = _count_up_to_thinned(stream, runs)
     # What began too soon after the thinned runs could not be found again, so it is final as well.
     final = thinned and thinned + tiling.ahead
     last = tiling.last(runs.count())
-    changed = tiling.first_holding(runs.filter(position__lt=lag.since).count())
+    changed = tiling.first_holding(runs.filter(position__lt=backlog.since).count())
     windows = range(min(max(changed, final // tiling.core), last), last + 1)
     offset = max(tiling.span_of(windows.start).start, thinned)
     tail = Tail(list(runs[offset:]), offset)
@@ -77,11 +77,11 @@ def judge(stream: Stream, branch: str, lag: BranchLag, context: Context) -> None
     with writing(stream):
         for finding, event in settled:
             if finding.end_run is None or tail.position_of(finding.end_run) >= offset:
-                keeping.update(finding, **_ending(event, tail))
+                storing.update(finding, **_ending(event, tail))
         place = {"repository_id": stream.repository_id, "stream_id": stream.pk, "branch": branch}
-        for event, window, old in zip(found, found_in, keeping.claim(found, revisable), strict=True):
-            finding = keeping.keep(old, **place, **keeping.content_of(event), **_runs(event, tail), window=window)
-            if old is None and _is_news(event, lag, tail, context):
+        for event, window, old in zip(found, found_in, storing.claim(found, revisable), strict=True):
+            finding = storing.keep(old, **place, **storing.content_of(event), **_runs(event, tail), window=window)
+            if old is None and _is_news(event, backlog, tail, context):
                 finding_opened.send(Finding, finding=finding)
 
 
@@ -120,9 +120,9 @@ def _runs(event: Event, tail: Tail) -> dict[str, Any]:
     return beginning | _ending(event, tail)
 
 
-def _is_news(event: Event, lag: BranchLag, tail: Tail, context: Context) -> bool:
+def _is_news(event: Event, backlog: BranchBacklog, tail: Tail, context: Context) -> bool:
     """A step shows some runs after it begins. Beside a backfill, only the very latest can be told from its finds."""
-    if lag.live_since is None:
+    if backlog.live_since is None:
         return False
-    delay = context.thresholds.min_runs if lag.backfilled else REVEALED_WITHIN
-    return event.first >= tail.position_of(Run(position=lag.live_since)) - delay
+    delay = context.thresholds.min_runs if backlog.backfilled else REVEALED_WITHIN
+    return event.first >= tail.position_of(Run(position=backlog.live_since)) - delay

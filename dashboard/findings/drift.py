@@ -2,11 +2,11 @@
 
 from django.db.models import Q
 
-from dashboard.analysis.context import Context
-from dashboard.analysis.events import Event
+from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.events import Event
 from dashboard.analysis.pinned import judge_drift
-from dashboard.findings import keeping
-from dashboard.findings.lag import BranchLag
+from dashboard.findings import storing
+from dashboard.findings.backlog import BranchBacklog
 from dashboard.findings.pinned_runs import runs_for_pin
 from dashboard.findings.sizing import SAMPLED_RUNS, tiling_of
 from dashboard.findings.writing import writing
@@ -16,7 +16,7 @@ from dashboard.signals import finding_opened
 from ingest.models import Run, Stream
 
 
-def judge(stream: Stream, branch: str, lag: BranchLag, context: Context) -> None:
+def judge(stream: Stream, branch: str, backlog: BranchBacklog, context: Context) -> None:
     pin = Pin.objects.governing(stream, branch)
     pinned = runs_for_pin(pin, runs_of(stream)) if pin and pin.run.branch == branch else []
     stored = list(stream.findings.filter(branch=branch, type="drift").order_by("pk"))
@@ -34,14 +34,14 @@ def judge(stream: Stream, branch: str, lag: BranchLag, context: Context) -> None
     with writing(stream):
         # A decision about creep since one pin says nothing of creep since another.
         same_pin = [finding for finding in stored if finding.previous_run_id == runs.get("previous_run_id")]
-        keeping.claim([], [(finding, keeping.as_event(finding)) for finding in stored if finding not in same_pin])
-        claimed = keeping.claim(events, [(finding, keeping.as_event(finding)) for finding in same_pin])
+        storing.claim([], [(finding, storing.as_event(finding)) for finding in stored if finding not in same_pin])
+        claimed = storing.claim(events, [(finding, storing.as_event(finding)) for finding in same_pin])
         for event, old in zip(events, claimed, strict=True):
-            finding = keeping.keep(old, **place, **runs, **keeping.content_of(event))
-            if old is None and lag.live_since:
+            finding = storing.keep(old, **place, **runs, **storing.content_of(event))
+            if old is None and backlog.live_since:
                 finding_opened.send(Finding, finding=finding)
 
 
 def _steps_since(stream: Stream, branch: str, pinned: Run) -> list[Event]:
     since = stream.findings.filter(branch=branch, withdrawn=False, first_run__position__gt=pinned.position)
-    return [keeping.as_event(step) for step in since.filter(Q(type="regression", over=False) | Q(type="improvement"))]
+    return [storing.as_event(step) for step in since.filter(Q(type="regression", over=False) | Q(type="improvement"))]

@@ -5,10 +5,10 @@ from dataclasses import replace
 from django.db.models import QuerySet
 
 from dashboard.analysis.compare import compare
-from dashboard.analysis.context import Context
-from dashboard.analysis.events import Comparison, Event
+from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.events import Comparison, Event
 from dashboard.analysis.pinned import against_pin
-from dashboard.findings import keeping
+from dashboard.findings import storing
 from dashboard.findings.bases import Base, BaseFinder, runs_like
 from dashboard.findings.pinned_runs import runs_for_pin
 from dashboard.findings.sizing import SAMPLED_RUNS, tiling_of
@@ -18,7 +18,7 @@ from dashboard.loading import HistoryReader, runs_of
 from dashboard.models import Finding, Pin
 from dashboard.signals import pull_judged
 from ingest.models import Job, Repository, Role, Run, Stream
-from ingest.results import Json
+from ingest.schema.results import Json
 
 REPORTED_ITEMS = 200  # of each finding; its row has them all
 
@@ -87,7 +87,7 @@ class PullJudge:
         return [run for run in runs if run.pk not in gone]
 
     def _stored(self, number: int) -> list[tuple[Finding, Event]]:
-        return [(row, keeping.as_event(row)) for row in self._stream.findings.filter(pull=number).order_by("pk")]
+        return [(row, storing.as_event(row)) for row in self._stream.findings.filter(pull=number).order_by("pk")]
 
     def _keep_findings(self, number: int, events: list[Event], head: Run, base: Base) -> list[Json]:
         """What the base branch already had is in the report, but is no finding of the pull request."""
@@ -96,16 +96,16 @@ class PullJudge:
         place: Json = {"repository_id": self._repository.pk, "stream_id": self._stream.pk, "pull": number}
         place |= {"first_run_id": head.pk, "previous_run_id": base.runs[-1].pk if base.runs else None}
         place["over"] = self._repository.pulls.filter(number=number, open=False).exists()
-        claimed = zip(own, keeping.claim(own, self._stored(number)), strict=True)
-        rows = [keeping.keep(old, **place, **keeping.content_of(event)) for event, old in claimed]
-        rows += [Finding(**place, **keeping.content_of(event)) for event in inherited]
+        claimed = zip(own, storing.claim(own, self._stored(number)), strict=True)
+        rows = [storing.keep(old, **place, **storing.content_of(event)) for event, old in claimed]
+        rows += [Finding(**place, **storing.content_of(event)) for event in inherited]
         for row in rows:
             row.first_run = head
         return [row.to_json() | {"inherited": row.pk is None, "items": row.items[:REPORTED_ITEMS]} for row in rows]
 
     def _forget(self, number: int) -> None:
         with writing(self._stream):
-            keeping.claim([], self._stored(number))
+            storing.claim([], self._stored(number))
             if self._stream.comparisons.filter(pull=number).delete()[0]:
                 pull_judged.send(Repository, repository=self._repository, pull=number)
 
@@ -113,9 +113,9 @@ class PullJudge:
 def _figures(comparison: Comparison) -> Json:
     return {
         "verdict": comparison.verdict,
-        "before": keeping.rounded(comparison.before),
-        "after": keeping.rounded(comparison.after),
-        "breakdown": {part: keeping.rounded(seconds) for part, seconds in comparison.breakdown.items()},
-        "deltas": [keeping.item_json(item) for item in comparison.deltas],
+        "before": storing.rounded(comparison.before),
+        "after": storing.rounded(comparison.after),
+        "breakdown": {part: storing.rounded(seconds) for part, seconds in comparison.breakdown.items()},
+        "deltas": [storing.item_json(item) for item in comparison.deltas],
         "notes": comparison.notes,
     }

@@ -2,7 +2,7 @@
 
 from difflib import SequenceMatcher
 
-from ingest.grouping import stem
+from ingest.arrange.grouping import stem
 from ingest.models import Run, Stream
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from dashboard.findings import affected, branches, drift
-from dashboard.findings.lag import Lag, read_lag
+from dashboard.findings.backlog import Backlog, read_backlog
 from dashboard.findings.pulls import PullJudge
 from dashboard.findings.scheduling import request_analysis
 from dashboard.findings.writing import writing
@@ -17,28 +17,28 @@ _IDS_PER_QUERY = 5000
 def analyse(work: Work) -> None:
     with suppress(Stream.DoesNotExist):  # It was merged into another, which has its changes now.
         stream = Stream.objects.select_related("repository", "counterpart").get(pk=int(work.key))
-        lag = read_lag(stream)
-        if lag.change_ids:
-            _catch_up(stream, lag)
+        backlog = read_backlog(stream)
+        if backlog.change_ids:
+            _catch_up(stream, backlog)
 
 
-def _catch_up(stream: Stream, lag: Lag) -> None:
+def _catch_up(stream: Stream, backlog: Backlog) -> None:
     context = load_context(stream.repository)
-    affected.widen(stream, lag)
+    affected.widen(stream, backlog)
     pulls = PullJudge(stream, context)
-    for number in _with_newcomers(stream, affected.newest_first(stream, lag.pulls), max(lag.change_ids)):
+    for number in _with_newcomers(stream, affected.newest_first(stream, backlog.pulls), max(backlog.change_ids)):
         pulls.judge(number)
     del pulls  # it holds a window's measurements
-    for branch, behind in lag.branches.items():
+    for branch, behind in backlog.branches.items():
         branches.judge(stream, branch, behind, context)
         drift.judge(stream, branch, behind, context)
     with writing(stream):
-        for comparison in affected.elsewhere(stream, lag):
+        for comparison in affected.elsewhere(stream, backlog):
             if name := comparison.stream.job_names.first():
                 Change.objects.create(job_name=name, pull=comparison.pull)
                 request_analysis(stream.repository, comparison.stream_id, live=True)
-        for first in range(0, len(lag.change_ids), _IDS_PER_QUERY):
-            Change.objects.filter(pk__in=lag.change_ids[first : first + _IDS_PER_QUERY]).delete()
+        for first in range(0, len(backlog.change_ids), _IDS_PER_QUERY):
+            Change.objects.filter(pk__in=backlog.change_ids[first : first + _IDS_PER_QUERY]).delete()
 
 
 def _with_newcomers(stream: Stream, pulls: list[int], last_change: int) -> Iterator[int]:

@@ -6,9 +6,9 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from dashboard.analysis.events import CAUSES, TYPES
+from dashboard.analysis.model.events import CAUSES, TYPES
 from ingest.models import Repository, Run, Stream
-from ingest.results import Json
+from ingest.schema.results import Json
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User

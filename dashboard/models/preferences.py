@@ -5,7 +5,7 @@ from dataclasses import fields
 from django.core.validators import MaxValueValidator, MinValueValidator, URLValidator
 from django.db import models
 
-from dashboard.analysis.context import Thresholds
+from dashboard.analysis.model.context import Thresholds
 from ingest.models import Repository
 
 

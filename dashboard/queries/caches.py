@@ -7,19 +7,19 @@ from functools import cached_property
 from itertools import takewhile
 from statistics import median
 
-from dashboard.analysis import cache_facts
-from dashboard.analysis.cache_keys import Span, mark_keys
-from dashboard.analysis.cache_reasons import MissReason, explain_miss
-from dashboard.analysis.context import Context
-from dashboard.analysis.history import History, JobFacts, build_history
-from dashboard.analysis.stretches import succeeded
+from dashboard.analysis.detectors.caches.keys import Span, mark_keys
+from dashboard.analysis.detectors.caches.reasons import MissReason, explain_miss
+from dashboard.analysis.model import cache_facts
+from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.history import History, JobFacts, build_history
+from dashboard.analysis.model.stretches import succeeded
 from dashboard.loading import point_of
 from dashboard.queries.choices import run_ref
 from dashboard.queries.totals import known_sum
-from ingest.catalogue import Catalogue
-from ingest.columns import Columns
 from ingest.models import Job, Stream
-from ingest.results import Cache
+from ingest.schema.catalogue import Catalogue
+from ingest.schema.columns import Columns
+from ingest.schema.results import Cache
 
 # A run is priced against this many of the nearest runs in the other state, as a job's length drifts.
 NEAREST_RUNS = 5

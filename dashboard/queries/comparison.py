@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from django.db.models import Q
 
 from dashboard.analysis.compare import compare
-from dashboard.analysis.context import Context
-from dashboard.analysis.events import PARTS, Comparison, ItemChange
+from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.events import PARTS, Comparison, ItemChange
 from dashboard.loading import branch_runs, load_context
 from dashboard.models import Finding
 from dashboard.queries.choices import Side
-from dashboard.queries.likeness import Likeness, compare_items
+from dashboard.queries.differences import ItemDifferences, compare_items
 from dashboard.queries.memo import remembered
 from dashboard.queries.sampling import snapshots_of
 from dashboard.queries.snapshots import Snapshot, by_stream, jobs_as_of, read_history
@@ -39,7 +39,7 @@ class Pair:
     before: Snapshot | None
     after: Snapshot | None
     result: Comparison | None = None
-    likeness: Likeness | None = None
+    differences: ItemDifferences | None = None
 
     @property
     def sides(self) -> list[Snapshot]:
@@ -83,7 +83,7 @@ class Delta:
 
 
 @dataclass
-class Totals:
+class PairSums:
     before: float = 0.0
     after: float = 0.0
     breakdown: dict[str, float] = field(default_factory=dict)
@@ -129,10 +129,10 @@ def within_budget(pairs: list[Pair]) -> list[Pair]:
 
 
 def explain(repository: Repository, pairs: list[Pair]) -> None:
-    """Fills in the result and the likeness of as many pairs as one page may read."""
+    """Fills in the result and the differences of as many pairs as one page may read."""
     context = load_context(repository)
     for rank, pair in enumerate(within_budget(pairs)):
-        pair.result, pair.likeness = _explained(repository, pair, context, informed=rank < INFORMED_JOBS)
+        pair.result, pair.differences = _explained(repository, pair, context, informed=rank < INFORMED_JOBS)
 
 
 def findings_between(repository: Repository, pairs: list[Pair]) -> list[Finding]:
@@ -151,22 +151,24 @@ def findings_between(repository: Repository, pairs: list[Pair]) -> list[Finding]
     return list(found.defer("items", "evidence")[:LISTED_FINDINGS]) if spans else []
 
 
-def check_likeness(repository: Repository, pairs: list[Pair]) -> None:
+def find_differences(repository: Repository, pairs: list[Pair]) -> None:
     for pair in within_budget(pairs):
-        pair.likeness = _likeness(repository, pair)
+        pair.differences = _differences(repository, pair)
 
 
-def total_of(pairs: list[Pair]) -> Totals:
+def total_of(pairs: list[Pair]) -> PairSums:
     parts: dict[str, float] = defaultdict(float, dict.fromkeys(PARTS, 0.0))
     for pair in pairs:
         for part, seconds in pair.breakdown.items():
             parts[part] += seconds
     before, after = sum(p.seconds_before or 0 for p in pairs), sum(p.seconds_after or 0 for p in pairs)
-    return Totals(before, after, dict(parts))
+    return PairSums(before, after, dict(parts))
 
 
-def _explained(repository: Repository, pair: Pair, context: Context, *, informed: bool) -> tuple[Comparison, Likeness]:
-    def work_out() -> tuple[Comparison, Likeness]:
+def _explained(
+    repository: Repository, pair: Pair, context: Context, *, informed: bool
+) -> tuple[Comparison, ItemDifferences]:
+    def work_out() -> tuple[Comparison, ItemDifferences]:
         history = read_history(repository, pair.sides)
         result = compare(history, 1, context)
         if informed and (earlier := _earlier(*pair.sides)):
@@ -198,8 +200,8 @@ def _with_causes(plain: Comparison, judged: Comparison) -> Comparison:
     return replace(judged, before=plain.before, after=plain.after, breakdown=breakdown, deltas=plain.deltas)
 
 
-def _likeness(repository: Repository, pair: Pair) -> Likeness:
-    def work_out() -> Likeness:
+def _differences(repository: Repository, pair: Pair) -> ItemDifferences:
+    def work_out() -> ItemDifferences:
         return compare_items(read_history(repository, pair.sides))
 
-    return remembered("likeness", repository, pair.sides, work_out)
+    return remembered("differences", repository, pair.sides, work_out)

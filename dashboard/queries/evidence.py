@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 from django.db.models import QuerySet
 
-from dashboard.analysis.cache_keys import Span, mark_keys
-from dashboard.analysis.history import History, Matrix
-from dashboard.analysis.timings import fit_timings
+from dashboard.analysis.detectors.caches.keys import Span, mark_keys
+from dashboard.analysis.model.history import History, Matrix
+from dashboard.analysis.timings.fit import fit_timings
 from dashboard.loading import branch_runs, runs_of
 from dashboard.models import Finding, PullComparison
 from dashboard.queries.item import with_neighbours
 from dashboard.queries.sampling import affordable_runs, snapshots_of, spread
 from dashboard.queries.snapshots import Snapshot, read_history
 from ingest.models import Commit, Run, Stream
-from ingest.results import Json
+from ingest.schema.results import Json
 from ingest.store import load_catalogue
 
 CHARTED_ITEMS = 5

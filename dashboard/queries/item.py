@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard.analysis.history import History, Point
-from dashboard.analysis.surroundings import NEARBY_RUNS, Difference, change_hints, differences
-from dashboard.analysis.timings import Band, fit_timings
+from dashboard.analysis.model.environment import NEARBY_RUNS, Difference, change_hints, differences
+from dashboard.analysis.model.history import History, Point
+from dashboard.analysis.timings.fit import Band, fit_timings
 from dashboard.models import Finding, Pin, Preferences
 from dashboard.queries.findings import findings_of
 from dashboard.queries.sampling import Sample, latest_snapshots, sample_stream
 from dashboard.queries.scope import Scope
 from dashboard.queries.snapshots import Snapshot, read_history
 from dashboard.queries.totals import Trend
-from ingest.catalogue import Catalogue, Ids
-from ingest.columns import OUTCOME_NAMES
 from ingest.models import Job, Repository, Run, Stream
-from ingest.results import FAILING_OUTCOMES, Json
+from ingest.schema.catalogue import Catalogue, Ids
+from ingest.schema.columns import OUTCOME_NAMES
+from ingest.schema.results import FAILING_OUTCOMES, Json
 from ingest.store import load_catalogue
 
 # Whether a run was cold, and how fast its runner was, shows in the items around this one. Neighbours in the catalogue
@@ -28,7 +28,7 @@ FIELDS = ("seconds", "compile_seconds", "cache_hits", "cache_misses", "graph_bre
 
 
 @dataclass
-class Reading:
+class ItemRun:
     """What one run measured of the item. `row` is its place in the history."""
 
     row: int
@@ -60,7 +60,7 @@ class Series:
     name: str
     kind: str
     params: dict[str, str] | None
-    readings: list[Reading]
+    readings: list[ItemRun]
     judged: str
     bands: dict[bool, Band]
 
@@ -75,7 +75,7 @@ class Series:
     def measures(self, field: str) -> bool:
         return any(getattr(reading, field) is not None for reading in self.readings)
 
-    def latest_with_reasons(self) -> Reading | None:
+    def latest_with_reasons(self) -> ItemRun | None:
         told = (reading for reading in self.readings[::-1] if reading.details.keys() & REASONS)
         return next(told, None)
 
@@ -110,7 +110,7 @@ def read_item(scope: Scope, stream: Stream, item: int) -> ItemPage | None:
     return ItemPage(sample, series, findings, own_pins, upgrades)
 
 
-def in_other_jobs(scope: Scope, stream: Stream, item: int) -> list[Reading]:
+def in_other_jobs(scope: Scope, stream: Stream, item: int) -> list[ItemRun]:
     """The item in the latest run of each other job that has it."""
     catalogue = load_catalogue(scope.repository)
     kind, latest = catalogue.kind(item), latest_snapshots(scope).items()
@@ -140,10 +140,10 @@ def _series(repository: Repository, parts: list[Snapshot], history: History, ite
     return Series(history.names[column], catalogue.kind(item), history.params[column], readings, judged, bands)
 
 
-def _readings(parts: list[Snapshot], history: History, column: int, cold: np.ndarray) -> list[Reading]:
+def _readings(parts: list[Snapshot], history: History, column: int, cold: np.ndarray) -> list[ItemRun]:
     table = np.stack([history.number(name)[:, column] for name in FIELDS], axis=1).tolist()
     return [
-        Reading(
+        ItemRun(
             row,
             parts[row].run,
             parts[row].jobs[history.job[row, column]],

@@ -13,16 +13,16 @@ from functools import cached_property, lru_cache
 import numpy as np
 from django.db.models import Max
 
-from dashboard.analysis import robust
-from dashboard.analysis.history import History, Mask
-from dashboard.analysis.robust import Floats, Ints
+from dashboard.analysis.model.history import History, Mask
+from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.robust import Floats, Ints
 from dashboard.queries.sampling import Sample, spread
 from dashboard.queries.snapshots import Snapshot, read_history
 from dashboard.queries.totals import Trend
-from ingest.columns import OUTCOME_NAMES
 from ingest.models import Job, Repository
-from ingest.naming import location
-from ingest.results import KINDS
+from ingest.schema.columns import OUTCOME_NAMES
+from ingest.schema.names import location
+from ingest.schema.results import KINDS
 
 MOST_CELLS = 2_000_000
 MOST_RUNS, LEAST_RUNS = 30, 6
@@ -54,7 +54,7 @@ class ItemRow:
 
 
 @dataclass
-class Place:
+class Location:
     """A file, class or folder, and the time of the items in it."""
 
     name: str
@@ -108,7 +108,7 @@ class ItemTable:
             trend = _known(self.seconds[:, column]) if trends else []
             yield ItemRow(*identity, OUTCOME_NAMES[self.outcomes[column]], trend, *values)
 
-    def places(self, kind: str) -> list[Place]:
+    def places(self, kind: str) -> list[Location]:
         """Where the time of the items that still run goes, the most first."""
         import pandas as pd  # here, since it would add a quarter of a second to every start
 
@@ -117,7 +117,7 @@ class ItemTable:
         where = pd.Series(pd.Categorical.from_codes(codes[wanted], pd.Index(list(names), dtype=object)))
         totals = pd.Series(self.figures["typical"][wanted], dtype=float).groupby(where).agg(["size", "sum"])
         totals = totals[totals["sum"] > 0].sort_values("sum", ascending=False, kind="stable")
-        return [Place(*row) for row in totals.assign(share=totals["sum"] / totals["sum"].sum()).itertuples()]
+        return [Location(*row) for row in totals.assign(share=totals["sum"] / totals["sum"].sum()).itertuples()]
 
     @cached_property
     def _places(self) -> tuple[dict[str, int], Ints]:

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from django.db.models import Exists, OuterRef
 
-from dashboard.analysis import robust
-from dashboard.analysis.history import FAILING_CODES
-from dashboard.queries.likeness import environment_of
+from dashboard.analysis.model.history import FAILING_CODES
+from dashboard.analysis.stats import robust
+from dashboard.queries.differences import environment_of
 from dashboard.queries.sampling import spread
 from dashboard.queries.scope import Scope
 from dashboard.queries.snapshots import Snapshot, by_stream, read_history, snapshots, with_names
-from ingest.columns import OUTCOME_CODES, OUTCOME_NAMES
 from ingest.models import Job, Repository, Role, Stream
-from ingest.results import FAILING_OUTCOMES, KINDS
+from ingest.schema.columns import OUTCOME_CODES, OUTCOME_NAMES
+from ingest.schema.results import FAILING_OUTCOMES, KINDS
 from ingest.store import load_catalogue
 
 MOST_NIGHTS = 45
@@ -33,7 +33,7 @@ PARAM_ORDER = ("dtype", "mode", "scenario")
 _TIMEOUT = OUTCOME_CODES["timeout"]
 
 
-class Listed(NamedTuple):
+class ListedNightJob(NamedTuple):
     """A job that has not been read yet."""
 
     night: str  # its run's key
@@ -135,7 +135,7 @@ class Version:
     was: str = ""  # on the night before, when that differed
 
 
-def benchmark_jobs(scope: Scope) -> dict[str, list[Listed]]:
+def benchmark_jobs(scope: Scope) -> dict[str, list[ListedNightJob]]:
     """By workflow, the period's jobs that measured models, oldest first. Runs on demand are among them."""
     runs = scope.repository.runs.filter(branch=scope.branch, pull=None, fork=False, position__gte=scope.since)
     latest = Job.objects.filter(job_name=OuterRef(OuterRef("pk"))).order_by("-started").values("pk")[:MOST_NIGHTS]
@@ -144,11 +144,11 @@ def benchmark_jobs(scope: Scope) -> dict[str, list[Listed]]:
     jobs = jobs.filter(Exists(runs.filter(pk=OuterRef("run_id")))).order_by("run__position")
     found = defaultdict(list)
     for workflow, night, run, pk in jobs.values_list("run__workflow", "run__key", "run_id", "pk"):
-        found[workflow].append(Listed(night, run, pk))
+        found[workflow].append(ListedNightJob(night, run, pk))
     return dict(sorted(found.items(), key=lambda pair: (-len(pair[1]), pair[0])))
 
 
-def sample_nights(jobs: list[Listed], keep: Collection[int | None]) -> list[Snapshot]:
+def sample_nights(jobs: list[ListedNightJob], keep: Collection[int | None]) -> list[Snapshot]:
     """Every night, or of a long period as many as a page can read, with the runs of `keep` among them."""
     keys = list(dict.fromkeys(job.night for job in jobs))
     limit = max(LEAST_NIGHTS, min(MOST_NIGHTS, READ_JOBS * len(keys) // len(jobs)))

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Max, QuerySet
 
-from dashboard.analysis.events import Comparison, ItemChange
+from dashboard.analysis.model.events import Comparison, ItemChange
 from dashboard.models import PullComparison
 from dashboard.queries.choices import search_runs
 from dashboard.queries.comparison import Pair
@@ -18,7 +18,7 @@ from ingest.models import PullRequest, Repository, Run
 
 
 @dataclass
-class Listed:
+class ListedPull:
     number: int
     last_run: datetime
     branch: str
@@ -57,8 +57,8 @@ def pull_numbers(repository: Repository, text: str) -> QuerySet[Run, tuple[Any, 
     return runs.annotate(last=Max("started"), head=Max("branch")).order_by("-last", "-pull")
 
 
-def list_pulls(repository: Repository, numbers: Sequence[tuple[int, datetime, str]]) -> list[Listed]:
+def list_pulls(repository: Repository, numbers: Sequence[tuple[int, datetime, str]]) -> list[ListedPull]:
     wanted = [number for number, _, _ in numbers]
     pulls = {pull.number: pull for pull in repository.pulls.filter(number__in=wanted)}
     reports = read_reports(repository, wanted)
-    return [Listed(number, last, branch, pulls.get(number), reports[number]) for number, last, branch in numbers]
+    return [ListedPull(number, last, branch, pulls.get(number), reports[number]) for number, last, branch in numbers]

@@ -8,7 +8,7 @@ from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
 from dashboard.models import Finding
 from dashboard.queries.findings import NEEDING_ATTENTION
-from dashboard.queries.totals import Batch, Totals, Trend, batches, by_commit, commit_trend, read_totals
+from dashboard.queries.totals import Batch, JobTotals, Trend, batches, by_commit, commit_trend, read_totals
 from ingest.models import Job, Repository, Role, Run
 
 TREND_RUNS = 80
@@ -51,7 +51,7 @@ def read_health(repositories: Sequence[Repository]) -> list[Health]:
     return list(rows.values())
 
 
-def _whole_commits(jobs: list[Totals]) -> list[Batch]:
+def _whole_commits(jobs: list[JobTotals]) -> list[Batch]:
     """The cut-off may have fallen among the workflows of the first."""
     commits = by_commit(jobs)
     cut = len(commits) > 1 and len({job.run for job in jobs}) >= TREND_RUNS

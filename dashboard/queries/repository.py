@@ -8,18 +8,18 @@ from statistics import mean
 import numpy as np
 from django.db.models import Q, QuerySet
 
-from dashboard.analysis import cache_facts
+from dashboard.analysis.model import cache_facts
 from dashboard.loading import point_of
 from dashboard.queries.caches import WORTH_CACHING_SECONDS
 from dashboard.queries.findings import open_counts, runs_to_judge
 from dashboard.queries.sampling import latest_snapshots, spread
 from dashboard.queries.scope import Scope, weekly_rate
 from dashboard.queries.snapshots import Snapshot
-from dashboard.queries.totals import Batch, Totals, Trend, batches, by_commit, commit_trend, read_totals
-from ingest.columns import Columns
+from dashboard.queries.totals import Batch, JobTotals, Trend, batches, by_commit, commit_trend, read_totals
 from ingest.models import Job, Role, Run, Stream
 from ingest.models.runs import NEWEST_FIRST
-from ingest.results import KINDS
+from ingest.schema.columns import Columns
+from ingest.schema.results import KINDS
 from ingest.store import load_catalogue, read_columns
 
 MOST_JOBS = 3000
@@ -148,7 +148,7 @@ def other_streams(scope: Scope, rows: list[JobRow]) -> QuerySet[Stream]:
     return scope.repository.streams.exclude(pk__in=[row.stream.pk for row in rows])
 
 
-def _sampled_totals(scope: Scope, latest: list[Snapshot]) -> tuple[list[Totals], int]:
+def _sampled_totals(scope: Scope, latest: list[Snapshot]) -> tuple[list[JobTotals], int]:
     """Whole commits, spread over the period, and how many runs it has in all."""
     runs = list(scope.runs().order_by("position").values_list("pk", "workflow", "sha"))
     by_workflow: dict[str, dict[str, None]] = defaultdict(dict)
@@ -163,7 +163,7 @@ def _sampled_totals(scope: Scope, latest: list[Snapshot]) -> tuple[list[Totals],
     return read_totals(Job.objects.filter(run__in=[pk for pk, _, sha in runs if sha in chosen])), len(runs)
 
 
-def _job_rows(scope: Scope, latest: dict[int, Snapshot], totals: list[Totals]) -> list[JobRow]:
+def _job_rows(scope: Scope, latest: dict[int, Snapshot], totals: list[JobTotals]) -> list[JobRow]:
     """Those with open findings first, then the longest."""
     runs: dict[int, list[Batch]] = defaultdict(list)
     for batch in batches(totals, lambda job: (job.stream, job.key)):

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dashboard.analysis.context import Thresholds
-from dashboard.analysis.timelines import Limit, limiting_units
+from dashboard.analysis.detectors.builds.timelines import Limit, limiting_units
+from dashboard.analysis.model.context import Thresholds
 from dashboard.queries.memo import remembered
 from dashboard.queries.snapshots import Snapshot
 from dashboard.queries.totals import known_sum
-from ingest.catalogue import Catalogue
-from ingest.columns import OUTCOME_CODES, OUTCOME_NAMES, Columns
 from ingest.models import Job, Repository
-from ingest.results import FAILING_OUTCOMES, KINDS
+from ingest.schema.catalogue import Catalogue
+from ingest.schema.columns import OUTCOME_CODES, OUTCOME_NAMES, Columns
+from ingest.schema.results import FAILING_OUTCOMES, KINDS
 from ingest.store import load_catalogue, read_columns
 
 DRAWN_UNITS = 1500
@@ -24,7 +24,7 @@ SLACK_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
-class Row:
+class ItemRow:
     item: int
     kind: str
     name: str
@@ -39,18 +39,18 @@ class Row:
 class Build:
     """`lanes` gives each of `units` a core. Of a large build, only the longest units are here."""
 
-    units: list[Row]
+    units: list[ItemRow]
     lanes: list[int]
     count: int
     limit: Limit | None
-    limiting: list[Row]
+    limiting: list[ItemRow]
 
 
 @dataclass
 class Contents:
-    steps: list[Row] = field(default_factory=list)
-    slowest: list[Row] = field(default_factory=list)
-    failing: list[Row] = field(default_factory=list)
+    steps: list[ItemRow] = field(default_factory=list)
+    slowest: list[ItemRow] = field(default_factory=list)
+    failing: list[ItemRow] = field(default_factory=list)
     build: Build | None = None
 
 
@@ -78,7 +78,7 @@ def contents_of(repository: Repository, job: Job, thresholds: Thresholds) -> Con
     return remembered(("contents", thresholds), repository, [Snapshot(job.run, [job])], work_out)
 
 
-def every_row(repository: Repository, job: Job) -> list[Row]:
+def every_row(repository: Repository, job: Job) -> list[ItemRow]:
     """Slowest first."""
     columns = read_columns([job.pk])[job.pk]
     return _rows(columns, load_catalogue(repository), _longest(columns, np.arange(len(columns)), len(columns)))
@@ -128,12 +128,14 @@ def _longest(columns: Columns, rows: np.ndarray, count: int) -> np.ndarray:
     return rows[np.argsort(cost[rows], kind="stable")]
 
 
-def _rows(columns: Columns, catalogue: Catalogue, rows: np.ndarray) -> list[Row]:
+def _rows(columns: Columns, catalogue: Catalogue, rows: np.ndarray) -> list[ItemRow]:
     labels = columns.labels[rows]
     times = (columns.number(name)[rows] for name in ("seconds", "compile_seconds", "start"))
     figures = [[None if value != value else value for value in values.tolist()] for values in times]
     identities = labels.tolist(), catalogue.items_of(labels).tolist(), columns.outcomes[rows].tolist()
     return [
-        Row(item, catalogue.kind(label), catalogue.names[label], catalogue.params_of(label), OUTCOME_NAMES[code], *rest)
+        ItemRow(
+            item, catalogue.kind(label), catalogue.names[label], catalogue.params_of(label), OUTCOME_NAMES[code], *rest
+        )
         for label, item, code, *rest in zip(*identities, *figures, strict=True)
     ]

@@ -8,12 +8,12 @@ from importlib.resources import files
 from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 
-from dashboard.analysis.cache_facts import is_compiler_cache
+from dashboard.analysis.model.cache_facts import is_compiler_cache
 from dashboard.queries.caches import WORTH_CACHING_SECONDS
 from dashboard.queries.snapshots import with_names
 from ingest.models import Job, Repository, Run, SeenRun, Stream, Upload
-from ingest.results import KINDS
-from ingest.store import Source
+from ingest.schema.results import KINDS
+from ingest.store import Origin
 
 ENDED_WELL = ("success", "")
 RECENT_RUNS = 100
@@ -119,7 +119,7 @@ def coverage(repository: Repository) -> list[Coverage]:
 def left_out(repository: Repository) -> tuple[list[Note], list[Note]]:
     """In the latest runs and uploads: what could not be read or joined, and what filters skipped."""
     runs = {run.pk: run for run in repository.runs.order_by("-position", "-attempt")[:RECENT_RUNS]}
-    warned = Q(*(Q(**{f"parts__{source}__has_key": "warnings"}) for source in Source), _connector=Q.OR)
+    warned = Q(*(Q(**{f"parts__{source}__has_key": "warnings"}) for source in Origin), _connector=Q.OR)
     jobs = Job.objects.filter(warned, run__in=list(runs)).select_related("job_name").defer("job_name__signature")
     uploads = Upload.objects.filter(repository=repository, job=None).order_by("-pk").values_list("warnings", flat=True)
     problems = [Note(run.workflow or "Run", str(warning), run) for run in runs.values() for warning in run.warnings]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from dashboard.analysis.context import Thresholds
-from dashboard.analysis.shard_plan import PLAN_RUNS, ShardPlan, plan_shards
-from dashboard.analysis.timings import fit_timings
+from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, ShardPlan, plan_shards
+from dashboard.analysis.model.context import Thresholds
+from dashboard.analysis.timings.fit import fit_timings
 from dashboard.queries.memo import remembered
 from dashboard.queries.snapshots import Snapshot, read_history
 from ingest.models import Repository, Run

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from django.db.models import Prefetch, QuerySet
 
-from dashboard.analysis.history import History, build_history
+from dashboard.analysis.model.history import History, build_history
 from dashboard.loading import point_of
-from ingest.catalogue import Ids
 from ingest.models import Job, JobName, Repository, Run, Stream
 from ingest.models.runs import RUN_ORDER
+from ingest.schema.catalogue import Ids
 from ingest.store import load_catalogue, read_columns
 
 

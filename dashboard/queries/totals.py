@@ -22,7 +22,7 @@ NOTABLE_RATE_CHANGE = 0.05
 GREEN_CONCLUSIONS = ("success", "skipped", "neutral")
 
 
-class Totals(NamedTuple):
+class JobTotals(NamedTuple):
     """One job. A tuple, as pages read thousands."""
 
     repository: int
@@ -59,7 +59,7 @@ _COLUMNS = (
     *(f"run__{name}" for name in ("repository", "id", "workflow", "key", "attempt", "sha", "event", "position")),
     "job_name__stream",
     "job_name",
-    *Totals._fields[Totals._fields.index("started") :],
+    *JobTotals._fields[JobTotals._fields.index("started") :],
 )
 
 
@@ -67,16 +67,16 @@ _COLUMNS = (
 class Batch:
     """Jobs that belong together, such as all that CI did for one commit. They are in order of run and attempt."""
 
-    jobs: list[Totals]
+    jobs: list[JobTotals]
 
     @cached_property
-    def final(self) -> list[Totals]:
+    def final(self) -> list[JobTotals]:
         """Without the jobs that a later attempt ran again."""
         last = {(job.key, job.name): job.attempt for job in self.jobs}
         return [job for job in self.jobs if job.attempt == last[job.key, job.name]]
 
     @property
-    def last(self) -> Totals:
+    def last(self) -> JobTotals:
         return self.jobs[-1]
 
     @property
@@ -160,20 +160,20 @@ def known_sum(values: Iterable[float | None]) -> float | None:
     return sum(known) if known else None
 
 
-def read_totals(jobs: QuerySet[Job]) -> list[Totals]:
+def read_totals(jobs: QuerySet[Job]) -> list[JobTotals]:
     """Oldest first."""
     rows = jobs.order_by(*(f"run__{name}" for name in RUN_ORDER)).values_list(*_COLUMNS)
-    return [Totals(*row) for row in rows]
+    return [JobTotals(*row) for row in rows]
 
 
-def batches(jobs: Iterable[Totals], key: Callable[[Totals], Hashable]) -> list[Batch]:
-    grouped: dict[Hashable, list[Totals]] = defaultdict(list)
+def batches(jobs: Iterable[JobTotals], key: Callable[[JobTotals], Hashable]) -> list[Batch]:
+    grouped: dict[Hashable, list[JobTotals]] = defaultdict(list)
     for job in jobs:
         grouped[key(job)].append(job)
     return [Batch(found) for found in grouped.values()]
 
 
-def by_commit(jobs: Iterable[Totals]) -> list[Batch]:
+def by_commit(jobs: Iterable[JobTotals]) -> list[Batch]:
     """A commit that stands still and is built every night makes a batch a night."""
     return batches(jobs, lambda job: (job.sha, job.event == "schedule", job.position.date()))
 

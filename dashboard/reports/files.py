@@ -4,13 +4,13 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 
 from dashboard.analysis.compare import compare
-from dashboard.analysis.context import Context
-from dashboard.analysis.events import Event
-from dashboard.analysis.history import JobFacts, Point, build_history
+from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.events import Event
+from dashboard.analysis.model.history import JobFacts, Point, build_history
 from dashboard.reports.report import JobReport, Report
-from ingest.catalogue import Catalogue
-from ingest.columns import Columns
-from ingest.results import Json, Results
+from ingest.schema.catalogue import Catalogue
+from ingest.schema.columns import Columns
+from ingest.schema.results import Json, Results
 
 LARGEST_ITEMS = 50
 _NO_TIME = datetime.fromtimestamp(0, UTC)

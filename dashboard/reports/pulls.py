@@ -11,7 +11,7 @@ from django.db.models import Min
 from dashboard.models import Finding, PullComparison
 from dashboard.reports.report import Baseline, JobReport, Report
 from ingest.models import PullRequest, Repository, Role, Run
-from ingest.results import Json
+from ingest.schema.results import Json
 
 
 def public_link(path: str) -> str | None:

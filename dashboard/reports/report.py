@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from dashboard.analysis.events import PARTS
-from ingest.results import Json
+from dashboard.analysis.model.events import PARTS
+from ingest.schema.results import Json
 
 REGRESSING_TYPES = ("regression", "graph-breaks")
 WAIVING_STATES = ("accepted", "dismissed")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from dashboard.reports.report import WAIVING_STATES, Report
 from dashboard.reports.text import code, folded, link, prose, table
 from dashboard.units import counted, delta, duration, percent_change
-from ingest.results import Json
+from ingest.schema.results import Json
 
 TITLES = {
     "regression": "Slower",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dashboard.reports.report import REGRESSING_TYPES, Report
 from dashboard.units import counted, duration
-from ingest.results import Json
+from ingest.schema.results import Json
 
 NOTABLE_SHARE = 0.1  # of the time before
 NOTABLE_SECONDS = 1.0
@@ -19,13 +19,13 @@ _EXPLAINED_BY = {  # when time rose, and when it fell
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Headline:
     sign: str
     headline: str
     action: str
 
 
-def word_verdict(report: Report) -> Verdict:
+def word_verdict(report: Report) -> Headline:
     if report.verdict == "regression":
         return _regression(report)
     if failures := report.own("failure"):
@@ -33,9 +33,9 @@ def word_verdict(report: Report) -> Verdict:
     if report.verdict == "improvement":
         return _improvement(report)
     if report.verdict == "inconclusive":
-        return Verdict("⚪", f"No verdict: {_why_inconclusive(report)}", _no_action(report))
+        return Headline("⚪", f"No verdict: {_why_inconclusive(report)}", _no_action(report))
     so_far = " so far" if report.running or report.outdated else ""
-    return Verdict("✅", f"No slowdown from this {_subject(report)}{so_far}", _no_action(report))
+    return Headline("✅", f"No slowdown from this {_subject(report)}{so_far}", _no_action(report))
 
 
 def _subject(report: Report) -> str:
@@ -46,7 +46,7 @@ def _lost(findings: list[Json]) -> float:
     return sum(finding["seconds_lost"] or 0 for finding in findings)
 
 
-def _regression(report: Report) -> Verdict:
+def _regression(report: Report) -> Headline:
     slower, causes = report.own("regression"), {finding["cause"] for finding in report.own(*REGRESSING_TYPES)}
     reason = " and ".join(words for cause, words in _NOT_THE_CODE.items() if cause in causes)
     action = "**Action needed:** fix it, or say why it is worth the cost."
@@ -63,25 +63,25 @@ def _regression(report: Report) -> Verdict:
     if (cold := report.breakdown["cache"]) > 0 and _is_notable(cold, report):
         action += f" Another {duration(cold)} went to cold compiles, and is not counted against it."
     if not report.blocking:
-        return Verdict("🟡", headline, "No action needed on timing: a maintainer has accepted or dismissed this.")
-    return Verdict("🔴", headline, action)
+        return Headline("🟡", headline, "No action needed on timing: a maintainer has accepted or dismissed this.")
+    return Headline("🔴", headline, action)
 
 
-def _improvement(report: Report) -> Verdict:
+def _improvement(report: Report) -> Headline:
     gains, action = report.own("improvement"), "No action needed."
     split = any(item["note"] == "split" for finding in gains for item in finding["items"])
     if split and report.after > report.before:
         action += " Summed time rose, but the new parts compile side by side, so the build ends sooner."
-    return Verdict("🟢", f"Faster: this {_subject(report)} saves {duration(-_lost(gains))} a run", action)
+    return Headline("🟢", f"Faster: this {_subject(report)} saves {duration(-_lost(gains))} a run", action)
 
 
-def _failures(report: Report, failures: list[Json]) -> Verdict:
+def _failures(report: Report, failures: list[Json]) -> Headline:
     if report.pull and not report.baseline.sha:
         headline = f"{counted(_items(failures), 'failure')}, and no baseline to compare with"
     else:
         timing = "" if report.verdict == "inconclusive" else ", and no slowdown"
         headline = f"{counted(_items(failures), 'new failure')}{timing}"
-    return Verdict("🟠", headline, "**Action needed:** look at what failed.")
+    return Headline("🟠", headline, "**Action needed:** look at what failed.")
 
 
 def _items(findings: list[Json]) -> int:

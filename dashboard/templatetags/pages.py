@@ -15,7 +15,7 @@ from django.utils.timesince import timesince
 from dashboard import units
 from dashboard.charts import sparklines
 from dashboard.views.assets import plotly_version
-from ingest.results import Json
+from ingest.schema.results import Json
 
 register = template.Library()
 

@@ -3,7 +3,7 @@
 from django.db.models import Count, Q, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
-from dashboard.analysis.cache_entries import FULL_QUOTA_SHARE
+from dashboard.analysis.detectors.caches.entries import FULL_QUOTA_SHARE
 from dashboard.charts.caches import daily_balance, hit_rates
 from dashboard.loading import load_context
 from dashboard.queries.caches import Service, hit_rate, latest_streaks, read_services

@@ -14,7 +14,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from dashboard import units
-from dashboard.analysis.events import CAUSES, TYPES
+from dashboard.analysis.model.events import CAUSES, TYPES
 from dashboard.charts.evidence import evidence_chart
 from dashboard.models import Finding, Triage
 from dashboard.queries.choices import run_ref

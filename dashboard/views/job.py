@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict, StreamingHttpRespo
 from django.shortcuts import get_object_or_404
 from django.views.decorators.vary import vary_on_headers
 
-from dashboard.analysis.robust import Ints
+from dashboard.analysis.stats.robust import Ints
 from dashboard.charts.job import times_chart
 from dashboard.queries.findings import Inbox, costed, findings_of, runs_to_judge
 from dashboard.queries.item_table import FIGURES, ItemTable, item_table
@@ -18,7 +18,7 @@ from dashboard.queries.sampling import Sample, sample_stream
 from dashboard.queries.scope import Scope, plain_text
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response, params_text
-from ingest.results import Json
+from ingest.schema.results import Json
 
 PER_PAGE = 50
 SHOWN_PLACES = 8

@@ -21,7 +21,7 @@ from dashboard.queries.scope import Scope, plain_text, whole_number
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.models import Role
-from ingest.results import Json
+from ingest.schema.results import Json
 
 SHOWN_CELLS = 2500
 SHOWN_VERSIONS = 6

@@ -6,7 +6,7 @@ from django.http import Http404, HttpRequest, StreamingHttpResponse
 
 from dashboard.charts.waterfall import waterfall
 from dashboard.queries.comparison import UNREAD, Delta, Pair, total_of
-from dashboard.queries.likeness import Likeness, compare_environments, compare_items
+from dashboard.queries.differences import ItemDifferences, compare_environments, compare_items
 from dashboard.queries.scope import Scope, whole_number
 from dashboard.queries.snapshots import Snapshot, read_history
 from dashboard.views.downloads import csv_response, params_text
@@ -27,7 +27,7 @@ def page_context(
     """`place` and `query` are the page's own address."""
     only = pairs[0].stream if len(pairs) < len(every) else None
     totals, deltas = total_of(pairs), _deltas(pairs)[:SHOWN_DELTAS]
-    checked = [(pair.stream, pair.likeness) for pair in pairs if pair.likeness]
+    checked = [(pair.stream, pair.differences) for pair in pairs if pair.differences]
     moved, unmoved = compare_environments(_both_sides(pairs))
     return {
         "pairs": every,
@@ -38,7 +38,7 @@ def page_context(
         "unread": UNREAD in totals.breakdown,
         "disjoint": not any(len(pair.sides) == 2 for pair in pairs),
         "deltas": deltas,
-        "likeness": sum((found for _, found in checked), Likeness()) if checked else None,
+        "differences": sum((found for _, found in checked), ItemDifferences()) if checked else None,
         "unchecked": len(pairs) - len(checked),
         "unlike": [(stream, item) for stream, found in checked for item in found.listed][:SHOWN_UNLIKE],
         "moved": moved.items(),

@@ -3,7 +3,7 @@
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 
-from dashboard.queries.comparison import check_likeness
+from dashboard.queries.comparison import find_differences
 from dashboard.queries.pulls import list_pulls, pull_numbers, pull_pairs
 from dashboard.queries.scope import Scope, plain_text
 from dashboard.reports import Report, pull_report
@@ -13,7 +13,7 @@ from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.models import PullRequest, Run
 from ingest.models.runs import NEWEST_FIRST
-from ingest.results import Json
+from ingest.schema.results import Json
 
 PER_PAGE = 30
 DOWNLOADED_PULLS = 1000
@@ -46,7 +46,7 @@ def pull_page(request: HttpRequest, scope: Scope, number: int) -> HttpResponse:
     report = pull_report(repository, number)
     every = pull_pairs(repository, report)
     chosen = pairs.chosen(request, every)
-    check_likeness(repository, chosen)
+    find_differences(repository, chosen)
     verdict = word_verdict(report)
     return render_page(
         request,

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from dashboard.analysis.shard_plan import PLAN_RUNS, ShardPlan, node_id
+from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, ShardPlan, node_id
 from dashboard.charts.shards import balance_over_time, now_and_planned
 from dashboard.models import Finding, Preferences
 from dashboard.queries.scope import Scope, whole_number

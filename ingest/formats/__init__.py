@@ -1,4 +1,4 @@
-"""A module a format, listed in `table`. None imports Django, numpy or pandas, so `parse` starts quickly."""
+"""A module a format, listed in `registry`. None imports Django, numpy or pandas, so `parse` starts quickly."""
 
 from ingest.formats.job import JobReader, read_paths
 

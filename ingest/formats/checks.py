@@ -8,8 +8,8 @@ from typing import Any
 from ingest import limits
 from ingest.errors import InputError
 from ingest.formats.reading import Reading, quoted
-from ingest.results import COUNT_FIELDS, TIME_FIELDS, Cache, Measurement
-from ingest.validation import as_cache, as_count, as_measurement, as_seconds, clean_text
+from ingest.schema.results import COUNT_FIELDS, TIME_FIELDS, Cache, Measurement
+from ingest.schema.validation import as_cache, as_count, as_measurement, as_seconds, clean_text
 
 _BATCH = 1_000
 

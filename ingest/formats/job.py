@@ -10,13 +10,13 @@ from ingest import limits
 from ingest.errors import InputError, LimitError
 from ingest.formats.checks import make_storable
 from ingest.formats.collector import collector_paused
+from ingest.formats.files.packing import SNIFF_BYTES, ArchiveLimitError, Place, is_litter, packing_of
+from ingest.formats.files.source import Readable, Source, mebibytes
 from ingest.formats.merging import merge
-from ingest.formats.packing import SNIFF_BYTES, ArchiveLimitError, Place, is_litter, packing_of
 from ingest.formats.reading import Reading, check_counts
-from ingest.formats.source import Readable, Source, mebibytes
-from ingest.formats.table import read_source
-from ingest.results import Results
-from ingest.validation import clean_text
+from ingest.formats.registry import read_source
+from ingest.schema.results import Results
+from ingest.schema.validation import clean_text
 
 _WARNING_CHARS = 1_000
 _SKIPPED = ": skipped: "
@@ -80,7 +80,7 @@ class JobReader:
         is_packed = packing_of(stream.read(SNIFF_BYTES))
         stream.seek(0)
         if is_packed:
-            from ingest.formats.archives import Unpacker
+            from ingest.formats.files.archives import Unpacker
 
             Unpacker(self._read_file, self.warn).walk(stream, size_bytes, place)
         else:

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from ingest import limits
 from ingest.formats.reading import Reading
-from ingest.naming import alias, shared_length
-from ingest.results import COUNT_FIELDS, TIME_FIELDS, Cache, Measurement, Results
+from ingest.schema.names import alias, shared_length
+from ingest.schema.results import COUNT_FIELDS, TIME_FIELDS, Cache, Measurement, Results
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from ingest.formats.reading import Reading, quoted
-from ingest.results import COUNT_FIELDS, Measurement
+from ingest.schema.results import COUNT_FIELDS, Measurement
 
 _NOT_MEASURED = {"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none"}
 _SECONDS_SUFFIX = re.compile(r"(?<=\d)\s?(?:s|secs?|seconds?)$")

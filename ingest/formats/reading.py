@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from ingest import limits
 from ingest.errors import LimitError
-from ingest.results import Cache, Measurement, Results
+from ingest.schema.results import Cache, Measurement, Results
 
 MESSAGE_CHARS = 200
 _WARNINGS_PER_READING = 5

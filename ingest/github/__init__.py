@@ -1,5 +1,5 @@
 """Sync from GitHub. PyGithub is slow to import, so only `client` and the handlers that use it load it."""
 
-from ingest.github.tracking import track
+from ingest.github.discover.tracking import track
 
 __all__ = ["track"]

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from ingest.errors import ServiceError
-from ingest.github.seen import read_again
+from ingest.github.discover.finished_runs import read_again
+from ingest.github.discover.tracking import POLL, RUN, SYNC_KINDS, is_empty, request_poll, track
 from ingest.github.status import SyncStatus, sync_status
-from ingest.github.tracking import POLL, RUN, SYNC_KINDS, is_empty, request_poll, track
 from ingest.models import Quota, Repository, SeenRun, Work
 from ingest.work import finish, retry, settle
 

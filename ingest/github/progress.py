@@ -9,14 +9,14 @@ _WIDTH = 30
 _LINE_SECONDS = 10
 
 
-class Stream(Protocol):
+class Writable(Protocol):
     def write(self, text: str, /) -> object: ...
     def flush(self) -> object: ...
     def isatty(self) -> bool: ...
 
 
 class ProgressBar:
-    def __init__(self, name: str, stream: Stream) -> None:
+    def __init__(self, name: str, stream: Writable) -> None:
         self._name, self._stream = name, stream
         self._shown, self._wait, self._next_line = "", "", 0.0
         self._line_is_open = False

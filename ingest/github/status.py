@@ -9,8 +9,8 @@ from typing import Any, Literal
 from django.db.models import Count, Max, Min, Q
 from django.utils import timezone
 
-from ingest.github.credentials import WITHOUT_CREDENTIALS, has_credentials
-from ingest.github.tracking import POLL, SYNC_KINDS
+from ingest.github.api.credentials import WITHOUT_CREDENTIALS, has_credentials
+from ingest.github.discover.tracking import POLL, SYNC_KINDS
 from ingest.models import Quota, Repository, SeenRun, SyncState, Work
 
 State = Literal["untracked", "syncing", "waiting", "failed", "current"]

@@ -8,7 +8,7 @@ from django.db import IntegrityError, models, transaction
 from django.db.models.functions import Lower
 
 from ingest.errors import InputError
-from ingest.records import REPOSITORY_NAME, as_repository_name
+from ingest.schema.records import REPOSITORY_NAME, as_repository_name
 
 if TYPE_CHECKING:
     from django.contrib.auth.base_user import AbstractBaseUser

@@ -6,7 +6,7 @@ from functools import cached_property
 from django.db import models
 
 from ingest.models.repositories import Repository
-from ingest.results import Cache, Json
+from ingest.schema.results import Cache, Json
 
 RUN_ORDER = ("position", "number", "key", "attempt")
 NEWEST_FIRST = tuple(f"-{name}" for name in RUN_ORDER)
@@ -19,7 +19,7 @@ class Role(models.TextChoices):
 
 
 class Stream(models.Model):
-    """One job's history: its shards joined and its renames followed. Derived from job names by `ingest.streams`."""
+    """One job's history: its shards joined and its renames followed. `ingest.arrange` derives it from job names."""
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="streams")
     workflow = models.CharField(max_length=300, blank=True, editable=False)

@@ -2,7 +2,7 @@
 
 from ingest.store.blocks import each_columns, read_columns
 from ingest.store.commits import store_commits
-from ingest.store.jobs import Source, store_job
+from ingest.store.jobs import Origin, store_job
 from ingest.store.names import load_catalogue
 
-__all__ = ["Source", "each_columns", "load_catalogue", "read_columns", "store_commits", "store_job"]
+__all__ = ["Origin", "each_columns", "load_catalogue", "read_columns", "store_commits", "store_job"]

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ingest.catalogue import Ids
-from ingest.columns import Columns
 from ingest.models import Block, Job
+from ingest.schema.catalogue import Ids
+from ingest.schema.columns import Columns
 from ingest.store.encoding import SPAN, decode_block, encode_block
 
 _JOBS_PER_QUERY = 500

@@ -2,8 +2,8 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from ingest.arranging import request_arranging
-from ingest.changes import mark_run_changed
+from ingest.arrange.changes import mark_run_changed
+from ingest.arrange.stage import request_arranging
 from ingest.models import Commit, Repository, Role
 
 

@@ -18,11 +18,11 @@ import numpy.typing as npt
 import orjson
 import zstandard
 
-from ingest.catalogue import Catalogue
-from ingest.columns import Columns
 from ingest.errors import ServiceError
-from ingest.results import TIME_FIELDS
-from ingest.validation import clean_json
+from ingest.schema.catalogue import Catalogue
+from ingest.schema.columns import Columns
+from ingest.schema.results import TIME_FIELDS
+from ingest.schema.validation import clean_json
 
 VERSION = 1
 # Labels to a block or page. Reading one item's trend decodes one block a job, however many tests there are.

@@ -5,22 +5,22 @@ from enum import StrEnum
 import numpy as np
 from django.db import transaction
 
-from ingest.arranging import request_arranging
-from ingest.catalogue import Catalogue
-from ingest.changes import change_for
-from ingest.columns import OUTCOME_CODES, Columns
+from ingest.arrange.changes import change_for
+from ingest.arrange.stage import request_arranging
 from ingest.models import Job, JobName, Repository, Role, Run
-from ingest.records import JobRecord
-from ingest.results import FAILING_OUTCOMES, KINDS, Json, Results
+from ingest.schema.catalogue import Catalogue
+from ingest.schema.columns import OUTCOME_CODES, Columns
+from ingest.schema.records import JobRecord
+from ingest.schema.results import FAILING_OUTCOMES, KINDS, Json, Results
+from ingest.schema.validation import clean_json
 from ingest.store.blocks import read_columns, write_columns
 from ingest.store.commits import store_commits
 from ingest.store.names import assign_labels, load_catalogue
 from ingest.store.runs import job_name_for, place_run, refresh_start
 from ingest.store.signatures import signature_of
-from ingest.validation import clean_json
 
 
-class Source(StrEnum):
+class Origin(StrEnum):
     """Each source replaces only what it gave before, so an upload and a sync of one job merge."""
 
     DIRECT = "direct"  # `ingest` and uploads
@@ -28,7 +28,7 @@ class Source(StrEnum):
     WHOLE = "whole"  # `load`: a complete job, which replaces both
 
 
-def store_job(repository: Repository, record: JobRecord, source: Source, *, live: bool = True) -> Job:
+def store_job(repository: Repository, record: JobRecord, source: Origin, *, live: bool = True) -> Job:
     """Call it outside any transaction. A backfill passes `live=False`: it is analysed in batches, and alerts no one."""
     measurements = record.results.measurements
     columns = Columns.from_measurements(measurements, assign_labels(repository, measurements))
@@ -37,7 +37,7 @@ def store_job(repository: Repository, record: JobRecord, source: Source, *, live
         repository.lock()
         if record.parents is not None:
             store_commits(repository, [(record.sha, record.parents, record.message or "")])
-        run = place_run(repository, record, from_github=source == Source.GITHUB)
+        run = place_run(repository, record, from_github=source == Origin.GITHUB)
         name = job_name_for(repository, run.workflow, record.job)
         job = _existing(run, name, record) or Job(run=run, job_name=name, started=run.started)
         _set_facts(job, record, source)
@@ -58,21 +58,21 @@ def _existing(run: Run, name: JobName, record: JobRecord) -> Job | None:
     return next(iter(namesakes.values()), None)
 
 
-def _set_facts(job: Job, record: JobRecord, source: Source) -> None:
-    if source != Source.DIRECT or Source.GITHUB not in job.parts:
+def _set_facts(job: Job, record: JobRecord, source: Origin) -> None:
+    if source != Origin.DIRECT or Origin.GITHUB not in job.parts:
         job.github_id = record.job_id or job.github_id
         job.started = record.started or job.started
         job.seconds, job.queued_seconds = record.seconds, record.queued_seconds
         job.conclusion, job.runner = record.conclusion or "", record.runner or ""
-    kept = {} if source == Source.WHOLE else job.parts
+    kept = {} if source == Origin.WHOLE else job.parts
     # A loaded job stands in for a synced one, so that syncing it later replaces it and doubles nothing.
     job.parts = kept | {_stored_as(source, job): _part(record.results)}
     job.thinned = False
 
 
-def _stored_as(source: Source, job: Job) -> str:
-    if source == Source.WHOLE:
-        return (Source.GITHUB if job.github_id else Source.DIRECT).value
+def _stored_as(source: Origin, job: Job) -> str:
+    if source == Origin.WHOLE:
+        return (Origin.GITHUB if job.github_id else Origin.DIRECT).value
     return source.value
 
 
@@ -86,15 +86,15 @@ def _part(results: Results) -> Json:
     return {name: clean_json(value) for name, value in part.items() if value}
 
 
-def _save_with_measurements(job: Job, columns: Columns, source: Source, repository: Repository) -> None:
+def _save_with_measurements(job: Job, columns: Columns, source: Origin, repository: Repository) -> None:
     catalogue = load_catalogue(repository)
     parts = {
         other: read_columns([job.pk], source=other)[job.pk] for other in job.parts.keys() - {_stored_as(source, job)}
     }
     parts[_stored_as(source, job)] = columns
     if len(parts) > 1:
-        synced, direct = (catalogue.items_of(parts[name].labels) for name in (Source.GITHUB, Source.DIRECT))
-        parts[Source.GITHUB] = parts[Source.GITHUB].take(np.flatnonzero(~np.isin(synced, direct)))
+        synced, direct = (catalogue.items_of(parts[name].labels) for name in (Origin.GITHUB, Origin.DIRECT))
+        parts[Origin.GITHUB] = parts[Origin.GITHUB].take(np.flatnonzero(~np.isin(synced, direct)))
     _set_totals(job, Columns.join(list(parts.values())), catalogue)
     if job.pk:
         job.blocks.all().delete()

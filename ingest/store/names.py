@@ -9,9 +9,9 @@ from uuid import UUID
 
 from django.db import transaction
 
-from ingest.catalogue import Catalogue, Ids
 from ingest.models import NamePage, Repository
-from ingest.results import Measurement
+from ingest.schema.catalogue import Catalogue, Ids
+from ingest.schema.results import Measurement
 from ingest.store.encoding import SPAN, encode_page, extend_from_page
 
 

@@ -6,9 +6,9 @@ from typing import Any
 from django.db.models import Min
 from django.utils import timezone
 
-from ingest.changes import mark_run_changed
+from ingest.arrange.changes import mark_run_changed
 from ingest.models import Job, JobName, Repository, Role, Run, Stream
-from ingest.records import MERGE_QUEUE_PREFIX, JobRecord, mirrored_pull
+from ingest.schema.records import MERGE_QUEUE_PREFIX, JobRecord, mirrored_pull
 
 # These build whatever someone asked for, or the base branch's code on a pull request's behalf.
 _NEVER_JUDGED = ("workflow_dispatch", "repository_dispatch", "workflow_run", "pull_request_target", "merge_group")

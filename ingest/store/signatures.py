@@ -4,11 +4,11 @@ from operator import methodcaller
 
 import numpy as np
 
-from ingest.grouping import SIGNATURE_SIZE
+from ingest.arrange.grouping import SIGNATURE_SIZE
 
 
 def signature_of(item_names: Sequence[str]) -> list[int]:
-    """The smallest hashes of a set of names: enough for `ingest.grouping` to estimate how far two sets overlap."""
+    """The smallest hashes of a set of names: enough to estimate how far two sets overlap."""
     encode = methodcaller("encode", "utf-8", "replace")
     hashes = np.sort(np.fromiter(map(zlib.crc32, map(encode, item_names)), np.int64, len(item_names)))
     smallest: list[int] = hashes[np.diff(hashes, prepend=-1) > 0][:SIGNATURE_SIZE].tolist()

@@ -15,7 +15,7 @@ from django.utils.module_loading import import_string
 
 from ingest.errors import InputError, ServiceError
 from ingest.models import Work
-from ingest.validation import clean_text
+from ingest.schema.validation import clean_text
 from ingest.work.kinds import KINDS, PassingError, Postponed
 from ingest.work.leases import Claims
 

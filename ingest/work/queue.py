@@ -9,7 +9,7 @@ from django.db.models.functions import Least
 from django.utils import timezone
 
 from ingest.models import Repository, Work
-from ingest.results import Json
+from ingest.schema.results import Json
 from ingest.work.kinds import KINDS, Priority
 
 BATCH_SECONDS = 20

@@ -1,12 +1,11 @@
 import io
 import re
-from pathlib import Path
 
 import pytest
 
 from ingest.formats import JobReader
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 COLD, WARM = ((ROOT / f"tests/fixtures/plugin/{name}.log").read_text() for name in ("cold", "warm"))
 STAMP = "2026-09-01T12:00:00.1234567Z "
 

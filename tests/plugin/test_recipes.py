@@ -1,11 +1,10 @@
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
+from tests.support.paths import ROOT
 from tests.support.programs import missing
 
-ROOT = Path(__file__).parents[2]
 RECIPES = sorted((ROOT / "dashboard/recipes").glob("*.yml"))
 
 

@@ -7,7 +7,7 @@ import random
 from datetime import UTC, datetime, timedelta
 from xml.sax.saxutils import quoteattr
 
-from ingest.history_file import load_history
+from ingest.schema.history_file import load_history
 from ingest.work import settle
 
 REPO = "acme/app"

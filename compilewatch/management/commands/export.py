@@ -3,8 +3,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from compilewatch.management.base import DatabaseCommand
-from ingest.history_file import export_history
 from ingest.models import Repository
+from ingest.schema.history_file import export_history
 
 
 class Command(DatabaseCommand):

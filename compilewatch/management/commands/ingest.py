@@ -6,8 +6,8 @@ from compilewatch.management.base import DatabaseCommand
 from dashboard.units import counted
 from ingest.formats import read_paths
 from ingest.models import Repository
-from ingest.records import as_job_record
-from ingest.store import Source, store_job
+from ingest.schema.records import as_job_record
+from ingest.store import Origin, store_job
 from ingest.work import settle
 
 
@@ -35,7 +35,7 @@ class Command(DatabaseCommand):
         for warning in record.results.warnings:
             self.note(f"warning: {warning}")
         repository = Repository.objects.ensure(record.repo)
-        job = store_job(repository, record, Source.DIRECT)
+        job = store_job(repository, record, Origin.DIRECT)
         del record  # a large job's objects would double the peak memory of its analysis
         settle(repository)
         stored = ", ".join(counted(count, kind) for kind, count in job.counts.items())

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, cast
 from compilewatch.management.base import DatabaseCommand
 from dashboard.units import counted
 from ingest.errors import InputError
-from ingest.history_file import load_history
+from ingest.schema.history_file import load_history
 from ingest.work import settle
 
 

@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from compilewatch.management.base import DatabaseCommand
-from dashboard import baselines
 from dashboard.models import Pin
-from dashboard.pin_warnings import warnings_for
+from dashboard.pins import setting
+from dashboard.pins.warnings import warnings_for
 from ingest.models import Repository
 from ingest.work import settle
 
@@ -22,15 +22,15 @@ class Command(DatabaseCommand):
 
     def handle(self, *args: Any, repo: str, sha: str, job: str | None, expires: str | None, **options: Any) -> None:
         repository = Repository.objects.named(repo)
-        stream = baselines.find_stream(repository, job) if job else None
+        stream = setting.find_stream(repository, job) if job else None
         pin = Pin(
-            run=baselines.find_run(repository, sha, stream),
+            run=setting.find_run(repository, sha, stream),
             stream=stream,
-            branch=baselines.find_branch(repository, options["branch"]),
+            branch=setting.find_branch(repository, options["branch"]),
             note=options["note"],
-            expires_at=baselines.as_expiry(expires) if expires else None,
+            expires_at=setting.as_expiry(expires) if expires else None,
         )
-        baselines.set_pin(pin)
+        setting.set_pin(pin)
         for warning in warnings_for(pin.run, stream):
             self.note(f"warning: {warning}")
         settle(repository)

@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from compilewatch.management.base import DatabaseCommand
-from dashboard.baselines import lift_expired
+from dashboard.pins.setting import lift_expired
 from dashboard.reports import pull_report
 from dashboard.reports.output import add_output_arguments, exit_status, render
 from ingest.errors import InputError

@@ -10,7 +10,7 @@ from compilewatch.management.base import DatabaseCommand
 from compilewatch.serving import processes, startup
 from compilewatch.web import hosts
 from ingest.errors import InputError
-from ingest.records import as_repository_name
+from ingest.schema.records import as_repository_name
 from ingest.work.leases import release_stopped
 
 

@@ -8,11 +8,11 @@ from django.db.models import Max, QuerySet
 
 from compilewatch.management.base import DatabaseCommand
 from dashboard.units import counted
-from ingest.github.credentials import WITHOUT_CREDENTIALS, has_credentials
+from ingest.github.api.credentials import WITHOUT_CREDENTIALS, has_credentials
+from ingest.github.discover.tracking import DEFAULT_DAYS, SYNC_KINDS
 from ingest.github.foreground import Foreground
 from ingest.github.progress import ProgressBar
 from ingest.github.status import sync_status
-from ingest.github.tracking import DEFAULT_DAYS, SYNC_KINDS
 from ingest.models import Job, Repository, Run
 from ingest.work import retry
 from ingest.work.kinds import KINDS

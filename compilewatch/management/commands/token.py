@@ -3,8 +3,8 @@ from typing import Any
 
 from compilewatch.management.base import DatabaseCommand
 from ingest.models import Repository, Token
-from ingest.records import as_repository_name
-from ingest.validation import as_text
+from ingest.schema.records import as_repository_name
+from ingest.schema.validation import as_text
 
 
 class Command(DatabaseCommand):

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from compilewatch.management.base import DatabaseCommand
-from dashboard import baselines
+from dashboard.pins import setting
 from dashboard.units import counted
 from ingest.models import Repository
 from ingest.work import settle
@@ -19,10 +19,10 @@ class Command(DatabaseCommand):
 
     def handle(self, *args: Any, repo: str, branch: str, job: str | None, every: bool, **options: Any) -> None:
         repository = Repository.objects.named(repo)
-        stream = baselines.find_stream(repository, job) if job else None
+        stream = setting.find_stream(repository, job) if job else None
         pins = repository.pins.all()
-        lifted = baselines.lift_expired(pins)
-        lifted += baselines.lift(pins if every else pins.filter(branch=branch, stream=stream))
+        lifted = setting.lift_expired(pins)
+        lifted += setting.lift(pins if every else pins.filter(branch=branch, stream=stream))
         settle(repository)
         self.note(f"Lifted {counted(lifted, 'pin')}." if lifted else "There was no such pin to lift.")
         if left := repository.pins.active().count():

@@ -1,0 +1,1 @@
+"""A module or folder for each type of finding. `finding_types` lists them."""

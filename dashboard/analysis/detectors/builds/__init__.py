@@ -1,0 +1,1 @@
+"""Units that hold up a parallel build, and files that were split."""

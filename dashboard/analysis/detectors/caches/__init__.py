@@ -1,0 +1,1 @@
+"""Caches that were lost, bypassed or never helped, and why."""

@@ -1,0 +1,128 @@
+"""One Actions cache of one job, followed from run to run although its key changes."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+
+from dashboard.analysis.detectors.caches.keys import KeyChange, key_changes, split_key
+from dashboard.analysis.model.cache_facts import related_caches
+from dashboard.analysis.model.history import History, JobFacts, Point
+from ingest.schema.results import ACTIONS_CACHE, Cache, Json
+
+# How many points before and after a miss are read.
+REACH = 20
+
+
+@dataclass(frozen=True)
+class MissReason:
+    """`text` and `advice` are whole sentences, or empty.
+
+    `evidence` has `reason` (a short code or None), and `key` and `last_good_key` where a restore missed.
+    """
+
+    text: str = ""
+    advice: str = ""
+    evidence: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Restore:
+    point: Point
+    job: JobFacts
+    cache: Cache
+
+    @property
+    def key(self) -> str:
+        return self.cache.key or self.cache.restored_key or ""
+
+    @property
+    def missed(self) -> bool:
+        return self.cache.state == "miss"
+
+
+@dataclass
+class Trail:
+    earlier: list[Restore]  # oldest first
+    now: Restore
+    later: list[Restore]
+
+    @property
+    def has_helped(self) -> bool:
+        return not all(restore.missed for restore in self.earlier)
+
+    @cached_property
+    def good(self) -> Restore | None:
+        """The last restore that found something; else the run before, which will have saved what it built."""
+        found = [restore for restore in self.earlier if not restore.missed] or self.earlier
+        return found[-1] if found and found[-1].key else None
+
+    @cached_property
+    def bridged_from(self) -> int | None:
+        """The part from which keys may differ and still be restored, as earlier restore-keys have shown."""
+        positions = []
+        for restore in self.earlier:
+            if restore.cache.key and restore.cache.restored_key and restore.cache.state == "partial":
+                positions += [change.position for change in key_changes(restore.key, restore.cache.restored_key)[:1]]
+        # A new key that finds something was restored by its prefix, even where the log does not say from which key.
+        for old, new in pairwise(self.earlier):
+            if new.cache.state == "partial" and old.key and new.key and not new.cache.restored_key:
+                positions += [change.position for change in key_changes(old.key, new.key)[-1:]]
+        return min(positions, default=None)
+
+    def changes(self, old: str, new: str) -> list[KeyChange]:
+        """The differences that matter: those that no restore-key has bridged."""
+        bridged = self.bridged_from
+        return [c for c in key_changes(old, new) if bridged is None or c.position < bridged + (not c.old)]
+
+    @cached_property
+    def prefix(self) -> str:
+        """What an entry's key must start with to be restored."""
+        tail = len(split_key(self.good.key)) - self.bridged_from if self.good and self.bridged_from else 0
+        parts = split_key(self.now.key)
+        return "".join(parts[: max(len(parts) - tail, 1)])
+
+    @cached_property
+    def streak(self) -> list[Restore]:
+        """This miss and the ones around it, with no hit between."""
+        restores, start = [*self.earlier, self.now, *self.later], len(self.earlier)
+        end = start + 1
+        while start and restores[start - 1].missed:
+            start -= 1
+        while end < len(restores) and restores[end].missed:
+            end += 1
+        return restores[start:end]
+
+
+def same_job(point: Point, job: JobFacts) -> JobFacts | None:
+    return next((other for other in point.jobs if other.shard == job.shard), None)
+
+
+def follow_caches(history: History, point: int, job: int) -> list[Trail]:
+    """A trail for each of the job's Actions caches that could hold compiled code."""
+    here = history.points[point]
+    facts = here.jobs[job]
+
+    def restores(cache: Cache, points: list[Point]) -> list[Restore]:
+        jobs = [(other, found) for other in points if (found := same_job(other, facts))]
+        return [Restore(other, j, match) for other, j in jobs if (match := _counterpart(cache, facts, j))]
+
+    before, after = history.points[max(0, point - REACH) : point], history.points[point + 1 : point + 1 + REACH]
+    return [
+        Trail(restores(cache, before), Restore(here, facts, cache), restores(cache, after))
+        for cache in _relevant(facts)
+    ]
+
+
+def _relevant(job: JobFacts) -> list[Cache]:
+    return [cache for cache in related_caches(job) if cache.tool == ACTIONS_CACHE]
+
+
+def _counterpart(cache: Cache, own: JobFacts, other: JobFacts) -> Cache | None:
+    """The other job's cache that is most like this one, unless it is more like another of this job's."""
+    match = max(_relevant(other), key=lambda candidate: _likeness(cache, candidate), default=None)
+    return match if match and _likeness(cache, match) >= max(_likeness(c, match) for c in _relevant(own)) else None
+
+
+def _likeness(one: Cache, other: Cache) -> tuple[bool, int]:
+    parts, others = (set(split_key(cache.key or cache.restored_key or "")) for cache in (one, other))
+    return bool(one.path) and one.path == other.path, len(parts & others)

@@ -1,0 +1,1 @@
+"""Items that began to fail, and flaky ones."""

@@ -1,0 +1,1 @@
+"""New graph breaks and recompiles."""

@@ -1,0 +1,1 @@
+"""Shards that keep a run waiting, and the plan that evens them out."""

@@ -1,0 +1,158 @@
+"""Changes that show in many items at once: in the common factor, in one shard's, or in the sum of the quick items."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dashboard.analysis.detectors.slowdowns.narrow import SIDE_RUNS, ItemSteps
+from dashboard.analysis.model.history import Mask
+from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.change_points import Steps
+from dashboard.analysis.stats.placement import JOIN_COST
+from dashboard.analysis.stats.robust import NAN, Floats, Ints
+from dashboard.analysis.timings.changes import TimeChange, in_chunks
+from dashboard.analysis.timings.fit import Timings
+from dashboard.analysis.timings.speed import LEAST_ITEMS, sensitivities
+
+SAME_CHANGE_RUNS = 2
+UNMOVED_SHARE = 0.2  # when this many items kept their times, the runner is as it was, whatever the rest did
+LEAST_QUICK_ITEMS = 5
+QUICK_ITEM_SCORE = 3.0  # standard errors by which a quick item must move to be named
+MEMBER_SHARE = 0.7  # of the smallest step that counts; an item that moved this much along with the rest is named
+
+
+@dataclass
+class _Break:
+    """Rows are runs."""
+
+    since: int
+    first: int
+    until: int
+    size: float  # 0 where it is too small or too gradual to report
+    scope: str  # all, shard or quick
+    hidden: float = 0.0  # how much of it the common factor took for the runner's doing
+
+
+def find_broad_changes(timings: Timings, own: ItemSteps) -> tuple[list[TimeChange], ItemSteps]:
+    """Also returns the items' own steps that happened elsewhere. At a broad change, those mean little alone."""
+    changes = []
+    for found in _with_hidden(timings, own, _breaks(timings)):
+        near = (own.misfit[found.first] < JOIN_COST) | (np.abs(own.steps.first - found.first) <= 1)
+        if found.size or near.any():
+            changes += _changes_at(timings, found, own.steps.column[near], own.steps.take(~near))
+        own = own.take(~near)
+    return changes, own
+
+
+def quick_items(timings: Timings) -> Mask:
+    """Those too quick to change by the least that counts, unless they do so together."""
+    quick: Mask = robust.mean(timings.measured(False)) < timings.thresholds.min_seconds
+    return quick & bool(quick.sum() >= LEAST_QUICK_ITEMS)
+
+
+def quick_series(timings: Timings) -> Floats:
+    """Points × 1: the log of the quick items' sum, like for like, without the common factor."""
+    seconds = timings.measured(False)
+    typical = np.where(quick_items(timings), robust.mean(seconds), 0)
+    took = np.array([np.nansum(row, where=typical > 0) for row in seconds])
+    expected = np.array([typical.sum(where=~np.isnan(row)) for row in seconds])
+    enough = (expected > typical.sum() / 20) & (took > 0)
+    logs = np.log(np.where(enough, took, NAN) / np.where(enough, expected, NAN))[:, None]
+    common = np.nan_to_num(robust.mean(timings.common.logs.T))[:, None]
+    return logs - sensitivities(logs, common)[0] * common
+
+
+def _breaks(timings: Timings) -> list[_Break]:
+    quick = timings.steps_in(timings.by_run(quick_series(timings)))
+    found: list[_Break] = []
+    for scope, steps in (("all", timings.shared_steps), ("shard", timings.shard_steps), ("quick", quick)):
+        for new in _each(steps, timings.least_size, scope):
+            same = [old for old in found if abs(old.first - new.first) <= SAME_CHANGE_RUNS and old.size * new.size >= 0]
+            if not same and (new.size or scope != "quick"):
+                found.append(new)
+            elif same and not same[0].size and new.size:
+                same[0].size, same[0].scope = new.size, scope
+    return found
+
+
+def _with_hidden(timings: Timings, own: ItemSteps, known: list[_Break]) -> list[_Break]:
+    """When most items move, the rest seem to move the other way although their raw times stand still. If those are
+    many, they show the change long before the common factor can."""
+    steps = own.steps.take(~own.visible & (np.abs(own.steps.size) >= timings.least_size))
+    hidden = []
+    for run in np.unique(steps.first).tolist():
+        mirrored = steps.take(steps.first == run)
+        sizeable = (timings.seconds[timings.starts[run]] >= timings.thresholds.min_seconds).sum()
+        fresh = all(abs(found.first - run) > SAME_CHANGE_RUNS for found in known)
+        if fresh and len(mirrored) >= max(2, UNMOVED_SHARE * sizeable):
+            since, until, size = (np.median(values) for values in (mirrored.since, mirrored.until, -mirrored.size))
+            hidden.append(_Break(int(since), run, int(until), float(size), "all", float(size)))
+    return known + hidden
+
+
+def _each(steps: Steps, least_size: float, scope: str) -> list[_Break]:
+    sizes = np.where(steps.gradual | (np.abs(steps.size) < least_size), 0, steps.size)
+    rows = zip(steps.since.tolist(), steps.first.tolist(), steps.until.tolist(), sizes.tolist(), strict=True)
+    return [_Break(*row, scope) for row in rows]
+
+
+def _changes_at(timings: Timings, found: _Break, stepped: Ints, elsewhere: Steps) -> list[TimeChange]:
+    everything, error = _shifts(
+        timings, found, np.arange(len(timings.history.items)) if found.size else stepped, elsewhere
+    )
+    shift, changes = np.log(everything.after / everything.before), []
+    has_step = np.isin(everything.columns, stepped)
+    for direction in (1, -1):
+        # An item that stood still seems to move against the rest by whatever the common step is misjudged by.
+        moved = has_step & (direction * shift >= timings.least_size + max(-direction * found.size / 3, 0))
+        if found.size * direction > 0 and _is_borne_out(timings, found, elsewhere):
+            along = direction * shift >= MEMBER_SHARE * timings.least_size
+            if found.scope == "quick":
+                along &= quick_items(timings)[everything.columns] & (np.abs(shift) >= QUICK_ITEM_SCORE * error)
+            moved |= along
+        changes.append(everything.take(moved))
+    return changes
+
+
+def _is_borne_out(timings: Timings, found: _Break, elsewhere: Steps) -> bool:
+    """Items' own steps at other runs pull the common factor along. The other items' raw times must show it too."""
+    columns = np.setdiff1d(timings.common.columns, elsewhere.column)
+    vouched_for = found.scope != "all" or found.hidden or timings.hints[found.first] or len(timings.shard_steps)
+    if vouched_for or len(columns) < LEAST_ITEMS:
+        return True
+    logs = np.hstack([timings.by_run(timings.raw_logs(columns, cold)) for cold in timings.states])
+    shifts = robust.mean(logs[found.first : found.until]) - robust.mean(logs[found.since : found.first])
+    return not np.sign(found.size) * robust.median(shifts) < timings.least_size
+
+
+def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: Steps) -> tuple[TimeChange, Floats]:
+    """Each item's level on both sides, short of its steps elsewhere, and the standard error of the difference."""
+    rows, later = np.arange(len(timings.starts))[:, None], elsewhere.first > found.first
+    since, until = (np.full(len(timings.history.items), edge) for edge in (found.since, found.until))
+    np.maximum.at(since, elsewhere.column[~later], elsewhere.first[~later])
+    np.minimum.at(until, elsewhere.column[later], elsewhere.first[later])
+    parts = []
+    for cold in timings.states:
+        for columns in in_chunks(np.unique(wanted), len(timings.seconds)):
+            logs = timings.by_run(timings.steady_logs(columns, cold))
+            logs = np.where((rows >= since[columns]) & (rows < until[columns]), logs, NAN)
+            old, new = logs[: found.first][-SIDE_RUNS:], logs[found.first :][:SIDE_RUNS]
+            before, after = robust.median(old), robust.median(new)
+            error = np.sqrt(
+                sum(
+                    robust.mean(side**2) / np.maximum(robust.count(side) - 1, 1) for side in (old - before, new - after)
+                )
+            )
+            parts.append((columns, np.full(len(columns), cold), np.exp(before), np.exp(after + found.hidden), error))
+    columns, states, before, after, error = (np.concatenate(part) for part in zip(*parts, strict=True))
+    return TimeChange(*_edges(timings, found), columns, states, before, after), error
+
+
+def _edges(timings: Timings, found: _Break) -> tuple[int, int]:
+    """The points on both sides. An upgrade often empties the cache, and its cold run cannot show the change."""
+    cold, unknown = np.any(timings.warmth.cold_jobs[timings.starts], axis=1), np.isnan(timings.shared_series[:, 0])
+    blind = (cold != cold[found.first]) | (unknown & timings.has_common_factor)
+    previous, first = int(np.flatnonzero(~blind[: found.first]).max(initial=0)), found.first
+    if (hints := np.flatnonzero(timings.hints[previous + 1 : first + 1])).size:
+        previous, first = previous + hints[-1], previous + hints[-1] + 1
+    return int(timings.starts[previous]), int(timings.starts[first])

@@ -1,0 +1,1 @@
+"""What analysis reads and returns, and the facts that follow from the records alone."""

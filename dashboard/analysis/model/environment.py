@@ -1,0 +1,96 @@
+"""What changed around the code: dependency versions, the image, matrix values and the runner."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from dashboard.analysis.model.history import JobFacts, Mask, Point
+
+RUNNER_LABEL, MATRIX_VALUE = "runner label", "matrix value"
+RUNNER_KEYS = (RUNNER_LABEL, "cpu", "vector_isa", "cpu_count")
+IMAGE_VERSION = "runner_image_version"
+NEARBY_RUNS = 8
+STRAY_SHARE = 0.25  # a value that was on the other side more often than this comes and goes; it did not change
+RESTLESS_SHARE = 0.2  # a value that changes in more of the runs than this says nothing about when
+
+_NAME_PARTS = re.compile(r"\s*(?:[(),\[\]]| / )\s*")
+_SHARD = re.compile(r"(shard\W*)?\d+(\s*(/|of)\s*\d+)?", re.I)
+_LABEL = re.compile(r"ubuntu|windows|macos|self-hosted|^linux[.-]|large\b|\d+-?(cores?|v?cpus?)\b|runner", re.I)
+
+
+@dataclass(frozen=True)
+class Difference:
+    key: str
+    old: str
+    new: str
+    restless: bool = False  # it changes all the time, as a nightly build's version does
+
+    @property
+    def of_runner(self) -> bool:
+        return self.key in RUNNER_KEYS
+
+
+def differences(before: Sequence[Point], after: Sequence[Point]) -> list[Difference]:
+    """What changed for good between the last of `before` and the first of `after`, the most telling first."""
+    old, new = [_facts(point) for point in before[-NEARBY_RUNS:]], [_facts(point) for point in after[:NEARBY_RUNS]]
+    if not old or not new:
+        return []
+    keys = sorted(new[0].keys() & {key for facts in old for key in facts})
+    found = [_difference(key, [f[key] for f in old if key in f], [f[key] for f in new if key in f]) for key in keys]
+    lasting = [difference for difference in found if difference]
+    lasting += [d for d in _renamed(before[-1], after[0]) if d.key not in {other.key for other in lasting}]
+    return sorted(lasting, key=lambda difference: (difference.restless, difference.key == IMAGE_VERSION))
+
+
+def change_hints(points: Sequence[Point]) -> Mask:
+    """The points at which something changed that seldom does."""
+    facts = [_facts(point) | {"name": " ".join(_name_parts(point))} for point in points]
+    hints = np.zeros(len(points), np.bool_)
+    for key in {key for known in facts for key in known}:
+        rows = [row for row, known in enumerate(facts) if key in known]
+        changed = [row for last, row in pairwise(rows) if facts[last][key] != facts[row][key]]
+        if len(changed) <= max(1, RESTLESS_SHARE / 2 * len(rows)):
+            hints[changed] = True
+    return hints
+
+
+def _difference(key: str, old: list[str], new: list[str]) -> Difference | None:
+    if old.count(new[0]) > STRAY_SHARE * len(old) or old[-1] == new[0] or new.count(old[-1]) > STRAY_SHARE * len(new):
+        return None
+    if key in RUNNER_KEYS and new.count(new[0]) < (1 - STRAY_SHARE) * len(new):
+        return None
+    return Difference(key, old[-1], new[0], restless=len(set(old)) - 1 > RESTLESS_SHARE * len(old))
+
+
+def _facts(point: Point) -> dict[str, str]:
+    """Where shards disagree, the commonest value stands."""
+    if len(point.jobs) == 1:
+        return _job_facts(point.jobs[0])
+    pairs = Counter(pair for job in point.jobs for pair in _job_facts(job).items())
+    return dict(sorted(pairs, key=lambda pair: (pairs[pair], pair)))
+
+
+def _job_facts(job: JobFacts) -> dict[str, str]:
+    return job.environment | {RUNNER_LABEL: job.runner} if job.runner else job.environment
+
+
+def _name_parts(point: Point) -> list[str]:
+    if not point.jobs:
+        return []
+    job = point.jobs[0]
+    parts = [part for part in _NAME_PARTS.split(job.name)[1:] if part]
+    return parts if job.shard is None else [part for part in parts if not _SHARD.fullmatch(part)]
+
+
+def _renamed(before: Point, after: Point) -> list[Difference]:
+    """The values in a job's name that were replaced. A new title alone changes nothing."""
+    old, new = _name_parts(before), _name_parts(after)
+    gone, come = [part for part in old if part not in new], [part for part in new if part not in old]
+    return [
+        Difference(RUNNER_LABEL if _LABEL.search(was) and _LABEL.search(now) else MATRIX_VALUE, was, now)
+        for was, now in zip(gone, come, strict=False)
+    ]

@@ -1,0 +1,212 @@
+"""What analysis reads: one stream's runs, oldest first, as matrices of points × items."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from ingest.schema.catalogue import Catalogue, Ids
+from ingest.schema.columns import NO_OUTCOME, OUTCOME_CODES, Columns
+from ingest.schema.results import FAILING_OUTCOMES, KINDS, Cache, Json
+
+Matrix = npt.NDArray[np.float32]
+Mask = npt.NDArray[np.bool_]
+
+ABSENT = -1
+FAILING_CODES = [OUTCOME_CODES[outcome] for outcome in FAILING_OUTCOMES]
+# When a name repeats in one run, the outcome latest in this list stands for all.
+_SEVERITY = np.array(
+    [OUTCOME_CODES[name] for name in (None, "skipped", "xfailed", "xpassed", "passed", *FAILING_OUTCOMES)], np.uint8
+)
+_SEVERITY_OF = np.argsort(_SEVERITY).astype(np.uint8)
+
+
+@dataclass
+class JobFacts:
+    """One job of a point. A sharded stream has several to a point."""
+
+    name: str
+    shard: int | None = None
+    seconds: float | None = None
+    conclusion: str = ""
+    runner: str = ""  # its labels
+    caches: list[Cache] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    id: int = 0
+
+
+@dataclass
+class Point:
+    """One attempt of one run. A partial re-run holds only the jobs that ran again."""
+
+    id: int
+    sha: str
+    started: datetime
+    jobs: list[JobFacts]
+    run: int | None = None
+    attempt: int = 1
+    event: str = "push"
+    branch: str = ""
+    pull: int | None = None
+
+
+@dataclass
+class History:
+    """Repeats of an item within a point are summed. `numbers` has only the fields that some point measured."""
+
+    points: list[Point]
+    items: Ids
+    names: list[str]  # as the latest point that has the item names it
+    kinds: npt.NDArray[np.uint8]  # positions in KINDS
+    params: list[dict[str, str] | None]
+    job: npt.NDArray[np.int16]  # which of the point's jobs ran the item, or ABSENT
+    outcomes: npt.NDArray[np.uint8]  # OUTCOME_CODES; of repeats, the worst
+    flaky: Mask  # both failed and passed within the point
+    numbers: dict[str, Matrix]
+    details: dict[tuple[int, int], Json]  # by point and column
+
+    def number(self, name: str) -> Matrix:
+        """A field of `Measurement`, with NaN where it was not measured. Do not write to it."""
+        return self.numbers[name] if name in self.numbers else np.broadcast_to(np.float32("nan"), self.job.shape)
+
+    def cost(self) -> Matrix:
+        """Seconds; compile seconds where that is all there is, as for a benchmark's model."""
+        seconds = self.number("seconds")
+        if "compile_seconds" not in self.numbers:
+            return seconds
+        return np.where(np.isnan(seconds), self.numbers["compile_seconds"], seconds)
+
+    def present(self) -> Mask:
+        present: Mask = self.job != ABSENT
+        return present
+
+    def failing(self) -> Mask:
+        return np.isin(self.outcomes, FAILING_CODES)
+
+    def of_kind(self, kind: str) -> Mask:
+        mask: Mask = self.kinds == KINDS.index(kind)
+        return mask
+
+    def job_table(self, read: Callable[[JobFacts], float | None]) -> Matrix:
+        """A fact of each job, as points × jobs; NaN for None, and where a point has fewer jobs."""
+        width = max([1, *(len(point.jobs) for point in self.points)])
+        table = np.full((len(self.points), width), np.nan, np.float32)
+        filled = np.arange(width) < np.array([len(point.jobs) for point in self.points])[:, None]
+        table[filled] = np.array([read(job) for point in self.points for job in point.jobs], np.float32)
+        return table
+
+    def run_starts(self) -> npt.NDArray[np.intp]:
+        """The first point of each run. The attempts of a run are neighbours."""
+        runs = [point.run for point in self.points]
+        return np.flatnonzero([not row or run is None or run != runs[row - 1] for row, run in enumerate(runs)])
+
+    def with_new_run_at(self, head: int) -> History:
+        """The points from `head` on as the attempts of one run, whatever their numbers say."""
+        taken = {point.run for point in self.points[head - 1 : head]}
+        run = self.points[head].run
+        run = -1 if run is None or run in taken else run
+        return replace(self, points=self.points[:head] + [replace(point, run=run) for point in self.points[head:]])
+
+    def take_points(self, rows: Sequence[int]) -> History:
+        index, moved = np.array(rows, np.intp), {old: new for new, old in enumerate(rows)}
+        return History(
+            [self.points[row] for row in rows],
+            self.items,
+            self.names,
+            self.kinds,
+            self.params,
+            self.job[index],
+            self.outcomes[index],
+            self.flaky[index],
+            {name: values[index] for name, values in self.numbers.items()},
+            {(moved[row], column): value for (row, column), value in self.details.items() if row in moved},
+        )
+
+    def take_items(self, columns: Sequence[int]) -> History:
+        index, moved = np.array(columns, np.intp), {old: new for new, old in enumerate(columns)}
+        return History(
+            self.points,
+            self.items[index],
+            [self.names[column] for column in columns],
+            self.kinds[index],
+            [self.params[column] for column in columns],
+            self.job[:, index],
+            self.outcomes[:, index],
+            self.flaky[:, index],
+            {name: values[:, index] for name, values in self.numbers.items()},
+            {(row, moved[column]): value for (row, column), value in self.details.items() if column in moved},
+        )
+
+
+def by_item(table: npt.NDArray[Any], job: npt.NDArray[np.int16]) -> npt.NDArray[Any]:
+    """Gives each item the entry of the job that ran it, from a table of points × jobs. Do not write to it."""
+    return np.broadcast_to(table, job.shape) if table.shape[1] == 1 else np.take_along_axis(table, job, 1)
+
+
+def build_history(points: list[Point], measured: Sequence[Sequence[Columns]], catalogue: Catalogue) -> History:
+    """`measured[p][j]` holds the measurements of `points[p].jobs[j]`."""
+    item_of = catalogue.items_of(np.arange(len(catalogue)))
+    latest_label = np.full(len(catalogue), -1)
+    for jobs in measured:
+        for columns in jobs:
+            latest_label[item_of[columns.labels]] = columns.labels
+    items = np.flatnonzero(latest_label >= 0)
+    labels: list[int] = latest_label[items].tolist()
+    shape = (len(points), len(items))
+    fields = {name for jobs in measured for columns in jobs for name in columns.numbers}
+    history = History(
+        points,
+        items,
+        [catalogue.names[label] for label in labels],
+        catalogue.kinds_of(items),
+        [catalogue.params_of(label) for label in labels] if catalogue.params else [None] * len(labels),
+        np.full(shape, ABSENT, np.int16),
+        np.full(shape, NO_OUTCOME, np.uint8),
+        np.zeros(shape, np.bool_),
+        {name: np.full(shape, np.nan, np.float32) for name in fields},
+        {},
+    )
+    column_of = (np.cumsum(latest_label >= 0) - 1)[item_of]
+    for row, jobs in enumerate(measured):
+        _fill_point(history, row, jobs, column_of)
+    return history
+
+
+def _fill_point(history: History, row: int, jobs: Sequence[Columns], column_of: Ids) -> None:
+    joined = Columns.join(jobs)
+    at = column_of[joined.labels]
+    history.job[row, at] = np.repeat(np.arange(len(jobs)), [len(columns) for columns in jobs])
+    if np.count_nonzero(history.job[row] != ABSENT) == len(at):
+        history.outcomes[row, at] = joined.outcomes
+        for name, values in joined.numbers.items():
+            history.numbers[name][row, at] = values
+    else:
+        _fill_repeats(history, row, joined, at)
+    for position, details in joined.details.items():
+        column = int(at[position])
+        history.details[row, column] = history.details.get((row, column), {}) | details
+        if details.get("reruns") and history.outcomes[row, column] == OUTCOME_CODES["passed"]:
+            history.flaky[row, column] = True
+
+
+def _fill_repeats(history: History, row: int, joined: Columns, at: Ids) -> None:
+    width = len(history.items)
+
+    def total(weights: npt.NDArray[Any]) -> npt.NDArray[Any]:
+        return np.bincount(at, weights, width)
+
+    severity = np.zeros(width, np.uint8)
+    np.maximum.at(severity, at, _SEVERITY_OF[joined.outcomes])
+    history.outcomes[row] = _SEVERITY[severity]
+    passed = total(joined.outcomes == OUTCOME_CODES["passed"]) > 0
+    history.flaky[row] = passed & np.isin(history.outcomes[row], FAILING_CODES)
+    for name, values in joined.numbers.items():
+        if name == "start":
+            np.fmin.at(history.numbers[name][row], at, values)
+        else:
+            history.numbers[name][row] = np.where(total(~np.isnan(values)) > 0, total(np.nan_to_num(values)), np.nan)

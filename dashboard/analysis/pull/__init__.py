@@ -1,0 +1,1 @@
+"""One run against its baseline: what to expect, what moved, and where the seconds went."""

@@ -1,0 +1,280 @@
+"""Steps in many series at once: the proposed cuts that hold, and stand clear of each series' own noise."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from dashboard.analysis.model.history import Mask
+from dashboard.analysis.stats import ramps, robust
+from dashboard.analysis.stats.ranks import LEAST_SIDE, rank_scores
+from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Packed
+from dashboard.analysis.stats.segments import propose_cuts
+
+LEAST_NOISE = 0.01
+STEP_SCORE = 5.0  # standard errors between the levels
+HINTED_STEP_SCORE = 3.5  # where the environment changed, there are far fewer places for chance to strike
+MANY_SERIES = 100  # among more than this, chance has more places to strike, and each step needs more evidence
+RANK_SCORE = 4.0  # or this many by ranks, which make no assumption about the noise
+SHORT_STRETCH = 12  # a shorter level must also be too long for a streak of the series' own spikes
+STREAK_CHANCE = 1e-5
+HINTED_STREAK_CHANCE = 1e-3
+RAMP_MARGIN = 2.0  # a straight line that fits better by this many squared deviations makes it creep, not a step
+HINTED_RAMP_MARGIN = 12.0  # and this many more where the environment changed
+LEAST_BEFORE = 3
+CHUNK_CELLS = 400_000
+
+
+@dataclass
+class Steps:
+    """One entry a step, ordered by column and row. Levels are logs."""
+
+    column: Ints
+    since: Ints  # the first row of the old level
+    first: Ints  # the first row of the new level
+    until: Ints  # the row after its last
+    before: Floats
+    after: Floats
+    noise: Floats
+    gradual: Mask
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    @property
+    def size(self) -> Floats:
+        return self.after - self.before
+
+    def take(self, which: Mask | Ints) -> "Steps":
+        return Steps(*(getattr(self, spec.name)[which] for spec in fields(self)))
+
+    @classmethod
+    def join(cls, parts: list["Steps"]) -> "Steps":
+        none, levels = np.empty(0, np.intp), np.empty(0)
+        parts = [cls(none, none, none, none, levels, levels, levels, np.empty(0, np.bool_)), *parts]
+        return cls(*(np.concatenate([getattr(part, spec.name) for part in parts]) for spec in fields(cls)))
+
+
+@dataclass(frozen=True)
+class _Search:
+    min_runs: int
+    least_size: float
+    with_runner: bool
+    hints: Mask | None
+    crowd: float
+
+    def hinted(self, rows: Ints) -> Mask:
+        """Whether there is a hint at each value of packed series, or in the gap before it."""
+        if self.hints is None:
+            return np.zeros(rows.shape, np.bool_)
+        return np.diff(np.cumsum(self.hints)[rows], axis=0, prepend=0) > 0
+
+    @property
+    def rank_score(self) -> float:
+        return float(np.sqrt(RANK_SCORE**2 + 2 * np.log(self.crowd)))
+
+
+def find_steps(
+    logs: Floats,
+    min_runs: int,
+    least_size: float,
+    *,
+    with_runner: bool = False,
+    hints: Mask | None = None,
+    among: int = 1,
+) -> Steps:
+    """Every real change of level, however small, in the columns that might hold one of `least_size`.
+
+    `with_runner` says that the runner's speed is still in the series, `hints` marks the rows at which something is
+    known to have changed, and `among` is how many series are judged in all.
+    """
+    search = _Search(max(min_runs, 1), least_size, with_runner, hints, max(among / MANY_SERIES, 1))
+    width, parts = max(CHUNK_CELLS // max(len(logs), 1), 1), []
+    for start in range(0, logs.shape[1] if len(logs) >= LEAST_BEFORE + search.min_runs else 0, width):
+        parts.append(_find(Packed.of(logs[:, start : start + width]), search))
+        parts[-1].column += start
+    return Steps.join(parts)
+
+
+def fitted_levels(logs: Floats, steps: Steps) -> Floats:
+    """Each series' level at every row."""
+    levels = np.full(logs.shape, NAN)
+    levels[:1] = robust.median(logs)
+    opening = np.diff(steps.column, prepend=-1) != 0
+    levels[:1, steps.column[opening]] = steps.before[opening]
+    levels[steps.first, steps.column] = steps.after
+    return robust.carry(levels)
+
+
+def neighbour_noise(packed: Floats, with_runner: bool = False) -> Floats:
+    """From the changes between neighbours, which a step disturbs only once."""
+    deviation = robust.wide_deviation if with_runner else robust.deviation
+    return deviation(np.diff(packed, axis=0) * np.float32(0.5**0.5), LEAST_NOISE)
+
+
+def needed_score(score: Floats | float, freedom: Floats | Ints, crowd: float) -> Floats:
+    """The score that is as rare among `crowd` times as many series, with noise known from only `freedom` values."""
+    squared = score**2 + 2 * np.log(crowd)
+    needed: Floats = np.sqrt(squared) * (1 + squared / (5 * freedom))
+    return needed
+
+
+def _find(packed: Packed, search: _Search) -> Steps:
+    columns, noise = _screen(packed, search)
+    if not len(columns):
+        return Steps.join([])
+    packed = packed.take(columns)
+    cuts = propose_cuts(packed.values, noise, search.hinted(packed.rows), search.min_runs)
+    steps = _prune(packed, cuts, noise, search)
+    # Noise with a steady core and many outliers hides a step from the fit, and not from ranks.
+    unsteady = (noise >= search.least_size / 2) & (packed.counts >= 3 * LEAST_SIDE)
+    unsteady[steps.column] = False
+    cuts[:] = False
+    cuts[:, unsteady] = _cut_by_ranks(packed.values[:, unsteady], search.rank_score)
+    steps = Steps.join([steps, _prune(packed, cuts, noise, search)])
+    steps.column = columns[steps.column]
+    return steps.take(np.lexsort((steps.first, steps.column)))
+
+
+def _cut_by_ranks(values: Floats, least_score: float) -> Mask:
+    scores, cuts = rank_scores(values), np.zeros(values.shape, np.bool_)
+    columns = np.flatnonzero(scores.max(axis=0) >= least_score)
+    cuts[scores[:, columns].argmax(axis=0) + 1, columns] = True
+    return cuts
+
+
+def _screen(packed: Packed, search: _Search) -> tuple[Ints, Floats]:
+    """The series that span enough to hold a step, and their noise."""
+    smooth = robust.median_of_three(packed.values) if search.min_runs >= 3 else packed.values
+    span = robust.highest(smooth) - robust.lowest(smooth)
+    columns = np.flatnonzero((span >= 0.8 * search.least_size) & (packed.counts >= LEAST_BEFORE + search.min_runs))
+    noise = neighbour_noise(packed.values[:, columns], search.with_runner)
+    clear = span[columns] >= np.where(search.with_runner | (packed.counts[columns] >= 3 * LEAST_SIDE), 1.5, 3) * noise
+    return columns[clear], noise[clear]
+
+
+def _prune(packed: Packed, cuts: Mask, noise: Floats, search: _Search) -> Steps:
+    active, parts = np.flatnonzero(cuts.any(axis=0)), []
+    while len(active):
+        fit = _Fit(packed.take(active), cuts[:, active], noise[active])
+        steps = fit.steps(search)
+        steps.column = active[steps.column]
+        weakest = _weakest_failing(steps.column, fit.merit(search))
+        failed = steps.column[weakest]
+        cuts[fit.position[weakest], failed] = False
+        parts.append(steps.take(~np.isin(steps.column, failed)))
+        active = failed[cuts[:, failed].any(axis=0)]
+    return Steps.join(parts)
+
+
+def _weakest_failing(column: Ints, merit: Floats) -> Ints:
+    """One cut of each series at a time, since its neighbours are judged anew without it."""
+    failing = np.flatnonzero(merit < 1)
+    failing = failing[np.lexsort((merit[failing], column[failing]))]
+    weakest: Ints = failing[np.diff(column[failing], prepend=-1) != 0]
+    return weakest
+
+
+class _Fit:
+    """Series laid end to end and cut into stretches, so that all stretches are summed in one pass."""
+
+    def __init__(self, packed: Packed, cuts: Mask, noise: Floats) -> None:
+        self.packed, self.known, self.neighbour_noise = packed, ~np.isnan(packed.values.T), noise
+        opens = cuts.T.copy()
+        opens[:, 0] = True
+        self.values = packed.values.T[self.known].astype(np.float64)
+        self.owner, self.opening = np.nonzero(opens)
+        self.starts = np.flatnonzero(opens[self.known])
+        self.lengths = np.diff(self.starts, append=len(self.values))
+        self.new = np.flatnonzero(self.opening > 0)
+        self.old, self.column, self.position = self.new - 1, self.owner[self.new], self.opening[self.new]
+        self._fit_levels(noise)
+
+    def _fit_levels(self, noise: Floats) -> None:
+        medians, limit = self._medians(), self._each(CLIP_DEVIATIONS * noise[self.owner])
+        self.residuals = self.values - self._each(medians)
+        self.clipped = np.clip(self.residuals, -limit, limit)
+        shift = self._sum(self.clipped) / self.lengths
+        self.clipped -= self._each(shift)
+        self.levels = medians + shift
+        self.freedom = np.maximum(np.bincount(self.owner, self.lengths - 1), 1)
+        self.noise = np.maximum(
+            np.sqrt(np.bincount(self.owner, self._sum(self.clipped**2)) / self.freedom), LEAST_NOISE
+        )
+        self.size = self.levels[self.new] - self.levels[self.old]
+
+    def _each(self, of_stretch: Floats | Ints) -> Floats:
+        return np.repeat(of_stretch, self.lengths).astype(np.float64, copy=False)
+
+    def _sum(self, values: Floats) -> Floats:
+        sums: Floats = np.add.reduceat(values, self.starts)
+        return sums
+
+    def _medians(self) -> Floats:
+        offsets = self._each(np.arange(len(self.starts)) * (np.ptp(self.values) + 1))
+        ordered = np.sort(self.values + offsets) - offsets
+        low, high = self.starts + (self.lengths - 1) // 2, self.starts + self.lengths // 2
+        medians: Floats = (ordered[low] + ordered[high]) / 2
+        return medians
+
+    def steps(self, search: _Search) -> Steps:
+        rows, column = self.packed.rows, self.column
+        last = rows[self.position + self.lengths[self.new] - 1, column]
+        since, first = rows[self.opening[self.old], column], rows[self.position, column]
+        levels = self.levels[self.old], self.levels[self.new]
+        leeway = HINTED_RAMP_MARGIN * search.hinted(rows)[self.position, column]
+        gradual = self._along_a_line(leeway) | self._along_a_ramp(leeway)
+        return Steps(column, since, first, last + 1, *levels, self.noise[column], gradual)
+
+    def merit(self, search: _Search) -> Floats:
+        """1 or more for a cut that stands. Among those that fail, less is weaker."""
+        old, new = self.lengths[self.old], self.lengths[self.new]
+        hinted = search.hinted(self.packed.rows)[self.position, self.column]
+        min_runs, crowd = search.min_runs, search.crowd
+        score = np.abs(self.size) / (self.noise[self.column] * np.sqrt(1 / old + 1 / new))
+        needed = needed_score(np.where(hinted, HINTED_STEP_SCORE, STEP_SCORE), self.freedom[self.column], crowd)
+        holds = (new >= min_runs) & (old >= np.where(self.opening[self.old] > 0, min_runs, LEAST_BEFORE))
+        holds &= ~self._streak(min_runs, np.where(hinted, HINTED_STREAK_CHANCE, STREAK_CHANCE) / crowd)
+        merit: Floats = np.where(holds, score / needed, -1 / (1 + score))
+        doubtful = np.flatnonzero(holds & (merit < 1) & (np.minimum(old, new) >= LEAST_SIDE))
+        merit[doubtful] = np.maximum(merit[doubtful], self._rank_scores(doubtful) / search.rank_score)
+        return merit
+
+    def _rank_scores(self, cuts: Ints) -> Floats:
+        rows, position = np.arange(len(self.packed.values))[:, None], self.position[cuts]
+        beside = (rows >= self.opening[self.old[cuts]]) & (rows < position + self.lengths[self.new[cuts]])
+        scores = rank_scores(np.where(beside, self.packed.values[:, self.column[cuts]], NAN))
+        return scores[position - 1, np.arange(len(cuts))]
+
+    def _streak(self, min_runs: int, chance: Floats) -> Mask:
+        """Whether the shorter side could be a few of the series' usual spikes in a row."""
+        short = np.where(self.lengths[self.new] <= self.lengths[self.old], self.new, self.old)
+        height = np.where(short == self.new, self.size, -self.size)[:, None]
+        residuals = np.zeros(self.known.shape, np.float32)
+        residuals[self.known] = self.residuals
+        reach = residuals[self.column] * np.sign(height)
+        offset = np.arange(reach.shape[1]) - self.opening[short][:, None]
+        length = self.lengths[short]
+        inside = (offset >= 0) & (offset < length[:, None])
+        high = (inside & (reach > -np.abs(height) / 2)).sum(axis=1)
+        rate = (~inside & (reach > np.abs(height) / 2)).sum(axis=1) / (self.packed.counts[self.column] - length)
+        likelihood = rate**high * np.maximum(length - 1, 1.0) ** (length - high)
+        streak: Mask = (high < min_runs) | ((length < SHORT_STRETCH) & (likelihood > chance))
+        return streak
+
+    def _along_a_line(self, leeway: Floats) -> Mask:
+        """Whether one straight line through both stretches fits better than their two levels."""
+        centred = np.arange(len(self.values)) - self._each(self.starts + (self.lengths - 1) / 2)
+        tilt = self._sum(centred * self.clipped)
+        old, new = self.lengths[self.old].astype(np.float64), self.lengths[self.new].astype(np.float64)
+        covariance = tilt[self.old] + tilt[self.new] + self.size * old * new / 2
+        by_line = covariance**2 / (((old + new) ** 3 - old - new) / 12)
+        by_step = self.size**2 * old * new / (old + new)
+        gradual: Mask = by_line > by_step + (RAMP_MARGIN + leeway) * self.noise[self.column] ** 2
+        return gradual
+
+    def _along_a_ramp(self, leeway: Floats) -> Mask:
+        old, new, noise = self.old[:, None], self.new[:, None], self.neighbour_noise[self.column, None]
+        known = (-self.lengths[old] <= ramps.OFFSETS) & (self.lengths[new] > ramps.OFFSETS)
+        middle, reach = (self.levels[old] + self.levels[new]) / 2, np.abs(self.size[:, None]) / 2 + 2 * noise
+        values = self.values.take(self.starts[new] + ramps.OFFSETS, mode="clip") - middle
+        return ramps.ramp_fits_better(np.clip(values, -reach, reach) / noise, known, leeway)

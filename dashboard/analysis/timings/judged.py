@@ -1,0 +1,75 @@
+"""The seconds that are judged: compile seconds where measured, and only those of items that ran to their end."""
+
+import numpy as np
+
+from dashboard.analysis.model.history import FAILING_CODES, History, Mask, Matrix
+from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.robust import NAN, Floats
+from ingest.schema.columns import OUTCOME_CODES
+
+SHORTEST_SECONDS = 0.002  # reports round to milliseconds, and zero has no logarithm
+LEAST_COMPILE_SECONDS = 0.1  # an item that never compiled for longer is judged by its whole time
+UNFINISHED_CONCLUSIONS = ("failure", "cancelled", "timed_out")
+
+_UNFINISHED = np.isin(np.arange(256), [*FAILING_CODES, OUTCOME_CODES["skipped"]])
+
+
+def judged_seconds(history: History) -> tuple[Matrix, Mask]:
+    """Points × items, NaN where there is nothing fit to judge; and which items are judged by compile seconds."""
+    compiles = _compiling(history)
+    seconds = np.where(compiles, history.number("compile_seconds"), history.cost())
+    seconds[_UNFINISHED[history.outcomes]] = NAN
+    seconds[:, ~counted_items(history)] = NAN
+    _drop_steps_cut_short(history, seconds)
+    _keep_usual(seconds, history.outcomes == OUTCOME_CODES["xfailed"])
+    _keep_usual(seconds, _paid_startup(history))
+    return seconds, compiles
+
+
+def counted_items(history: History) -> Mask:
+    """Steps hold the other items' time, so they count only where most runs have nothing finer."""
+    steps = history.of_kind("step")
+    if steps.all() or not steps.any():
+        return np.ones_like(steps)
+    timed = ~np.isnan(history.cost())
+    finer = (timed & ~steps).any(axis=1)
+    return ~steps if 2 * finer.sum() > timed.any(axis=1).sum() else steps
+
+
+def log_seconds(seconds: Floats) -> Floats:
+    logs: Floats = np.log(np.maximum(seconds, np.float32(SHORTEST_SECONDS)))
+    return logs
+
+
+def _compiling(history: History) -> Mask:
+    """An item keeps one measure throughout, or installing the plugin would look like a change."""
+    if "compile_seconds" not in history.numbers:
+        return np.zeros(len(history.items), np.bool_)
+    compiled, cost = history.numbers["compile_seconds"], history.cost()
+    dropped = (np.isnan(compiled[-1:]) & ~np.isnan(cost[-1:])).any(axis=0)
+    mostly = 2 * robust.count(compiled) > robust.count(cost)
+    compiles: Mask = mostly & ~dropped & (robust.highest(compiled) >= LEAST_COMPILE_SECONDS)
+    return compiles
+
+
+def _drop_steps_cut_short(history: History, seconds: Matrix) -> None:
+    steps = np.flatnonzero(history.of_kind("step"))
+    for row, point in enumerate(history.points):
+        for position, job in enumerate(point.jobs):
+            if job.conclusion in UNFINISHED_CONCLUSIONS:
+                seconds[row, steps[history.job[row, steps] == position]] = NAN
+
+
+def _paid_startup(history: History) -> Mask:
+    paid = np.zeros(history.job.shape, np.bool_)
+    for cell, details in history.details.items():
+        paid[cell] = bool(details.get("startup"))
+    return paid
+
+
+def _keep_usual(seconds: Matrix, condition: Mask) -> None:
+    """Times with and without the condition do not compare. Each item keeps those of which it has more."""
+    columns = np.flatnonzero(condition.any(axis=0))
+    values, marked = seconds[:, columns], condition[:, columns]
+    usual = 2 * (marked & ~np.isnan(values)).sum(axis=0) > robust.count(values)
+    seconds[:, columns] = np.where(marked == usual, values, NAN)

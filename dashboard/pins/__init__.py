@@ -1,0 +1,1 @@
+"""Baselines that admins pin: setting, lifting and warning."""

@@ -1,0 +1,1 @@
+"""From stored jobs to streams, with shards joined, renames followed and runs in order."""

@@ -1,0 +1,1 @@
+"""Archives, and the text in a file."""

@@ -1,0 +1,1 @@
+"""Formats that are lines in a log."""

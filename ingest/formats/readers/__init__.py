@@ -1,0 +1,1 @@
+"""Formats that fill a file."""

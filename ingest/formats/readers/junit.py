@@ -1,0 +1,183 @@
+"""JUnit XML from any producer."""
+
+import json
+import re
+from functools import lru_cache
+from xml.parsers import expat
+
+from ingest import limits
+from ingest.errors import InputError, LimitError
+from ingest.formats.files.source import Source, mebibytes
+from ingest.formats.numbers import Figures
+from ingest.formats.readers.xml_text import DECLARATION, well_formed_pieces
+from ingest.formats.reading import MESSAGE_CHARS, Reading, quoted
+from ingest.formats.versions import is_safe_to_keep
+from ingest.schema.results import COUNT_FIELDS, Measurement
+
+_UNNAMED = "(unnamed)"
+_ENVIRONMENT_PREFIX = "compilewatch.env."
+
+# A banner that a wrapper printed may come before the XML.
+_START = re.compile(r"^[ \t]*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?test(?:suite|case|run))", re.MULTILINE)
+_ELEMENT = re.compile(r"<(?:\w+:)?test(?:suites?|case)[\s/>]")
+_ENDS_EARLY = {expat.errors.codes[getattr(expat.errors, f"XML_ERROR_{name}")]
+               for name in ("NO_ELEMENTS", "UNCLOSED_TOKEN", "PARTIAL_CHAR", "UNCLOSED_CDATA_SECTION")}  # fmt: skip
+
+_STATUSES = {
+    **dict.fromkeys(("disabled", "notrun", "skipped", "skip", "ignored", "pending"), "skipped"),
+    **dict.fromkeys(("fail", "failed", "failure"), "failed"),
+    **dict.fromkeys(("error", "errored"), "error"),
+}
+_RERUNS = {"rerun", "flakyFailure", "flakyError", "rerunFailure", "rerunError"}
+
+
+def recognises(source: Source) -> bool:
+    start = _START.search(source.head, 0, 1024)
+    if not start or "<" in source.head[: start.start()]:
+        return False
+    return bool(_ELEMENT.search(source.head)) or "<!ENTITY" in source.head
+
+
+def read(source: Source, reading: Reading) -> None:
+    report = _Report(reading)
+    parser, fed_bytes = _parser_for(report), 0
+    try:
+        for piece in well_formed_pieces(source):
+            if not report.depth and piece.startswith(DECLARATION):
+                parser, fed_bytes = _parser_for(report), 0
+            parser.Parse(piece)
+            fed_bytes += len(piece.encode())
+            if fed_bytes - parser.CurrentByteIndex > limits.MAX_XML_TAG_BYTES:
+                raise LimitError(f"has an XML tag longer than the limit of {mebibytes(limits.MAX_XML_TAG_BYTES)}")
+            reading.check_size()
+        parser.Parse("", True)
+        reading.recognised = True
+    except expat.ExpatError as error:
+        report.drop_unfinished_test()
+        cause = "is cut short" if error.code in _ENDS_EARLY else f"is not well-formed XML ({error})"
+        reading.warn(f"{cause}; tests read before that: {len(reading.results.measurements):,}")
+    report.settle_times()
+
+
+def _parser_for(report: "_Report") -> expat.XMLParserType:
+    parser = expat.ParserCreate(intern=None)  # interning names costs a tenth of the time
+    parser.StartElementHandler, parser.EndElementHandler = report.start, report.end
+    parser.StartDoctypeDeclHandler = _refuse_declarations
+    return parser
+
+
+def _refuse_declarations(_name: str, _system: str | None, _public: str | None, has_subset: bool) -> None:
+    if has_subset:
+        raise InputError("declares XML entities or a DTD of its own, which are never expanded")
+
+
+class _Report:
+    """Expat's handlers. `start` and `end` run for every element, so they do little."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._tests = reading.results.measurements
+        self._test: Measurement | None = None
+        self._outer_tests: list[Measurement] = []  # a few producers put a test's parts inside it
+        self.depth = 0
+        self._figures = Figures(reading)
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.depth += 1
+        if self.depth > limits.MAX_XML_DEPTH:
+            raise LimitError(f"nests XML elements deeper than the limit of {limits.MAX_XML_DEPTH}")
+        if tag == "testcase":
+            if self._test:
+                self._outer_tests.append(self._test)
+            name, owner = attributes.get("name", "").strip(), attributes.get("classname")
+            if owner and owner != name:
+                owner = _node_path(owner, attributes["file"]) if "file" in attributes else owner
+                name = f"{owner}::{name}" if name else owner
+            try:
+                self._test = test = Measurement("test", name or _UNNAMED, "passed", float(attributes["time"]))
+            except (KeyError, ValueError):
+                self._test = test = Measurement("test", name or _UNNAMED, "passed")
+                self._figures.set(test, "seconds", attributes.get("time", ""))
+            self._tests.append(test)
+            if "status" in attributes:
+                test.outcome = _outcome_by_status(attributes)
+        elif tag == "property":
+            self._property(attributes.get("name", ""), attributes.get("value", ""))
+        elif ":" in tag:
+            self.depth -= 1
+            self.start(tag.rpartition(":")[2], attributes)
+        elif self._test:
+            _note_result(self._test, tag, attributes)
+
+    def end(self, tag: str) -> None:
+        self.depth -= 1
+        if tag == "testcase" or (":" in tag and tag.endswith(":testcase")):
+            self._test = self._outer_tests.pop() if self._outer_tests else None
+
+    def settle_times(self) -> None:
+        """Times with a decimal point never reach `Figures`, yet show what the comma in another one means."""
+        has_points = any(test.seconds and test.seconds % 1 for test in self._tests)
+        self._figures.settle("." if has_points else None)
+
+    def _property(self, name: str, value: str) -> None:
+        test = self._test
+        if test and name in COUNT_FIELDS:
+            self._figures.set(test, name, value)
+        elif test and name == "compile_seconds":
+            try:
+                test.compile_seconds = float(value)
+            except ValueError:
+                self._figures.set(test, name, value)
+        elif name.startswith(_ENVIRONMENT_PREFIX):
+            if is_safe_to_keep(key := name.removeprefix(_ENVIRONMENT_PREFIX), value):
+                self._reading.results.environment[key] = value
+        elif test and name == "startup" and value.lower() == "true":
+            _set_detail(test, name, True)
+        elif test and name in ("break_reasons", "recompile_reasons"):
+            try:
+                _set_detail(test, name, json.loads(value))
+            except (ValueError, RecursionError):
+                self._reading.warn(f"left out {name} of {quoted(test.name)}: it is not JSON")
+
+    def drop_unfinished_test(self) -> None:
+        """Its failure may be in the part that is missing."""
+        if self._test and self._test.outcome == "passed" and self._test is self._tests[-1]:
+            self._tests.pop()
+
+
+def _outcome_by_status(attributes: dict[str, str]) -> str:
+    """For some producers this is the only mark of a skip. `run` says nothing."""
+    status = "skipped" if attributes.get("result") == "skipped" else attributes["status"].lower()
+    return _STATUSES.get(status, "passed")
+
+
+@lru_cache(maxsize=256)
+def _node_path(classname: str, file: str) -> str:
+    """`tests/test_a.py::TestA` for `tests.test_a.TestA`, if the class is in that file rather than inherited from it."""
+    if not file.endswith(".py"):
+        return classname
+    file = file.replace("\\", "/")
+    module = file.removesuffix(".py").replace("/", ".")
+    if not f"{classname}.".startswith(f"{module}."):
+        return classname
+    return file + classname[len(module) :].replace(".", "::")
+
+
+def _note_result(test: Measurement, tag: str, attributes: dict[str, str]) -> None:
+    if tag in ("failure", "error"):
+        if test.outcome != "failed":
+            test.outcome = "failed" if tag == "failure" else "error"
+        message = attributes.get("message", "").strip().partition("\n")[0]
+        if message and "message" not in (test.details or ()):
+            _set_detail(test, "message", message[:MESSAGE_CHARS])
+    elif tag in ("skipped", "skip") and test.outcome not in ("failed", "error"):
+        if attributes.get("message", "").startswith("xfail-marked test passes"):
+            test.outcome = "xpassed"
+        else:
+            test.outcome = "xfailed" if "xfail" in attributes.get("type", "").lower() else "skipped"
+    elif tag in _RERUNS:
+        _set_detail(test, "reruns", (test.details or {}).get("reruns", 0) + 1)
+
+
+def _set_detail(test: Measurement, key: str, value: object) -> None:
+    test.details = (test.details or {}) | {key: value}

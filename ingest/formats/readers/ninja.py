@@ -1,0 +1,101 @@
+"""`.ninja_log`, versions 4 to 7. Builds are appended with no separator, and only the last is read."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ingest.errors import InputError
+from ingest.formats.files.source import Source
+from ingest.formats.reading import Reading, check_counts, quoted
+from ingest.schema.results import Measurement
+
+VERSIONS = range(4, 8)
+
+_HEADER = re.compile(r"# ninja log v(\d{1,4})")
+# The last field is a hash of the command, or in version 4 the command.
+_ENTRY = re.compile(r"(\d{1,12})\t(\d{1,12})\t(-?\d{1,20})\t([^\t]+)\t(.+)")
+_ENTRY_WITHOUT_TABS = re.compile(r"(\d{1,12}) +(\d{1,12}) +(-?\d{1,20}) +(\S.{0,4096}?) {1,8}([0-9a-f]{1,16})")
+_ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
+_CLOCK_SLACK_MS = 2_000
+_HANDOVER_MS = 2
+
+
+class _Edge(NamedTuple):
+    start_ms: int
+    end_ms: int
+    mtime_ms: float  # 0 when unknown
+    command: str
+    outputs: list[str]
+
+
+def recognises(source: Source) -> bool:
+    return bool(_HEADER.match(source.head))
+
+
+def read(source: Source, reading: Reading) -> None:
+    edges = _last_build(_edges(source, reading))
+    for edge in edges[_first_of_own_build(edges) :]:
+        # CMake lists each generated file twice, by its relative and its absolute path.
+        name = next((output for output in edge.outputs if not _ABSOLUTE.match(output)), edge.outputs[0])
+        seconds = (edge.end_ms - edge.start_ms) / 1000
+        reading.add(Measurement("unit", name, seconds=seconds, start=edge.start_ms / 1000))
+    reading.recognised = reading.may_be_copy = True
+
+
+def _edges(source: Source, reading: Reading) -> Iterator[_Edge]:
+    """Lines that share start, end and command are the outputs of one edge."""
+    edge: _Edge | None = None
+    for number, line in enumerate(map(str.strip, source.lines()), 1):
+        if entry := _ENTRY.fullmatch(line) or _ENTRY_WITHOUT_TABS.fullmatch(line):
+            start_ms, end_ms, command = int(entry[1]), int(entry[2]), entry[5]
+            if not edge or (edge.start_ms, edge.end_ms, edge.command) != (start_ms, end_ms, command):
+                yield from [edge] if edge else []
+                edge = _Edge(start_ms, end_ms, _milliseconds(int(entry[3])), command, [])
+            edge.outputs.append(entry[4])
+            check_counts(len(edge.outputs), 0)
+        elif (header := _HEADER.match(line)) and int(header[1]) not in VERSIONS:
+            raise InputError(f"is a ninja log of version {header[1]}; only {VERSIONS[0]} to {VERSIONS[-1]} are read")
+        elif line and not line.startswith("#"):
+            reading.warn(f"line {number:,} is cut short or damaged: {quoted(line)}")
+    yield from [edge] if edge else []
+
+
+def _milliseconds(mtime: int) -> float:
+    """Nanoseconds on Unix, tenths of a microsecond on Windows, and seconds before ninja 1.9."""
+    if mtime > 10**17:
+        return mtime / 10**6
+    return mtime / 10**4 if mtime > 10**13 else max(mtime, 0) * 1000
+
+
+def _last_build(edges: Iterator[_Edge]) -> list[_Edge]:
+    """Within a build, end times never fall and no output is made twice."""
+    build: deque[_Edge] = deque()
+    made: set[str] = set()
+    for edge in edges:
+        if build and edge.end_ms < build[-1].end_ms:
+            build, made = deque(), set()
+        while not made.isdisjoint(edge.outputs):
+            made.difference_update(build.popleft().outputs)
+        build.append(edge)
+        made.update(edge.outputs)
+        check_counts(len(build), 0)
+    return list(build)
+
+
+def _first_of_own_build(edges: list[_Edge]) -> int:
+    """Finds a short build just before the last one, which only the age of its files gives away.
+
+    Copied and unchanged outputs are old too, so the old edges must also look like a build of their own.
+    """
+    began_ms = max((edge.mtime_ms - edge.end_ms for edge in edges), default=0)
+    first = next((at for at, edge in enumerate(edges) if edge.mtime_ms >= began_ms - _CLOCK_SLACK_MS), 0)
+    old, new = edges[:first], edges[first:]
+    beginnings = [edge.mtime_ms - edge.end_ms for edge in old if edge.mtime_ms]
+    if len(beginnings) < 2:
+        return 0
+    middle = sorted(beginnings)[len(beginnings) // 2]
+    agree = sum(abs(beginning - middle) <= _CLOCK_SLACK_MS for beginning in beginnings) > len(old) / 2
+    starts_afresh = min(edge.start_ms for edge in new) <= min(edge.start_ms for edge in old) + _CLOCK_SLACK_MS
+    takes_over = any(0 <= edge.start_ms - old[-1].end_ms <= _HANDOVER_MS for edge in new)
+    return first if agree and starts_afresh and not takes_over else 0

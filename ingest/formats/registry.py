@@ -1,0 +1,66 @@
+"""Every format that is read. Each has a section in docs/formats.md, and its module loads when it is first tried."""
+
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from ingest.errors import InputError
+from ingest.formats.files.source import JOB_LOG_LINE, Source
+from ingest.formats.reading import Rank, Reading
+
+
+class FileFormat(NamedTuple):
+    name: str
+    recognises: str  # a function of a Source
+    read: str  # a function of a Source and a Reading
+    rank: Rank = Rank.REPORT
+
+
+# Formats that fill a file. The first to recognise a file reads it.
+FILE_FORMATS = (
+    FileFormat("junit", "readers.junit.recognises", "readers.junit.read"),
+    FileFormat("ninja", "readers.ninja.recognises", "readers.ninja.read"),
+    FileFormat("time-trace", "readers.time_trace.recognises", "readers.time_trace.read", Rank.DETAIL),
+    FileFormat("cargo", "readers.cargo.recognises", "readers.cargo.read"),
+    FileFormat("ccache", "logs.ccache.recognises_json", "logs.ccache.read_json"),
+    FileFormat("sccache", "logs.sccache.recognises_json", "logs.sccache.read_json"),
+    FileFormat("plain-json", "readers.plain.recognises_json", "readers.plain.read_json"),
+    FileFormat("dynamo", "readers.dynamo.recognises", "readers.dynamo.read"),
+    FileFormat("plain-csv", "readers.plain.recognises_csv", "readers.plain.read_csv"),
+)
+
+# Any other text is a log, which all of these subclasses of `logs.scan.LineReader` read at once.
+LINE_READERS = (
+    "logs.workflow.Workflow",
+    "logs.environment.Environment",
+    "logs.actions_cache.ActionsCache",
+    "logs.ccache.Ccache",
+    "logs.sccache.Sccache",
+    "logs.ctest.CTest",
+    "logs.gtest.GoogleTest",
+    "logs.pytest_log.Pytest",
+    "logs.unittest_log.Unittest",
+    "logs.plugin_block.PluginBlock",
+)
+
+
+def load(entry: str) -> Any:
+    module, _, name = entry.rpartition(".")
+    return getattr(import_module(f"ingest.formats.{module}"), name)
+
+
+def read_source(source: Source) -> list[Reading]:
+    if source.is_binary:
+        raise InputError("skipped: it is not text, nor a zip, tar or gzip archive")
+    # A job may print a table or a report, and its log is still a log.
+    for candidate in () if JOB_LOG_LINE.match(source.head) else FILE_FORMATS:
+        if load(candidate.recognises)(source):
+            reading = Reading(source.name, candidate.name, candidate.rank)
+            load(candidate.read)(source, reading)
+            return [reading]
+    if source.head[:15].lower().startswith(("<?xml", "<!doctype", "<html")):
+        raise InputError("skipped: it is XML or HTML, but neither a JUnit report nor cargo's timings")
+    if source.is_json and source.path.lower().endswith((".json", ".jsonl")):  # a log may start with a line of JSON
+        raise InputError("skipped: it is JSON, but holds no timings in a known form")
+    from ingest.formats.logs.scan import read_log
+
+    return read_log(source, tuple(map(load, LINE_READERS)))

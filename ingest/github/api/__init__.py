@@ -1,0 +1,1 @@
+"""Requests, credentials and quota."""

@@ -1,0 +1,1 @@
+"""Finding what there is to read: listing, polling and webhooks."""

@@ -1,0 +1,63 @@
+"""Asking for a repository to be synced. Nothing here waits for the network."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from ingest.errors import InputError
+from ingest.github.api.credentials import has_credentials
+from ingest.models import Repository, Run, SyncState, Token, Upload, Work
+from ingest.work import Priority, enqueue
+
+POLL, PAGE, RUN = "github-poll", "github-page", "github-run"
+SYNC_KINDS = (POLL, PAGE, RUN)
+REPOSITORY_ETAG = "repository"
+DEFAULT_DAYS = 30
+MAX_DAYS = 3650
+ANONYMOUS_POLL = timedelta(minutes=30)  # more often, and polls alone would spend the 60 requests of an hour
+
+
+def track(name: str, days: int = DEFAULT_DAYS) -> Repository:
+    """Has the workers backfill the last `days` days, and poll from then on. Asking again can only widen the span."""
+    if not 1 <= days <= MAX_DAYS:
+        raise InputError(f"the number of days must be from 1 to {MAX_DAYS:,}, not {days}.")
+    since = timezone.now().replace(microsecond=0) - timedelta(days=days)
+    with transaction.atomic():
+        repository = Repository.objects.ensure(name)
+        if repository.simulated:
+            raise InputError(f"{repository} is one of the demo's simulated repositories, and is not on GitHub.")
+        repository.tracked = True
+        repository.save(update_fields=["tracked"])
+        state, _ = SyncState.objects.get_or_create(repository=repository)
+        state.wanted_since = min(since, state.wanted_since or since)
+        state.save(update_fields=["wanted_since"])
+        request_poll(repository)
+    return repository
+
+
+def request_poll(repository: Repository, *, thorough: bool = False) -> None:
+    enqueue(POLL, str(repository.pk), repository, Priority.FRESH, {"thorough": True} if thorough else None)
+
+
+def hide(repository: Repository) -> None:
+    """Makes a public repository private until GitHub next says that it is public."""
+    with transaction.atomic():
+        if Repository.objects.filter(pk=repository.pk, private=False).update(private=True):
+            SyncState.objects.filter(repository=repository).update(private_on_github=True)
+            repository.etags.filter(subject=REPOSITORY_ETAG).delete()
+
+
+def is_empty(repository: Repository) -> bool:
+    """Whether deleting it would lose nothing."""
+    return not any(rows.filter(repository=repository).exists() for rows in (Run.objects, Token.objects, Upload.objects))
+
+
+def poll_all(work: Work) -> None:
+    """Runs every `POLL_SECONDS`."""
+    pause = timedelta(seconds=settings.POLL_SECONDS / 2) if has_credentials() else ANONYMOUS_POLL
+    due = Q(sync_state__polled_at=None) | Q(sync_state__polled_at__lt=timezone.now() - pause)
+    for repository in Repository.objects.filter(due, tracked=True, simulated=False):
+        request_poll(repository)

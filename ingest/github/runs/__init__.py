@@ -1,0 +1,1 @@
+"""Reading one run: its jobs, logs and artifacts."""

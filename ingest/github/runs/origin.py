@@ -1,0 +1,139 @@
+"""Where a run belongs: its branch, its pull request, and the commit that it was really built on."""
+
+import re
+from contextlib import suppress
+from functools import cached_property
+from urllib.parse import quote
+
+from ingest.github.api.client import Client
+from ingest.github.api.errors import MissingPermissionError, NotFoundError, RejectedError
+from ingest.github.api.payloads import ListedJob, RunFacts, seconds_between, stamp
+from ingest.github.discover.commits import is_known, read_branch
+from ingest.github.runs.pulls import pull_numbered, pull_of
+from ingest.models import PullRequest, SeenRun, SyncState
+from ingest.schema.records import MERGE_QUEUE_PREFIX, JobRecord, mirrored_pull
+from ingest.schema.results import Results
+
+_QUEUED = re.compile(rf"{MERGE_QUEUE_PREFIX}(?P<base>.+)/pr-(?P<pull>\d{{1,9}})-[0-9a-f]+")
+_BUILD_THE_PULL = ("push", "pull_request", "pull_request_review", "pull_request_review_comment")
+_UNANSWERED = (MissingPermissionError, NotFoundError, RejectedError)
+
+
+class Placement:
+    def __init__(self, github: Client, seen: SeenRun) -> None:
+        self._github, self._seen, self._repository = github, seen, github.repository
+        self._run = run = RunFacts(**seen.facts)
+        self._branch, self._base_branch = run.branch, ""
+        self._number: int | None = None
+        self._pull: PullRequest | None = None
+        self._merged_into: str | None = None
+        self._branches_read: set[str] = set()
+        self.warnings: list[str] = []
+        if run.event.startswith("pull_request"):
+            self._find_pull()
+        elif run.event == "merge_group" and run.branch.startswith(MERGE_QUEUE_PREFIX):
+            self._place_in_queue()
+        elif not run.fork and (number := mirrored_pull(run.branch)):
+            self._follow_mirror(number)
+        elif run.event in ("push", "schedule") and not run.fork and self._is_trunk(run.branch):
+            self._learn(run.sha, run.branch)
+
+    def record(self, job: ListedJob, base_sha: str | None, results: Results) -> JobRecord:
+        run = self._run
+        return JobRecord(
+            repo=self._repository.name,
+            sha=run.sha,
+            job=job.name,
+            workflow=run.workflow,
+            run=self._seen.github_id,
+            attempt=job.attempt,
+            event=run.event,
+            branch=self._branch,
+            pull=self._number,
+            base_sha=base_sha,
+            base_branch=self._base_branch,
+            fork=run.fork,
+            job_id=job.id,
+            started=job.started or job.created or self._seen.created_at,
+            seconds=seconds_between(job.started, job.ended) if job.ran else None,
+            queued_seconds=seconds_between(job.created, job.started) if job.ran else None,
+            conclusion=job.conclusion,
+            runner=job.runner,
+            results=results,
+        )
+
+    def _find_pull(self) -> None:
+        with suppress(MissingPermissionError):
+            self._pull = pull_of(self._github, self._run, self._seen.created_at, live=self._seen.live)
+        if self._pull:
+            self._number, self._base_branch = self._pull.number, self._pull.base_branch
+        else:
+            self.warnings.append(f"No pull request was found for the branch {self._run.branch}, so it is not judged.")
+
+    def _follow_mirror(self, number: int) -> None:
+        self._number = number
+        with suppress(MissingPermissionError):
+            self._pull = pull_numbered(self._github, number, self._run.sha, live=self._seen.live)
+        self._base_branch = self._pull.base_branch if self._pull else self._repository.default_branch
+
+    def _place_in_queue(self) -> None:
+        """If it has yet to land, a later poll moves it to its base branch."""
+        branch = self._run.branch
+        queued = _QUEUED.fullmatch(branch)
+        self._base_branch = queued["base"] if queued else branch.removeprefix(MERGE_QUEUE_PREFIX).rsplit("/", 1)[0]
+        self._learn(self._run.sha, self._base_branch)
+        if is_known(self._repository, self._run.sha):
+            self._branch = self._base_branch
+        elif queued:
+            self._number = int(queued["pull"])
+
+    def _is_trunk(self, branch: str) -> bool:
+        """Ancestry is worth its requests only on branches that pull requests are judged against."""
+        return branch == self._repository.default_branch or self._repository.pulls.filter(base_branch=branch).exists()
+
+    def _learn(self, sha: str, branch: str) -> None:
+        if branch in self._branches_read or is_known(self._repository, sha):
+            return
+        self._branches_read.add(branch)
+        state = SyncState.objects.get(repository=self._repository)
+        if "commits" not in state.warnings:
+            with suppress(MissingPermissionError):
+                read_branch(self._github, branch, state.listed_since or self._seen.created_at)
+
+    def base_sha(self, test_merge: tuple[str, str] | None, *, has_log: bool) -> str | None:
+        """A log names the test merge. A log that does not built the head itself; with no log, the merge is assumed."""
+        if not self._number or self._run.event not in _BUILD_THE_PULL:
+            return None
+        if test_merge and test_merge[0] == self._run.sha:
+            self._merged_into = test_merge[1]
+        base = (
+            self._merged_into
+            or self._stored_base
+            or (self._merge_base if has_log or self._run.event == "push" else self._base_tip)
+            or (self._pull.base_sha if self._pull else None)
+        )
+        if base:
+            self._learn(base, self._base_branch)
+        return base
+
+    @cached_property
+    def _stored_base(self) -> str | None:
+        """Every attempt builds the same merge, and an earlier pass may have seen a log that this one will not."""
+        runs = self._repository.runs.filter(key=str(self._seen.github_id), from_github=True).exclude(base_sha="")
+        return runs.values_list("base_sha", flat=True).first()
+
+    @cached_property
+    def _merge_base(self) -> str | None:
+        # A branch that has since merged the head would give the head itself.
+        base = self._pull.base_sha if self._pull and not self._pull.open else self._base_branch
+        with suppress(*_UNANSWERED):
+            found = self._github.get(f"compare/{quote(base)}...{self._run.sha}", per_page=1)["merge_base_commit"]["sha"]
+            return str(found) if found != self._run.sha else None
+        return None
+
+    @cached_property
+    def _base_tip(self) -> str | None:
+        with suppress(IndexError, *_UNANSWERED):
+            until = stamp(self._seen.created_at)
+            return str(self._github.get("commits", sha=self._base_branch, until=until, per_page=1)[0]["sha"])
+        return None

@@ -1,0 +1,79 @@
+"""The work of one workflow run: list its jobs and artifacts, and have them read."""
+
+import time
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+from ingest.github.api.client import Client
+from ingest.github.api.credentials import has_credentials
+from ingest.github.api.errors import NotFoundError
+from ingest.github.api.payloads import Artifact, ListedJob, RunFacts, instant, title, without_copies
+from ingest.github.api.sessions import session
+from ingest.github.discover.finished_runs import set_state
+from ingest.github.runs.filters import Filters
+from ingest.github.runs.jobs import RunReading
+from ingest.models import SeenRun, Work
+from ingest.work import PassingError
+
+TRIES_FOR_WHOLE_JOBS = 2  # after these, a job is stored with what could be had, and completed if a later try can
+
+_NAME_SECONDS = 600
+_workflow_names: dict[tuple[int | None, int], tuple[str, float]] = {}
+
+
+def read_run(work: Work) -> None:
+    repository = work.repository
+    if not repository or not repository.tracked:
+        return
+    seen = repository.seen_runs.filter(github_id=work.key.split()[1]).first()
+    if not seen:
+        return
+    filters, is_patient = Filters(repository), work.faults < TRIES_FOR_WHOLE_JOBS
+    with session(repository) as github:
+        if not seen.live:
+            github.pacer.check_reserve()
+        if not filters.wants_workflow(_named_facts(github, seen)):
+            set_state(seen, SeenRun.State.FILTERED)
+            return
+        try:
+            jobs = _list_jobs(github, seen, is_patient=is_patient)
+            artifacts = _list_artifacts(github, seen) if jobs and has_credentials() else []
+        except NotFoundError:
+            github.get("")  # raises if it is the repository that cannot be seen
+            seen.delete()
+            return
+        RunReading(github, seen, filters, jobs, artifacts, is_patient=is_patient).run()
+
+
+def _named_facts(github: Client, seen: SeenRun) -> RunFacts:
+    facts = RunFacts(**seen.facts)
+    if facts.workflow_id:
+        facts = replace(facts, workflow=_workflow_name(github, facts.workflow_id) or facts.workflow, workflow_id=None)
+        seen.facts = asdict(facts)
+        SeenRun.objects.filter(pk=seen.pk, attempt=seen.attempt).update(facts=seen.facts)
+    return facts
+
+
+def _workflow_name(github: Client, workflow_id: int) -> str:
+    key = github.repository.github_id, workflow_id
+    name, read_at = _workflow_names.get(key, ("", 0.0))
+    if not name or time.monotonic() - read_at > _NAME_SECONDS:
+        with suppress(NotFoundError):
+            name = title(github.get(f"actions/workflows/{workflow_id}")["name"])
+            _workflow_names[key] = name, time.monotonic()
+    return name
+
+
+def _list_jobs(github: Client, seen: SeenRun, *, is_patient: bool) -> list[ListedJob]:
+    """Of every finished attempt, each once. A skipped job never ran, and has nothing to store."""
+    listed = {job["id"]: job for job in github.items(f"actions/runs/{seen.github_id}/jobs", "jobs", filter="all")}
+    jobs = [job for job in map(ListedJob.of, listed.values()) if job.attempt <= seen.attempt]
+    if seen.live and is_patient and not all(job.conclusion for job in jobs):
+        raise PassingError("GitHub lists a job of this finished run as still running.")
+    ran = [job for job in jobs if job.conclusion not in (None, "skipped")]
+    return without_copies(ran, seen.attempt, instant(seen.facts["attempt_started"]))
+
+
+def _list_artifacts(github: Client, seen: SeenRun) -> list[Artifact]:
+    listed = github.items(f"actions/runs/{seen.github_id}/artifacts", "artifacts")
+    return list({artifact["id"]: Artifact.of(artifact) for artifact in listed}.values())

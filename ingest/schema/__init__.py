@@ -1,0 +1,1 @@
+"""What a job measured, as plain values, arrays and JSON. No Django."""

@@ -1,0 +1,121 @@
+"""A repository's names, numbered so that a job stores small integers in place of text."""
+
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+
+import numpy as np
+import numpy.typing as npt
+
+from ingest.schema.names import normalise
+from ingest.schema.results import KINDS, Measurement
+
+Ids = npt.NDArray[np.int64]
+Params = tuple[tuple[str, str], ...]
+_Scope = tuple[int, Params]
+
+_KIND_CODES = {kind: code for code, kind in enumerate(KINDS)}
+
+
+class Catalogue:
+    """An append-only list of labels. A label is a kind, a name exactly as a tool wrote it, and params.
+
+    Labels that normalise alike are one item, whose id is that of its first label.
+    """
+
+    def __init__(self) -> None:
+        self.kinds = bytearray()  # positions in KINDS
+        self.names: list[str] = []
+        self.params: dict[int, Params] = {}
+        self.aliases: dict[int, int] = {}  # label → item, where the two differ
+        self._labels: dict[_Scope, dict[str, int]] = {}
+        self._indexed = 0
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def kind(self, label: int) -> str:
+        return KINDS[self.kinds[label]]
+
+    def params_of(self, label: int) -> dict[str, str] | None:
+        return dict(self.params[label]) if label in self.params else None
+
+    def kinds_of(self, labels: Ids) -> npt.NDArray[np.uint8]:
+        return np.frombuffer(bytes(self.kinds), np.uint8)[labels]
+
+    def items_of(self, labels: Ids) -> Ids:
+        if not self.aliases:
+            return labels
+        items = np.arange(len(self))
+        items[list(self.aliases)] = list(self.aliases.values())
+        return items[labels]
+
+    def labels_of(self, items: Iterable[int]) -> Ids:
+        wanted = set(items)
+        return np.array(sorted(wanted | {label for label, item in self.aliases.items() if item in wanted}), np.int64)
+
+    def find(self, measurements: Sequence[Measurement]) -> Ids:
+        """Each measurement's label, or -1 where it has none yet."""
+        if self._begins_with(measurements):
+            return np.arange(len(measurements))
+        self._index()
+        plain = {kind: self._labels.get((code, ()), {}) for kind, code in _KIND_CODES.items()}
+        return np.array(
+            [(self._labels.get(_scope(m), {}) if m.params else plain[m.kind]).get(m.name, -1) for m in measurements],
+            np.int64,
+        )
+
+    def add(self, measurements: Sequence[Measurement]) -> Ids:
+        """Each measurement's label, appending the ones that are new."""
+        self._index()
+        labels, known = self.find(measurements), len(self)
+        missing = np.flatnonzero(labels < 0)
+        plain = {kind: self._labels.setdefault((code, ()), {}) for kind, code in _KIND_CODES.items()}
+        found, names = [], self.names
+        for position in missing.tolist():
+            measurement, fresh = measurements[position], len(names)
+            index = self._labels.setdefault(_scope(measurement), {}) if measurement.params else plain[measurement.kind]
+            found.append(index.setdefault(measurement.name, fresh))
+            if found[-1] == fresh:
+                self.kinds.append(_KIND_CODES[measurement.kind])
+                names.append(measurement.name)
+                if measurement.params:
+                    self.params[fresh] = _scope(measurement)[1]
+        labels[missing] = found
+        self._indexed = len(self)
+        if len(self) > known:
+            self._link_aliases(known)
+        return labels
+
+    def _begins_with(self, measurements: Sequence[Measurement]) -> bool:
+        """A suite tends to list what it listed the first time, and then a command need not index every name."""
+        count = len(measurements)
+        if not count or count > len(self) or self.names[count - 1] != measurements[-1].name or self.params:
+            return False
+        return (
+            list(map(attrgetter("name"), measurements)) == self.names[:count]
+            and bytes(map(_KIND_CODES.__getitem__, map(attrgetter("kind"), measurements))) == self.kinds[:count]
+            and not any(map(attrgetter("params"), measurements))
+        )
+
+    def _index(self) -> None:
+        scope, index = None, {}
+        for label in range(self._indexed, len(self)):
+            if (current := (self.kinds[label], self.params.get(label, ()))) != scope:
+                scope, index = current, self._labels.setdefault(current, {})
+            index[self.names[label]] = label
+        self._indexed = len(self)
+
+    def _link_aliases(self, first_new: int) -> None:
+        for (code, _), index in self._labels.items():
+            if not index or next(reversed(index.values())) < first_new:
+                continue
+            kind = KINDS[code]
+            first_with_key: dict[str, int] = {}
+            for name, label in index.items():
+                item = first_with_key.setdefault(normalise(kind, name), label)
+                if item != label and label >= first_new:
+                    self.aliases[label] = self.aliases.get(item, item)
+
+
+def _scope(measurement: Measurement) -> _Scope:
+    return _KIND_CODES[measurement.kind], tuple(sorted((measurement.params or {}).items()))

@@ -1,0 +1,99 @@
+"""A job's measurements as arrays: the form in which they are stored and analysed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from ingest.schema.catalogue import Catalogue, Ids
+from ingest.schema.results import COUNT_FIELDS, OUTCOMES, TIME_FIELDS, Json, Measurement
+
+NUMBER_FIELDS = TIME_FIELDS + COUNT_FIELDS
+NO_OUTCOME = 0
+OUTCOME_CODES: dict[str | None, int] = {None: NO_OUTCOME} | {name: code for code, name in enumerate(OUTCOMES, 1)}
+OUTCOME_NAMES = (None, *OUTCOMES)
+
+
+@dataclass
+class Columns:
+    """One row a measurement. `numbers` has only the fields that some row measured, with NaN for the other rows."""
+
+    labels: Ids
+    outcomes: npt.NDArray[np.uint8]
+    numbers: dict[str, npt.NDArray[np.float64]] = field(default_factory=dict)
+    details: dict[int, Json] = field(default_factory=dict)  # by row
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def number(self, name: str) -> npt.NDArray[np.float64]:
+        return self.numbers[name] if name in self.numbers else np.full(len(self), np.nan)
+
+    def cost(self) -> npt.NDArray[np.float64]:
+        """Each row's seconds; its compile seconds where that is all there is, as for a benchmark's model."""
+        seconds = self.number("seconds")
+        return np.where(np.isnan(seconds), self.number("compile_seconds"), seconds)
+
+    def narrowed(self) -> Columns:
+        """In half the memory, with the precision of analysis and not of export."""
+        numbers: dict[str, Any] = {name: values.astype(np.float32) for name, values in self.numbers.items()}
+        labels: Any = self.labels.astype(np.int32)
+        return Columns(labels, self.outcomes, numbers, self.details)
+
+    def take(self, rows: npt.NDArray[np.intp]) -> Columns:
+        details = {}
+        if self.details:
+            kept = np.flatnonzero(np.isin(rows, list(self.details))).tolist()
+            details = {new: self.details[int(rows[new])] for new in kept}
+        numbers = {name: values[rows] for name, values in self.numbers.items()}
+        return Columns(self.labels[rows], self.outcomes[rows], numbers, details)
+
+    @classmethod
+    def join(cls, parts: Sequence[Columns]) -> Columns:
+        if len(parts) == 1:
+            return parts[0]
+        if not parts:
+            return cls(np.empty(0, np.int64), np.empty(0, np.uint8))
+        details, offset = {}, 0
+        for part in parts:
+            details.update({offset + row: value for row, value in part.details.items()})
+            offset += len(part)
+        names = {name for part in parts for name in part.numbers}
+        return cls(
+            np.concatenate([part.labels for part in parts]),
+            np.concatenate([part.outcomes for part in parts]),
+            {name: np.concatenate([part.number(name) for part in parts]) for name in names},
+            details,
+        )
+
+    @classmethod
+    def from_measurements(cls, measurements: Sequence[Measurement], labels: Ids) -> Columns:
+        numbers = {}
+        for name in NUMBER_FIELDS:
+            values = list(map(attrgetter(name), measurements))
+            if values.count(None) < len(values):
+                numbers[name] = np.array(values, np.float64)
+        outcomes = np.array([OUTCOME_CODES[m.outcome] for m in measurements], np.uint8)
+        return cls(labels, outcomes, numbers, {row: m.details for row, m in enumerate(measurements) if m.details})
+
+    def to_measurements(self, catalogue: Catalogue) -> list[Measurement]:
+        measurements = [
+            Measurement(catalogue.kind(label), catalogue.names[label], OUTCOME_NAMES[outcome])
+            for label, outcome in zip(self.labels.tolist(), self.outcomes.tolist(), strict=True)
+        ]
+        for name, values in self.numbers.items():
+            convert: Any = int if name in COUNT_FIELDS else float
+            for measurement, value in zip(measurements, values.tolist(), strict=True):
+                if not math.isnan(value):
+                    setattr(measurement, name, convert(value))
+        for row in np.flatnonzero(np.isin(self.labels, list(catalogue.params))).tolist():
+            measurements[row].params = catalogue.params_of(int(self.labels[row]))
+        for row, details in self.details.items():
+            measurements[row].details = details
+        return measurements

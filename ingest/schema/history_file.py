@@ -1,0 +1,100 @@
+"""A repository's history as JSON Lines, a job a line: what `export` writes and `load` reads."""
+
+import io
+import json
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from ingest.errors import InputError
+from ingest.models import Commit, Job, Repository
+from ingest.models.runs import RUN_ORDER
+from ingest.schema.records import JobRecord, as_job_record
+from ingest.schema.results import KINDS, Measurement, Results
+from ingest.store import Origin, load_catalogue, read_columns, store_job
+
+
+def load_history(file: BinaryIO) -> dict[Repository, int]:
+    """Stores every job and counts them by repository. All lines are checked first, so a bad one stores nothing."""
+    encoding = json.detect_encoding(file.read(4))
+    text = io.TextIOWrapper(file, encoding)
+    for _ in _records(text):
+        pass
+    repositories: dict[str, Repository] = {}
+    counts: dict[Repository, int] = {}
+    for record in _records(text):
+        if record.repo not in repositories:
+            repositories[record.repo] = Repository.objects.ensure(record.repo)
+        repository = repositories[record.repo]
+        store_job(repository, record, Origin.WHOLE, live=False)
+        counts[repository] = counts.get(repository, 0) + 1
+    return counts
+
+
+def _records(text: io.TextIOWrapper) -> Iterator[JobRecord]:
+    text.seek(0)
+    number = 0
+    try:
+        for number, line in enumerate(text, 1):  # noqa: B007 - the handlers below use it
+            if stripped := line.strip("\ufeff\x1a \t\n"):
+                yield _record(stripped)
+    except UnicodeError:
+        raise InputError(f"not {text.encoding} text, after line {number}. Save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"line {number} is not one job in JSON: {error}") from None
+    except InputError as error:
+        raise InputError(f"line {number}: {error}") from None
+
+
+def _record(line: str) -> JobRecord:
+    if line.startswith("["):
+        raise InputError("this is a JSON list. Write one job a line, as `jq -c '.[]'` does")
+    if line == "{":
+        raise InputError("this JSON is indented. Write one job a line, as `jq -c .` does")
+    return as_job_record(json.loads(line))
+
+
+def export_history(repository: Repository) -> Iterator[JobRecord]:
+    commits = {commit.sha: commit for commit in repository.commits.all()}
+    jobs = Job.objects.filter(run__repository=repository).select_related("run", "job_name")
+    # Sorted here, since databases collate text differently.
+    for job in sorted(jobs, key=_export_order):
+        yield job_record(job, repository, commits.get(job.run.sha))
+
+
+def _export_order(job: Job) -> tuple[object, ...]:
+    return *(getattr(job.run, name) or 0 for name in RUN_ORDER), job.run.workflow, job.name, job.github_id
+
+
+def job_record(job: Job, repository: Repository, commit: Commit | None = None) -> JobRecord:
+    run = job.run
+    measurements = read_columns([job.pk])[job.pk].to_measurements(load_catalogue(repository))
+    measurements.sort(key=_measurement_order)
+    return JobRecord(
+        repo=repository.name,
+        sha=run.sha,
+        job=job.name,
+        workflow=run.workflow,
+        run=run.number,
+        attempt=run.attempt,
+        event=run.event,
+        branch=run.branch,
+        pull=run.pull,
+        base_sha=run.base_sha or None,
+        base_branch=run.base_branch or None,
+        fork=run.fork,
+        parents=commit.parents if commit else None,
+        message=commit.message or None if commit else None,
+        job_id=job.github_id or None,
+        started=job.started,
+        seconds=job.seconds,
+        queued_seconds=job.queued_seconds,
+        conclusion=job.conclusion or None,
+        runner=job.runner or None,
+        results=Results(measurements, job.caches, job.environment, job.warnings, set(job.formats)),
+    )
+
+
+def _measurement_order(measurement: Measurement) -> tuple[object, ...]:
+    """Labels depend on the order of arrival, so they must not show."""
+    params = sorted(measurement.params.items()) if measurement.params else []
+    return KINDS.index(measurement.kind), measurement.start or 0, measurement.name, params

@@ -1,0 +1,117 @@
+import pytest
+from django.contrib.auth.models import Permission
+from playwright.sync_api import expect
+
+from dashboard.models import Pin
+from tests.dashboard.bot.scenes import BASE, main_history
+from tests.support.builders import REPO, job, load, pull_job, sha
+from tests.support.product import wait_for
+
+PINS = "/admin/dashboard/pin/"
+PASSWORD = "only for this test"
+
+
+@pytest.fixture
+def repository(db):
+    return load([*main_history(), job(3, conclusion="failure")])
+
+
+@pytest.fixture
+def staff(client, django_user_model):
+    def log_in(*permissions):
+        user = django_user_model.objects.create_user("staff", is_staff=True)
+        user.user_permissions.set(Permission.objects.filter(codename__in=permissions))
+        client.force_login(user)
+        return client
+
+    return log_in
+
+
+def add_url(repository, index):
+    return f"{PINS}add/?run={repository.runs.get(sha=sha(index)).pk}"
+
+
+@pytest.fixture
+def server(github, product):
+    release = job(5, parents=[sha(4)], message="Release <b>1.0</b>")
+    product.load([*main_history(), release, pull_job(1, BASE)])
+    product.env["DJANGO_SUPERUSER_PASSWORD"] = PASSWORD
+    product.run("createsuperuser", "--noinput", "--username", "maintainer", "--email", "ci@example.com")
+    with product.serve() as running:
+        yield running
+
+
+def test_an_admin_pins_and_lifts_and_the_report_follows(server, page):
+    def report_shows(index):
+        return sha(index)[:7] in page.request.get(f"{server.url}/r/{REPO}/pulls/1/").text()
+
+    page.goto(f"{server.url}/admin/login/?next={PINS}")
+    page.get_by_label("Username").fill("maintainer")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Add baseline pin").first.click()
+    assert not report_shows(5)
+    with page.expect_navigation():
+        page.get_by_label("Search runs").fill("release")
+        page.keyboard.press("Enter")
+    expect(page.locator("#runs tbody tr")).to_have_count(1)
+    expect(page.locator("#runs")).to_contain_text(f"{sha(5)[:7]} Release <b>1.0</b>")
+    page.get_by_role("link", name="Pin CI at").click()
+    page.get_by_label("Note").fill("the first release")
+    page.get_by_role("button", name="Pin", exact=True).click()
+    page.get_by_role("cell", name="In force").wait_for()
+    wait_for(lambda: report_shows(5))
+
+    page.locator("#result_list").get_by_role("link", name=f"{REPO} at").click()
+    page.get_by_role("button", name="Lift this pin").click()
+    page.get_by_role("cell", name="Lifted").wait_for()
+    expect(page.locator(".field-set_by, .field-lifted_by")).to_have_text(["maintainer"] * 2)
+    wait_for(lambda: report_shows(BASE) and not report_shows(5))
+
+
+def test_a_failed_run_is_pinned_only_after_its_warning_is_confirmed(repository, admin_client):
+    url = add_url(repository, 3)
+    assert "This run failed in test" in admin_client.get(url).text
+    assert "Tick this" in admin_client.post(url).text
+    assert not Pin.objects.exists()
+    admin_client.post(url, {"confirmed": "on", "branch": "main", "stream": repository.streams.get().pk})
+    assert Pin.objects.values_list("run__sha", "branch", "stream__name").get() == (sha(3), "main", "test")
+
+
+def test_a_pin_can_be_amended_but_never_deleted(repository, admin_client):
+    admin_client.post(add_url(repository, 5))
+    url = f"{PINS}{Pin.objects.get().pk}/"
+    assert (
+        "in the future"
+        in admin_client.post(f"{url}change/", {"expires_at_0": "2020-01-01", "expires_at_1": "0:00"}).text
+    )
+    admin_client.post(f"{url}change/", {"note": "why"})
+    assert admin_client.post(f"{url}delete/", {"post": "yes"}).status_code == 403
+    admin_client.post(PINS, {"action": "lift_selected", "_selected_action": Pin.objects.get().pk})
+    assert admin_client.post(f"{url}change/", {"note": "rewritten"}).status_code == 403
+    assert "Lifted" in admin_client.get(f"{url}change/").text
+    assert Pin.objects.get().note == "why"
+
+
+def test_pinning_and_lifting_need_their_permissions(repository, staff, command):
+    command("pin", REPO, sha(6))
+    viewer = staff("view_pin")
+    assert viewer.get(f"{PINS}add/").status_code == viewer.post(add_url(repository, 5)).status_code == 403
+    assert viewer.post(f"{PINS}{Pin.objects.get().pk}/lift/").status_code == 403
+    assert Pin.objects.get().in_force
+
+
+def test_a_private_repository_is_hidden_from_other_staff(repository, staff, command):
+    command("pin", REPO, sha(6))
+    repository.private = True
+    repository.save()
+    outsider = staff("view_pin", "add_pin", "change_pin")
+    for answer in (outsider.get(PINS), outsider.get(f"{PINS}add/"), outsider.post(add_url(repository, 5))):
+        assert REPO not in answer.text
+    assert outsider.post(f"{PINS}{Pin.objects.get().pk}/lift/").status_code == 404
+    assert Pin.objects.get().in_force
+
+
+@pytest.mark.parametrize("query", ["run=abc", f"run={10**30}", "q=%00&page=x", "repository=%00"])
+def test_an_odd_address_leads_to_the_picker(repository, admin_client, query):
+    assert "Choose a run to pin" in admin_client.get(f"{PINS}add/?{query}").text

@@ -1,0 +1,55 @@
+from importlib.resources import files
+
+from ingest.models import Repository, SyncState
+from tests.dashboard.views.histories import build, cached
+from tests.support.builders import START, job, load
+
+
+def test_each_job_says_what_it_gives_and_what_to_add(visitor):
+    steps = [{"kind": "step", "name": "Run", "seconds": 300}]
+    load(
+        [
+            build(0),
+            cached(0, name="complete"),
+            job(0, name="models", environment={"torch": "2.9"}),
+            job(0, name="unit tests", measurements=steps),
+            job(1, name="complete", measurements=[], conclusion="cancelled"),
+        ]
+    )
+    page = visitor.page("setup/")
+    assert [row[1:] for row in page.rows("What each job gives")] == [
+        ["31 units", "✓ Yes", "No", "0", "Keep its compile cache between runs"],
+        ["12 tests", "✓ Yes", "✓ Yes", "0", "Nothing to add"],
+        ["12 tests", "No", "No", "1", "Add the pytest plugin for compile times"],
+        ["1 step", "No", "No", "0", "Upload a JUnit report for each test's time"],
+    ]
+    for anchor in page.tree.xpath("//tbody//a[starts-with(@href, '#')]/@href"):
+        assert page.tree.xpath(f"//details[@open]//*[@id='{anchor[1:]}']")
+    assert [row["tests"] for row in visitor.csv("setup/jobs.csv")] == ["", "12", "12", ""]
+
+
+def test_what_was_left_out_is_listed_once_with_its_reason(visitor):
+    repository = load([job(index, warnings=["r.xml: it is cut short"]) for index in range(3)])
+    repository.runs.update(skipped=[{"kind": "artifact", "name": "wheels", "reason": "a build output"}])
+    repository.runs.filter(number=1).update(warnings=["junit fits no job"])
+    page = visitor.page("setup/")
+    problems = [["test", "r.xml: it is cut short", "3"], ["CI", "junit fits no job", "1"]]
+    assert [row[:3] for row in page.rows("Could not be read")] == problems
+    assert [row[:3] for row in page.rows("Skipped")] == [["artifact wheels", "a build output", "3"]]
+    assert len(visitor.csv("setup/left-out.csv")) == 3
+
+
+def test_every_recipe_can_be_copied_as_it_is(visitor):
+    load([job(0)])
+    pasted = visitor.page("setup/").tree.xpath("//div[@class='snippet']/pre/text()")
+    assert {path.read_text() for path in (files("dashboard") / "recipes").iterdir()} < set(pasted)
+
+
+def test_what_sync_does_without_is_shown(visitor):
+    repository = load([job(0)])
+    Repository.objects.update(tracked=True)
+    SyncState.objects.create(repository=repository, warnings={"caches": "The token cannot read caches."})
+    repository.seen_runs.create(github_id=1, attempt=1, created_at=START, facts={"workflow": "Docs"}, state="filtered")
+    page = visitor.page("setup/")
+    assert "The token cannot read caches." in page.text
+    assert page.rows("Skipped")[0][:2] == ["workflow Docs", "The workflow filter leaves it out."]

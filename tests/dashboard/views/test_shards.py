@@ -1,0 +1,57 @@
+import json
+
+from tests.dashboard.views.histories import shards
+from tests.support.builders import TESTS, load
+
+
+def history(**more):
+    return [record for index in range(6) for record in shards(index, **more)]
+
+
+def test_an_uneven_split_shows_its_balance_and_what_a_plan_saves(visitor):
+    load(history())
+    page = visitor.page("shards/")
+    assert [trace["y"][-1] for trace in page.figures[0]["data"]] == [96, 336, 216]
+    assert (page.stat("Slowest over mean"), page.stat("The plan saves")) == ("1.56×", "2m 00s")
+    assert "Slow shard" in page.text
+    assert len(visitor.csv("shards/balance.csv")) == 12
+
+
+def test_the_plan_gives_every_test_to_one_shard(visitor):
+    load(history())
+    page = visitor.page("shards/")
+    plan = visitor.get(page.link("Plan as JSON")).json()
+    assert sorted(test for shard in plan["shards"] for test in shard["tests"]) == list(TESTS)
+    assert [sum(map(TESTS.get, shard["tests"])) for shard in plan["shards"]] == [186, 186]
+    listed = [(int(row["shard"]), row["test"]) for row in visitor.csv(page.link("Plan as CSV"))]
+    assert listed == [(shard["shard"], test) for shard in plan["shards"] for test in shard["tests"]]
+
+
+def test_durations_download_under_the_ids_that_pytest_split_reads(visitor):
+    load(history(tests={name.replace("/test_app.py", ".test_app"): seconds for name, seconds in TESTS.items()}))
+    response = visitor.get(visitor.page("shards/").link(".test_durations"))
+    assert response["Content-Disposition"] == 'attachment; filename=".test_durations"'
+    assert json.loads(response.content) == TESTS
+
+
+def test_an_even_split_needs_no_change(visitor):
+    load(history(first=7))
+    assert "nothing to change" in visitor.page("shards/").text
+
+
+def test_a_test_longer_than_a_fair_share_is_named(visitor):
+    load(history(tests=TESTS | {"tests/test_app.py::test_huge": 900}))
+    assert "test_huge alone takes 15m 00s" in visitor.page("shards/").text
+
+
+def test_shards_without_test_times_have_a_balance_and_no_plan(visitor):
+    load(history(measurements=[]))
+    page = visitor.page("shards/")
+    assert page.stat("Slowest shard") == "5m 36s"
+    assert "No plan yet" in page.text
+    assert visitor.get("shards/plan.json").status_code == 404
+
+
+def test_a_download_never_gives_another_jobs_plan(visitor):
+    load(history())
+    assert visitor.get("shards/test_durations.json", stream=10**9).status_code == 404

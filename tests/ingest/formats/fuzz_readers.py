@@ -1,0 +1,33 @@
+"""Fuzzes every reader, with atheris: `python -m tests.ingest.formats.fuzz_readers CORPUS -max_total_time=60`."""
+
+import gzip
+import sys
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["ingest"]):
+    from ingest.formats import archives, table  # noqa: F401 - these load lazily, and must load here to be instrumented
+    from tests.ingest.formats.inputs import assert_storable, one_of_each, read, tarred, zipped
+
+    for entry in (*table.LINE_READERS, *(file_format.read for file_format in table.FILE_FORMATS)):
+        table.load(entry)
+
+
+def write_seeds(corpus):
+    files = {name: text.encode() for name, text in one_of_each().items()}
+    small = {name: files[name] for name in ("report.xml", "plain.csv")}
+    files |= {"a.zip": zipped(small), "a.tar": tarred(small)[:2048], "a.gz": gzip.compress(zipped(small))}
+    corpus.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (corpus / name).write_bytes(content)
+
+
+def read_one(content):
+    assert_storable(read(content))
+
+
+if __name__ == "__main__":
+    write_seeds(Path(sys.argv[1]))
+    atheris.Setup(sys.argv, read_one)
+    atheris.Fuzz()

@@ -1,0 +1,159 @@
+import pytest
+
+from tests.ingest.formats.inputs import job_log, read, sample, step
+
+POST = "Post job cleanup."
+SIZE = "Cache Size: ~1 MB (1000 B)"
+CONFLICT = "Failed to save: Unable to reserve cache with key {}, another job may be creating this cache."
+
+
+def cache(*output, key="k-2"):
+    return step("actions/cache@v4", *output, path="~/.cache/inductor", key=key)
+
+
+def restores(*lines):
+    return [(one.state, one.key, one.restored_key, one.bytes, one.saved) for one in read(job_log(*lines)).caches]
+
+
+UV_TRY = "Trying to restore uv cache from GitHub Actions cache with key: setup-uv-2"
+RUST_KEY = "Cache Key:\n    v0-rust-2"
+RESTORES = {
+    "exact": ([cache("Cache hit for: k-2", SIZE, "Cache restored from key: k-2")], ("hit", "k-2", "k-2", 1000, None)),
+    "prefix, then saved": (
+        [cache(SIZE, "Cache restored from key: k-1"), POST, "Cache Size: ~2 MB (2000 B)", "Cache saved with key: k-2"],
+        ("partial", "k-2", "k-1", 1000, True),
+    ),
+    "prefix announced as exact": (
+        [cache("Cache hit for: k-2", SIZE, "Cache restored from key: k-1")],
+        ("partial", "k-2", "k-1", 1000, None),
+    ),
+    "miss told twice, then a conflict": (
+        [cache("##[warning]Cache not found for keys: k-2", "Cache not found for input keys: k-2, k-"), POST,
+         CONFLICT.format("k-2")],
+        ("miss", "k-2", None, None, False),
+    ),
+    "download failed": (
+        [cache("Cache hit for: k-2", "##[warning]Failed to restore: 503", "Cache not found for input keys: k-2")],
+        ("miss", "k-2", None, None, None),
+    ),
+    "nothing to save": (
+        [cache("Cache not found for input keys: k-2"), POST, "[warning]Path Validation Error: Path(s) do not exist"],
+        ("miss", "k-2", None, None, False),
+    ),
+    "separate restore and save": (
+        [cache("Cache not found for input keys: k-2"),
+         step("actions/cache/save@v4", "Cache saved with key: k-2", path="p", key="k-2")],
+        ("miss", "k-2", None, None, True),
+    ),
+    "setup-python miss": (
+        [step("actions/setup-python@v5", "pip cache is not found"), POST, "Cache saved with the key: setup-pip-2"],
+        ("miss", "setup-pip-2", None, None, True),
+    ),
+    "setup-python prefix, shown only by its save": (
+        [step("actions/setup-python@v5", "Cache restored from key: setup-pip-1"), POST,
+         "Cache saved with the key: setup-pip-2"],
+        ("partial", "setup-pip-2", "setup-pip-1", None, True),
+    ),
+    "setup-uv hit": (
+        [step("astral-sh/setup-uv@v6", UV_TRY, "uv cache restored from GitHub Actions cache with key: setup-uv-2")],
+        ("hit", "setup-uv-2", "setup-uv-2", None, None),
+    ),
+    "setup-uv says saved after a failure": (
+        [step("astral-sh/setup-uv@v10", UV_TRY, "No GitHub Actions cache found for key: setup-uv-2"), POST,
+         "##[warning]Failed to save: 503", "uv cache saved with key: setup-uv-2"],
+        ("miss", "setup-uv-2", None, None, False),
+    ),
+    "rust-cache prefix": (
+        [step("Swatinem/rust-cache@v2", RUST_KEY, "Cache hit for restore-key: v0-rust-1", SIZE,
+              'Restored from cache key "v0-rust-1" full match: false.', key="own"),
+         POST, RUST_KEY, "... Saving cache ..."],
+        ("partial", "v0-rust-2", "v0-rust-1", 1000, True),
+    ),
+    "rust-cache hit": (
+        [step("Swatinem/rust-cache@v2", RUST_KEY, 'Restored from cache key "v0-rust-2" full match: true.')],
+        ("hit", "v0-rust-2", "v0-rust-2", None, None),
+    ),
+    "ccache-action announces a save that fails": (
+        [step("hendrikmuhs/ccache-action@v1.2", 'Restored from cache key "ccache-a-1".', key="a"), POST,
+         'Save cache using key "ccache-a-2".', CONFLICT.format("ccache-a-2")],
+        ("partial", "ccache-a-2", "ccache-a-1", None, False),
+    ),
+    "an action that prints only the library's lines": (
+        [step("some/setup@v1", "Cache hit for: tool-1", SIZE, "Cache restored successfully")],
+        ("hit", "tool-1", "tool-1", 1000, None),
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("lines", "expected"), RESTORES.values(), ids=RESTORES)
+def test_one_restore_gives_one_record(lines, expected):
+    assert restores(*lines) == [expected]
+
+
+def test_saves_find_their_restores_and_leave_others_alone():
+    found = restores(
+        step("actions/setup-node@v4", "npm cache is not found"),
+        step("actions/setup-python@v5", "Cache restored from key: setup-python-1"),
+        cache("Cache not found for input keys: k-2"),
+        *(POST, "Cache saved with key: k-2", POST, POST, "Cache saved with the key: node-cache-npm-1"),
+    )
+    assert [(state, key, saved) for state, key, _, _, saved in found] == [
+        ("miss", "node-cache-npm-1", True),
+        ("hit", "setup-python-1", None),
+        ("miss", "k-2", True),
+    ]
+
+
+def test_a_cache_has_its_action_path_and_saved_size():
+    saving = [POST, "Sent 5 of 2000 (0.2%), 1.0 MBs/sec", "Cache saved with key: k-2"]
+    [found] = read(job_log(cache("Cache not found for input keys: k-2"), *saving)).caches
+    assert (found.action, found.path, found.saved_bytes) == ("actions/cache", "~/.cache/inductor", 2000)
+
+
+def test_a_script_that_mentions_a_cache_line_is_not_a_restore():
+    assert restores('\x1b[36;1mecho "Cache restored from key: k"\x1b[0m') == []
+
+
+def figures(*contents):
+    return [(one.tool, one.hits, one.misses, one.uncacheable_reasons) for one in read(*contents).caches]
+
+
+@pytest.mark.parametrize("name", ["ccache-4.14.sv.txt", "ccache-4.14.print-stats.txt", "ccache-4.14.json",
+                                  "sccache-0.11.txt", "sccache-0.11.json"])  # fmt: skip
+def test_statistics_count_once_however_often_they_are_printed_or_uploaded(name):
+    text = sample(name)
+    assert figures(text) == figures(job_log(text, text), text) == [(name.partition("-")[0], 8, 8, None)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cache hit (direct)    4\ncache hit (preprocessed)    1\ncache miss    2\ncache hit rate   71.43 %\n"
+        "called for link    3\nfiles in cache   9\nwarnings  7",
+        "Summary:\n  Hits:  5 / 7\n    Direct:  4 / 7\n  Misses:  2\n    Direct:  3\n  Uncacheable:  3\n"
+        "Primary storage:\n  Hits:  9 / 14\n  Misses:  5\nUncacheable:\n  Called for link:  3",
+        "Cacheable calls:  7 / 10\n  Hits:  5 / 7\n  Misses:  2 / 7\nUncacheable calls:  3 / 10\n"
+        "  Called for link:  3 / 3\nLocal storage:\n  Hits:  1 / 7\n  Misses:  6 / 7",
+    ],
+    ids=["3", "4.4", "4.7"],
+)
+def test_each_layout_of_ccache_gives_its_uncacheable_calls(text):
+    assert figures(job_log(text)) == [("ccache", 5, 2, {"called for link": 3})]
+
+
+def test_sccache_gives_languages_and_reasons_and_the_later_block_stands():
+    before = "Compile requests  0\nCache hits  0\nCache misses  0\nCache location  Local disk"
+    after = (
+        "Compile requests  9\nCache hits  4\nCache hits (Rust)  3\nCache hits (CUDA)  1\nCache misses  2\n"
+        "Cache misses (Rust)  2\nCache hits rate  66.67 %\nNon-cacheable calls  3\n\n"
+        "Non-cacheable reasons:\ncrate-type  2\n-E  1\n\nCache location  Local disk"
+    )
+    [found] = read(job_log(before, after, before)).caches
+    assert (found.hits, found.uncacheable, found.uncacheable_reasons) == (4, 3, {"crate-type": 2, "-E": 1})
+    assert found.languages == {"Rust": {"hits": 3, "misses": 2}, "CUDA": {"hits": 1, "misses": 0}}
+
+
+def test_cut_statistics_are_not_taken_for_no_misses():
+    results = read(sample("ccache-4.14.sv.txt").partition("  Misses")[0])
+    assert results.caches == []
+    assert "cut short" in results.warnings[0]

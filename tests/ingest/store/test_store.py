@@ -1,0 +1,93 @@
+import json
+import random
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from ingest.errors import InputError, ServiceError
+from ingest.models import Block, Job, NamePage, Repository
+from ingest.schema.records import as_job_record
+from ingest.schema.results import KINDS, OUTCOMES
+from ingest.store import Origin, store_job
+from ingest.store.encoding import SPAN
+from tests.support.builders import REPO, job, junit, load, sha
+
+pytestmark = pytest.mark.django_db
+
+TIMES = st.integers(0, 86_400_000).map(lambda milliseconds: milliseconds / 1000)
+COUNTS = st.integers(0, 10**6)
+MEASUREMENTS = st.fixed_dictionaries(
+    {"kind": st.sampled_from(KINDS), "name": st.text("ab:/.[]é名 ", min_size=1, max_size=6).filter(str.strip)},
+    optional={"outcome": st.sampled_from(OUTCOMES), "seconds": TIMES, "compile_seconds": TIMES, "cache_hits": COUNTS},
+)
+
+
+def exported(command, repo=REPO):
+    return [json.loads(line) for line in command("export", repo).splitlines()]
+
+
+def canonical(measurements):
+    return sorted(sorted((key, value) for key, value in row.items() if value is not None) for row in measurements)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.lists(MEASUREMENTS, max_size=12))
+def test_measurements_come_back_as_they_went_in(command, measurements):
+    store_job(Repository.objects.ensure(REPO), as_job_record(job(0, measurements=measurements)), Origin.WHOLE)
+    [stored] = exported(command)
+    assert canonical(stored["measurements"]) == canonical(measurements)
+
+
+def test_a_measurement_takes_under_ten_bytes_and_a_job_may_span_blocks(command):
+    rng = random.Random(0)
+    names = [f"tests/test_{index // 50}.py::test_{index}" for index in range(SPAN + 100)]
+
+    def rows():
+        figures = lambda: {"seconds": round(rng.expovariate(0.2), 3), "compile_seconds": round(rng.random(), 3)}  # noqa: E731
+        return [{"kind": "test", "name": name, "cache_hits": rng.randrange(9)} | figures() for name in names]
+
+    jobs = [job(index, measurements=rows()) for index in range(3)]
+    load(jobs)
+    size = sum(len(row.data) for model in (Block, NamePage) for row in model.objects.all())
+    assert size / (3 * len(names)) < 10
+    assert canonical(exported(command)[2]["measurements"]) == canonical(jobs[2]["measurements"])
+
+
+def test_an_export_is_the_same_whatever_the_order_of_arrival_and_loads_again(command):
+    jobs = [job(index, name=name, parents=[sha(index - 1)]) for index in range(6) for name in ("lint", "test")]
+    load(jobs)
+    first = exported(command)
+    load(record | {"repo": "acme/copy"} for record in first[::-1] * 2)
+    assert [record | {"repo": REPO} for record in exported(command, "acme/copy")] == first
+
+
+def test_a_bad_line_stores_nothing():
+    with pytest.raises(InputError, match="line 2"):
+        load([job(0), job(1, seconds={"test": -1})])
+    assert not Job.objects.exists()
+
+
+def test_ingesting_again_replaces_the_job(command, tmp_path):
+    for seconds in (1, 2):
+        (tmp_path / "report.xml").write_text(junit({"test_a": seconds}))
+        command("ingest", tmp_path / "report.xml", "--repo", REPO, "--sha", sha(0), "--job", "test")
+    [stored] = exported(command)
+    assert [row["seconds"] for row in stored["measurements"]] == [2]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_upload_and_a_sync_of_one_job_merge(command, order):
+    synced = job(0, {"tests/a.py::test_a": 5, "tests/a.py::test_b": 7}, noise=0, job_id=77)
+    uploaded = job(0, {"tests.a::test_a": 5.5}, noise=0, workflow=None)
+    for record, source in [(synced, Origin.GITHUB), (uploaded, Origin.DIRECT)][::order]:
+        store_job(Repository.objects.ensure(REPO), as_job_record(record), source)
+    [stored] = exported(command)
+    assert (stored["workflow"], sorted(row["seconds"] for row in stored["measurements"])) == ("CI", [5.5, 7])
+
+
+def test_a_later_storage_format_is_refused_and_not_misread(command):
+    load([job(0)])
+    Block.objects.update(data=b"\x63anything")
+    with pytest.raises(ServiceError, match="Upgrade"):
+        command("export", REPO)

@@ -1,1 +1,0 @@
-from tests.evidence.conftest import visitor  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.dashboard.views.conftest import visitor  # noqa: F401
