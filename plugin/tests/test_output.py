@@ -1,3 +1,5 @@
+import xml.etree.ElementTree as ET
+
 import pytest
 
 ODD_IDS = ['a "b" \\c', "x\n::error::y", "##[error]z", "###vso[task]", "é 漢", "\x1b[31mred", "a] PASSED", "k=v hits=9"]
@@ -101,3 +103,15 @@ def test_the_output_can_be_chosen(run):
 
     assert run(source, "--compilewatch-output=block", ci="").block
     assert not run(source, "--compilewatch-output=none").block
+
+
+@pytest.mark.parametrize("options", [(), ("-n2",)], ids=["alone", "xdist"])
+def test_junit_has_the_node_id_of_each_test(run, pytester, options):
+    pytester.makepyfile(**{"v1.2/Model_test.py": "class Test_lower:\n def test_b(self): assert False"})
+    run("import pytest\n@pytest.mark.skip\ndef test_a(): pass", *options)
+
+    found = ET.parse(pytester.path / "junit.xml").findall(".//testcase/properties/property[@name='node_id']")
+    assert sorted(each.get("value") for each in found) == [
+        "test_it.py::test_a",
+        "v1.2/Model_test.py::Test_lower::test_b",
+    ]

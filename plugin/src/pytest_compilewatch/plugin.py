@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pytest
 
+from pytest_compilewatch.node_ids import NodeIds
 from pytest_compilewatch.recorder import Recorder
 from pytest_compilewatch.summary import Summary, WorkerSummary
 from pytest_compilewatch.tally import Tally
@@ -38,4 +39,6 @@ def pytest_configure(config: pytest.Config) -> None:
     tally = Tally()
     output, slowest = config.getoption("compilewatch_output"), max(0, config.getoption("compilewatch_slowest"))
     register(tally, "compilewatch-tally")
+    if config.getoption("xmlpath", None):
+        register(NodeIds(), "compilewatch-node-ids")
     register(Summary(recorder, tally, output, slowest), "compilewatch-summary")
