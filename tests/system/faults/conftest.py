@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support.server_fixtures import *  # noqa: F403
 from tests.system.faults.gates import GatedGitHub
 
 pytest.register_assert_rewrite("tests.system.faults.traffic")

@@ -2,15 +2,15 @@
 
 import gzip
 import json
-from pathlib import Path
 
 import pytest
 import requests
 
+from tests.support.paths import ROOT
 from tests.support.product import Product
 
 REPO = "acme/app"
-FOLDERS = sorted(Path(__file__).parent.glob("format-*"))
+FOLDERS = sorted((ROOT / "tests/releases").glob("format-*"))
 
 
 @pytest.fixture(params=FOLDERS, ids=lambda folder: folder.name)

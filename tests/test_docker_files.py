@@ -1,4 +1,4 @@
-"""What can be checked without a Docker engine. tests/faults runs the compose file's commands."""
+"""What can be checked without a Docker engine. tests/system/faults runs the compose file's commands."""
 
 import tomllib
 

@@ -1,1 +1,0 @@
-from tests.support.server_fixtures import *  # noqa: F403

@@ -1,1 +1,0 @@
-from tests.dashboard.views.conftest import visitor  # noqa: F401
