@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dashboard.units import MISSING, counted, duration, size
 from ingest.formats import read_paths
-from ingest.schema.results import COUNT_FIELDS, KINDS, Cache, Json, Measurement, Results
+from ingest.schema.results import COUNT_FIELDS, KINDS, Cache, Measurement, Results
 
 _JSON_BATCH = 500
 _COUNT_TITLES = dict(zip(COUNT_FIELDS, ("hits", "misses", "breaks", "recompiles"), strict=True))
@@ -41,25 +41,11 @@ def _json_pieces(results: Results) -> Iterator[str]:
 
     yield '{"measurements":['
     for start in range(0, len(results.measurements), _JSON_BATCH):
-        batch = list(map(_as_json, results.measurements[start : start + _JSON_BATCH]))
+        batch = list(map(Measurement.to_json, results.measurements[start : start + _JSON_BATCH]))
         yield ("," if start else "") + orjson.dumps(batch)[1:-1].decode()
     rest = Results(caches=results.caches, environment=results.environment, warnings=results.warnings).to_json()
     del rest["measurements"]
     yield "]," + orjson.dumps(rest | {"formats": sorted(results.formats)})[1:].decode() + "\n"
-
-
-def _as_json(item: Measurement) -> Json:
-    """Most have at most an outcome and a time, and those take a third of the time of the general way."""
-    if not (
-        item.outcome
-        and item.compile_seconds is item.start is None
-        and item.params is item.details is None
-        and item.cache_hits is item.cache_misses is item.graph_breaks is item.recompiles is None
-    ):
-        return item.to_json()
-    if item.seconds is None:
-        return {"kind": item.kind, "name": item.name, "outcome": item.outcome}
-    return {"kind": item.kind, "name": item.name, "outcome": item.outcome, "seconds": item.seconds}
 
 
 def _summary(results: Results, top: int) -> Iterator[str]:
@@ -117,6 +103,7 @@ def _describe(cache: Cache) -> str:
         cache.bytes is not None and size(cache.bytes),
         cache.saved is not None and ("saved" if cache.saved else "not saved"),
         cache.error,
+        cache.save_error,
     ]
     return f"{cache.action or cache.tool}: {', '.join(part for part in parts if part)}"
 

@@ -9,7 +9,6 @@ from typing import BinaryIO
 from ingest import limits
 from ingest.errors import InputError, LimitError
 from ingest.formats.checks import make_storable
-from ingest.formats.collector import collector_paused
 from ingest.formats.files.packing import SNIFF_BYTES, ArchiveLimitError, Place, is_litter, packing_of
 from ingest.formats.files.source import Readable, Source, mebibytes
 from ingest.formats.merging import merge
@@ -60,8 +59,7 @@ class JobReader:
 
     def results(self) -> Results:
         """Everything read so far, with each item counted once."""
-        with collector_paused():
-            merged = merge(self._readings)
+        merged = merge(self._readings)
         merged.warnings = _bounded(self._warnings + merged.warnings)
         return merged
 
@@ -86,7 +84,6 @@ class JobReader:
         else:
             self._read_file(stream, place)
 
-    @collector_paused()
     def _read_file(self, stream: Readable, place: Place) -> None:
         source = Source(stream, place.name, place.path)
         try:

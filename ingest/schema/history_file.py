@@ -11,12 +11,12 @@ from ingest.models.runs import RUN_ORDER
 from ingest.schema.records import JobRecord, as_job_record
 from ingest.schema.results import KINDS, Measurement, Results
 from ingest.store import Origin, load_catalogue, read_columns, store_job
+from ingest.text import open_text
 
 
 def load_history(file: BinaryIO) -> dict[Repository, int]:
     """Stores every job and counts them by repository. All lines are checked first, so a bad one stores nothing."""
-    encoding = json.detect_encoding(file.read(4))
-    text = io.TextIOWrapper(file, encoding)
+    text = open_text(file)
     for _ in _records(text):
         pass
     repositories: dict[str, Repository] = {}

@@ -14,9 +14,8 @@ from typing import IO, Self, cast
 
 from ingest import limits
 from ingest.errors import InputError, LimitError
-from ingest.formats.files.budget import Budget
 from ingest.formats.files.cut_zip import salvage
-from ingest.formats.files.packing import SNIFF_BYTES, ArchiveLimitError, Place, is_litter, packing_of
+from ingest.formats.files.packing import SNIFF_BYTES, ArchiveLimitError, Budget, Place, is_litter, packing_of
 from ingest.formats.files.source import CHUNK_BYTES, DamageError, Readable
 
 _SPOOL_BYTES = 16 * limits.MIB

@@ -26,7 +26,7 @@ class Scene:
 
 
 class LineReader:
-    """Reads one tool's lines in a log. To add one, subclass this and list it in `table.LINE_READERS`.
+    """Reads one tool's lines in a log. To add one, subclass this and list it in `registry.LINE_READERS`.
 
     `read` gets each line that holds one of `markers`, with no timestamp, colour or trailing space. Markers are found
     before colour is removed, so none may span a change of colour; each should be rare and four bytes or more.

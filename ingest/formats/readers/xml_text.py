@@ -1,6 +1,5 @@
 """XML as test runners write it, made fit for a strict parser."""
 
-import codecs
 import re
 from collections.abc import Iterator
 
@@ -8,8 +7,6 @@ from ingest.formats.files.source import Source, without_colour
 
 DECLARATION = "<?xml "
 
-_DECLARED_ENCODING = re.compile(r"<\?xml[^>]*encoding=[\"']([\w-]{1,20})[\"']")
-_ASCII_SUPERSET = re.compile(r"iso8859-\d+|cp\d{3,4}|shift_jis|euc_(?:jp|kr)|gb\w+|big5|koi8-.")
 # Test output brings these into many reports, though XML forbids them.
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\x1b"))
 _FORBIDDEN_REFERENCE = re.compile(
@@ -25,9 +22,9 @@ def well_formed_pieces(source: Source) -> Iterator[str]:
 
     Each XML declaration starts a piece, as `cat` may have joined several documents.
     """
-    chunks = (chunk.translate(None, _CONTROLS) for chunk in source.chunks())
     held, started = "", False
-    for text in codecs.iterdecode(chunks, _encoding(source), "replace"):
+    for chunk in source.chunks():
+        text = chunk.translate(None, _CONTROLS).decode()
         if not started:
             text = without_colour(text)
             text, started = text[max(0, text.find("<")) :], True
@@ -38,17 +35,6 @@ def well_formed_pieces(source: Source) -> Iterator[str]:
         yield first
         yield from (DECLARATION + piece for piece in later)
     yield _mended(held)
-
-
-def _encoding(source: Source) -> str:
-    declared = _DECLARED_ENCODING.match(source.head)
-    if not declared or (not source.head.isascii() and "\ufffd" not in source.head[:-1]):
-        return "utf-8"
-    try:
-        name = codecs.lookup(declared[1]).name
-    except LookupError:
-        return "utf-8"
-    return name if _ASCII_SUPERSET.fullmatch(name) else "utf-8"
 
 
 def _mended(text: str) -> str:

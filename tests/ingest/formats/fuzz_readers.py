@@ -7,11 +7,12 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["ingest"]):
-    from ingest.formats import archives, table  # noqa: F401 - these load lazily, and must load here to be instrumented
+    from ingest.formats import registry
+    from ingest.formats.files import archives  # noqa: F401 - it loads lazily, and must load here to be instrumented
     from tests.ingest.formats.inputs import assert_storable, one_of_each, read, tarred, zipped
 
-    for entry in (*table.LINE_READERS, *(file_format.read for file_format in table.FILE_FORMATS)):
-        table.load(entry)
+    for entry in (*registry.LINE_READERS, *(file_format.read for file_format in registry.FILE_FORMATS)):
+        registry.load(entry)
 
 
 def write_seeds(corpus):
