@@ -60,12 +60,21 @@ class Cache:
     path: str | None = None
     saved: bool | None = None  # False when a save was tried and failed
     saved_bytes: int | None = None
-    error: str | None = None  # why a save or restore failed
+    error: str | None = None  # why the restore failed or, if it did not, why the save did
+    save_error: str | None = None  # why the save failed, where the restore had too
     hits: int | None = None
     misses: int | None = None
     uncacheable: int | None = None
     uncacheable_reasons: dict[str, int] | None = None
     languages: dict[str, dict[str, int]] | None = None  # {"C/C++": {"hits": 3, "misses": 1}}
+
+    @property
+    def why_not_restored(self) -> str | None:
+        return self.error if self.save_error or self.saved is not False else None
+
+    @property
+    def why_not_saved(self) -> str | None:
+        return self.save_error or self.error if self.saved is False else None
 
     def to_json(self) -> Json:
         return {spec.name: value for spec in fields(self) if (value := getattr(self, spec.name)) is not None}

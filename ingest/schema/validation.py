@@ -121,7 +121,7 @@ _MEASUREMENT_READERS: dict[str, Callable[[Any, str], Any]] = {
 }
 
 _CACHE_READERS: dict[str, Callable[[Any, str], Any]] = {
-    **dict.fromkeys(("tool", "key", "restored_key", "action", "path", "error"), as_text),
+    **dict.fromkeys(("tool", "key", "restored_key", "action", "path", "error", "save_error"), as_text),
     **dict.fromkeys(("bytes", "saved_bytes", "hits", "misses", "uncacheable"), as_count),
     "state": lambda value, field: as_choice(value, field, CACHE_STATES),
     "saved": as_flag,

@@ -15,6 +15,10 @@ _INPUT = re.compile(r"  ([\w-]+):(?: (.*))?$")
 _ANNOTATION = re.compile(r"(?:##)?\[(?:warning|error)\]|(?:Warning|Error): ")
 # What `gh run view --log` leaves in front of the later lines of a value.
 _JOB_AND_STEP = re.compile(r"^[^\t]*\t[^\t]*(?:\t|$)")
+_REFUSAL = re.compile(
+    r"Unable to reserve cache with key (?P<key>.+?)(?:, another job may be creating this cache\.|\.(?= More details))"
+    r"(?: More details: (?!undefined$)(?P<details>.+))?"
+)
 _HEADER_LINES = 200
 _ERROR_CHARS = 300
 _SHARED_CHARS = 7  # two keys of one cache start alike for at least as long as `ccache-`
@@ -26,8 +30,8 @@ class ActionsCache(LineReader):
     format_name = "actions-cache"
     markers = (
         *(b"##[group]Run ", b"Post job cleanup", b"Cache ", b"ache is not found", b"cache found", b"cache key "),
-        *(b"cache with key", b"ache saved with", b"ache hit occurred", b"Failed to save", b"Failed to restore"),
-        *(b"Unable to reserve", b"Saving cache", b"cache using key", b"%), ", b"Path Validation"),
+        *(b"ache saved with", b"ache hit occurred", b"Failed to save", b"Failed to restore"),
+        *(b"cache with key", b"Saving cache", b"cache using key", b"%), ", b"Path Validation"),
     )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
@@ -99,7 +103,9 @@ class ActionsCache(LineReader):
 
     def _end_step(self) -> None:
         if self._error and (cache := self._saving or self._last_unsaved()):
-            cache.saved, cache.saved_bytes, cache.error = False, None, self._error
+            field = "save_error" if cache.why_not_restored else "error"
+            cache.saved, cache.saved_bytes = False, None
+            setattr(cache, field, self._error)
         elif self._saving and self._saving.saved and self._size_bytes is not None:
             self._saving.saved_bytes = self._size_bytes
 
@@ -210,9 +216,8 @@ class ActionsCache(LineReader):
 
     def _saved(self, key: str) -> None:
         cache = self._saving = self._saved_to(key)
-        # setup-uv says "saved" even after a failure.
-        cache.saved, cache.error = not self._error, self._error or cache.error
-        if cache.saved and self._size_bytes is not None:
+        cache.saved = True  # until the step ends: some actions say so before they try, or after a failure
+        if self._size_bytes is not None:
             cache.saved_bytes, self._size_bytes = self._size_bytes, None
 
     def _saving_rust(self, _: str) -> None:
@@ -221,9 +226,12 @@ class ActionsCache(LineReader):
             self._saving, cache.saved = cache, True
 
     def _save_failed(self, text: str) -> None:
-        self._error = text[:_ERROR_CHARS]
-        if not self._saving and (conflict := re.match(r"Unable to reserve cache with key (.+?), another job", text)):
-            self._saving = self._saved_to(conflict[1])
+        """The library blames another job for any refusal. The real reason comes before that, or after it as details."""
+        refusal = _REFUSAL.match(text)
+        if not (refusal and self._error):
+            self._error = ((refusal and refusal["details"]) or text)[:_ERROR_CHARS]
+        if refusal and not self._saving:
+            self._saving = self._saved_to(refusal["key"])
         elif not self._saving and self._asked:
             self._saving = self._saved_to(self._asked)
 
@@ -263,13 +271,15 @@ _MESSAGES: dict[str, Callable[[ActionsCache, str], object]] = {
     r"Failed to restore cache entry\. Exiting as fail-on-cache-miss is set\. Input key: (.+)": ActionsCache._miss,
     r"(?:No cache found\.|Cache is not found)()$": ActionsCache._miss,
     r"([\w.-]+) cache is not found$": ActionsCache._tool_miss,
+    r"(Cache restore skipped: .+)": ActionsCache._restore_failed,
+    r"(Cache save skipped: .+)": ActionsCache._save_failed,
     r"Failed to restore: (.+)": ActionsCache._restore_failed,
     r"(?:\w+ )?[Cc]ache saved with (?:the )?key: (.+)": ActionsCache._saved,
     r'Save cache using key "(.+)"\.': ActionsCache._saved,
     r"\.\.\. (Saving cache) \.\.\.": ActionsCache._saving_rust,
     r"(?:Failed to save|Cache reservation failed): (.+)": ActionsCache._save_failed,
     r"(?:\w+ )?[Cc]ache hit occurred on (?:the primary )?key (.+), not saving": ActionsCache._confirm_exact,
-    r"((?:Unable to reserve cache with key|Path Validation Error:) .+)": ActionsCache._save_failed,
+    r"((?:Unable to (?:reserve|finalize) cache with key|Path Validation Error:) .+)": ActionsCache._save_failed,
 }
 _MESSAGE = re.compile("|".join(_MESSAGES))
 _HANDLERS = list(_MESSAGES.values())

@@ -90,6 +90,32 @@ def test_one_restore_gives_one_record(lines, expected):
     assert restores(*lines) == [expected]
 
 
+DENIED = "cache write denied: token has no writable scopes"
+SKIPPED = "Cache save skipped: the effective cache-mode 'read' does not permit writes."
+
+
+@pytest.mark.parametrize(
+    ("saving", "reason"),
+    [
+        ([f"##[warning]Cache reservation failed: {DENIED}", CONFLICT.format("k-2")], DENIED),
+        ([f"##[warning]Failed to save: Unable to reserve cache with key k-2. More details: {DENIED}"], DENIED),
+        ([f"{CONFLICT.format('k-2')} More details: {DENIED}"], DENIED),
+        ([SKIPPED], SKIPPED),
+        ([CONFLICT.format("k-2")], CONFLICT.format("k-2").removeprefix("Failed to save: ")),
+    ],
+)
+def test_a_refused_save_keeps_its_real_reason(saving, reason):
+    [found] = read(job_log(cache("Cache not found for input keys: k-2"), POST, *saving)).caches
+    assert (found.key, found.saved, found.error, found.why_not_restored) == ("k-2", False, reason, None)
+
+
+@pytest.mark.parametrize("failure", ["##[warning]Failed to restore: (429)", "Cache restore skipped: (429)"])
+def test_a_failed_restore_and_a_failed_save_each_keep_their_reason(failure):
+    [found] = read(job_log(cache(failure, "Cache not found for input keys: k-2"), POST, SKIPPED)).caches
+    assert "(429)" in found.error
+    assert (found.state, found.why_not_restored, found.why_not_saved) == ("miss", found.error, SKIPPED)
+
+
 def test_saves_find_their_restores_and_leave_others_alone():
     found = restores(
         step("actions/setup-node@v4", "npm cache is not found"),

@@ -21,7 +21,7 @@ def save_failed(trail: Trail, context: Context) -> MissReason | None:
     tried = [restore for restore in trail.earlier[-unhelped - 1 :] if restore.cache.saved is not None]
     if not tried or tried[-1].cache.saved or not tried[-1].key.startswith(trail.prefix):
         return None
-    error = quote(tried[-1].cache.error or "").rstrip(".")
+    error = quote(tried[-1].cache.why_not_saved or "").rstrip(".")
     if "another job may be creating" in error:
         return None  # that job saved it
     text = f"The run of {tried[-1].point.sha[:7]} failed to save it{f': {error}' if error else ''}."

@@ -58,10 +58,12 @@ def _explain_restore(trail: Trail, context: Context) -> MissReason:
 
 def _restore_failed(trail: Trail, context: Context) -> MissReason | None:
     cache = trail.now.cache
-    if not cache.error or cache.saved is False:
+    if not cache.why_not_restored:
         return None
     advice = "Re-run the job. If it happens again, look at the runner's disk and network."
-    return MissReason(f"The restore failed: {quote(cache.error).rstrip('.')}.", advice, {"reason": "restore-failed"})
+    return MissReason(
+        f"The restore failed: {quote(cache.why_not_restored).rstrip('.')}.", advice, {"reason": "restore-failed"}
+    )
 
 
 def _became_unrepeatable(trail: Trail, context: Context) -> MissReason | None:
