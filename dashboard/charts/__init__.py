@@ -1,1 +1,1 @@
-"""Plotly figures as plain dicts, which cost far less to build than plotly's validated objects."""
+"""The pages' figures, built with plotly's graph objects. Only views import them: plotly is slow to load."""

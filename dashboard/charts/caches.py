@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from datetime import date
 
+import plotly.graph_objects as go
+
 from dashboard.charts.figures import (
     SERIES_COLORS,
     color,
@@ -22,46 +24,47 @@ from ingest.models import Job
 from ingest.schema.results import Json
 
 
-def hit_rates(services: list[Service], address: Callable[[Job], str]) -> Json | None:
+def hit_rates(services: list[Service], address: Callable[[Job], str]) -> go.Figure | None:
     counted = [service for service in services if service.hit_rate is not None][:SERIES_COLORS]
-    traces = [_rate_line(service, address) | series_style(index) for index, service in enumerate(counted)]
+    traces = [_rate_line(service, address, series_style(index)) for index, service in enumerate(counted)]
     axis = {"tickformat": ".0%", "range": [-0.04, 1.04], "fixedrange": True}
     return figure(traces, height=260, yaxis=axis, xaxis={"type": "date"}, showlegend=True) if traces else None
 
 
-def daily_balance(services: list[Service]) -> Json | None:
+def daily_balance(services: list[Service]) -> go.Figure | None:
     """Saved above the line and lost below it."""
     days: dict[bool, dict[date, float]] = {False: defaultdict(float), True: defaultdict(float)}
     for use in (use for service in services for use in service.uses if use.seconds):
         days[use.cold][use.job.started.date()] += use.seconds or 0
     traces = [
-        {
-            "type": "bar",
-            "name": name,
-            "x": [day.isoformat() for day in days[cold]],
-            "y": numbers(days[cold].values()),
-            "width": 0.8 * 86_400_000,
-            "marker": {"color": color(shade)},
-            "hovertext": [hover(f"{day:%d %b}", f"{name} {duration(abs(total))}") for day, total in days[cold].items()],
-        }
+        go.Bar(
+            name=name,
+            x=[day.isoformat() for day in days[cold]],
+            y=numbers(days[cold].values()),
+            width=0.8 * 86_400_000,
+            marker={"color": color(shade)},
+            hovertext=[hover(f"{day:%d %b}", f"{name} {duration(abs(total))}") for day, total in days[cold].items()],
+        )
         for cold, name, shade in ((False, "Saved", "good"), (True, "Lost", "bad"))
         if days[cold]
     ]
     axis = duration_axis([*days[False].values(), *days[True].values()])
-    layout = {"barmode": "relative", "xaxis": {"type": "date"}, "yaxis": axis, "showlegend": True}
-    return figure(traces, 260, **layout) if traces else None
+    return (
+        figure(traces, 260, barmode="relative", xaxis={"type": "date"}, yaxis=axis, showlegend=True) if traces else None
+    )
 
 
-def _rate_line(service: Service, address: Callable[[Job], str]) -> Json:
+def _rate_line(service: Service, address: Callable[[Job], str], style: Json) -> go.Scatter:
     uses = [service.uses[position] for position in thin([use.hit_rate for use in service.uses])]
-    return {
-        "name": plain(service.stream.name, 40),
-        "mode": "lines+markers",
-        "x": [instant(use.job.run.position) for use in uses],
-        "y": numbers(use.hit_rate for use in uses),
-        "hovertext": [
+    return go.Scatter(
+        name=plain(service.stream.name, 40),
+        mode="lines+markers",
+        x=[instant(use.job.run.position) for use in uses],
+        y=numbers(use.hit_rate for use in uses),
+        hovertext=[
             hover(use.job.name, f"{use.hit_rate:.0%} hits at {use.job.run.sha[:7]}", duration(use.length))
             for use in uses
         ],
-        "customdata": [address(use.job) for use in uses],
-    }
+        customdata=[address(use.job) for use in uses],
+        **style,
+    )

@@ -1,11 +1,13 @@
 """The picture that goes with a finding."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+import plotly.graph_objects as go
 
 from dashboard import units
-from dashboard.charts.figures import color, duration_axis, figure, hover, marker_line, numbers, plain, series_style
+from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, plain, series_style
 from dashboard.charts.item import count_axis, state_style, stepped
 from dashboard.charts.run_axis import RunAxis
 from dashboard.queries.evidence import Evidence
@@ -19,7 +21,7 @@ STEP_TYPES = ("regression", "improvement", "drift")
 Lines = list[tuple[str, list[float | None]]]
 
 
-def evidence_chart(scope: Scope, evidence: Evidence) -> tuple[str, Json | None]:
+def evidence_chart(scope: Scope, evidence: Evidence) -> tuple[str, go.Figure | None]:
     """Its title, and the figure: the series in which the finding shows best, around the run where it began."""
     finding = evidence.finding
     if not evidence.parts:
@@ -68,7 +70,7 @@ def _shard_lines(evidence: Evidence) -> Lines:
     return [(f"Shard {shard}", [run.get(shard) for run in runs]) for shard in shards]
 
 
-def _figure(scope: Scope, evidence: Evidence, lines: Lines, counts: bool = False) -> Json | None:
+def _figure(scope: Scope, evidence: Evidence, lines: Lines, counts: bool = False) -> go.Figure | None:
     values = [value for _, series in lines for value in series if value is not None]
     if not values:
         return None
@@ -111,7 +113,7 @@ def _style(index: int, series: list[float | None], counts: bool) -> Json:
     return stepped(series_style(index)) if counts else series_style(index)
 
 
-def _stretch(evidence: Evidence, axis: RunAxis) -> list[Json]:
+def _stretch(evidence: Evidence, axis: RunAxis) -> list[go.layout.Shape]:
     """Shades the runs that the finding spans."""
     finding = evidence.finding
     first = axis.place_of(finding.first_run)
@@ -119,8 +121,16 @@ def _stretch(evidence: Evidence, axis: RunAxis) -> list[Json]:
         return []
     better = finding.type == "improvement"
     end = axis.place_of(finding.end_run) if finding.end_run and not better else None
-    token = "good" if better else "bad"
-    span = {"x0": first - 0.5, "x1": (end or len(axis.runs)) - 0.5, "yref": "paper", "y0": 0, "y1": 1}
-    shade = {"type": "rect", "layer": "below", "fillcolor": color(token), "opacity": 0.07, "line": {"width": 0}}
+    shade, start = color("good" if better else "bad"), first - 0.5
     label = f"#{finding.pull}" if finding.pull else finding.first_run.sha[:7]
-    return [shade | span, marker_line(first - 0.5, f"{label} " if first else "", token)]
+    placed = {"textposition": "end", "textangle": 0, "xanchor": "right", "yanchor": "top"}
+    upright = partial(go.layout.Shape, x0=start, yref="paper", y0=0, y1=1, layer="below")
+    return [
+        upright(type="rect", x1=(end or len(axis.runs)) - 0.5, fillcolor=shade, opacity=0.07, line={"width": 0}),
+        upright(
+            type="line",
+            x1=start,
+            line={"color": shade, "width": 1.25, "dash": "dot"},
+            label=placed | {"text": plain(f"{label} " if first else ""), "font": {"size": 11, "color": shade}},
+        ),
+    ]

@@ -2,12 +2,17 @@
 
 A colour is a CSS token, from `color`, so that it follows the theme. A point whose `customdata` is an address on this
 site opens it when clicked. Plotly reads a little HTML in all text, so users' words must go through `plain` or `hover`.
+
+Plotly takes a millisecond or two to validate each trace, shape or annotation, so draw many like things as one trace.
 """
 
 import html
 import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+
+import plotly.graph_objects as go
+from plotly.basedatatypes import BaseTraceType
 
 from dashboard import units
 from ingest.schema.results import Json
@@ -22,8 +27,9 @@ _TIME_STEPS = (
 _MOST_TICKS = 5
 
 
-def figure(traces: Sequence[Json], height: int = 280, **layout: object) -> Json:
-    return {"data": list(traces), "layout": {"height": height} | layout}
+def figure(traces: Sequence[BaseTraceType], height: int = 280, **layout: object) -> go.Figure:
+    """With an empty template, as the browser puts the page's theme there."""
+    return go.Figure(list(traces), {"height": height, "template": {}} | layout)
 
 
 def color(token: str) -> str:
@@ -32,7 +38,7 @@ def color(token: str) -> str:
 
 
 def series_style(index: int) -> Json:
-    """Tells one line from its neighbours by colour, marker and dash."""
+    """Arguments for `go.Scatter` that tell one line from its neighbours by colour, marker and dash."""
     shade = color(f"series-{index % SERIES_COLORS + 1}")
     return {
         "line": {"color": shade, "width": 1.75, "dash": _DASHES[index // SERIES_COLORS % len(_DASHES)]},
@@ -70,20 +76,18 @@ def duration_axis(values: Iterable[float | None], **more: object) -> Json:
     return {"tickvals": ticks, "ticktext": [*map(_tick, ticks)], "rangemode": "tozero", "fixedrange": True} | more
 
 
-def marker_line(x: object, label: str, token: str = "muted", dash: str = "dot") -> Json:
-    """For `layout.shapes`: a labelled vertical line."""
-    text = {"text": plain(label, 40), "textposition": "end", "textangle": 0, "xanchor": "right", "yanchor": "top"}
-    return {
-        "type": "line",
-        "x0": x,
-        "x1": x,
-        "yref": "paper",
-        "y0": 0,
-        "y1": 1,
-        "layer": "below",
-        "line": {"color": color(token), "width": 1.25, "dash": dash},
-        "label": text | {"font": {"size": 11, "color": color(token)}},
-    }
+def uprights(places: Iterable[float], low: float, high: float, token: str, **more: object) -> go.Scatter:
+    """A dotted vertical line at each place."""
+    ends = [(x, y) for place in places for x, y in ((place, low), (place, high), (None, None))]
+    return go.Scatter(
+        x=[x for x, _ in ends],
+        y=[y for _, y in ends],
+        mode="lines",
+        line={"color": color(token), "width": 1.25, "dash": "dot"},
+        hoverinfo="skip",
+        showlegend=False,
+        **more,
+    )
 
 
 def _tick(seconds: float) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import plotly.graph_objects as go
+
 from dashboard import units
 from dashboard.analysis.timings.fit import Band
 from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, series_style
@@ -19,7 +21,7 @@ _STATES = {
 }
 
 
-def time_chart(scope: Scope, page: ItemPage, field: str) -> Json | None:
+def time_chart(scope: Scope, page: ItemPage, field: str) -> go.Figure | None:
     """`field` is `seconds` or `compile_seconds`. Cold and warm runs are series of their own."""
     series = page.series
     if not series.measures(field):
@@ -41,13 +43,12 @@ def time_chart(scope: Scope, page: ItemPage, field: str) -> Json | None:
         if readings
     ]
     bands = _bands(page, {False: groups[warm], True: groups["Cold"]}) if field == series.judged else []
-    marks, shapes = _marks(scope, page, axis)
-    seconds = duration_axis(value for trace in lines + bands for value in trace["y"])
+    seconds = duration_axis(value for trace in lines + bands for value in trace.y)
     layout: Json = {"xaxis": axis.layout(), "yaxis": seconds, "yaxis2": MARK_AXIS, "legend": {"traceorder": "normal"}}
-    return figure(bands + lines + marks, shapes=shapes, showlegend=True, **layout)
+    return figure(bands + lines + _marks(scope, page, axis), showlegend=True, **layout)
 
 
-def count_chart(scope: Scope, page: ItemPage) -> Json | None:
+def count_chart(scope: Scope, page: ItemPage) -> go.Figure | None:
     """None unless the item ever broke its graph or recompiled."""
     readings = page.series.readings
     highest = max((getattr(reading, field) or 0 for reading in readings for field in COUNTS), default=0)
@@ -93,38 +94,36 @@ def _describe(reading: ItemRun, field: str) -> str:
     return hover(units.duration(getattr(reading, field)), reading.failed and reading.outcome, cache)
 
 
-def _bands(page: ItemPage, by_coldness: dict[bool, list[ItemRun]]) -> list[Json]:
+def _bands(page: ItemPage, by_coldness: dict[bool, list[ItemRun]]) -> list[go.Scatter]:
     """Each from the first to the last run in its state."""
-    spans = {cold: by_coldness[cold] for cold in page.series.bands}
-    traces = [_band(page.series.bands[cold], range(own[0].row, own[-1].row + 1)) for cold, own in spans.items() if own]
-    return [trace | {"showlegend": not index} for index, trace in enumerate(traces)]
+    spans = [(band, own) for cold, band in page.series.bands.items() if (own := by_coldness[cold])]
+    return [_band(band, range(own[0].row, own[-1].row + 1), not index) for index, (band, own) in enumerate(spans)]
 
 
-def _band(band: Band, rows: range) -> Json:
+def _band(band: Band, rows: range, in_legend: bool) -> go.Scatter:
     known = [row for row in rows if band.expected[row] == band.expected[row]]
-    return {
-        "type": "scatter",
-        "mode": "none",
-        "name": "Usual noise",
-        "legendgroup": "noise",
-        "legendrank": 2000,
-        "x": known + known[::-1],
-        "y": numbers([*band.high[known], *band.low[known[::-1]]]),
-        "fill": "toself",
-        "fillcolor": color("band"),
-        "hoverinfo": "skip",
-    }
+    return go.Scatter(
+        mode="none",
+        name="Usual noise",
+        legendgroup="noise",
+        legendrank=2000,
+        showlegend=in_legend,
+        x=known + known[::-1],
+        y=numbers([*band.high[known], *band.low[known[::-1]]]),
+        fill="toself",
+        fillcolor=color("band"),
+        hoverinfo="skip",
+    )
 
 
-def _marks(scope: Scope, page: ItemPage, axis: RunAxis) -> tuple[list[Json], list[Json]]:
+def _marks(scope: Scope, page: ItemPage, axis: RunAxis) -> list[go.Scatter]:
     pins = [Mark(pin.run, f"{pin.run.sha[:7]} {pin.note}", scope.url("runs", pin.run_id)) for pin in page.pins]
     upgrades = [
         Mark(run, "; ".join(f"{d.key} {d.old} → {d.new}" for d in moved), scope.url("runs", run.pk))
         for run, moved in page.upgrades
     ]
-    found = (
-        axis.marks("Dependency change", upgrades, "runner", "diamond"),
-        axis.marks("Baseline pin", pins, "code", "square"),
-        axis.finding_marks(page.findings, scope.url),
-    )
-    return [trace for traces, _ in found for trace in traces], [shape for _, shapes in found for shape in shapes]
+    return [
+        *axis.marks("Dependency change", upgrades, "runner", "diamond"),
+        *axis.marks("Baseline pin", pins, "code", "square"),
+        *axis.finding_marks(page.findings, scope.url),
+    ]

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
+import plotly.graph_objects as go
+
 from dashboard import units
 from dashboard.charts.figures import duration_axis, figure, hover, series_style
 from dashboard.charts.run_axis import MARK_AXIS, RunAxis
 from dashboard.models import Finding
 from dashboard.queries.job import RunTotals
 from dashboard.queries.scope import Scope
-from ingest.schema.results import Json
 
 LINES: dict[str, Callable[[RunTotals], float | None]] = {
     "Wall time": lambda run: run.wall_seconds,
@@ -17,7 +18,7 @@ LINES: dict[str, Callable[[RunTotals], float | None]] = {
 }
 
 
-def times_chart(scope: Scope, runs: list[RunTotals], findings: Iterable[Finding]) -> Json | None:
+def times_chart(scope: Scope, runs: list[RunTotals], findings: Iterable[Finding]) -> go.Figure | None:
     axis = RunAxis([run.run for run in runs])
     lines = [
         axis.line(
@@ -28,9 +29,9 @@ def times_chart(scope: Scope, runs: list[RunTotals], findings: Iterable[Finding]
         )
         for index, (name, read) in enumerate(LINES.items())
     ]
-    lines = [line for line in lines if line["x"]]
+    lines = [line for line in lines if line.x]
     if not lines:
         return None
-    marks, shapes = axis.finding_marks(findings, scope.url)
-    seconds = duration_axis(value for line in lines for value in line["y"])
-    return figure(lines + marks, xaxis=axis.layout(), yaxis=seconds, yaxis2=MARK_AXIS, shapes=shapes, showlegend=True)
+    marks = axis.finding_marks(findings, scope.url)
+    seconds = duration_axis(value for line in lines for value in line.y)
+    return figure(lines + marks, xaxis=axis.layout(), yaxis=seconds, yaxis2=MARK_AXIS, showlegend=True)

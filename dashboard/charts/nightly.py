@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
+import plotly.graph_objects as go
 
-from dashboard.charts.figures import color, figure, hover, numbers, plain
+from dashboard.charts.figures import color, figure, hover, numbers, plain, uprights
 from dashboard.queries.nightly import Matrix, Version, upgrades
 from dashboard.units import counted, percent_change
 from ingest.models import Role, Run
-from ingest.schema.results import Json
 
 FULL_CHANGE = 0.5  # from here on, the colour is no deeper
 DRAWN_GROUPS = 60
@@ -19,58 +19,59 @@ _ROW_PIXELS, _CELL_PIXELS = 42, 20
 
 def nights_heat_map(
     matrix: Matrix, reference: np.ndarray, versions: list[dict[str, Version]], night: int, address: Callable[[Run], str]
-) -> Json:
+) -> go.Figure:
     """A cross marks a time-out, a dotted line a new version, and a frame the chosen night."""
     groups = dict(list(matrix.groups.items())[:DRAWN_GROUPS])
     names = [" · ".join(filter(None, [suite, *configuration])) or "All models" for suite, configuration in groups]
     ratios = [matrix.ratios(reference, columns) for columns in groups.values()]
     timeouts = [matrix.timeouts(columns) for columns in groups.values()]
     runs = [snapshot.run for snapshot in matrix.nights]
-    heat = {
-        "type": "heatmap",
-        "z": [numbers(None if ratio is None else ratio - 1 for ratio in row) for row in ratios],
-        "zmin": -FULL_CHANGE,
-        "zmax": FULL_CHANGE,
-        "colorscale": [[0, color("series-1")], [0.5, color("sunken")], [1, color("bad")]],
-        "colorbar": {"tickformat": ".0%", "thickness": 8, "outlinewidth": 0, "xpad": 4},
-        "xgap": 1,
-        "ygap": _ROW_PIXELS - _CELL_PIXELS,
-        "hoverongaps": False,
-        "hovertext": [
+    heat = go.Heatmap(
+        z=[numbers(None if ratio is None else ratio - 1 for ratio in row) for row in ratios],
+        zmin=-FULL_CHANGE,
+        zmax=FULL_CHANGE,
+        colorscale=[[0, color("series-1")], [0.5, color("sunken")], [1, color("bad")]],
+        colorbar={"tickformat": ".0%", "thickness": 8, "outlinewidth": 0, "xpad": 4},
+        xgap=1,
+        ygap=_ROW_PIXELS - _CELL_PIXELS,
+        hoverongaps=False,
+        hovertext=[
             [_say(name, *facts) for facts in zip(runs, row, late, versions, strict=True)]
             for name, row, late in zip(names, ratios, timeouts, strict=True)
         ],
-        "customdata": [[*map(address, runs)]] * len(groups),
-    }
+        customdata=[[*map(address, runs)]] * len(groups),
+    )
     ys, xs = np.nonzero(np.array(timeouts))
-    crosses: Json = {"mode": "markers", "x": xs.tolist(), "y": ys.tolist(), "hoverinfo": "skip"}
-    crosses["marker"] = {"symbol": "x-thin", "size": 7, "line": {"color": color("text"), "width": 1.5}}
+    cross = {"symbol": "x-thin", "size": 7, "line": {"color": color("text"), "width": 1.5}}
+    crosses = go.Scatter(mode="markers", x=xs.tolist(), y=ys.tolist(), hoverinfo="skip", marker=cross)
     marked = sorted({row - 0.5 for row, _ in upgrades(matrix.nights, versions)})
     ticks = list(range(0, len(runs), -(-len(runs) // _DATE_TICKS)))
     axis = {"fixedrange": True, "showgrid": False, "zeroline": False}
     dates = {"tickvals": ticks, "ticktext": [f"{runs[tick].started:%b} {runs[tick].started.day}" for tick in ticks]}
+    top, bottom = -0.8, len(names) - 0.5
+    frame = {"type": "rect", "x0": night - 0.5, "x1": night + 0.5, "y0": top, "y1": bottom}
     return figure(
-        [heat, crosses],
+        [heat, crosses, uprights(marked, top, bottom, "text"), _labels(names)],
         height=52 + _ROW_PIXELS * len(groups),
         margin={"b": 32},
-        annotations=[_label(row, name) for row, name in enumerate(names)],
         showlegend=False,
-        shapes=[*(_upright("line", x, x, "dot") for x in marked), _upright("rect", night - 0.5, night + 0.5, "solid")],
+        shapes=[frame | {"line": {"color": color("text"), "width": 1.5}}],
         xaxis=axis | dates | {"range": [-0.6, len(runs) - 0.4]},
-        yaxis=axis | {"visible": False, "range": [len(names) - 0.5, -0.8]},
+        yaxis=axis | {"visible": False, "range": [bottom, top]},
     )
 
 
-def _label(row: int, name: str) -> Json:
-    """In the gap above its row, so that the map has the whole width, even on a phone."""
-    place = {"xref": "paper", "x": 0, "xanchor": "left", "y": row, "yanchor": "bottom", "yshift": _CELL_PIXELS // 2}
-    return place | {
-        "text": plain(name),
-        "showarrow": False,
-        "font": {"size": 11},
-        "bgcolor": color("surface"),
-        "borderpad": 0,
-    }
+def _labels(names: list[str]) -> go.Scatter:
+    """Each in the gap above its row, so that the map has the whole width, even on a phone."""
+    return go.Scatter(
+        mode="text",
+        x=[-0.5] * len(names),
+        y=[row - _CELL_PIXELS / _ROW_PIXELS for row in range(len(names))],
+        text=[*map(plain, names)],
+        textposition="middle right",
+        textfont={"size": 11, "shadow": "auto"},
+        hoverinfo="skip",
+    )
 
 
 def _say(name: str, run: Run, ratio: float | None, timeouts: int, versions: dict[str, Version]) -> str:
@@ -79,8 +80,3 @@ def _say(name: str, run: Run, ratio: float | None, timeouts: int, versions: dict
     return hover(
         name, f"{when}: {percent_change(1, ratio)}", timeouts and counted(timeouts, "time-out"), *moved[:NAMED_CHANGES]
     )
-
-
-def _upright(kind: str, left: float, right: float, dash: str) -> Json:
-    line = {"color": color("text"), "width": 1.5, "dash": dash}
-    return {"type": kind, "x0": left, "x1": right, "yref": "paper", "y0": 0, "y1": 1, "line": line}

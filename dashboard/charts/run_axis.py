@@ -4,8 +4,11 @@ import textwrap
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from dashboard.charts.figures import color, hover, marker_line, numbers
+import plotly.graph_objects as go
+
+from dashboard.charts.figures import color, hover, numbers, uprights
 from dashboard.models import Finding
 from ingest.models import Run
 from ingest.schema.results import Json
@@ -43,7 +46,6 @@ class RunAxis:
         margin = max(0.5, count / 100)
         ticks = {"tickvals": places, "ticktext": labels, "tickangle": 0, "ticks": "outside", "tickfont": {"size": 11}}
         return ticks | {
-            "name": "runs",
             "range": [-margin, count - 1 + margin],
             "zeroline": False,
             "tickcolor": color("border"),
@@ -51,52 +53,53 @@ class RunAxis:
 
     def line(
         self, name: str, points: Iterable[tuple[int, float | None, str]], url: Callable[[int], str], style: Json
-    ) -> Json:
+    ) -> go.Scatter:
         """Each point is a place, a value, and what to say of it."""
         known = [point for point in points if point[1] is not None]
         marker = style["marker"] | ({"size": 3} if len(known) > MOST_MARKERS and "mode" not in style else {})
-        return {
-            "type": "scatter",
-            "mode": "lines+markers",
-            "name": name,
-            "x": [place for place, _, _ in known],
-            "y": numbers(value for _, value, _ in known),
-            "hovertext": [f"{text}<br>{self._describe(place)}" for place, _, text in known],
-            "customdata": [url(place) for place, _, _ in known],
-            "cliponaxis": False,
-            **style,
-            "marker": marker,
-        }
+        return go.Scatter(
+            name=name,
+            x=[place for place, _, _ in known],
+            y=numbers(value for _, value, _ in known),
+            hovertext=[f"{text}<br>{self._descriptions[place]}" for place, _, text in known],
+            customdata=[url(place) for place, _, _ in known],
+            cliponaxis=False,
+            **{"mode": "lines+markers"} | style | {"marker": marker},
+        )
 
-    def marks(self, name: str, marks: Iterable[Mark], token: str, symbol: str) -> tuple[list[Json], list[Json]]:
+    def marks(self, name: str, marks: Iterable[Mark], token: str, symbol: str) -> list[go.Scatter]:
         """Vertical lines, and a trace of symbols at their top which explains them. It needs `MARK_AXIS` as yaxis2."""
         placed = [(place, mark) for mark in marks if (place := self.place_of(mark.run)) is not None]
-        trace = {
-            "type": "scatter",
-            "mode": "markers",
-            "name": name,
-            "yaxis": "y2",
-            "x": [place for place, _ in placed],
-            "y": [_MARK_HEIGHTS[symbol]] * len(placed),
-            "hovertext": [hover(name, *_wrap(mark.text)) for _, mark in placed],
-            "customdata": [mark.url for _, mark in placed],
-            "marker": {"color": color(token), "symbol": symbol, "size": 10},
-            "cliponaxis": False,
-        }
-        return [trace] * bool(placed), [marker_line(place, "", token) for place, _ in placed]
+        if not placed:
+            return []
+        places = [place for place, _ in placed]
+        symbols = go.Scatter(
+            mode="markers",
+            name=name,
+            legendgroup=name,
+            yaxis="y2",
+            x=places,
+            y=[_MARK_HEIGHTS[symbol]] * len(placed),
+            hovertext=[hover(name, *_wrap(mark.text)) for _, mark in placed],
+            customdata=[mark.url for _, mark in placed],
+            marker={"color": color(token), "symbol": symbol, "size": 10},
+            cliponaxis=False,
+        )
+        return [uprights(places, 0, 1, token, yaxis="y2", legendgroup=name), symbols]
 
-    def finding_marks(self, findings: Iterable[Finding], url: Callable[..., str]) -> tuple[list[Json], list[Json]]:
+    def finding_marks(self, findings: Iterable[Finding], url: Callable[..., str]) -> list[go.Scatter]:
         marks: dict[bool, list[Mark]] = {True: [], False: []}
         for finding in findings:
             mark = Mark(finding.first_run, finding.summary, url("findings", finding.pk))
             marks[finding.type == "improvement"].append(mark)
         worse = self.marks("Finding", marks[False], "bad", "triangle-up")
-        better = self.marks("Improvement", marks[True], "good", "triangle-down")
-        return worse[0] + better[0], worse[1] + better[1]
+        return worse + self.marks("Improvement", marks[True], "good", "triangle-down")
 
-    def _describe(self, place: int) -> str:
-        run = self.runs[place]
-        return f"{f'#{run.pull} · ' if run.pull else ''}{run.sha[:7]} · {run.position:%d %b, %H:%M}"
+    @cached_property
+    def _descriptions(self) -> list[str]:
+        return [
+            f"{f'#{run.pull} · ' if run.pull else ''}{run.sha[:7]} · {run.position:%d %b, %H:%M}" for run in self.runs
+        ]
 
 
 def _wrap(text: str) -> list[str]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import plotly.graph_objects as go
+
 from dashboard.analysis.detectors.shards.plan import ShardPlan
 from dashboard.charts.figures import color, duration_axis, figure, hover, instant, numbers, series_style
 from dashboard.charts.thinning import MAX_POINTS, thin
@@ -11,41 +13,44 @@ from ingest.models import Run
 from ingest.schema.results import Json
 
 
-def balance_over_time(balances: list[Balance], address: Callable[[Run], str]) -> Json | None:
+def balance_over_time(balances: list[Balance], address: Callable[[Run], str]) -> go.Figure | None:
     shards = sorted({shard for balance in balances for shard in balance.seconds})
     if not shards:
         return None
     drawn = [balances[position] for position in thin([balance.longest for balance in balances], MAX_POINTS // 2)]
-    shared = {"x": [instant(b.run.position) for b in drawn], "customdata": [address(b.run) for b in drawn]}
+    shared = {
+        "mode": "lines+markers",
+        "x": [instant(b.run.position) for b in drawn],
+        "customdata": [address(b.run) for b in drawn],
+    }
 
-    def line(name: str, values: list[float | None]) -> Json:
+    def line(name: str, values: list[float | None], style: Json) -> go.Scatter:
         text = [hover(name, f"{duration(v)} at {b.run.sha[:7]}") for v, b in zip(values, drawn, strict=True)]
-        return shared | {"name": name, "mode": "lines+markers", "y": numbers(values), "hovertext": text}
+        return go.Scatter(name=name, y=numbers(values), hovertext=text, **shared | style)
 
     traces = [
-        line(f"Shard {shard}", [balance.seconds.get(shard) for balance in drawn]) | series_style(index)
+        line(f"Shard {shard}", [balance.seconds.get(shard) for balance in drawn], series_style(index))
         for index, shard in enumerate(shards)
     ]
     even = {"mode": "lines", "line": {"color": color("muted"), "width": 1.25, "dash": "dash"}}
-    traces.append(line("Mean", [balance.mean for balance in drawn]) | even)
+    traces.append(line("Mean", [balance.mean for balance in drawn], even))
     return figure(traces, 300, xaxis={"type": "date"}, yaxis=duration_axis(balance.longest for balance in drawn))
 
 
-def now_and_planned(plan: ShardPlan) -> Json:
+def now_and_planned(plan: ShardPlan) -> go.Figure:
     names = [f"Shard {shard.shard}" for shard in plan.shards]
     now, planned = [shard.seconds_now for shard in plan.shards], [shard.seconds_planned for shard in plan.shards]
     traces = [
-        {
-            "type": "bar",
-            "orientation": "h",
-            "name": label,
-            "y": names,
-            "x": numbers(seconds),
-            "marker": {"color": color(shade)},
-            "text": [f"{duration(value)} {label.lower()}" for value in seconds],
-            "insidetextfont": {"color": color("surface")},
-            "hoverinfo": "skip",
-        }
+        go.Bar(
+            orientation="h",
+            name=label,
+            y=names,
+            x=numbers(seconds),
+            marker={"color": color(shade)},
+            text=[f"{duration(value)} {label.lower()}" for value in seconds],
+            insidetextfont={"color": color("surface")},
+            hoverinfo="skip",
+        )
         for label, seconds, shade in (("Now", now, "muted"), ("Planned", planned, "series-1"))
     ]
     return figure(

@@ -2,13 +2,15 @@
 
 import textwrap
 from collections.abc import Callable
+from functools import partial
+
+import plotly.graph_objects as go
 
 from dashboard.analysis.timings.judged import UNFINISHED_CONCLUSIONS
 from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, plain
 from dashboard.queries.run import Build, ItemRow
 from dashboard.units import duration
 from ingest.models import Job
-from ingest.schema.results import Json
 
 DRAWN_JOBS = 60
 _JOB_PIXELS = 32
@@ -17,7 +19,7 @@ _BUILD_PIXELS = 440
 _LABEL_CHARS = 24
 
 
-def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> Json | None:
+def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> go.Figure | None:
     """Of a large run, the longest jobs. A job that did not succeed says how it ended."""
     timed = sorted((job for job in jobs if job.seconds), key=lambda job: -(job.seconds or 0))[:DRAWN_JOBS]
     if not timed:
@@ -27,28 +29,29 @@ def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> Json | None
     starts = [job.started.timestamp() - origin for job in timed]
     queued = [job.queued_seconds or 0 for job in timed]
     failed = [job.conclusion in UNFINISHED_CONCLUSIONS for job in timed]
-    shared = {"type": "bar", "orientation": "h", "y": list(range(len(timed))), "customdata": [*map(address, timed)]}
-    waiting = shared | {
-        "name": "Queued",
-        "base": numbers(start - wait for start, wait in zip(starts, queued, strict=True)),
-        "x": numbers(queued),
-        "marker": {"color": color("unexplained")},
-        "hovertext": [hover(job.name, f"Queued for {duration(job.queued_seconds)}") for job in timed],
-    }
-    running = shared | {
-        "name": "Running",
-        "insidetextfont": {"color": color("surface")},
-        "base": numbers(starts),
-        "x": numbers(job.seconds for job in timed),
-        "marker": {"color": [color("bad" if bad else "series-1") for bad in failed]},
-        "text": [
+    rows = list(range(len(timed)))
+    bars = partial(go.Bar, orientation="h", y=rows, customdata=[*map(address, timed)])
+    waiting = bars(
+        name="Queued",
+        base=numbers(start - wait for start, wait in zip(starts, queued, strict=True)),
+        x=numbers(queued),
+        marker={"color": color("unexplained")},
+        hovertext=[hover(job.name, f"Queued for {duration(job.queued_seconds)}") for job in timed],
+    )
+    running = bars(
+        name="Running",
+        insidetextfont={"color": color("surface")},
+        base=numbers(starts),
+        x=numbers(job.seconds for job in timed),
+        marker={"color": [color("bad" if bad else "series-1") for bad in failed]},
+        text=[
             plain(f"{job.conclusion} · {duration(job.seconds)}" if bad else duration(job.seconds))
             for job, bad in zip(timed, failed, strict=True)
         ],
-        "hovertext": [hover(job.name, duration(job.seconds), job.conclusion, job.runner) for job in timed],
-    }
+        hovertext=[hover(job.name, duration(job.seconds), job.conclusion, job.runner) for job in timed],
+    )
     ends = [start + (job.seconds or 0) for start, job in zip(starts, timed, strict=True)]
-    names = {"tickvals": shared["y"], "ticktext": [_label(job.name) for job in timed]}
+    names = {"tickvals": rows, "ticktext": [_label(job.name) for job in timed]}
     return figure(
         [waiting, running] if any(queued) else [running],
         height=70 + _JOB_PIXELS * len(timed),
@@ -59,22 +62,28 @@ def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> Json | None
     )
 
 
-def build_timeline(build: Build, address: Callable[[ItemRow], str]) -> Json:
+def build_timeline(build: Build, address: Callable[[ItemRow], str]) -> go.Figure:
     """A lane for each unit that ran at once. The limiting units are named on their bars."""
     placed = list(zip(build.units, build.lanes, strict=True))
-    others = _unit_bars([pair for pair in placed if pair[0] not in build.limiting], address)
-    # An edge would hide a unit that took next to no time.
+    others = [pair for pair in placed if pair[0] not in build.limiting]
     ends = [(unit.start or 0) + (unit.seconds or 0) for unit in build.units]
-    edges = [int((unit.seconds or 0) > max(ends) / 200) for unit in build.units if unit not in build.limiting]
-    edge = {"color": color("surface"), "width": edges}
-    traces = [others | {"name": "Units", "marker": {"color": color("series-1"), "line": edge}}]
+    # An edge would hide a unit that took next to no time.
+    least_edged = max(ends) / 200
+    edge = {"color": color("surface"), "width": [int((unit.seconds or 0) > least_edged) for unit, _ in others]}
+    traces = [_unit_bars(others, address, name="Units", marker={"color": color("series-1"), "line": edge})]
     if limiting := [pair for pair in placed if pair[0] in build.limiting]:
-        text = [plain(f"{unit.name.rpartition('/')[2]} · {duration(unit.seconds)}", 60) for unit, _ in limiting]
-        style = {"name": "Holds up the build", "marker": {"color": color("bad")}, "text": text, "width": 1}
         traces.append(
-            _unit_bars(limiting, address)
-            | style
-            | {"textposition": "inside", "constraintext": "none", "insidetextfont": {"color": color("surface")}}
+            _unit_bars(
+                limiting,
+                address,
+                name="Holds up the build",
+                marker={"color": color("bad")},
+                width=1,
+                text=[plain(f"{unit.name.rpartition('/')[2]} · {duration(unit.seconds)}", 60) for unit, _ in limiting],
+                textposition="inside",
+                constraintext="none",
+                insidetextfont={"color": color("surface")},
+            )
         )
     lanes = max(build.lanes) + 1
     return figure(
@@ -93,14 +102,14 @@ def _label(name: str) -> str:
     return "<br>".join(plain(line, _LABEL_CHARS) for line in (lines[0], " ".join(lines[1:])) if line)
 
 
-def _unit_bars(placed: list[tuple[ItemRow, int]], address: Callable[[ItemRow], str]) -> Json:
+def _unit_bars(placed: list[tuple[ItemRow, int]], address: Callable[[ItemRow], str], **style: object) -> go.Bar:
     units = [unit for unit, _ in placed]
-    return {
-        "type": "bar",
-        "orientation": "h",
-        "y": [lane for _, lane in placed],
-        "base": numbers(unit.start for unit in units),
-        "x": numbers(unit.seconds for unit in units),
-        "hovertext": [hover(u.name, f"{duration(u.seconds)}, from {duration(u.start)}") for u in units],
-        "customdata": [*map(address, units)],
-    }
+    return go.Bar(
+        orientation="h",
+        y=[lane for _, lane in placed],
+        base=numbers(unit.start for unit in units),
+        x=numbers(unit.seconds for unit in units),
+        hovertext=[hover(u.name, f"{duration(u.seconds)}, from {duration(u.start)}") for u in units],
+        customdata=[*map(address, units)],
+        **style,
+    )

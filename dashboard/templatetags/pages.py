@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+import plotly.graph_objects as go
 from django import template
 from django.template import Context
 from django.urls import reverse
@@ -107,15 +108,16 @@ def sections(context: Context) -> list[Json]:
 
 
 @register.simple_tag
-def chart(figure: Json | None, label: str) -> str:
+def chart(figure: go.Figure | None, label: str) -> str:
     """`label` says what it shows, for those who cannot see it."""
     if not figure:
         return ""
+    drawn = figure.to_dict()
     return format_html(
         '<figure class="chart" aria-label="{}"><div class="plot" style="min-height:{}px"></div>{}</figure>',
         label,
-        figure["layout"]["height"],
-        json_script(figure),
+        drawn["layout"]["height"],
+        json_script(drawn),
     )
 
 

@@ -73,10 +73,10 @@ function followClicks(chart, plot) {
   });
 }
 
-// On a phone the legend takes a line for each entry, and only half of the runs' labels fit.
+// On a phone the legend takes a line for each entry, and only half of the runs' two-line labels fit.
 function fitNarrow({ data, layout }) {
   if (layout.showlegend) layout.height += LEGEND_LINE * (data.filter((trace) => trace.showlegend !== false).length - 1);
-  if (layout.xaxis?.name !== "runs") return;
+  if (!layout.xaxis?.ticktext?.[0]?.includes("<br>")) return;
   for (const key of ["tickvals", "ticktext"]) layout.xaxis[key] = layout.xaxis[key].filter((_, index) => index % 2 === 0);
 }
 

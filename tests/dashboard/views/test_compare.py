@@ -7,7 +7,7 @@ from tests.support.builders import TESTS, job, load, pull_job, sha, slowed
 
 
 def waterfall(page):
-    [bars] = page.figures[0]["data"]
+    bars = page.figures[0]["data"][0]
     return dict(zip(bars["y"], bars["text"], strict=True))
 
 

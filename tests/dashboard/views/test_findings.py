@@ -97,7 +97,7 @@ def test_a_time_out_without_a_time_is_still_marked(visitor):
     load(night(index, times_out=("t5", "float32") if index >= 6 else None) for index in range(9))
     page = visitor.page(Finding.objects.get(type="failure").get_absolute_url())
     for figure in (page.figures[0], visitor.page(page.link("t5")).figures[0]):
-        assert [trace["x"] for trace in figure["data"] if trace["name"] == "Failed"] == [[6, 7, 8]]
+        assert [trace["x"] for trace in figure["data"] if trace.get("name") == "Failed"] == [[6, 7, 8]]
 
 
 def test_triage_records_who_and_why_and_can_be_undone(visitor, repository, triager):

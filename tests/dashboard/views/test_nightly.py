@@ -12,7 +12,7 @@ def test_the_heat_map_has_each_models_change_and_time_outs(visitor):
     assert page.texts("//table[@class='heat']/thead//th") == ["Model", "bfloat16 training", "float32 training"]
     assert page.rows("hf")[::2] == [["bert", "52.0 s +30%", "52.0 s +30%"], ["t5", "2m 10s +30%", "× timeout"]]
     assert (page.stat("Change, like for like"), page.stat("Time-outs")) == ("+30%", "1")
-    heat, crosses = page.figures[0]["data"]
+    heat, crosses, *_ = page.figures[0]["data"]
     assert heat["z"] == [[0, 0, 0, 0, 0.3, 0.3]] * 2
     assert (crosses["x"], crosses["y"]) == ([5], [1])
     assert [row["outcome"] for row in visitor.csv("nightly/models.csv")].count("timeout") == 1
