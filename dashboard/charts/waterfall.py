@@ -39,7 +39,6 @@ def waterfall(totals: PairSums) -> go.Figure | None:
         y=[y for above, below in pairwise(names) for y in (above, below, None)],
         line={"color": color("muted"), "width": 1, "dash": "dot"},
         hoverinfo="skip",
-        zorder=-1,
     )
     return figure(
         [bars, steps],
