@@ -18,6 +18,7 @@ usage: compilewatch COMMAND [--help]
 
   serve     run the web server, a worker and the scheduler
   sync      track a GitHub repository and store its finished runs
+  doctor    try what sync needs of GitHub, and price a backfill
   parse     print what files, folders or archives hold
   ingest    store files as one job
   load      store a history from JSON Lines
@@ -29,6 +30,7 @@ usage: compilewatch COMMAND [--help]
   pin       pin a commit as the baseline
   unpin     lift the pinned baseline
   token     make an API token for a repository
+  visibility make a repository public or private
   prune     thin old detail now
   backup    write everything stored to one file
   restore   read a backup into an empty installation

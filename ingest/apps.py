@@ -7,7 +7,7 @@ class IngestConfig(AppConfig):
     def ready(self) -> None:
         from django.conf import settings
 
-        from ingest.github.discover.tracking import PAGE, POLL, RUN
+        from ingest.github.discover.tracking import PAGE, PLAIN_PAGE, POLL, RUN
         from ingest.work import Kind, register
 
         register(Kind("arrange", "ingest.arrange.stage.arrange"))
@@ -17,4 +17,5 @@ class IngestConfig(AppConfig):
         )
         register(Kind(POLL, "ingest.github.discover.polling.poll", remote=True, threaded=True))
         register(Kind(PAGE, "ingest.github.discover.listing.read_page", remote=True, threaded=True))
+        register(Kind(PLAIN_PAGE, "ingest.github.discover.plain_list.read_further", remote=True, threaded=True))
         register(Kind(RUN, "ingest.github.runs.workflow_run.read_run", remote=True, threaded=True))

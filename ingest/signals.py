@@ -7,3 +7,9 @@ arranged = Signal()
 
 # Arguments: old, new. Sent inside the transaction, just before the stream `old` is deleted.
 streams_merged = Signal()
+
+# Arguments: repository, old, new. Sent inside the transaction that moves the runs from the branch `old` to `new`.
+branch_renamed = Signal()
+
+# Arguments: repository. Its merge queue may have a new commit. Sent inside a transaction.
+merge_queued = Signal()

@@ -17,7 +17,7 @@ from django.utils import timezone
 from ingest import limits
 from ingest.models import Job, Repository, Upload, UploadPart, UploadState, Work
 from ingest.models.uploads import UPLOAD_WORK
-from ingest.schema.records import JobRecord, as_job_record
+from ingest.schema.records import JobRecord, as_job_record, refuse_future
 from ingest.schema.results import Json, Results
 from ingest.schema.validation import clean_json
 from ingest.work import Priority, enqueue
@@ -85,7 +85,7 @@ def discard_failed(work: QuerySet[Work]) -> int:
 
 
 def _record(repository: Repository, options: Json) -> JobRecord:
-    return as_job_record(options | {"repo": repository.name})
+    return refuse_future(as_job_record(options | {"repo": repository.name}))
 
 
 def _job_key(record: JobRecord, repository: Repository) -> str:

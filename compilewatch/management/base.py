@@ -21,3 +21,8 @@ class DatabaseCommand(BaseCommand):
     def note(self, text: str) -> None:
         """Progress and warnings go to stderr, so that stdout holds only the result."""
         self.stderr.write(text, style_func=str)
+
+
+def printable(text: str) -> str:
+    """A fork chooses its artifacts' file names, and must not get to write escape codes to a terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)

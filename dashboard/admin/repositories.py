@@ -6,11 +6,13 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from dashboard.admin.base import Deletion, ScopedAdmin, deletion
+from dashboard.admin.forms import OnlyChangesForm
 from dashboard.analysis.model.context import Thresholds
 from dashboard.findings.scheduling import reanalyse
 from dashboard.models import Finding, Pin, Preferences
 from ingest.github import track
 from ingest.models import Job, Repository, Run, SyncFilters, Token
+from ingest.store.branches import continues, rename_branch
 
 _THRESHOLDS = [spec.name for spec in fields(Thresholds) if hasattr(Preferences, spec.name)]
 _SHAPING_FINDINGS = {"default_branch", *_THRESHOLDS}
@@ -34,6 +36,7 @@ class PartOfRepository:
 
 class PreferencesInline(PartOfRepository, admin.StackedInline):  # type: ignore[type-arg]
     model = Preferences
+    form = OnlyChangesForm
     can_delete = False
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
@@ -46,6 +49,7 @@ class PreferencesInline(PartOfRepository, admin.StackedInline):  # type: ignore[
 
 class SyncFiltersInline(PartOfRepository, admin.StackedInline):  # type: ignore[type-arg]
     model = SyncFilters
+    form = OnlyChangesForm
     can_delete = False
     classes = ("collapse",)
 
@@ -53,6 +57,7 @@ class SyncFiltersInline(PartOfRepository, admin.StackedInline):  # type: ignore[
 @admin.register(Repository)
 class RepositoryAdmin(ScopedAdmin):
     repository_path = "pk"
+    form = OnlyChangesForm
     ordering = ("name",)
     list_display = ("name", "tracked", "private", "default_branch", "created_at")
     search_fields = ("name",)
@@ -72,6 +77,21 @@ class RepositoryAdmin(ScopedAdmin):
         if obj and obj.simulated:
             return ("name", "tracked")
         return ("name",) if obj and obj.github_id else ()
+
+    def save_model(self, request: HttpRequest, obj: Repository, form: Any, change: bool) -> None:
+        if not change:
+            obj.save()
+            return
+        changed = set(form.changed_data)
+        obj.save(update_fields=changed - {"groups"})
+        if "private" in changed:
+            obj.choose_privacy(private=obj.private)
+        if "name" in changed:
+            obj.keep_name(form.initial["name"])
+        former = form.initial["default_branch"]
+        if "default_branch" in changed and not obj.tracked and continues(obj, former, obj.default_branch):
+            rename_branch(obj, former, obj.default_branch)
+            self.message_user(request, f"The history of {former} goes on as that of {obj.default_branch}.")
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)

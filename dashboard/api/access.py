@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from django.contrib.auth.models import AnonymousUser, User
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpRequest
 from ninja.errors import HttpError
 from ninja.security.http import HttpAuthBase
 
 from ingest.models import Repository, Token
+from ingest.models.repositories import RepositoryQuerySet
 
 
 @dataclass(frozen=True)
@@ -16,14 +17,14 @@ class Caller:
     user: User | AnonymousUser
     token: Token | None = None
 
-    def repositories(self) -> QuerySet[Repository]:
+    def repositories(self) -> RepositoryQuerySet:
         if self.token:
             return Repository.objects.filter(Q(pk=self.token.repository_id) | Q(private=False))
         return Repository.objects.visible_to(self.user)
 
     def reading(self, owner: str, repo: str) -> Repository:
         """The answer is the same for a private repository as for one that does not exist."""
-        if repository := self.repositories().filter(name__iexact=f"{owner}/{repo}").first():
+        if repository := self.repositories().called(f"{owner}/{repo}").first():
             return repository
         if self.token or self.user.is_authenticated:
             raise HttpError(404, "There is no such repository, or it is not open to you.")
@@ -33,9 +34,10 @@ class Caller:
         """For uploads. A login will not do: another site could make a browser send its cookie."""
         if self.token is None:
             raise HttpError(401, "Uploads need `Authorization: Bearer TOKEN`. `compilewatch token` makes one.")
-        if self.token.repository.name.lower() != f"{owner}/{repo}".lower():
-            raise HttpError(403, f"This token is for {self.token.repository} alone.")
-        return self.token.repository
+        own, name = self.token.repository, f"{owner}/{repo}".lower()
+        if own.name.lower() != name and not own.former_names.filter(name=name).exists():
+            raise HttpError(403, f"This token is for {own} alone.")
+        return own
 
 
 class Request(HttpRequest):

@@ -1,13 +1,18 @@
 """The mark beside a commit: a check run for an App, and a commit status for a token, which may not write those."""
 
+import logging
 from dataclasses import dataclass
 
+from dashboard.bot import status
 from dashboard.reports import Report
 from dashboard.reports.verdicts import word_verdict
 from ingest.github.api.client import Client
+from ingest.github.api.errors import MissingPermissionError
 
 NAME = "compilewatch"
 STATUS_LENGTH = 140
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,13 +32,29 @@ def check_for(report: Report, *, gating: bool) -> Check:
     return Check(report.sha or "", state, word_verdict(report).headline, report.url)
 
 
-def write_status(github: Client, check: Check) -> None:
+def write_check(github: Client, check: Check, summary: str) -> bool:
+    """False for want of the permission. The comment is the point, so that fails no command."""
+    permission = status.CHECKS if github.is_app else status.STATUSES
+    try:
+        with status.needing(permission, github.repository):
+            if github.is_app:
+                _write_check_run(github, check, summary)
+            else:
+                _write_status(github, check)
+    except MissingPermissionError as error:
+        logger.warning("%s", error)
+        return False
+    status.note_granted(permission, github.repository)
+    return True
+
+
+def _write_status(github: Client, check: Check) -> None:
     state = "success" if check.state == "neutral" else check.state
-    status = {"context": NAME, "state": state, "description": check.title[:STATUS_LENGTH]}
-    github.post(f"statuses/{check.sha}", status | ({"target_url": check.url} if check.url else {}))
+    body = {"context": NAME, "state": state, "description": check.title[:STATUS_LENGTH]}
+    github.post(f"statuses/{check.sha}", body | ({"target_url": check.url} if check.url else {}))
 
 
-def write_check_run(github: Client, check: Check, summary: str) -> None:
+def _write_check_run(github: Client, check: Check, summary: str) -> None:
     body = {"name": NAME, "output": {"title": check.title, "summary": summary}}
     body |= (
         {"status": "in_progress"} if check.state == "pending" else {"status": "completed", "conclusion": check.state}

@@ -1,12 +1,11 @@
 """Brings one pull request's comment and check up to date. The queue gives a pull request to one worker at a time."""
 
 import hashlib
-import logging
 import time
 from dataclasses import dataclass, replace
 
 from dashboard.bot import status
-from dashboard.bot.checks import Check, check_for, write_check_run, write_status
+from dashboard.bot.checks import Check, check_for, write_check
 from dashboard.bot.comments import write_comment
 from dashboard.bot.running import running_jobs
 from dashboard.bot.scheduling import is_on, request_publishing
@@ -15,13 +14,11 @@ from dashboard.reports import pull_report, to_markdown
 from ingest.errors import ServiceError
 from ingest.github.api import credentials
 from ingest.github.api.client import Client, connect
-from ingest.github.api.errors import CredentialsError, MissingPermissionError
+from ingest.github.api.errors import CredentialsError
 from ingest.models import Change, Repository, Work
 from ingest.schema.results import Json
 
 GATHER_SECONDS = 2.0
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -83,11 +80,11 @@ def _is_published(draft: Draft, publication: Publication) -> bool:
 
 def _write(github: Client, publication: Publication, sha: str) -> Draft | None:
     with status.needing(status.COMMENTS, github.repository):
-        pull = github.get(f"pulls/{publication.pull}")
+        pull = github.rechecking().get(f"pulls/{publication.pull}")
     is_open = pull["state"] == "open"
     if not is_open and not publication.waiting_sha:
         return None
-    running = running_jobs(github, sha)
+    running = running_jobs(github.rechecking(), sha, gating=Preferences.of(github.repository).gating)
     _record(publication, running=running, waiting_sha=sha if running else "")
     draft = _draft(publication)
     try:
@@ -118,18 +115,8 @@ def _write_check(github: Client, publication: Publication, draft: Draft, pull: J
     if check.sha == pull.get("merge_commit_sha"):  # An upload named the test merge, where no one would see a mark.
         check = replace(check, sha=pull["head"]["sha"])
     _record(publication, check_digest="")
-    permission = status.CHECKS if github.is_app else status.STATUSES
-    try:
-        with status.needing(permission, github.repository):
-            if github.is_app:
-                write_check_run(github, check, draft.body)
-            else:
-                write_status(github, check)
-    except MissingPermissionError as error:  # The comment is the point, so this fails no command.
-        logger.warning("%s", error)
-    else:
+    if write_check(github, check, draft.body):
         _record(publication, check_digest=draft.check_digest)
-        status.note_granted(permission, github.repository)
 
 
 def _record(publication: Publication, **facts: object) -> None:

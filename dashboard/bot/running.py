@@ -1,11 +1,16 @@
 """Asks GitHub which of a commit's jobs have results still to come."""
 
+from collections.abc import Iterable
 from datetime import timedelta
+from itertools import islice
 
 from django.utils import timezone
 
 from ingest.github.api.client import Client
-from ingest.github.api.errors import MissingPermissionError, NotFoundError
+from ingest.github.api.errors import REFUSED
+from ingest.github.api.payloads import RUN_QUERY, created_at
+from ingest.github.discover.finished_runs import work_key
+from ingest.github.discover.tracking import RUN
 from ingest.models import SeenRun
 from ingest.schema.records import as_instant
 from ingest.schema.results import Json
@@ -16,34 +21,51 @@ UNDER_WAY = ("requested", "pending", "queued", "in_progress")
 BUILDING_EVENTS = ("pull_request", "push")
 READ_WITHIN = timedelta(minutes=10)
 RUNS_WITH_NAMED_JOBS = 5
+PLAIN_PAGES = 10
 
 
-def running_jobs(github: Client, sha: str) -> list[str]:
+def running_jobs(github: Client, sha: str, *, gating: bool) -> list[str]:
     if not github.repository.tracked:
         return []
     try:
-        runs = [run for run in github.items("actions/runs", "workflow_runs", head_sha=sha) if _is_awaited(github, run)]
+        listed = github.items("actions/runs", "workflow_runs", head_sha=sha, **RUN_QUERY)
+        runs = _awaited(github, listed) or (_awaited(github, _unfiltered(github, sha)) if gating else [])
         names = [name for run in runs[:RUNS_WITH_NAMED_JOBS] for name in _job_names(github, run)]
-    except (MissingPermissionError, NotFoundError):  # Sync reports that, and the comment can do without.
+    except REFUSED:  # Sync reports that, and the comment can do without.
         return []
     return sorted({clean_text(name) for name in names + [_workflow(run) for run in runs[RUNS_WITH_NAMED_JOBS:]]})
 
 
+def _unfiltered(github: Client, sha: str) -> list[Json]:
+    """A filtered list can lag or come back empty, and a gate must not open on that."""
+    first = github.repository.runs.filter(sha=sha).order_by("started").values_list("started", flat=True).first()
+    runs: list[Json] = []
+    for page in islice(github.pages("actions/runs", RUN_QUERY), PLAIN_PAGES):
+        runs += page.body["workflow_runs"]
+        if not runs or not first or created_at(runs[-1]) < first - READ_WITHIN:
+            break
+    return [run for run in runs if run["head_sha"] == sha]
+
+
+def _awaited(github: Client, runs: Iterable[Json]) -> list[Json]:
+    return [run for run in runs if run["event"] in BUILDING_EVENTS and _is_awaited(github, run)]
+
+
 def _is_awaited(github: Client, run: Json) -> bool:
-    """Also one that has just ended and is not stored yet, or a gate would open for a moment."""
-    if run["event"] not in BUILDING_EVENTS:
-        return False
+    """Also one that has ended and is not read yet, or a gate would open for a moment."""
     if run["status"] != "completed":
         return run["status"] in UNDER_WAY
     repository, ended = github.repository, run.get("updated_at")
+    if seen := repository.seen_runs.filter(github_id=run["id"], attempt__gte=run.get("run_attempt") or 1).first():
+        coming = repository.work.filter(kind=RUN, key=work_key(repository, run["id"]), failed=False)
+        return seen.state in SeenRun.UNREAD and coming.exists()
     if not ended or timezone.now() - as_instant(ended) > READ_WITHIN:
         return False
-    dealt_with = repository.seen_runs.filter(github_id=run["id"]).exclude(state=SeenRun.State.PENDING)
-    return not (repository.runs.filter(key=str(run["id"])).exists() or dealt_with.exists())
+    return not repository.runs.filter(key=str(run["id"]), attempt=run.get("run_attempt") or 1).exists()
 
 
 def _job_names(github: Client, run: Json) -> list[str]:
-    jobs = github.items(f"actions/runs/{run['id']}/jobs", "jobs")
+    jobs = github.items(f"actions/runs/{run['id']}/jobs", "jobs") if run["status"] != "completed" else []
     unfinished = [f"{_workflow(run)} / {job['name']}" for job in jobs if job["status"] != "completed"]
     return unfinished or [_workflow(run)]
 

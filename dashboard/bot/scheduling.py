@@ -9,16 +9,19 @@ from django.db.models.signals import post_save
 from dashboard.models import BotMode, Finding, Preferences, Publication
 from dashboard.signals import pull_judged
 from ingest.models import Repository, Work
+from ingest.signals import merge_queued
 from ingest.work import Kind, Priority, enqueue, register
 
-KIND = "publish"
+KIND, QUEUE_KIND = "publish", "pass-merge-queue"
 RECHECK_SECONDS = 180
 
 
 def connect() -> None:
     register(Kind(KIND, "dashboard.bot.publishing.publish", remote=True, threaded=True))
+    register(Kind(QUEUE_KIND, "dashboard.bot.merge_queue.let_through", remote=True, threaded=True))
     register(Kind("republish", "dashboard.bot.scheduling.recheck", every_seconds=RECHECK_SECONDS))
     pull_judged.connect(_on_judged)
+    merge_queued.connect(request_queue_passes)
     post_save.connect(_on_preferences_saved, Preferences)
     post_save.connect(_on_finding_saved, Finding)
 
@@ -29,6 +32,7 @@ def turn_on(repository: Repository) -> None:
         repository.lock()
         repository.publications.update(comment_digest="")
         Preferences.objects.update_or_create(repository=repository, defaults={"bot": BotMode.ALWAYS})
+        request_queue_passes(repository)
 
 
 def is_on(repository: Repository) -> bool:
@@ -46,6 +50,11 @@ def request_publishing(repository: Repository, numbers: Iterable[int]) -> None:
         enqueue(KIND, f"{repository.pk}/{number}", repository, Priority.PUBLISH)
 
 
+def request_queue_passes(repository: Repository, **_: Any) -> None:
+    if is_on(repository):
+        enqueue(QUEUE_KIND, str(repository.pk), repository, Priority.PUBLISH)
+
+
 def refresh_all(repository: Repository) -> None:
     request_publishing(repository, repository.comparisons.values_list("pull", flat=True).distinct())
 
@@ -54,6 +63,9 @@ def recheck(work: Work) -> None:
     """A job that a report waits for may end without any result, and then nothing else would ask for the edit."""
     for publication in Publication.objects.exclude(waiting_sha="").select_related("repository"):
         request_publishing(publication.repository, [publication.pull])
+    for preferences in Preferences.objects.select_related("repository"):
+        if preferences.gating:  # Its merge queue may run no workflow, and send no webhook.
+            request_queue_passes(preferences.repository)
 
 
 def _on_judged(repository: Repository, pull: int, **_: Any) -> None:

@@ -10,7 +10,7 @@ from dashboard.models import Finding, Pin
 from ingest.arrange.stage import request_arranging
 from ingest.arrange.streams import refresh_sightings
 from ingest.models import Change, PullRequest, Repository, Stream
-from ingest.signals import arranged, streams_merged
+from ingest.signals import arranged, branch_renamed, streams_merged
 from ingest.work import Kind, Priority, enqueue, register
 
 
@@ -18,6 +18,7 @@ def connect() -> None:
     register(Kind("analyse", "dashboard.findings.streams.analyse"))
     arranged.connect(_analyse_changed_streams)
     streams_merged.connect(_hand_over)
+    branch_renamed.connect(_follow_branch)
     post_save.connect(_follow_pull, PullRequest)
 
 
@@ -44,6 +45,12 @@ def _analyse_changed_streams(repository: Repository, **_: Any) -> None:
 def _hand_over(old: Stream, new: Stream, **_: Any) -> None:
     Finding.objects.filter(stream=old).update(stream=new)
     Pin.objects.filter(stream=old).update(stream=new)
+
+
+def _follow_branch(repository: Repository, old: str, new: str, **_: Any) -> None:
+    repository.findings.filter(branch=old).update(branch=new)
+    repository.pins.filter(branch=old).update(branch=new)
+    reanalyse(repository)
 
 
 def _follow_pull(instance: PullRequest, **_: Any) -> None:

@@ -1,7 +1,17 @@
-from dashboard.models.bot import MissingPermission, Publication
+from dashboard.models.bot import MissingPermission, Publication, QueuePass
 from dashboard.models.findings import Finding, Triage
 from dashboard.models.pins import Pin
 from dashboard.models.preferences import BotMode, Preferences
 from dashboard.models.pulls import PullComparison
 
-__all__ = ["BotMode", "Finding", "MissingPermission", "Pin", "Preferences", "Publication", "PullComparison", "Triage"]
+__all__ = [
+    "BotMode",
+    "Finding",
+    "MissingPermission",
+    "Pin",
+    "Preferences",
+    "Publication",
+    "PullComparison",
+    "QueuePass",
+    "Triage",
+]

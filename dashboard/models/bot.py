@@ -21,6 +21,20 @@ class Publication(models.Model):
         return f"Report on #{self.pull}"
 
 
+class QueuePass(models.Model):
+    """A merge queue's commit that has the bot's check."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="queue_passes", db_index=False)
+    sha = models.CharField(max_length=64)
+    written_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["repository", "sha"], name="queue_pass_key")]
+
+    def __str__(self) -> str:
+        return self.sha[:7]
+
+
 class MissingPermission(models.Model):
     """GitHub refused a write of the bot's. The row goes once such a write succeeds."""
 

@@ -12,6 +12,7 @@ from django.db.models import Count, F, Max, Min, Q, QuerySet
 from django.utils import timezone
 
 from ingest.models import Job, JobName, Repository, Role, Run
+from ingest.schema.records import CLOCK_SLACK
 
 DEFAULT_DAYS = 30
 MAX_DAYS = 3650
@@ -37,7 +38,8 @@ class Scope:
 
     @cached_property
     def until(self) -> datetime:
-        latest = self.history().order_by("-position").values_list("position", flat=True).first()
+        past = self.history().filter(position__lte=timezone.now() + CLOCK_SLACK)  # a wrong date must hide no other run
+        latest = past.order_by("-position").values_list("position", flat=True).first()
         return latest or timezone.now()
 
     @property

@@ -21,7 +21,7 @@ def repository_view(view: ScopedView) -> Callable[..., HttpResponseBase]:
 
     @wraps(view)
     def guarded(request: HttpRequest, repo: str, **arguments: Any) -> HttpResponseBase:
-        repository = Repository.objects.visible_to(request.user).filter(name__iexact=repo).first()
+        repository = Repository.objects.visible_to(request.user).called(repo).first()
         if not repository:
             if request.user.is_authenticated:
                 raise Http404

@@ -36,8 +36,8 @@ class Foreground:
         Quota.objects.filter(remaining=0).update(blocked_until=None)
         retry(repository.work.filter(kind__in=SYNC_KINDS))
         self.finish(repository)
-        if not Repository.objects.filter(pk=repository.pk).exists():  # it was a new name for one already here
-            return self.sync(name, days, refresh=refresh)
+        if not Repository.objects.filter(pk=repository.pk).exists():  # it was another name for one already here
+            return self.sync(Repository.objects.named(name).name, days, refresh=refresh)
         repository.refresh_from_db()
         if refusal := repository.work.filter(kind=POLL, failed=True).first():
             if not was_here and is_empty(repository):
@@ -69,7 +69,9 @@ class Foreground:
             raise ServiceError(f"'{work}' was set aside: {work.error}")
         if work:
             when = f"{work.not_before:%H:%M:%S} UTC"
-            raise ServiceError(f"{work.error} Nothing is lost: run this again after {when}, or with --wait, to go on.")
+            advice = f"Nothing is lost: run this again after {when}, or with --wait, to go on."
+            outlook = sync_status(work.repository).outlook if work.repository else ""
+            raise ServiceError(f"{work.error} {advice} {outlook}".strip())
 
 
 def _is_worth_waiting(work: QuerySet[Work]) -> bool:
@@ -79,4 +81,4 @@ def _is_worth_waiting(work: QuerySet[Work]) -> bool:
 def _missing(repository: Repository) -> QuerySet[Work]:
     """A run that is stored but for one download has its warning, and its work goes on without failing the command."""
     work = repository.work.filter(kind__in=SYNC_KINDS)
-    return work if repository.seen_runs.filter(state=SeenRun.State.PENDING).exists() else work.exclude(kind=RUN)
+    return work if repository.seen_runs.filter(state__in=SeenRun.UNREAD).exists() else work.exclude(kind=RUN)

@@ -28,6 +28,8 @@ class ProgressBar:
             self._write(f"{wait}\n")
         filled = _WIDTH * status.percent // 100
         bar = f"{self._name} [{'#' * filled:-<{_WIDTH}}] {status.done:,}/{status.total:,} runs ({status.percent}%)"
+        bar += f", times of {status.done + status.outlined:,}" if status.outlined else ""
+        bar += f", until about {status.ends_at:%a %H:%M} UTC" if status.ends_at else ""
         if bar == self._shown or not status.total:
             return
         if self._stream.isatty():

@@ -3,17 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from django.db.models import Count, Max, Min, Q
+from django.db.models import Count, Max, Min, Q, Sum
 from django.utils import timezone
 
 from ingest.github.api.credentials import WITHOUT_CREDENTIALS, has_credentials
+from ingest.github.api.pacing import time_for
 from ingest.github.discover.tracking import POLL, SYNC_KINDS
 from ingest.models import Quota, Repository, SeenRun, SyncState, Work
 
 State = Literal["untracked", "syncing", "waiting", "failed", "current"]
+
+_COUNTED = SeenRun.State.PENDING, SeenRun.State.OUTLINED, SeenRun.State.STORED, SeenRun.State.BARE
+_A_MOMENT = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class SyncStatus:
     state: State
     done: int = 0  # runs; `total` grows while the backfill is still listing them
     total: int = 0
+    outlined: int = 0  # of those not done, the runs whose job and step times are stored
+    ends_at: datetime | None = None  # an estimate, while that is more than a moment away
     last_sync: datetime | None = None
     error: str = ""
     waiting_until: datetime | None = None
@@ -34,8 +40,23 @@ class SyncStatus:
         return self.state in ("syncing", "waiting")
 
     @property
+    def outlook(self) -> str:
+        """Sentences on a backfill that will take a while."""
+        times = f"Job and step times are in for {self.done + self.outlined:,} of {self.total:,} runs; logs follow."
+        day = "" if self.ends_at and self.ends_at.date() == timezone.now().date() else " on %d %b"
+        end = f"The backfill should end at about {self.ends_at:%H:%M UTC{day}}." if self.ends_at else ""
+        return f"{times if self.outlined else ''} {end}".strip()
+
+    @property
     def percent(self) -> int:
         return 100 * self.done // self.total if self.total else 0
+
+
+@dataclass(frozen=True)
+class _Runs:
+    count: int = 0
+    listed: int = 0  # those whose jobs have been listed
+    requests: int = 0  # what those take to read
 
 
 def sync_status(repository: Repository) -> SyncStatus:
@@ -47,10 +68,10 @@ def sync_statuses(repositories: Iterable[Repository]) -> dict[int, SyncStatus]:
     tracked = {repository.pk: repository.tracked for repository in repositories}
     ids = [pk for pk, is_tracked in tracked.items() if is_tracked]
     states = {row.repository_id: row for row in SyncState.objects.filter(repository__in=ids).select_related("quota")}
-    runs: defaultdict[int, dict[str, int]] = defaultdict(dict)
-    seen = SeenRun.objects.filter(repository__in=ids)
-    for pk, state, count in seen.values_list("repository", "state").annotate(Count("pk")):
-        runs[pk][state] = count
+    runs: defaultdict[int, defaultdict[str, _Runs]] = defaultdict(lambda: defaultdict(_Runs))
+    seen = SeenRun.objects.filter(repository__in=ids).values_list("repository", "state")
+    for pk, state, *figures in seen.annotate(Count("pk"), Count("requests"), Sum("requests", default=0)):
+        runs[pk][state] = _Runs(*figures)
     work = _work_summaries(ids)
     return {
         pk: _status(states.get(pk) or SyncState(), runs[pk], work[pk]) if is_tracked else SyncStatus("untracked")
@@ -73,19 +94,30 @@ def _work_summaries(ids: list[int]) -> defaultdict[int, dict[str, Any]]:
     return defaultdict(dict, {summary["repository"]: dict(summary) for summary in summaries})
 
 
-def _status(state: SyncState, runs: dict[str, int], work: dict[str, Any]) -> SyncStatus:
-    total = sum(runs.values()) - runs.get(SeenRun.State.FILTERED, 0)
+def _status(state: SyncState, runs: dict[str, _Runs], work: dict[str, Any]) -> SyncStatus:
+    pending, outlined, stored, bare = (runs[name] for name in _COUNTED)
+    done = stored.count + bare.count
     name, error, until = _state(state, work)
     return SyncStatus(
         name,
-        done=total - runs.get(SeenRun.State.PENDING, 0),
-        total=total,
+        done=done,
+        total=done + pending.count + outlined.count,
+        outlined=outlined.count,
+        ends_at=_end(pending, outlined, [outlined, stored, bare], state.quota) if name != "failed" else None,
         last_sync=state.polled_at,
         error=error,
         waiting_until=until,
         quota=state.quota,
         warnings=[*([] if has_credentials() else [WITHOUT_CREDENTIALS]), *state.warnings.values()],
     )
+
+
+def _end(pending: _Runs, outlined: _Runs, known: list[_Runs], quota: Quota | None) -> datetime | None:
+    """A run whose jobs are not listed yet is taken to be like the others."""
+    if not (listed := sum(runs.listed for runs in known)):
+        return None
+    left = time_for(outlined.requests + pending.count * sum(runs.requests for runs in known) / listed, quota)
+    return timezone.now() + left if left > _A_MOMENT else None
 
 
 def _state(state: SyncState, work: dict[str, Any]) -> tuple[State, str, datetime | None]:

@@ -1,5 +1,5 @@
 from ingest.models.github import ETag, Quota, RunPage, SeenRun, SyncFilters, SyncState
-from ingest.models.repositories import Commit, PullRequest, Repository
+from ingest.models.repositories import Commit, FormerName, PullRequest, Repository
 from ingest.models.runs import Change, Job, JobName, Role, Run, Stream
 from ingest.models.storage import Block, NamePage
 from ingest.models.stored_caches import CacheEntry, CacheUsage
@@ -14,6 +14,7 @@ __all__ = [
     "Change",
     "Commit",
     "ETag",
+    "FormerName",
     "Job",
     "JobName",
     "NamePage",

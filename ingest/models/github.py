@@ -63,6 +63,12 @@ class SyncState(models.Model):
     wanted_since = models.DateTimeField(null=True, blank=True, help_text="How far back the backfill should go.")
     listed_since = models.DateTimeField(null=True, blank=True, help_text="How far back run pages have been laid out.")
     pulls_until = models.DateTimeField(null=True, blank=True, help_text="The latest pull request update seen.")
+    plain_list_until = models.DateTimeField(
+        null=True, blank=True, help_text="Runs created before this had ended when the unfiltered list was last read."
+    )
+    renamed_branches = models.JSONField(
+        default=dict, blank=True, help_text="By former name: the new one, and when the rename was noticed."
+    )
     polled_at = models.DateTimeField(null=True, blank=True)
     installation_id = models.BigIntegerField(null=True, blank=True)
     private_on_github = models.BooleanField(null=True, blank=True)
@@ -108,9 +114,13 @@ class SeenRun(models.Model):
 
     class State(models.TextChoices):
         PENDING = "pending"
+        OUTLINED = "outlined", "its jobs' times are stored, and their logs and artifacts wait for quota"
         STORED = "stored"
         BARE = "bare", "stored without credentials, so without logs and artifacts"
         FILTERED = "filtered", "its workflow is left out"
+        SKIPPED = "skipped", "none of its jobs ran"
+
+    UNREAD = (State.PENDING, State.OUTLINED)
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="seen_runs", db_index=False)
     github_id = models.BigIntegerField()
@@ -120,10 +130,14 @@ class SeenRun(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.PENDING)
     live = models.BooleanField(default=False, help_text="News, as opposed to a backfill.")
     progress = models.JSONField(default=dict, help_text="The jobs read in full so far, each with its artifacts' ids.")
+    requests = models.IntegerField(null=True, blank=True, help_text="What it takes to read, once its jobs are listed.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["repository", "github_id"], name="seen_run_id")]
-        indexes = [models.Index(fields=["repository", "state"], name="seen_run_state")]
+        indexes = [
+            models.Index(fields=["repository", "state"], name="seen_run_state"),
+            models.Index(fields=["repository", "created_at"], name="seen_run_time"),
+        ]
 
     def __str__(self) -> str:
         return f"Run {self.github_id}"

@@ -4,7 +4,7 @@ import uuid
 from typing import TYPE_CHECKING
 
 from django.core.validators import RegexValidator
-from django.db import IntegrityError, models, transaction
+from django.db import models
 from django.db.models.functions import Lower
 
 from ingest.errors import InputError
@@ -24,21 +24,25 @@ class RepositoryQuerySet(models.QuerySet["Repository"]):
         granted = Repository.groups.through.objects.filter(group__user=user.pk).values("repository_id")
         return self.filter(models.Q(private=False) | models.Q(pk__in=granted))
 
+    def called(self, name: str) -> RepositoryQuerySet:
+        """At most one: it has that name now, or had it and no other has taken it since."""
+        taken = models.Exists(Repository.objects.filter(name__iexact=name))
+        former = FormerName.objects.filter(~taken, name=name.lower()).values("repository")
+        return self.filter(models.Q(name__iexact=name) | models.Q(pk__in=former))
+
     def named(self, name: str) -> Repository:
-        if repository := self.filter(name__iexact=as_repository_name(name)).first():
+        if repository := self.called(as_repository_name(name)).first():
             return repository
         raise InputError(f"{name} is not known here. Add it with `sync`, `ingest` or `load`.")
 
     def ensure(self, name: str) -> Repository:
         """A repository first seen here is private until GitHub or an admin says otherwise."""
+        return self.called(as_repository_name(name)).first() or self.with_name(name)
+
+    def with_name(self, name: str, **if_new: object) -> Repository:
+        """Makes it if need be. Former names do not count."""
         name = as_repository_name(name)
-        if repository := self.filter(name__iexact=name).first():
-            return repository
-        try:
-            with transaction.atomic():
-                return self.create(name=name)
-        except IntegrityError:
-            return self.named(name)
+        return self.get_or_create(name__iexact=name, defaults={"name": name, **if_new})[0]
 
 
 class Repository(models.Model):
@@ -50,6 +54,9 @@ class Repository(models.Model):
     html_url = models.URLField(max_length=500, blank=True, editable=False)
     default_branch = models.CharField(max_length=300, default="main")
     private = models.BooleanField(default=True, help_text="Visible only to superusers and the groups below.")
+    hidden_by_sync = models.BooleanField(
+        default=False, editable=False, help_text="No one chose that it is private, so sync may make it public."
+    )
     groups = models.ManyToManyField("auth.Group", blank=True, related_name="repositories")
     tracked = models.BooleanField(default=False, help_text="Sync it from GitHub. Off for one that only gets uploads.")
     simulated = models.BooleanField(default=False, editable=False)
@@ -78,9 +85,27 @@ class Repository(models.Model):
     def pull_url(self, number: int) -> str:
         return f"{self.html_url}/pull/{number}" if self.html_url else ""
 
+    def choose_privacy(self, *, private: bool) -> None:
+        """A person's choice. Sync never overrules `private=True`."""
+        self.private, self.hidden_by_sync = private, False
+        self.save(update_fields=["private", "hidden_by_sync"])
+
+    def keep_name(self, former: str) -> None:
+        """Links, uploads and commands that use this name go on reaching it."""
+        if former.lower() != self.name.lower():
+            FormerName.objects.update_or_create(name=former.lower(), defaults={"repository": self})
+
     def lock(self) -> None:
         """Makes this repository's other writers wait until the current transaction ends."""
         Repository.objects.select_for_update(no_key=True).values("pk").get(pk=self.pk)
+
+
+class FormerName(models.Model):
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="former_names")
+    name = models.CharField(max_length=200, unique=True, help_text="In lower case.")
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Commit(models.Model):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from ingest.schema.validation import as_count, as_flag, as_object, as_results, a
 FORMAT = 1
 REPOSITORY_NAME = r"\A(?!\.+/)[A-Za-z0-9_.-]{1,100}/(?!\.+\Z)[A-Za-z0-9_.-]{1,99}\Z"
 MERGE_QUEUE_PREFIX = "gh-readonly-queue/"
+CLOCK_SLACK = timedelta(days=1)  # enough for a local time that was taken as UTC
 
 _MIRRORED_BRANCH = re.compile(r"pull-request/([0-9]{1,9})")
 _YEARS = range(1970, 2200)
@@ -50,6 +51,13 @@ class JobRecord:
         record = {spec.name: getattr(self, spec.name) for spec in fields(self) if spec.name != "results"}
         record["started"] = self.started.isoformat() if self.started else None
         return {"format": FORMAT, **record, **self.results.to_json(), "formats": sorted(self.results.formats)}
+
+
+def refuse_future(record: JobRecord) -> JobRecord:
+    """It would stay its branch's latest run until that day comes."""
+    if record.started and record.started > datetime.now(UTC) + CLOCK_SLACK:
+        raise InputError(f'"started" is in the future: {record.started.isoformat()}. Check the clock that gave it')
+    return record
 
 
 def mirrored_pull(branch: str | None) -> int | None:

@@ -18,7 +18,10 @@ class Priority(IntEnum):
     ANALYSE = 20
     FRESH = 30
     BATCH = 40
-    BACKFILL = 50
+    BACKFILL = 50  # the default branch and open pull requests
+    BACKFILL_LOGS = 51
+    BACKFILL_REST = 52
+    BACKFILL_REST_LOGS = 53
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from compilewatch.management.base import DatabaseCommand
 from dashboard.units import counted
 from ingest.formats import read_paths
 from ingest.models import Repository
-from ingest.schema.records import as_job_record
+from ingest.schema.records import as_job_record, refuse_future
 from ingest.store import Origin, store_job
 from ingest.work import settle
 
@@ -30,7 +30,7 @@ class Command(DatabaseCommand):
         parser.add_argument("--runner", help="the machine's label")
 
     def handle(self, *args: Any, paths: list[Path], **options: Any) -> None:
-        record = as_job_record(options)
+        record = refuse_future(as_job_record(options))
         record.results = read_paths(paths)
         for warning in record.results.warnings:
             self.note(f"warning: {warning}")

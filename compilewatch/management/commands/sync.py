@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Max, QuerySet
 
-from compilewatch.management.base import DatabaseCommand
+from compilewatch.management.base import DatabaseCommand, printable
 from dashboard.units import counted
 from ingest.github.api.credentials import WITHOUT_CREDENTIALS, has_credentials
 from ingest.github.discover.tracking import DEFAULT_DAYS, SYNC_KINDS
@@ -55,9 +55,11 @@ class Command(DatabaseCommand):
         new_jobs = Job.objects.filter(run__repository=repository, pk__gt=last_job)
         warnings = list(repository.sync_state.warnings.values()) + list(_warnings(new_jobs))
         for warning in warnings[:WARNINGS_SHOWN] if has_credentials() else []:
-            self.note(f"warning: {_printable(warning)}")
+            self.note(f"warning: {printable(warning)}")
         if len(warnings) > WARNINGS_SHOWN and has_credentials():
             self.note(f"{len(warnings) - WARNINGS_SHOWN:,} more warnings are on the runs' pages.")
+        if repository.private and repository.sync_state.private_on_github is False:
+            self.note(f"It stays private here. To let anyone see it: compilewatch visibility {repository} public")
         runs = counted(sync_status(repository).done, "run")
         self.note(f"{repository} is up to date: {runs}, {counted(new_jobs.count(), 'new job')}.")
 
@@ -68,8 +70,3 @@ def _warnings(jobs: QuerySet[Job]) -> Iterator[str]:
         yield from (f"run {number}: {warning}" for warning in warnings)
     for job in jobs.select_related("run", "job_name").iterator():
         yield from (f"run {job.run.number}, {job.name}: {text}" for text in job.warnings if ": skipped: " not in text)
-
-
-def _printable(text: str) -> str:
-    """A fork chooses its artifacts' file names, and must not get to write escape codes to a terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)

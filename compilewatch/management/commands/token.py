@@ -16,6 +16,6 @@ class Command(DatabaseCommand):
 
     def handle(self, *args: Any, repo: str, name: str, **options: Any) -> None:
         name = as_text(name, "--name", limit=100)
-        if not Repository.objects.filter(name__iexact=as_repository_name(repo)).exists():
+        if not Repository.objects.called(as_repository_name(repo)).exists():
             self.note(f"{repo} was not known here. It is added as a private repository that works on uploads.")
         self.stdout.write(Token(repository=Repository.objects.ensure(repo), name=name).issue())

@@ -11,19 +11,22 @@ after a `PassingError` it may or may not have taken effect.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from typing import Any
 
 from django.conf import settings
 
-from ingest.github.api import app, credentials
+from ingest.github.api import app, credentials, recent
 from ingest.github.api.errors import CredentialsError, NotFoundError
 from ingest.github.api.pacing import pacer_for
-from ingest.github.api.transport import Reply, send, with_quick_retries
+from ingest.github.api.transport import Reply, pause, send, with_quick_retries
 from ingest.models import Repository, SyncState
 from ingest.schema.results import Json
+from ingest.work import PassingError
 
 PER_PAGE = 100
+SMALLER_PAGES = (25, 25, 5)  # GitHub can time out on a full page every time. Each size divides the one before.
 
 _logins: dict[tuple[str, str], str] = {}
 
@@ -31,11 +34,18 @@ _logins: dict[tuple[str, str], str] = {}
 class Client:
     """Safe to share between threads. It never touches the database."""
 
-    def __init__(self, repository: Repository, installation_id: int | None) -> None:
+    def __init__(self, repository: Repository, installation_id: int | None = None) -> None:
         self.repository = repository
-        self.installation_id = installation_id
         self.is_app = credentials.is_app()
-        self.pacer = pacer_for(credentials.account_name(installation_id))
+        self.installation_id = (installation_id or app.find_installation(repository.name)) if self.is_app else None
+        self.pacer = pacer_for(credentials.account_name(self.installation_id))
+        self._remembers = False
+
+    def rechecking(self) -> "Client":
+        """For what is asked again and again: an answer that this process already has costs no quota."""
+        twin = copy(self)
+        twin._remembers = True
+        return twin
 
     def login(self) -> str:
         """Who our comments appear to be from. A workflow's own token may not ask: `MissingPermissionError`."""
@@ -64,12 +74,29 @@ class Client:
     def pages(self, path: str, query: Json, etag: str = "") -> Iterator[Reply]:
         """Nothing at all if the first page still has this ETag."""
         following: Json | None = {"per_page": PER_PAGE, **query}
-        while following and not (page := self.read(path, following, etag)).unchanged:
+        while following and not (page := self._page(path, following, etag)).unchanged:
             yield page
             following, etag = page.next_query, ""
 
     def read(self, path: str, query: Json | None = None, etag: str = "") -> Reply:
-        return with_quick_retries(partial(self.send, "GET", path, query, etag=etag))
+        return with_quick_retries(partial(self._read_once, path, query, etag))
+
+    def _page(self, path: str, query: Json, etag: str) -> Reply:
+        size = int(query.get("per_page", PER_PAGE))
+        passed = (int(query.get("page", 1)) - 1) * size
+        for smaller in (min(size, smaller) for smaller in SMALLER_PAGES):
+            try:
+                return self._read_once(path, query, etag)
+            except PassingError:
+                pause()
+                query = query | {"per_page": smaller, "page": passed // smaller + 1}
+        return self._read_once(path, query, etag)
+
+    def _read_once(self, path: str, query: Json | None, etag: str) -> Reply:
+        request = partial(self.send, "GET", path, query)
+        if etag or not self._remembers:
+            return request(etag=etag)
+        return recent.read((settings.GITHUB_API_URL, self._absolute(path), str(query)), request)
 
     def send(self, verb: str, path: str, query: Json | None = None, body: Any = None, etag: str = "") -> Reply:
         request = partial(send, verb=verb, path=self._absolute(path), query=query, body=body, etag=etag)
@@ -106,10 +133,7 @@ class Client:
 def connect(repository: Repository) -> Iterator[Client]:
     """Use it outside any transaction, so that a rate limit is recorded for all workers even if the task fails."""
     state, _ = SyncState.objects.get_or_create(repository=repository)
-    installation_id = (
-        (state.installation_id or app.find_installation(repository.name)) if credentials.is_app() else None
-    )
-    client = Client(repository, installation_id)
+    client = Client(repository, state.installation_id)
     client.pacer.load()
     try:
         yield client

@@ -1,6 +1,7 @@
 """GitHub's lasting refusals. A fault that may pass is a `PassingError`, and a rate limit is `Postponed`."""
 
 from ingest.errors import ServiceError
+from ingest.work import PassingError
 
 
 class CredentialsError(ServiceError):
@@ -17,3 +18,8 @@ class NotFoundError(ServiceError):
 
 class RejectedError(ServiceError):
     """GitHub understood the request and will not carry it out."""
+
+
+# One request came to nothing, though others may succeed.
+REFUSED = (MissingPermissionError, NotFoundError, RejectedError)
+UNANSWERED = (*REFUSED, PassingError)

@@ -1,5 +1,6 @@
 """Keeps one account's requests within GitHub's rate limits."""
 
+import math
 import re
 import threading
 import time
@@ -82,12 +83,16 @@ class Pacer:
             raise Postponed(until, "GitHub's rate limit is reached.")
 
     def check_reserve(self) -> None:
-        """With no worker running, nothing else could need the reserve."""
+        if self.spare() < 0 and (reset := self.quota.resets_at):
+            raise Postponed(reset, "What is left of GitHub's rate limit is kept for new runs and comments.")
+
+    def spare(self) -> float:
+        """How many requests a backfill may still make before it has to wait."""
         quota = self.quota
-        if not self._workers or not quota.limit or not quota.resets_at or quota.resets_at <= timezone.now():
-            return
-        if (quota.remaining or 0) < quota.limit * RESERVED_SHARE:
-            raise Postponed(quota.resets_at, "What is left of GitHub's rate limit is kept for new runs and comments.")
+        if not quota.limit or not quota.resets_at or quota.resets_at <= timezone.now():
+            return math.inf
+        # With no worker running, nothing else could need the reserve.
+        return (quota.remaining or 0) - (quota.limit * RESERVED_SHARE if self._workers else 0)
 
     def note(self, headers: Mapping[str, str]) -> None:
         limit, remaining, reset = (headers.get(f"x-ratelimit-{name}", "") for name in ("limit", "remaining", "reset"))
@@ -119,6 +124,19 @@ class Pacer:
             for name, value in values.items():
                 setattr(self.quota, name, value)
             self._unsaved |= values.keys()
+
+
+def time_for(requests: float, quota: Quota | None) -> timedelta:
+    """About how long workers take to make this many requests for a backfill, if nothing else uses the quota."""
+    now, wait = timezone.now(), timedelta()
+    if quota and quota.limit and quota.resets_at:
+        hourly = quota.limit * (1 - RESERVED_SHARE)
+        is_fresh = quota.resets_at <= now
+        spare = hourly if is_fresh else max(0, (quota.remaining or 0) - quota.limit * RESERVED_SHARE)
+        if requests > spare:
+            hours, requests = divmod(requests - spare, hourly)
+            wait = (timedelta(hours=1) if is_fresh else quota.resets_at - now) + timedelta(hours=hours)
+    return wait + timedelta(minutes=requests / READS_PER_MINUTE)
 
 
 def pacer_for(account: str) -> Pacer:

@@ -1,5 +1,6 @@
 """The little that sync needs of GitHub's runs, jobs and artifacts, as plain values."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
@@ -8,6 +9,9 @@ from ingest import limits
 from ingest.schema.records import as_instant, as_sha
 from ingest.schema.results import Json, Measurement
 from ingest.schema.validation import clean_text
+
+# The pull requests that GitHub would attach to a run are those open now, which would only disturb the ETag.
+RUN_QUERY = {"exclude_pull_requests": True}
 
 _OUTCOMES = {"success": "passed", "failure": "failed", "timed_out": "timeout", "skipped": "skipped"}
 
@@ -63,7 +67,17 @@ class RunFacts:
 
 
 def finished_attempts(run: Json) -> int:
-    return int(run.get("run_attempt") or 1) - int(run["status"] != "completed")
+    """One that waits for a maintainer's approval is listed as completed."""
+    has_ended = run["status"] == "completed" and run.get("conclusion") != "action_required"
+    return int(run.get("run_attempt") or 1) - int(not has_ended)
+
+
+def has_no_jobs(run: Json) -> bool:
+    return (run.get("run_attempt") or 1) == 1 and run.get("conclusion") in ("skipped", "startup_failure")
+
+
+def created_at(run: Json) -> datetime:
+    return as_instant(run["created_at"])
 
 
 @dataclass(frozen=True)
@@ -107,7 +121,7 @@ class ListedJob:
             created=instant(job.get("created_at")),
             started=instant(job.get("started_at")),
             ended=instant(job.get("completed_at")),
-            runner=title(", ".join(job.get("labels") or []) or job.get("runner_name")),
+            runner=_runner(job),
             steps=steps,
         )
 
@@ -115,6 +129,18 @@ class ListedJob:
     def ran(self) -> bool:
         """False for a job that was cancelled while it waited for a runner."""
         return bool(self.steps) or self.conclusion != "cancelled"
+
+    @property
+    def is_job(self) -> bool:
+        """A check run that a test reporter made is listed among the jobs."""
+        return bool(self.steps or self.runner)
+
+
+def _runner(job: Json) -> str:
+    """Some runner services want the run's id and attempt in a label, which would make each run's machine a new kind."""
+    own = rf"[-_=./]?(?<!\d){job.get('run_id')}(?:[-_]{job.get('run_attempt')}\b)?(?![0-9a-z])"
+    labels = [re.sub(own, "", label) for label in job.get("labels") or []]
+    return title(", ".join(filter(None, labels)) or job.get("runner_name"))
 
 
 _SPAN = ("started_at", "completed_at")

@@ -1,4 +1,4 @@
-"""What sync's tasks share: a client that waits out lost access, conditional lists, and doing without a permission."""
+"""What sync's tasks share: a client that waits out lost access, conditional lists, and doing without an answer."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from ingest.github.api.client import Client, connect
-from ingest.github.api.errors import CredentialsError, MissingPermissionError, NotFoundError
+from ingest.github.api.errors import UNANSWERED, CredentialsError, NotFoundError
 from ingest.github.discover.tracking import RUN
 from ingest.models import ETag, Repository, SyncState
 from ingest.work import Postponed, Priority
@@ -25,7 +25,7 @@ def session(repository: Repository) -> Iterator[Client]:
     except (Postponed, CredentialsError, NotFoundError) as error:
         until = error.until if isinstance(error, Postponed) else timezone.now() + _UNTIL_MENDED
         if until > timezone.now():  # The rest of a backfill would only start, one by one, to learn the same.
-            backfill = repository.work.filter(kind=RUN, priority=Priority.BACKFILL, owner="", failed=False)
+            backfill = repository.work.filter(kind=RUN, priority__gte=Priority.BACKFILL, owner="", failed=False)
             backfill.filter(not_before__lt=until).update(not_before=until, error=str(error))
         raise Postponed(until, str(error)) from None
 
@@ -52,10 +52,10 @@ def set_warning(repository: Repository, subject: str, text: str | None) -> None:
 
 @contextmanager
 def optional(repository: Repository, subject: str, loss: str) -> Iterator[None]:
-    """Turns a missing permission into a warning that says what is lost, and lifts it once the permission is given."""
+    """Turns any refusal or fault into a warning that says what is lost, and lifts it once the request works."""
     try:
         yield
-    except MissingPermissionError as error:
+    except UNANSWERED as error:
         set_warning(repository, subject, f"{loss} {error}")
     else:
         set_warning(repository, subject, None)

@@ -90,6 +90,10 @@ def with_quick_retries(read: Callable[[], T]) -> T:
     return read()
 
 
+def pause() -> None:
+    time.sleep(QUICK_RETRY_SECONDS[0])
+
+
 def network_fault(error: requests.RequestException) -> str:
     """In our own words, since the library's may quote a header or a signed link."""
     if isinstance(error, requests.exceptions.SSLError):

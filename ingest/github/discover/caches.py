@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from ingest import limits
 from ingest.github.api.client import PER_PAGE, Client
-from ingest.github.api.errors import MissingPermissionError, NotFoundError
+from ingest.github.api.errors import UNANSWERED, NotFoundError
 from ingest.github.api.sessions import keep_etag, known_etag
 from ingest.models import CacheEntry, CacheUsage, Repository
 from ingest.schema.records import as_instant
@@ -28,12 +28,10 @@ def read_caches(github: Client, *, thorough: bool) -> None:
         return
     # In this order any save, restore or eviction changes the first page. It shifts too much to page through, though.
     try:
-        recent = github.read(
-            _PATH, {"sort": "last_accessed_at", "per_page": PER_PAGE}, known_etag(repository, "caches")
-        )
+        recent = next(github.pages(_PATH, {"sort": "last_accessed_at"}, known_etag(repository, "caches")), None)
     except NotFoundError:  # an older Enterprise Server
         return
-    if recent.unchanged:
+    if not recent:
         usage.update(read_at=now)
         return
     listed = (
@@ -68,6 +66,6 @@ def _as_entry(repository: Repository, entry: Json) -> CacheEntry:
 def _limit_bytes(github: Client) -> int:
     try:
         gigabytes = github.get("actions/cache/storage-limit").get("max_cache_size_gb")
-    except (MissingPermissionError, NotFoundError):
+    except UNANSWERED:  # 402 for an account that has no payment method, and so the default
         gigabytes = None
     return int((gigabytes or DEFAULT_LIMIT_GB) * limits.GIB)

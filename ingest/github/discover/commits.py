@@ -19,6 +19,7 @@ from ingest.store import store_commits
 from ingest.store.runs import place_run
 
 LANDS_WITHIN = timedelta(days=7)
+WITHOUT_ANCESTRY = "Runs are ordered by time, not by ancestry."
 
 _COMMITS_AT_ONCE = 500
 

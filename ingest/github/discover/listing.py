@@ -11,13 +11,12 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
-from ingest.github.api.client import PER_PAGE, Client
-from ingest.github.api.payloads import stamp
+from ingest.github.api.client import Client
+from ingest.github.api.payloads import RUN_QUERY, created_at, stamp
 from ingest.github.api.sessions import session
 from ingest.github.discover.finished_runs import note_runs
 from ingest.github.discover.tracking import PAGE
 from ingest.models import Repository, RunPage, SyncState, Work
-from ingest.schema.records import as_instant
 from ingest.schema.results import Json
 from ingest.work import Priority, enqueue
 
@@ -52,13 +51,13 @@ def read_page(work: Work) -> None:
     if not page:
         return
     with session(page.repository) as github:
-        reply = github.read("actions/runs", _query(page.oldest, page.newest), page.etag)
-        if reply.unchanged:
+        reply = next(github.pages("actions/runs", _query(page.oldest, page.newest), page.etag), None)
+        if not reply:
             RunPage.objects.filter(pk=page.pk).update(read_at=timezone.now())
             return
         runs, rest_until, etag = reply.body["workflow_runs"], None, reply.etag
         if runs and reply.next_query:
-            rest_until = min(map(_created, runs))
+            rest_until = min(map(created_at, runs))
             if rest_until == page.newest:  # A whole page in one second: time cannot divide it, nor one ETag cover it.
                 runs, rest_until, etag = _all_created_at(github, rest_until), rest_until - _SECOND, ""
     with transaction.atomic():
@@ -75,7 +74,7 @@ def _advance(page: RunPage, runs: list[Json], rest_until: datetime | None, etag:
         page.rest_until = rest_until
     page.etag = etag
     if page.newest is None and page.read_at and len(runs) >= CLOSE_AT_RUNS:
-        page.newest, page.etag = max(map(_created, runs)), ""
+        page.newest, page.etag = max(map(created_at, runs)), ""
         _request(page.repository.run_pages.create(oldest=page.newest), Priority.FRESH)
     page.unfinished = any(run["status"] != "completed" for run in runs)
     page.backfill, page.read_at = False, timezone.now()
@@ -83,17 +82,12 @@ def _advance(page: RunPage, runs: list[Json], rest_until: datetime | None, etag:
 
 
 def _query(oldest: datetime, newest: datetime | None) -> Json:
-    # The pull requests that GitHub would attach are those open now, which would only disturb the ETag.
     created = f"{stamp(oldest)}..{stamp(newest)}" if newest else f">={stamp(oldest)}"
-    return {"created": created, "per_page": PER_PAGE, "exclude_pull_requests": True}
+    return {"created": created, **RUN_QUERY}
 
 
 def _all_created_at(github: Client, moment: datetime) -> list[Json]:
     return list(github.items("actions/runs", "workflow_runs", **_query(moment, moment)))
-
-
-def _created(run: Json) -> datetime:
-    return as_instant(run["created_at"])
 
 
 def _request(page: RunPage, priority: Priority) -> None:

@@ -8,11 +8,13 @@ from ingest.github.api.client import Client, connect
 from ingest.github.api.credentials import has_credentials
 from ingest.github.api.errors import NotFoundError
 from ingest.github.api.sessions import optional
-from ingest.github.discover import identity, listing
+from ingest.github.discover import identity, listing, plain_list
+from ingest.github.discover.branches import follow_renames
 from ingest.github.discover.caches import read_caches
-from ingest.github.discover.commits import follow_branches
+from ingest.github.discover.commits import WITHOUT_ANCESTRY, follow_branches
 from ingest.github.discover.finished_runs import pick_up_leftovers
-from ingest.github.discover.tracking import DEFAULT_DAYS, hide
+from ingest.github.discover.privacy import hide
+from ingest.github.discover.tracking import DEFAULT_DAYS
 from ingest.github.runs.pulls import read_recent_pulls
 from ingest.models import SyncState, Work
 
@@ -37,10 +39,12 @@ def _look(github: Client, *, thorough: bool) -> None:
     state = SyncState.objects.select_related("repository").get(repository=repository)
     since = state.wanted_since or state.listed_since or now.replace(microsecond=0) - timedelta(days=DEFAULT_DAYS)
     widening = state.listed_since is None or since < state.listed_since
+    follow_renames(github)
     with optional(repository, "pulls", "Runs cannot be tied to their pull requests."):
-        read_recent_pulls(github, state, since if widening else None)
-    with optional(repository, "commits", "Runs are ordered by time, not by ancestry."):
+        read_recent_pulls(github, state, since if widening or "pulls" in state.warnings else None)
+    with optional(repository, "commits", WITHOUT_ANCESTRY):
         follow_branches(github, since, deep=widening or "commits" in state.warnings)
+    plain_list.read_newest(github, state, since, widening=widening)
     if widening:
         listing.lay_out_backfill(state, since)
     listing.request_pages(repository, every_page=thorough)

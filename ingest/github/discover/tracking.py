@@ -12,8 +12,8 @@ from ingest.github.api.credentials import has_credentials
 from ingest.models import Repository, Run, SyncState, Token, Upload, Work
 from ingest.work import Priority, enqueue
 
-POLL, PAGE, RUN = "github-poll", "github-page", "github-run"
-SYNC_KINDS = (POLL, PAGE, RUN)
+POLL, PAGE, PLAIN_PAGE, RUN = "github-poll", "github-page", "github-plain-page", "github-run"
+SYNC_KINDS = (POLL, PAGE, PLAIN_PAGE, RUN)
 REPOSITORY_ETAG = "repository"
 DEFAULT_DAYS = 30
 MAX_DAYS = 3650
@@ -22,11 +22,11 @@ ANONYMOUS_POLL = timedelta(minutes=30)  # more often, and polls alone would spen
 
 def track(name: str, days: int = DEFAULT_DAYS) -> Repository:
     """Has the workers backfill the last `days` days, and poll from then on. Asking again can only widen the span."""
-    if not 1 <= days <= MAX_DAYS:
-        raise InputError(f"the number of days must be from 1 to {MAX_DAYS:,}, not {days}.")
+    check_days(days)
     since = timezone.now().replace(microsecond=0) - timedelta(days=days)
     with transaction.atomic():
-        repository = Repository.objects.ensure(name)
+        # A former name may be another repository's by now. If GitHub says that it is not, the two rows become one.
+        repository = Repository.objects.with_name(name, hidden_by_sync=True)
         if repository.simulated:
             raise InputError(f"{repository} is one of the demo's simulated repositories, and is not on GitHub.")
         repository.tracked = True
@@ -38,16 +38,13 @@ def track(name: str, days: int = DEFAULT_DAYS) -> Repository:
     return repository
 
 
+def check_days(days: int) -> None:
+    if not 1 <= days <= MAX_DAYS:
+        raise InputError(f"the number of days must be from 1 to {MAX_DAYS:,}, not {days}.")
+
+
 def request_poll(repository: Repository, *, thorough: bool = False) -> None:
     enqueue(POLL, str(repository.pk), repository, Priority.FRESH, {"thorough": True} if thorough else None)
-
-
-def hide(repository: Repository) -> None:
-    """Makes a public repository private until GitHub next says that it is public."""
-    with transaction.atomic():
-        if Repository.objects.filter(pk=repository.pk, private=False).update(private=True):
-            SyncState.objects.filter(repository=repository).update(private_on_github=True)
-            repository.etags.filter(subject=REPOSITORY_ETAG).delete()
 
 
 def is_empty(repository: Repository) -> bool:

@@ -14,10 +14,12 @@ from django.views.decorators.http import require_POST
 from ingest import limits
 from ingest.errors import InputError
 from ingest.github.discover.finished_runs import note_runs
+from ingest.github.discover.privacy import hide
 from ingest.github.discover.pull_rows import store_pulls
-from ingest.github.discover.tracking import hide, request_poll, track
+from ingest.github.discover.tracking import request_poll, track
 from ingest.models import Repository, SyncState
 from ingest.schema.results import Json
+from ingest.signals import merge_queued
 
 MAX_BODY_BYTES = 25 * limits.MIB  # GitHub sends nothing larger
 
@@ -89,6 +91,12 @@ def _on_pull(payload: Json) -> bool:
     return bool(repository)
 
 
+def _on_merge_group(payload: Json) -> bool:
+    if repository := _tracked(payload):
+        merge_queued.send(Repository, repository=repository)
+    return bool(repository)
+
+
 def _on_repository(payload: Json) -> bool:
     if repository := _tracked(payload):
         request_poll(repository)
@@ -112,6 +120,7 @@ def _on_installation(payload: Json) -> bool:
 _HANDLERS: dict[str, Callable[[Json], bool]] = {
     "workflow_run": _on_run,
     "pull_request": _on_pull,
+    "merge_group": _on_merge_group,
     "repository": _on_repository,
     "public": _on_repository,
     "installation": _on_installation,

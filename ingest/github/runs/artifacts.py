@@ -21,7 +21,7 @@ class RunArtifacts:
             self.skipped[job.attempt].append(
                 {"kind": "job", "name": job.name, "reason": "the job filter leaves it out"}
             )
-        self._listed_ids = {artifact.id for artifact in listed}
+        self._listed_names = {artifact.id: artifact.name for artifact in listed}
         self._free: dict[int, Artifact] = {}
         for artifact in sorted(listed, key=lambda artifact: artifact.id):
             if reason := filters.reason_to_skip(artifact):
@@ -31,13 +31,18 @@ class RunArtifacts:
         self._guesses = {artifact.id: guess_job(artifact, jobs) for artifact in self._free.values()}
 
     def give_by_id(self, inputs: JobInputs) -> None:
-        """Downloads what the job's log names by id. Of one name uploaded twice, only the later counts."""
-        for name, artifact_id in dict(inputs.uploads).items():
+        """Downloads what the job's log names by id. Of one name uploaded twice, only the later counts.
+
+        The name is GitHub's where it still has one: a log calls every upload that is not zipped "artifact".
+        """
+        logged = {artifact_id: name for name, artifact_id in reversed(inputs.uploads) if artifact_id}
+        latest = {self._listed_names.get(number, name): number for number, name in sorted(logged.items())}
+        for name, artifact_id in latest.items():
             with self._lock:
-                artifact = self._free.pop(artifact_id or 0, None)
+                artifact = self._free.pop(artifact_id, None)
             if artifact:
                 self._give(artifact, inputs)
-            elif artifact_id and artifact_id not in self._listed_ids and self._filters.wants_artifact_named(name):
+            elif artifact_id not in self._listed_names and self._filters.wants_artifact_named(name):
                 inputs.miss(name, "is no longer on GitHub: it expired, or a re-run or a later step removed it")
 
     def may_have_more_for(self, inputs: JobInputs) -> bool:
@@ -62,7 +67,7 @@ class RunArtifacts:
             elif job is None or job not in by_job:
                 why = evidence if job is None else f"it seems to be from {job.name}, which was stored without it"
                 self.warnings[self._attempt(artifact)].append(f"{artifact.name}: could not be joined to a job: {why}")
-            elif (job.id, artifact.name) in given or dict(by_job[job].uploads).get(artifact.name):
+            elif (job.id, artifact.name) in given or self._has_newer(by_job[job], artifact):
                 self._skip(artifact, "a newer artifact has the same name")
             else:
                 given.add((job.id, artifact.name))
@@ -88,6 +93,10 @@ class RunArtifacts:
         if guess:
             return guess.job, guess.evidence
         return None, "no log names it, and neither its name nor its time points to one job"
+
+    def _has_newer(self, inputs: JobInputs, artifact: Artifact) -> bool:
+        names = {self._listed_names.get(number, name) for name, number in inputs.uploads if number}
+        return artifact.name in names
 
     def _give(self, artifact: Artifact, inputs: JobInputs) -> None:
         inputs.artifact_ids.append(artifact.id)

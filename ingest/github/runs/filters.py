@@ -19,8 +19,12 @@ def is_chosen(patterns: str, *names: str) -> bool:
 
 
 class Filters:
-    def __init__(self, repository: Repository) -> None:
-        self._row = SyncFilters.objects.filter(repository=repository).first() or SyncFilters()
+    def __init__(self, row: SyncFilters) -> None:
+        self._row = row
+
+    @classmethod
+    def of(cls, repository: Repository) -> "Filters":
+        return cls(SyncFilters.objects.filter(repository=repository).first() or SyncFilters())
 
     def wants_workflow(self, run: RunFacts) -> bool:
         return is_chosen(self._row.workflows, run.workflow, run.file)

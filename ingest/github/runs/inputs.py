@@ -19,6 +19,7 @@ from ingest.schema.results import Results
 from ingest.work import PassingError, Postponed
 
 LOG = "job log"
+NOT_READ_YET = "is not read yet, nor are the artifacts: the backfill stores the times of other runs first"
 LOG_LAG = timedelta(minutes=2)  # a log can reach storage after its job has ended
 
 logger = logging.getLogger(__name__)

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 
 from django.utils import timezone
 
@@ -51,7 +52,8 @@ class RunReading:
 
     def run(self) -> None:
         if self._unread:
-            placement = Placement(self._github, self._seen)
+            placement = Placement(self._github, self._seen, is_patient=self._is_patient)
+            self._faults += placement.faults
             try:
                 self._read_jobs(placement)
             finally:
@@ -119,10 +121,9 @@ class RunReading:
                 self._all_stored = False
                 return
             if not (inputs.lacks_something and self._has_more_stored(inputs.job, results)):
-                store_job(
-                    repository, placement.record(inputs.job, base_sha, results), Origin.GITHUB, live=self._seen.live
-                )
-        if not inputs.faults:
+                record = replace(placement.record(inputs.job, results), base_sha=base_sha)
+                store_job(repository, record, Origin.GITHUB, live=self._seen.live)
+        if not inputs.faults and not placement.faults:
             self._progress[str(inputs.job.id)] = inputs.artifact_ids
 
     def _has_more_stored(self, job: ListedJob, results: Results) -> bool:

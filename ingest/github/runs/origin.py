@@ -1,26 +1,33 @@
 """Where a run belongs: its branch, its pull request, and the commit that it was really built on."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from urllib.parse import quote
 
 from ingest.github.api.client import Client
-from ingest.github.api.errors import MissingPermissionError, NotFoundError, RejectedError
+from ingest.github.api.errors import REFUSED, UNANSWERED
 from ingest.github.api.payloads import ListedJob, RunFacts, seconds_between, stamp
-from ingest.github.discover.commits import is_known, read_branch
+from ingest.github.api.sessions import optional
+from ingest.github.discover.branches import find_earlier_rename, name_now
+from ingest.github.discover.commits import WITHOUT_ANCESTRY, is_known, read_branch
+from ingest.github.runs import changes
 from ingest.github.runs.pulls import pull_numbered, pull_of
 from ingest.models import PullRequest, SeenRun, SyncState
 from ingest.schema.records import MERGE_QUEUE_PREFIX, JobRecord, mirrored_pull
 from ingest.schema.results import Results
+from ingest.work import PassingError
 
-_QUEUED = re.compile(rf"{MERGE_QUEUE_PREFIX}(?P<base>.+)/pr-(?P<pull>\d{{1,9}})-[0-9a-f]+")
+_QUEUED = re.compile(rf"{MERGE_QUEUE_PREFIX}(?P<base>.+)/pr-(?P<pull>\d{{1,9}})-(?P<parent>[0-9a-f]+)")
+_BUILD_A_BRANCH = ("push", "schedule")
 _BUILD_THE_PULL = ("push", "pull_request", "pull_request_review", "pull_request_review_comment")
-_UNANSWERED = (MissingPermissionError, NotFoundError, RejectedError)
 
 
 class Placement:
-    def __init__(self, github: Client, seen: SeenRun) -> None:
+    def __init__(self, github: Client, seen: SeenRun, *, is_patient: bool) -> None:
+        """Once patience ends, a run whose pull request cannot be looked up is stored without, and leaves a fault."""
+        self._is_patient = is_patient or seen.state not in SeenRun.UNREAD
+        self.faults: list[Exception] = []
         self._github, self._seen, self._repository = github, seen, github.repository
         self._run = run = RunFacts(**seen.facts)
         self._branch, self._base_branch = run.branch, ""
@@ -35,10 +42,10 @@ class Placement:
             self._place_in_queue()
         elif not run.fork and (number := mirrored_pull(run.branch)):
             self._follow_mirror(number)
-        elif run.event in ("push", "schedule") and not run.fork and self._is_trunk(run.branch):
-            self._learn(run.sha, run.branch)
+        elif not run.fork:
+            self._place_on_branch()
 
-    def record(self, job: ListedJob, base_sha: str | None, results: Results) -> JobRecord:
+    def record(self, job: ListedJob, results: Results) -> JobRecord:
         run = self._run
         return JobRecord(
             repo=self._repository.name,
@@ -50,7 +57,6 @@ class Placement:
             event=run.event,
             branch=self._branch,
             pull=self._number,
-            base_sha=base_sha,
             base_branch=self._base_branch,
             fork=run.fork,
             job_id=job.id,
@@ -62,25 +68,47 @@ class Placement:
             results=results,
         )
 
+    def _now(self, branch: str) -> str:
+        return name_now(self._repository, branch, self._seen.created_at)
+
+    def _place_on_branch(self) -> None:
+        is_history = self._run.event in _BUILD_A_BRANCH
+        if is_history and self._now(self._branch) != self._repository.default_branch:
+            find_earlier_rename(self._github, self._seen)
+        self._branch = self._now(self._branch)
+        if is_history and self._is_trunk(self._branch):
+            self._learn(self._run.sha, self._branch)
+
+    @contextmanager
+    def _doing_without(self) -> Iterator[None]:
+        try:
+            with suppress(*REFUSED):
+                yield
+        except PassingError as fault:
+            if self._is_patient:
+                raise
+            self.faults.append(fault)
+
     def _find_pull(self) -> None:
-        with suppress(MissingPermissionError):
+        with self._doing_without():
             self._pull = pull_of(self._github, self._run, self._seen.created_at, live=self._seen.live)
         if self._pull:
-            self._number, self._base_branch = self._pull.number, self._pull.base_branch
+            self._number, self._base_branch = self._pull.number, self._now(self._pull.base_branch)
         else:
             self.warnings.append(f"No pull request was found for the branch {self._run.branch}, so it is not judged.")
 
     def _follow_mirror(self, number: int) -> None:
         self._number = number
-        with suppress(MissingPermissionError):
+        with self._doing_without():
             self._pull = pull_numbered(self._github, number, self._run.sha, live=self._seen.live)
-        self._base_branch = self._pull.base_branch if self._pull else self._repository.default_branch
+        self._base_branch = self._now(self._pull.base_branch) if self._pull else self._repository.default_branch
 
     def _place_in_queue(self) -> None:
         """If it has yet to land, a later poll moves it to its base branch."""
         branch = self._run.branch
         queued = _QUEUED.fullmatch(branch)
-        self._base_branch = queued["base"] if queued else branch.removeprefix(MERGE_QUEUE_PREFIX).rsplit("/", 1)[0]
+        base = queued["base"] if queued else branch.removeprefix(MERGE_QUEUE_PREFIX).rsplit("/", 1)[0]
+        self._base_branch = self._now(base)
         self._learn(self._run.sha, self._base_branch)
         if is_known(self._repository, self._run.sha):
             self._branch = self._base_branch
@@ -97,7 +125,7 @@ class Placement:
         self._branches_read.add(branch)
         state = SyncState.objects.get(repository=self._repository)
         if "commits" not in state.warnings:
-            with suppress(MissingPermissionError):
+            with optional(self._repository, "commits", WITHOUT_ANCESTRY):
                 read_branch(self._github, branch, state.listed_since or self._seen.created_at)
 
     def base_sha(self, test_merge: tuple[str, str] | None, *, has_log: bool) -> str | None:
@@ -126,14 +154,12 @@ class Placement:
     def _merge_base(self) -> str | None:
         # A branch that has since merged the head would give the head itself.
         base = self._pull.base_sha if self._pull and not self._pull.open else self._base_branch
-        with suppress(*_UNANSWERED):
-            found = self._github.get(f"compare/{quote(base)}...{self._run.sha}", per_page=1)["merge_base_commit"]["sha"]
-            return str(found) if found != self._run.sha else None
-        return None
+        found = changes.compare(self._github, base, self._run.sha)
+        return found.merge_base if found and found.merge_base != self._run.sha else None
 
     @cached_property
     def _base_tip(self) -> str | None:
-        with suppress(IndexError, *_UNANSWERED):
+        with suppress(IndexError, *UNANSWERED):
             until = stamp(self._seen.created_at)
             return str(self._github.get("commits", sha=self._base_branch, until=until, per_page=1)[0]["sha"])
         return None

@@ -40,13 +40,17 @@ def own_models():
     return [model for model in admin.site._registry if model._meta.app_label in ("ingest", "dashboard")]
 
 
-def submit(client, url, **changes):
+def submit(client, url, meanwhile=None, **changes):
     """Posts a form back as a browser would, with these changes."""
     context = client.get(url).context
     forms = [context["adminform"].form]
     for inline in context["inline_admin_formsets"]:
         forms += [inline.formset.management_form, *inline.formset.forms]
     data = {field.html_name: field.value() for form in forms for field in form} | changes
+    shown = [field for form in forms for field in form if field.field.show_hidden_initial]
+    data |= {field.html_initial_name: field.value() for field in shown}
+    if meanwhile:
+        meanwhile()
     answer = client.post(url, {name: value for name, value in data.items() if value is not None and value is not False})
     assert not answer.context or not answer.context.get("errors"), answer.context["errors"]
     return answer

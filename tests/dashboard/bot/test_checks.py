@@ -1,6 +1,13 @@
+import pytest
+from django.utils import timezone
+
+from dashboard.bot.scheduling import recheck
 from dashboard.bot.status import bot_problem
 from dashboard.models import Finding
-from tests.dashboard.bot.scenes import SLOWER
+from ingest.github.discover.finished_runs import note_runs
+from tests.dashboard.bot.scenes import BASE, SLOWER
+from tests.support.builders import sha
+from tests.support.github.runs import tick
 
 
 def states(scene):
@@ -52,3 +59,38 @@ def test_a_refused_check_does_not_stop_the_comment(github_app, scene):
     assert not scene.repository.work.exists()
     scene.set(bot="off")
     assert bot_problem(scene.repository) is None
+
+
+def test_a_gate_does_not_open_on_a_filtered_list_that_lags(github, scene):
+    scene.set(gating=True)
+    scene.push(1)
+    github.stale_after = tick()
+    scene.repo.pulls[1].add_run(workflow="GPU", finished=False)
+    assert states(scene) == ["pending"]
+
+
+def test_looking_again_at_a_waiting_gate_costs_no_quota(github, scene):
+    scene.set(gating=True)
+    scene.push(1)
+    scene.repo.pulls[1].add_run(workflow="GPU", finished=False)
+    for _ in range(2):
+        github.requests.clear()
+        recheck(None)
+        scene.publish()
+    assert [request.status for request in github.requests] == [304] * 4
+
+
+@pytest.mark.parametrize("known_by", ["its branch", "its run"])
+def test_a_merge_queues_commit_passes_once(github, scene, known_by):
+    scene.set(gating=True)
+    branch = f"gh-readonly-queue/main/pr-1-{sha(BASE)}"
+    run = scene.repo.add_run(sha("queued"), branch, "merge_group", at=timezone.now(), conclusion="skipped")
+    if known_by == "its run":
+        del github.permissions["contents"]
+        note_runs(scene.repository, [run.to_json()], live=True)
+    else:
+        recheck(None)
+    assert states(scene) == ["success"]
+    recheck(None)
+    assert states(scene) == ["success"]
+    assert (scene.written.statuses[0]["sha"], scene.written.statuses[0]["context"]) == (sha("queued"), "compilewatch")

@@ -178,3 +178,67 @@ def test_filters_leave_out_workflows_jobs_and_large_artifacts_until_widened(repo
     filters.save()
     assert by_name(sync()) == {"Test": [1], "test docs": []}
     assert by_name(sync("--refresh")) == {"Test": [1], "test docs": [], "test [slow]": [2]}
+
+
+@pytest.mark.parametrize("largest", [30, 10])
+def test_a_list_that_fails_in_large_pages_is_read_in_small_ones(github, repo, sync, largest):
+    run = repo.add_run(sha(1))
+    for index in range(35):
+        run.add_job(f"job {index}", conclusion="cancelled", steps={})
+    github.largest_jobs_page = largest
+    assert len(sync()) == 35
+
+
+def test_a_reporters_check_run_is_no_job(repo, sync):
+    run = repo.add_run(sha(1))
+    run.add_job()
+    run.add_check_run("JUnit Test Report")
+    assert [job["job"] for job in sync()] == ["test"]
+    assert "warning" not in sync.stderr
+
+
+@pytest.mark.parametrize(
+    ("labels", "runner"),
+    [
+        (["runs-on={id}/runner=4cpu"], "runs-on/runner=4cpu"),
+        (["codebuild-app-{id}-1", "image:arm-3.0"], "codebuild-app, image:arm-3.0"),
+        (["runs-on", "run-id={id}", "{id}"], "runs-on, run-id"),
+        (["ci-{id}-16cpu"], "ci-16cpu"),
+    ],
+)
+def test_a_runs_id_is_no_part_of_its_runner(repo, sync, labels, runner):
+    run = repo.add_run(sha(1))
+    run.add_job(labels=[label.format(id=run.id) for label in labels])
+    assert [job["runner"] for job in sync()] == [runner]
+
+
+def test_every_id_that_a_log_names_joins_its_job(repo, sync):
+    run = repo.add_run(sha(1))
+    for name, first in (("one", 1), ("two", 4)):
+        job = run.add_job(name)
+        for seconds in (first, first + 1):
+            job.upload(f"{seconds}.xml", report(seconds)["report.xml"].encode(), zipped=False)
+        other = run.add_artifact(f"by-another-action-{first}", report(first + 2), job.ended)
+        job.log += f"\nArtifact {other.name}.zip successfully finalized. Artifact ID {other.id}"
+    assert by_name(sync()) == {"one": [1, 2, 3], "two": [4, 5, 6]}
+    assert "warning" not in sync.stderr
+
+
+@pytest.mark.parametrize("status", [402, 404, 502])
+@pytest.mark.parametrize("path", ["storage-limit", "/caches", "/commits", "/pulls", "/compare/"])
+def test_no_optional_request_fails_a_sync(github, repo, sync, path, status):
+    repo.add_run(sha(1)).add_job()
+    repo.add_pull(1, sha(2)).add_run().add_job()
+    repo.runs[-1].merged_into = None
+    github.fail(path, status, times=10_000)
+    assert len(sync()) == 2
+
+
+def test_a_pull_request_that_could_not_be_looked_up_is_tied_to_its_run_later(github, repo, sync):
+    repo.add_commit(sha(1))
+    repo.add_pull(1, sha(2)).add_run().add_job()
+    github.fail("/pulls", 502, times=10_000)
+    assert [job["pull"] for job in sync()] == [None]
+    github.clear_faults()
+    assert [job["pull"] for job in sync()] == [1]
+    assert (Run.objects.get().warnings, "warning" in sync.stderr) == ([], False)

@@ -29,7 +29,7 @@ def test_a_backfill_passes_the_cap_and_an_old_rerun_costs_one_request(github, re
     assert seen().keys() == {run.id for run in made}
     github.requests.clear()
     sync()
-    assert len(github.requests) <= 15
+    assert len(github.requests) <= 4 + 12
     assert counted(github.requests) == []
     made[-1].attempt = 2
     sync()
@@ -107,3 +107,29 @@ def test_a_run_deleted_before_it_is_read_is_forgotten(github, repo, sync):
     github.fail("/jobs", 404)
     assert sync() == []
     assert seen() == {}
+
+
+def test_lists_by_date_that_lag_lose_no_runs(github, repo, sync, unread):
+    add_runs(repo, 250, days_ago(10))
+    github.stale_after = days_ago(11.5)
+    sync()
+    assert len(seen()) == 250
+    assert not SeenRun.objects.filter(live=True).exists()
+    late = repo.add_run(sha("still"), at=days_ago(9), finished=False)
+    poll()
+    late.finished = True
+    add_runs(repo, 130, days_ago(1))
+    poll()
+    assert SeenRun.objects.filter(live=True).count() == 131
+
+
+def test_runs_without_jobs_cost_nothing(github, repo, sync):
+    for conclusion in ("skipped", "startup_failure"):
+        repo.add_run(sha(conclusion), conclusion=conclusion)
+    unapproved = repo.add_run(sha(1), conclusion="action_required")
+    sync("--refresh")
+    sync("--refresh")
+    assert not [request for request in github.requests if "/actions/runs/" in request.path]
+    unapproved.add_job()
+    unapproved.conclusion = "success"
+    assert len(sync()) == 1

@@ -1,4 +1,4 @@
-"""Names, privacy, credentials, rate limits and the Actions cache."""
+"""Credentials, rate limits and the Actions cache."""
 
 import pytest
 from django.utils import timezone
@@ -43,49 +43,6 @@ def test_a_mistyped_name_is_named_and_leaves_nothing_behind(repo, sync):
     with pytest.raises(InputError, match="days"):
         sync("--days", 0)
     assert not Repository.objects.exists()
-
-
-def test_a_renamed_repository_keeps_its_history(repo, one_run, sync):
-    sync()
-    repo.name = "acme/second"
-    poll()
-    assert Repository.objects.get().name == "acme/second"
-    repo.name = "other/third"
-    repo.add_run(sha(2)).add_job()
-    assert len(sync(name="other/third")) == 2
-    assert Repository.objects.get().html_url.endswith("/other/third")
-
-
-def test_privacy_follows_githubs_changes_but_not_against_an_admin(repo, sync):
-    sync()
-    for repo.private in (True, False):
-        poll()
-        assert Repository.objects.get().private == repo.private
-    Repository.objects.update(private=True)
-    repo.default_branch = "trunk"
-    poll()
-    assert Repository.objects.values_list("private", "default_branch").get() == (True, "trunk")
-
-
-def test_a_repository_that_can_no_longer_be_seen_turns_private(github, repo, one_run, sync):
-    sync()
-    github.repos.clear()
-    with pytest.raises(ServiceError):
-        sync()
-    assert (Repository.objects.get().private, status().state) == (True, "failed")
-    github.add_repo(REPO)
-    sync()
-    assert Repository.objects.get().private, "a public namesake must not reveal it"
-
-
-def test_losing_sight_of_a_repository_does_not_undo_an_admins_choice(github, repo, sync):
-    sync()
-    Repository.objects.update(private=True)
-    github.fail(f"{REPO}$", 404, times=2)
-    with pytest.raises(ServiceError):
-        sync()
-    sync()
-    assert Repository.objects.get().private
 
 
 def test_without_a_token_steps_are_stored_and_the_rest_follows_with_one(github, one_run, sync, settings):

@@ -22,12 +22,19 @@ def _link(request, name, data):
 @route("GET", "actions/runs", "actions")
 def list_runs(request):
     runs = sorted(request.repo.runs, key=lambda run: (run.created, run.id), reverse=True)
+    if request.github.stale_after and request.query.keys() & {"created", "head_sha"}:
+        runs = [run for run in runs if run.created <= request.github.stale_after]
     runs = [run for run in runs if request.query.get("head_sha") in (None, run.sha)]
     if not (created := request.query.get("created")):
         return request.page(runs, "workflow_runs")
     oldest, *newest = map(datetime.fromisoformat, created.removeprefix(">=").split(".."))
     matching = [run for run in runs if oldest <= run.created and (not newest or run.created <= newest[0])]
     return request.page(matching, "workflow_runs", cap=1000)
+
+
+@route("GET", r"actions/runs/(\d+)", "actions")
+def get_run(request, run_id):
+    return _run(request, run_id).to_json()
 
 
 @route("GET", r"actions/workflows/(\d+)", "actions")
@@ -38,6 +45,8 @@ def get_workflow(request, workflow_id):
 @route("GET", r"actions/runs/(\d+)/jobs", "actions")
 def list_jobs(request, run_id):
     run = _run(request, run_id)
+    if int(request.query.get("per_page", 30)) > request.github.largest_jobs_page:
+        raise RefusalError(502)
     jobs = [job for job in run.jobs if job.attempt == run.attempt or request.query.get("filter") == "all"]
     return request.page(jobs, "jobs")
 
@@ -71,4 +80,6 @@ def list_caches(request):
 
 @route("GET", "actions/cache/storage-limit", "actions")
 def get_cache_limit(request):
+    if not request.github.has_payment_method:
+        raise RefusalError(402)
     return {"max_cache_size_gb": 20}

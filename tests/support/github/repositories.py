@@ -3,7 +3,7 @@
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from tests.support.github.routing import RefusalError, first, route
+from tests.support.github.routing import RefusalError, Response, first, route
 from tests.support.github.runs import stamp
 
 
@@ -52,8 +52,24 @@ def list_commits(request):
 
 @route("GET", r"compare/(.+)\.\.\.(.+)", "contents")
 def compare(request, base, head):
-    on_base = request.repo.ancestry(base)
-    return {"merge_base_commit": first(commit for commit in request.repo.ancestry(head) if commit in on_base).to_json()}
+    on_base = {commit.sha for commit in request.repo.ancestry(base)}
+    merge_base = first(commit for commit in request.repo.ancestry(head) if commit.sha in on_base)
+    return {"merge_base_commit": merge_base.to_json(), "files": request.repo.files_since(base, head)[:300]}
+
+
+@route("GET", "branches/(.+)", "contents")
+def get_branch(request, name):
+    if new := request.repo.renamed_branches.get(name):
+        return Response(
+            301, headers={"Location": f"{request.github.url}/repositories/{request.repo.id}/branches/{new}"}
+        )
+    return {"name": name, "commit": {"sha": first(filter(None, [request.repo.branches.get(name)]))}}
+
+
+@route("GET", "git/matching-refs/heads/(.*)", "contents")
+def list_refs(request, prefix):
+    matching = {name: sha for name, sha in request.repo.branches.items() if name.startswith(prefix)}
+    return [{"ref": f"refs/heads/{name}", "object": {"sha": sha}} for name, sha in matching.items()]
 
 
 @route("GET", "pulls", "pull_requests")
@@ -73,3 +89,9 @@ def get_pull(request, number):
 @route("GET", r"pulls/(\d+)/commits", "pull_requests")
 def list_pull_commits(request, number):
     return request.page([request.repo.commits[sha] for sha in find_pull(request, number).shas])
+
+
+@route("GET", r"pulls/(\d+)/files", "pull_requests")
+def list_pull_files(request, number):
+    pull = find_pull(request, number)
+    return request.page(request.repo.files_since(pull.base_sha, pull.head_sha), cap=3000)

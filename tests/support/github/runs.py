@@ -45,18 +45,19 @@ class Job:
     log: str | None = field(repr=False)  # None has expired
     steps: dict  # seconds by name
     conclusion: str
+    labels: tuple = ("ubuntu-latest",)
     id: int = field(default_factory=new_id)
 
     @property
     def ended(self):
         return self.started + timedelta(seconds=self.seconds)
 
-    def upload(self, name, files, *, version=4, **more):
-        """Adds an artifact and its line in the log. Before version 4, that line has no id."""
+    def upload(self, name, files, *, version=4, zipped=True, **more):
+        """Adds an artifact and its line in the log. That has no id before version 4, and no true name if unzipped."""
         artifact = self.run.add_artifact(name, files, self.ended, **more)
         sized = f" Final size is {len(artifact.data)} bytes. Artifact ID is {artifact.id}" if version >= 4 else ""
         if self.log is not None:
-            self.log += f"\nArtifact {name} has been successfully uploaded!{sized}"
+            self.log += f"\nArtifact {name if zipped else 'artifact'} has been successfully uploaded!{sized}"
         return artifact
 
     def log_bytes(self):
@@ -73,13 +74,14 @@ class Job:
         return {
             "id": self.id,
             "name": self.name,
+            "run_id": self.run.id,
             "run_attempt": self.attempt,
             "status": "completed",
             "conclusion": self.conclusion,
             "created_at": stamp(self.started - timedelta(seconds=3)),
             "started_at": stamp(self.started),
             "completed_at": stamp(self.ended),
-            "labels": ["ubuntu-latest"],
+            "labels": list(self.labels),
             "steps": steps,
         }
 
@@ -94,6 +96,7 @@ class Run:
     workflow: str = "CI"
     run_name: str | None = None
     finished: bool = True
+    conclusion: str = "success"
     fork: bool = False
     merged_into: str | None = None
     attempt: int = 1
@@ -106,11 +109,15 @@ class Run:
     def workflow_id(self):
         return zlib.crc32(self.workflow.encode())
 
-    def add_job(self, name="test", seconds=60, log="", *, steps=None, conclusion="success", delay=3):
+    def add_job(self, name="test", seconds=60, log="", *, steps=None, conclusion="success", delay=3, **more):
         started = (self.restarted or self.created) + timedelta(seconds=delay)
         steps = {"Run tests": seconds} if steps is None else steps
-        self.jobs.append(Job(self, name, self.attempt, started, seconds, log, steps, conclusion))
+        self.jobs.append(Job(self, name, self.attempt, started, seconds, log, steps, conclusion, **more))
         return self.jobs[-1]
+
+    def add_check_run(self, name):
+        """What a test reporter makes: it is listed among the jobs, with no steps, runner or log."""
+        return self.add_job(name, 0, None, steps={}, labels=())
 
     def add_artifact(self, name, files, created, **more):
         """`files` is the zip's content by path, or bytes to serve as they are."""
@@ -146,6 +153,7 @@ class Run:
             "head_sha": self.sha,
             "head_branch": self.branch,
             "status": "completed" if self.finished else "in_progress",
+            "conclusion": self.conclusion if self.finished else None,
             "run_attempt": self.attempt,
             "created_at": stamp(self.created),
             "run_started_at": stamp(self.restarted or self.created),

@@ -84,6 +84,9 @@ class GitHub:
         self.permissions |= dict.fromkeys(("pull_requests", "statuses", "checks"), "write")
         self.installation_id, self.installation_tokens = 55, set()
         self.latency_seconds, self.max_per_page = 0, 100
+        self.largest_jobs_page, self.has_payment_method = 100, True
+        self.stale_after = None  # filtered lists of runs leave out those created after this
+        self.hourly_limit, self.hour_seconds = 5000, 3600
         self.lock = threading.RLock()
         self._crashes = []
         self.clear_faults()
@@ -130,7 +133,7 @@ class GitHub:
 
     def clear_faults(self):
         self._faults = []
-        self.primary_limit(5000)
+        self.primary_limit(self.hourly_limit, self.hour_seconds)
 
     def delivery(self, event, payload, secret):
         """The headers and body of a signed webhook."""
@@ -164,14 +167,15 @@ class GitHub:
             names = [f"/repos/{repo.name}" for repo in self.repos if repo.id == int(by_id[1])]
             request.path = next(iter(names), by_id[0]) + request.path[by_id.end() :]
         if time.time() >= self._reset:
-            self.primary_limit(5000)
+            self.primary_limit(self.hourly_limit, self.hour_seconds)
         response = self._with_faults(request, self._dispatch)
         if response.status == 200:
-            response.headers["ETag"] = f'W/"{hashlib.sha1(response.body).hexdigest()}"'
+            token = request.headers.get("authorization", "").encode()  # an ETag is good for one token alone
+            response.headers["ETag"] = f'W/"{hashlib.sha1(token + response.body).hexdigest()}"'
             if request.method == "GET" and request.headers.get("if-none-match") == response.headers["ETag"]:
                 response = Response(304)
         self.remaining = max(0, self.remaining - (response.status != 304))
-        quota = {"Limit": 5000, "Remaining": self.remaining, "Reset": self._reset}
+        quota = {"Limit": self.hourly_limit, "Remaining": self.remaining, "Reset": self._reset}
         response.headers |= {f"X-RateLimit-{name}": value for name, value in quota.items()}
         return response
 
@@ -194,7 +198,11 @@ class GitHub:
         if request.path.startswith("/repos/"):
             name = "/".join(request.path.split("/")[2:4]).lower()
             visible = [repo for repo in self.repos if not repo.private or request.actor != "anonymous"]
-            request.repo = first(repo for repo in visible if repo.name.lower() == name)
+            current = [repo for repo in visible if repo.name.lower() == name]
+            request.repo = first(current or (repo for repo in visible if name in repo.former_names))
+            if not current:
+                below = request.path[len(f"/repos/{name}") :]
+                return Response(301, headers={"Location": f"{self.url}/repositories/{request.repo.id}{below}"})
         for method, pattern, needs, endpoint in ROUTES:
             if method == request.method and (match := pattern.fullmatch(request.path)):
                 self._authorize(request, needs)

@@ -11,6 +11,7 @@ class Commit:
     sha: str
     parents: list
     at: datetime
+    files: tuple = ()
 
     def to_json(self):
         details = {"message": f"Change {self.sha[:7]}\n\nWhy.", "committer": {"date": stamp(self.at)}}
@@ -38,8 +39,8 @@ class Pull:
     def owner(self):
         return "outsider" if self.fork else self.repo.owner
 
-    def push(self, sha, at=None):
-        self.repo.add_commit(sha, parent=self.head_sha, branch=None, at=at)
+    def push(self, sha, at=None, files=()):
+        self.repo.add_commit(sha, parent=self.head_sha, branch=None, at=at, files=files)
         self.shas.append(sha)
         self.updated = at or tick()
 
@@ -75,23 +76,43 @@ class Repo:
     pulls: dict = field(default_factory=dict)
     runs: list = field(default_factory=list)
     caches: list = field(default_factory=list)
+    former_names: list = field(default_factory=list)
+    renamed_branches: dict = field(default_factory=dict)
 
     @property
     def owner(self):
         return self.name.partition("/")[0]
 
-    def add_commit(self, sha, branch="", parent=None, at=None):
+    def rename(self, name):
+        self.former_names.append(self.name.lower())
+        self.name = name
+
+    def rename_default_branch(self, name):
+        """Earlier runs and closed pull requests keep the old name."""
+        self.renamed_branches[self.default_branch], self.branches[name] = name, self.branches.pop(self.default_branch)
+        for pull in self.pulls.values():
+            if pull.base_branch == self.default_branch and not pull.closed:
+                pull.base_branch, pull.updated = name, tick()
+        self.default_branch = name
+
+    def files_since(self, base, head):
+        """The files changed since their merge base, as GitHub lists them."""
+        on_base = {commit.sha for commit in self.ancestry(base)}
+        paths = {path for commit in self.ancestry(head) if commit.sha not in on_base for path in commit.files}
+        return [{"filename": path} for path in sorted(paths)]
+
+    def add_commit(self, sha, branch="", parent=None, at=None, files=()):
         """On top of `branch`, which moves to it: the default branch if empty, and none if None."""
         branch = self.default_branch if branch == "" else branch
         parent = parent or self.branches.get(branch) or self.branches.get(self.default_branch)
-        self.commits.setdefault(sha, Commit(sha, [parent] if parent else [], at or tick()))
+        self.commits.setdefault(sha, Commit(sha, [parent] if parent else [], at or tick(), files))
         if branch:
             self.branches[branch] = sha
 
-    def add_pull(self, number, sha, branch=None, *, fork=False, base_branch=None, at=None):
+    def add_pull(self, number, sha, branch=None, *, fork=False, base_branch=None, at=None, files=()):
         base_branch, at = base_branch or self.default_branch, at or tick()
         base_sha = self.branches[base_branch]
-        self.add_commit(sha, parent=base_sha, branch=None, at=at)
+        self.add_commit(sha, parent=base_sha, branch=None, at=at, files=files)
         pull = Pull(self, number, [sha], branch or f"topic-{number}", base_sha, base_branch, fork, at, at)
         self.pulls[number] = pull
         return pull
