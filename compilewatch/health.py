@@ -1,13 +1,16 @@
-from django.db import Error
+from django.db import Error, transaction
 from django.http import HttpRequest, HttpResponse
 
 from compilewatch.database import is_migrated
+from compilewatch.web.availability import unavailable
 
 
 def healthz(request: HttpRequest) -> HttpResponse:
     try:
-        ready = is_migrated()
+        with transaction.atomic():  # on SQLite this takes the write lock, without which nothing can be accepted
+            ready = is_migrated()
     except Error:
         ready = False
-    text, status = ("ok", 200) if ready else ("the database is not ready", 503)
-    return HttpResponse(f"{text}\n", "text/plain", status, headers={"Cache-Control": "no-store"})
+    if not ready:
+        return unavailable("the database is not ready")
+    return HttpResponse("ok\n", "text/plain", headers={"Cache-Control": "no-store"})

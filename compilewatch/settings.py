@@ -44,6 +44,7 @@ MIDDLEWARE = [
     "compilewatch.web.middleware.entrance",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "compilewatch.web.availability.Availability",
     "dashboard.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

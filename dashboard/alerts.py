@@ -13,13 +13,13 @@ from dashboard.signals import finding_opened
 from ingest.errors import ServiceError
 from ingest.models import Work
 from ingest.schema.results import Json
-from ingest.work import Kind, PassingError, Priority, enqueue, register
+from ingest.work import Kind, PassingError, Priority, Queue, enqueue, register
 
 TIMEOUT_SECONDS = 10
 
 
 def connect() -> None:
-    register(Kind("alert", "dashboard.alerts.send", remote=True, threaded=True))
+    register(Kind("alert", "dashboard.alerts.send", Queue.PUBLISHING))
     finding_opened.connect(_on_opened)
 
 

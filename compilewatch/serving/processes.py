@@ -15,6 +15,7 @@ from django.conf import settings
 
 from compilewatch.serving.tethered import STOP_SECONDS
 from ingest.errors import ServiceError
+from ingest.queues import Queue
 
 ROLES = ("web", "worker", "beat")
 # A process that dies this often this fast will not be cured by another start.
@@ -51,9 +52,11 @@ def web(listener: socket.socket) -> Child:
     return Child("web", [*_PYTHON, "gunicorn", *options], (listener.fileno(),))
 
 
-def worker() -> Child:
-    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    return Child("worker", [*_CELERY, "worker", "--concurrency", str(settings.WORKERS), *alone])
+def worker(queues: Sequence[Queue]) -> Child:
+    options = ["--concurrency", str(settings.WORKERS), "--hostname", f"compilewatch-{os.getpid()}@%h"]
+    options += ["--queues", ",".join(queue.celery_name for queue in queues), "--without-gossip", "--without-mingle"]
+    # Heartbeats are for Celery's monitoring tools, which cannot reach the embedded queue.
+    return Child("worker", [*_CELERY, "worker", *options, *([] if settings.REDIS_URL else ["--without-heartbeat"])])
 
 
 def beat() -> Child:

@@ -10,15 +10,15 @@ from dashboard.models import BotMode, Finding, Preferences, Publication
 from dashboard.signals import pull_judged
 from ingest.models import Repository, Work
 from ingest.signals import merge_queued
-from ingest.work import Kind, Priority, enqueue, register
+from ingest.work import Kind, Priority, Queue, enqueue, register
 
 KIND, QUEUE_KIND = "publish", "pass-merge-queue"
 RECHECK_SECONDS = 180
 
 
 def connect() -> None:
-    register(Kind(KIND, "dashboard.bot.publishing.publish", remote=True, threaded=True))
-    register(Kind(QUEUE_KIND, "dashboard.bot.merge_queue.let_through", remote=True, threaded=True))
+    register(Kind(KIND, "dashboard.bot.publishing.publish", Queue.PUBLISHING))
+    register(Kind(QUEUE_KIND, "dashboard.bot.merge_queue.let_through", Queue.PUBLISHING))
     register(Kind("republish", "dashboard.bot.scheduling.recheck", every_seconds=RECHECK_SECONDS))
     pull_judged.connect(_on_judged)
     merge_queued.connect(request_queue_passes)

@@ -15,7 +15,9 @@ from django.utils.module_loading import import_string
 
 from ingest.errors import InputError, ServiceError
 from ingest.models import Work
+from ingest.queues import LIMIT_SECONDS
 from ingest.schema.validation import clean_text
+from ingest.work.deadlines import OutOfTimeError, time_limit
 from ingest.work.kinds import KINDS, PassingError, Postponed
 from ingest.work.leases import Claims
 
@@ -39,8 +41,16 @@ def attempt(work: Work, claims: Claims) -> None:
 
 def _handle(work: Work, row: QuerySet[Work]) -> Callable[[], None]:
     """Runs the handler, and returns the step that records how it ended."""
+    kind = KINDS[work.kind]
+    seconds = LIMIT_SECONDS[kind.queue]
     try:
-        import_string(KINDS[work.kind].handler)(work)
+        with time_limit(seconds, f"It was stopped at its time limit of {seconds // 60} minutes."):
+            import_string(kind.handler)(work)
+    except OutOfTimeError as error:
+        logger.warning("%s ran out of time: %s", work, error)
+        if not connection.in_atomic_block:
+            connection.close()  # it may have been cut off in a query
+        return partial(_record_fault, work, row, str(error), MAX_PASSING_FAULTS if kind.remote else MAX_BUGS)
     except Postponed as wait:
         return partial(_release, row, not_before=wait.until, error=str(wait))
     except (PassingError, OperationalError, InterfaceError, OSError) as error:  # a full disk passes, too
@@ -83,7 +93,7 @@ def _complete(work: Work, row: QuerySet[Work]) -> None:
 
 
 def _record_fault(work: Work, row: QuerySet[Work], message: str, allowed: int) -> None:
-    periodic = work.kind in KINDS and KINDS[work.kind].every_seconds
+    periodic = KINDS[work.kind].every_seconds
     failed = work.faults + 1 >= allowed and not periodic
     delay = 0 if failed else min(2 ** min(work.faults, 12), MAX_DELAY_SECONDS)
     _release(row, faults=work.faults + 1, failed=failed, not_before=_after(delay), error=clean_text(message)[:2000])

@@ -9,6 +9,7 @@ from datetime import datetime
 from enum import IntEnum
 
 from ingest.errors import ServiceError
+from ingest.queues import Queue
 
 
 class Priority(IntEnum):
@@ -28,9 +29,13 @@ class Priority(IntEnum):
 class Kind:
     name: str
     handler: str  # a dotted path, imported on first use
-    remote: bool = False  # it talks to another service, so `settle` leaves it to the workers
-    threaded: bool = False  # it mostly waits, so several may run at once in one process
+    queue: Queue = Queue.ANALYSIS
     every_seconds: int | None = None  # it schedules itself
+
+    @property
+    def remote(self) -> bool:
+        """It mostly waits for another service. So it runs in a thread, and `settle` leaves it to the workers."""
+        return self.queue != Queue.ANALYSIS
 
 
 KINDS: dict[str, Kind] = {}
@@ -38,6 +43,10 @@ KINDS: dict[str, Kind] = {}
 
 def register(kind: Kind) -> None:
     KINDS[kind.name] = kind
+
+
+def kinds_in(*queues: Queue) -> list[str]:
+    return [name for name, kind in KINDS.items() if kind.queue in queues]
 
 
 class PassingError(ServiceError):

@@ -36,13 +36,18 @@ def _lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
 
 
+def due(scope: QuerySet[Work]) -> QuerySet[Work]:
+    return scope.filter(owner="", failed=False, not_before__lte=timezone.now())
+
+
 class Claims:
     """The work that one runner holds."""
+
+    last_served: dict[int, int] = {}  # priority → repository. It is the process's, since a shift may be short.
 
     def __init__(self) -> None:
         self.owner = f"{_machine()} {os.getpid()} {uuid.uuid4().hex[:8]}"
         self._held: set[int] = set()
-        self._last_served: dict[int, int] = {}  # priority → repository
         self._next_reclaim = 0.0
 
     def take(self, scope: QuerySet[Work]) -> Work | None:
@@ -50,14 +55,14 @@ class Claims:
         if time.monotonic() >= self._next_reclaim:
             reclaim_abandoned()
             self._next_reclaim = time.monotonic() + _RECLAIM_SECONDS
-        due = scope.filter(owner="", failed=False, not_before__lte=timezone.now())
-        while (priority := due.order_by("priority").values_list("priority", flat=True).first()) is not None:
-            pk = self._next_in_turn(due.filter(priority=priority), self._last_served.get(priority))
-            if pk is None or not due.filter(pk=pk).update(owner=self.owner, lease_until=_lease_end(), batching=False):
+        ready = due(scope)
+        while (priority := ready.order_by("priority").values_list("priority", flat=True).first()) is not None:
+            pk = self._next_in_turn(ready.filter(priority=priority), self.last_served.get(priority))
+            if pk is None or not ready.filter(pk=pk).update(owner=self.owner, lease_until=_lease_end(), batching=False):
                 continue
             if work := Work.objects.select_related("repository").filter(pk=pk).first():
                 self._held.add(pk)
-                self._last_served[priority] = work.repository_id or 0
+                self.last_served[priority] = work.repository_id or 0
                 return work
         return None
 

@@ -10,6 +10,7 @@ from django.db import Error, connection
 from django.utils import timezone
 
 from ingest.models import Work, Worker
+from ingest.queues import Queue
 from ingest.work.kinds import KINDS
 
 IDLE_SECONDS = 20
@@ -17,16 +18,19 @@ _SILENCE = timedelta(minutes=1)
 
 logger = logging.getLogger(__name__)
 
+queues_served = set(Queue)  # by this process, if it is a worker
+
 
 def note_worker() -> None:
     name, now = f"{socket.gethostname()[:100]}, process {os.getpid()}", timezone.now()
-    if not Worker.objects.filter(name=name).update(seen_at=now):
-        Worker.objects.bulk_create([Worker(name=name, seen_at=now)], ignore_conflicts=True)
+    queues = ", ".join(sorted(queues_served))
+    if not Worker.objects.filter(name=name).update(seen_at=now, queues=queues):
+        Worker.objects.bulk_create([Worker(name=name, seen_at=now, queues=queues)], ignore_conflicts=True)
         Worker.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
 
 
-def count_workers() -> int:
-    return Worker.objects.filter(seen_at__gt=timezone.now() - _SILENCE).count()
+def count_workers(queue: Queue) -> int:
+    return Worker.objects.filter(seen_at__gt=timezone.now() - _SILENCE, queues__contains=queue).count()
 
 
 def note_idle_worker() -> None:

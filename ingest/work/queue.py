@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 
 from django.db import transaction
 from django.db.models import Case, F, QuerySet, Value, When
@@ -14,8 +15,8 @@ from ingest.work.kinds import KINDS, Priority
 
 BATCH_SECONDS = 20
 
-# Web processes add a function that wakes a worker. Workers and commands add none: they go on to the work themselves.
-wakers: list[Callable[[], None]] = []
+# Each wakes a worker for a kind of work. Commands add none: they go on to the work themselves.
+wakers: list[Callable[[str], None]] = []
 
 
 def enqueue(
@@ -43,7 +44,8 @@ def enqueue(
         start = now + timedelta(seconds=BATCH_SECONDS if batch else 0)
         new = Work(kind=kind, key=key, repository=repository, priority=priority, not_before=start, batching=batch)
         Work.objects.bulk_create([new], ignore_conflicts=True)
-    transaction.on_commit(wake, robust=True)
+    if not batch:
+        _wake_on_commit(kind)
 
 
 def _revived() -> dict[str, Case | bool]:
@@ -54,8 +56,10 @@ def _revived() -> dict[str, Case | bool]:
 
 def retry(work: QuerySet[Work]) -> int:
     """Starts failed or waiting work again, now."""
+    kinds = set(work.values_list("kind", flat=True))
     count = work.filter(owner="").update(failed=False, faults=0, deaths=0, error="", not_before=timezone.now())
-    transaction.on_commit(wake, robust=True)
+    for kind in kinds & KINDS.keys():
+        _wake_on_commit(kind)
     return count
 
 
@@ -65,6 +69,6 @@ def schedule_periodic() -> None:
     Work.objects.bulk_create([Work(kind=name, priority=Priority.FRESH) for name in missing], ignore_conflicts=True)
 
 
-def wake() -> None:
+def _wake_on_commit(kind: str) -> None:
     for waker in wakers:
-        waker()
+        transaction.on_commit(partial(waker, kind))

@@ -10,6 +10,7 @@ from compilewatch.management.base import DatabaseCommand
 from compilewatch.serving import processes, startup
 from compilewatch.web import hosts
 from ingest.errors import InputError
+from ingest.queues import Queue
 from ingest.schema.records import as_repository_name
 from ingest.work.leases import release_stopped
 
@@ -23,10 +24,18 @@ class Command(DatabaseCommand):
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument("--only", choices=processes.ROLES, help="run one of the three; needs REDIS_URL")
+        parser.add_argument(
+            "--queue",
+            action="append",
+            choices=[queue.value for queue in Queue],
+            help="have the worker take only this queue's work; may be repeated; needs REDIS_URL",
+        )
 
     def handle(self, *args: Any, repos: list[str], host: str, port: int, only: str | None, **options: Any) -> None:
-        if only and not settings.REDIS_URL:
-            raise InputError("--only needs REDIS_URL: the embedded queue serves a single `serve`.")
+        if (only or options["queue"]) and not settings.REDIS_URL:
+            option = "--only" if only else "--queue"
+            raise InputError(f"{option} needs REDIS_URL: the embedded queue serves a single `serve`.")
+        worker = processes.worker([Queue(name) for name in options["queue"] or Queue])
         names = [as_repository_name(name) for name in repos]
         config.check_github_credentials()
         self.check()
@@ -35,7 +44,7 @@ class Command(DatabaseCommand):
                 held.enter_context(startup.claim_embedded_queue())
             listener = held.enter_context(startup.listen(host, port)) if only in (None, "web") else None
             self._add_repositories(names, demo=options["demo"])
-            children = [child for child in (processes.worker(), processes.beat()) if only in (None, child.role)]
+            children = [child for child in (worker, processes.beat()) if only in (None, child.role)]
             if listener:
                 hosts.allow_in_children(host, listener.getsockname()[0])
                 children.insert(0, processes.web(listener))

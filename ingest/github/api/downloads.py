@@ -12,8 +12,8 @@ from ingest.errors import LimitError
 from ingest.formats.files.source import mebibytes
 from ingest.github.api.client import Client
 from ingest.github.api.errors import NotFoundError
-from ingest.github.api.transport import TIMEOUT_SECONDS, network_fault, with_quick_retries
-from ingest.work import PassingError
+from ingest.github.api.transport import SLOW_SECONDS, TIMEOUT_SECONDS, network_fault, with_quick_retries
+from ingest.work import PassingError, time_limit
 
 _IN_MEMORY_BYTES = 512 * 1024
 _CHUNK_BYTES = 256 * 1024
@@ -46,8 +46,11 @@ def _link(github: Client, path: str) -> str:
 def _fetch(link: str) -> BinaryIO:
     file = cast(BinaryIO, SpooledTemporaryFile(_IN_MEMORY_BYTES))  # noqa: SIM115
     try:
-        with _session.get(link, stream=True, timeout=TIMEOUT_SECONDS) as response:
-            _copy(response, file)
+        with (
+            time_limit(SLOW_SECONDS, "GitHub's download host sent it too slowly.") as restart_clock,
+            _session.get(link, stream=True, timeout=TIMEOUT_SECONDS) as response,
+        ):
+            _copy(response, file, restart_clock)
     except BaseException as error:
         file.close()
         if isinstance(error, requests.RequestException):
@@ -56,7 +59,7 @@ def _fetch(link: str) -> BinaryIO:
     return file
 
 
-def _copy(response: requests.Response, file: BinaryIO) -> None:
+def _copy(response: requests.Response, file: BinaryIO, on_chunk: Callable[[], None]) -> None:
     if response.status_code in (404, 410):
         raise NotFoundError("The download host no longer has it.")
     if response.status_code != 200:
@@ -66,6 +69,7 @@ def _copy(response: requests.Response, file: BinaryIO) -> None:
     for chunk in response.iter_content(_CHUNK_BYTES):
         file.write(chunk)
         check_size(file.tell())
+        on_chunk()
 
 
 def check_size(size_bytes: int) -> None:

@@ -22,10 +22,11 @@ from ingest.github.api.errors import CredentialsError, MissingPermissionError, N
 from ingest.github.api.pacing import Pacer
 from ingest.schema.results import Json
 from ingest.schema.validation import clean_text
-from ingest.work import PassingError
+from ingest.work import OutOfTimeError, PassingError, time_limit
 
 API_VERSION = "2022-11-28"
 TIMEOUT_SECONDS = 30
+SLOW_SECONDS = 40  # for a whole answer, or for each chunk of a download
 MAX_REQUESTS_AT_ONCE = 24  # for each process; GitHub allows 100 in all
 QUICK_RETRY_SECONDS = (0.2, 0.6)
 
@@ -64,7 +65,7 @@ def send(
     headers = {"Accept": "application/vnd.github+json", "Authorization": authorization, "If-None-Match": etag}
     pacer.wait_for_turn(verb, path)
     try:
-        with _requester() as requester:
+        with _requester() as requester, time_limit(SLOW_SECONDS, f"GitHub at {_host()} answered too slowly."):
             status, received, text = requester.requestJson(
                 verb, path, query, {name: value for name, value in headers.items() if value}, body
             )
@@ -85,6 +86,8 @@ def with_quick_retries(read: Callable[[], T]) -> T:
     for seconds in QUICK_RETRY_SECONDS:
         try:
             return read()
+        except OutOfTimeError:
+            raise
         except PassingError:
             time.sleep(seconds)
     return read()

@@ -11,12 +11,26 @@ from django.utils import timezone
 
 from ingest.errors import InputError, ServiceError
 from ingest.models import Repository, Work, Worker
-from ingest.work import Kind, PassingError, Postponed, Priority, enqueue, finish, queue, retry, runner, settle, work_off
+from ingest.queues import LIMIT_SECONDS, Queue
+from ingest.work import (
+    Kind,
+    PassingError,
+    Postponed,
+    Priority,
+    enqueue,
+    finish,
+    queue,
+    retry,
+    settle,
+    shifts,
+    sweep,
+    work_off,
+)
 from ingest.work.attempts import MAX_BUGS
 from ingest.work.kinds import KINDS
 from ingest.work.leases import MAX_DEATHS, Claims, reclaim_abandoned
-from ingest.work.presence import count_workers, note_idle_worker
-from ingest.work.runner import BACKFILL_THREADS, THREADS
+from ingest.work.presence import count_workers, note_idle_worker, queues_served
+from ingest.work.threads import BACKFILL_THREADS, SHARED_THREADS, THREADS
 from tests.support.product import wait_for
 
 pytestmark = pytest.mark.django_db
@@ -44,7 +58,9 @@ def handler(monkeypatch):
     path = f"{__name__}.current_handler"
     monkeypatch.setattr(sys.modules[__name__], "current_handler", handler := Handler(), raising=False)
     monkeypatch.setitem(KINDS, "local", Kind("local", path))
-    monkeypatch.setitem(KINDS, "remote", Kind("remote", path, remote=True, threaded=True))
+    monkeypatch.setitem(KINDS, "remote", Kind("remote", path, Queue.GITHUB))
+    monkeypatch.setitem(KINDS, "comment", Kind("comment", path, Queue.PUBLISHING))
+    monkeypatch.setattr(Claims, "last_served", {})
     return handler
 
 
@@ -75,14 +91,14 @@ def test_a_request_during_the_work_has_it_done_again(handler):
 
 def test_a_worker_is_woken_only_by_a_commit(monkeypatch, django_capture_on_commit_callbacks):
     woken = []
-    monkeypatch.setattr(queue, "wakers", [lambda: woken.append(True)])
+    monkeypatch.setattr(queue, "wakers", [woken.append])
     with django_capture_on_commit_callbacks(execute=True):
         with transaction.atomic():
             ask("rolled back")
             transaction.set_rollback(True)
         ask("committed")
         assert not woken
-    assert woken == [True]
+    assert woken == ["local"]
 
 
 def test_repositories_take_turns_whatever_urgent_work_comes_between(handler):
@@ -169,10 +185,10 @@ def test_an_idle_worker_counts_only_while_the_queue_wakes_someone(monkeypatch):
     monkeypatch.setitem(KINDS, "tick", Kind("tick", KINDS["local"].handler, every_seconds=600))
     Work.objects.create(kind="tick", priority=Priority.FRESH, not_before=timezone.now() - timedelta(minutes=5))
     note_idle_worker()
-    assert count_workers() == 0
+    assert count_workers(Queue.GITHUB) == 0
     make_due()
     note_idle_worker()
-    assert count_workers() == 1
+    assert count_workers(Queue.GITHUB) == 1
 
 
 def test_a_worker_leaves_a_kind_that_only_a_later_version_knows():
@@ -196,6 +212,7 @@ def test_the_last_free_worker_leaves_a_batch_to_the_others(handler):
         ask(key, priority=Priority.BATCH)
     Claims().take(Work.objects.all())
     Worker.objects.create(name="busy", seen_at=timezone.now())
+    Worker.objects.create(name="elsewhere", seen_at=timezone.now(), queues="github")
     ask("fresh")
     work_off()
     assert handler.seen == ["fresh"]
@@ -260,7 +277,7 @@ def test_an_outcome_is_recorded_once_the_database_is_back(handler, monkeypatch):
 @pytest.mark.parametrize("past_the_shift", [False, True])
 def test_a_stalled_backfill_leaves_room_for_a_comment(handler, monkeypatch, past_the_shift):
     clock = SimpleNamespace(now=0)
-    monkeypatch.setattr(runner, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(shifts, "time", SimpleNamespace(monotonic=lambda: clock.now))
     commented = threading.Event()
     for number in range(2 * THREADS):
         handler.actions[str(number)] = lambda: commented.wait(20) or pytest.fail("the comment had to wait")
@@ -269,12 +286,12 @@ def test_a_stalled_backfill_leaves_room_for_a_comment(handler, monkeypatch, past
 
     def comment_once_stalled():
         wait_for(lambda: len(handler.seen) >= BACKFILL_THREADS)
-        clock.now = runner.SHIFT_SECONDS * past_the_shift
-        ask("comment", priority=Priority.PUBLISH, kind="remote")
+        clock.now = shifts.SHIFT_SECONDS * past_the_shift
+        ask("comment", priority=Priority.PUBLISH, kind="comment")
         connection.close()
 
     (asker := threading.Thread(target=comment_once_stalled)).start()
-    assert work_off() == past_the_shift
+    assert work_off(["remote"]) == ("remote" if past_the_shift else None)
     asker.join()
     assert len(handler.seen) == 1 + (BACKFILL_THREADS if past_the_shift else 2 * THREADS)
     assert handler.seen.index("comment") == BACKFILL_THREADS
@@ -296,3 +313,60 @@ def test_runners_side_by_side_do_each_piece_once(handler):
     for thread in runners:
         thread.join()
     assert sorted(handler.seen) == keys
+
+
+def test_a_task_does_its_own_kind_until_another_is_more_urgent(handler):
+    handler.actions["b"] = lambda: ask("urgent", priority=Priority.PUBLISH, kind="comment")
+    for key in "abc":
+        ask(key)
+    assert work_off(["local"]) == "comment"
+    assert work_off(["local"]) is None, "a task that did nothing wakes no one"
+    assert handler.seen == ["a", "b"]
+    assert work_off(["comment"]) == "local"
+    assert work_off(["local"]) is None
+    assert handler.seen == ["a", "b", "urgent", "c"]
+
+
+def test_a_worker_keeps_to_its_queues_and_sweeps_for_all(handler):
+    ask("urgent", priority=Priority.PUBLISH, kind="comment")
+    ask("own", kind="remote")
+    ask("analysis")
+    queues_served.intersection_update([Queue.GITHUB])
+    try:
+        assert work_off() is None
+        assert handler.seen == ["own"]
+        assert sweep() == ["local", "comment"]
+    finally:
+        queues_served.update(Queue)
+
+
+@with_threads
+@pytest.mark.parametrize("priority", [Priority.FRESH, Priority.BACKFILL])
+def test_repositories_that_stall_leave_a_thread_for_another(handler, priority):
+    synced = threading.Event()
+    for number in range(2 * THREADS):
+        handler.actions[str(number)] = lambda: synced.wait(20) or pytest.fail("the other repository had to wait")
+        ask(str(number), f"acme/stalled-{number % 2}", priority, "remote")
+    handler.actions["other"] = synced.set
+    held = SHARED_THREADS if priority == Priority.FRESH else BACKFILL_THREADS
+
+    def ask_once_stalled():
+        wait_for(lambda: len(handler.seen) >= held)
+        ask("other", "acme/other", Priority.BACKFILL, "remote")
+        connection.close()
+
+    (asker := threading.Thread(target=ask_once_stalled)).start()
+    work_off()
+    asker.join()
+    assert handler.seen.index("other") == held
+
+
+@with_threads
+@pytest.mark.parametrize("kind", ["local", "remote"])
+def test_work_that_never_ends_is_stopped_and_tried_again(handler, monkeypatch, kind):
+    monkeypatch.setitem(LIMIT_SECONDS, KINDS[kind].queue, 0.2)
+    handler.actions["a"] = lambda: wait_for(lambda: False, 20)
+    ask("a", kind=kind)
+    work_off()
+    work = Work.objects.get(owner="", faults=1, failed=False)
+    assert "time limit" in work.error

@@ -83,7 +83,7 @@ class Composed(Deployment):
         self._dot_env = QUICK | github.env
         super().__init__(Product(folder / "commands", **self._dot_env | self._values))
 
-    def start(self, *names):
+    def start(self, *names, options=()):
         """All at once, as compose does: they race to migrate the database."""
         for name in names or ("worker-1", "worker-2", "beat", "web"):
             service = self._services[name.partition("-")[0]]
@@ -93,7 +93,7 @@ class Composed(Deployment):
                 product.env["PYTHONPATH"] = f"{Path(__file__).parent / 'crashing_reader'}:{ROOT}"
             command, *arguments = (word.replace("0.0.0.0", "127.0.0.1") for word in service["command"])
             assert command == "serve"
-            self.servers[name] = self.enter_context(product.serve(*arguments))
+            self.servers[name] = self.enter_context(product.serve(*arguments, *options))
 
     def query(self, statement):
         with psycopg.connect(self._values["DATABASE_URL"]) as database:

@@ -1,13 +1,17 @@
 """A plain `serve`, broken while work is flowing."""
 
+import sqlite3
 import subprocess
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 import pytest
+import requests
 
 from tests.support.processes import living
-from tests.system.faults.deployments import OneMachine
+from tests.support.product import wait_for
+from tests.system.faults.deployments import WEBHOOK_SECRET, OneMachine
 from tests.system.faults.traffic import Traffic
 
 
@@ -65,3 +69,20 @@ def test_a_full_disk(tmp_path, github, full_disk):
             traffic.wait_until(lambda: "will be tried again" in service.web.log.read_text())
         traffic.assert_nothing_lost_or_doubled()
         assert service.query("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_a_locked_database_is_refused_before_github_hangs_up(tmp_path, github):
+    headers, body = github.delivery("public", {"repository": {"id": 1, "full_name": "acme/other"}}, WEBHOOK_SECRET)
+
+    def deliver(_=None):
+        return requests.post(f"{service.web.url}/webhooks/github/", body, headers=headers, timeout=10)
+
+    with OneMachine(tmp_path, github) as service, ThreadPoolExecutor(30) as senders:
+        service.start()
+        with closing(sqlite3.connect(tmp_path / "home" / "compilewatch.sqlite3", 60)) as database:
+            database.execute("BEGIN IMMEDIATE")
+            deliveries = senders.map(deliver, range(30))
+            answers = [requests.get(f"{service.web.url}/healthz", timeout=10), *deliveries]
+            assert {(answer.status_code, answer.headers["Content-Type"]) for answer in answers} == {(503, "text/plain")}
+            assert service.web.get("/").ok
+        wait_for(lambda: deliver().ok and service.web.is_ready())

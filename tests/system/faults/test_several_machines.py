@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
-from ingest.work.runner import BACKFILL_THREADS, THREADS
+from ingest.work.threads import BACKFILL_THREADS, THREADS
 from tests.system.faults.deployments import Composed
 from tests.system.faults.traffic import Traffic
 
@@ -168,3 +168,14 @@ def test_a_large_backfill_holds_up_no_comment_and_no_other_repository(service, g
         other.assert_nothing_lost_or_doubled()
         assert not traffic.stored_runs() & {run.id for run in old}
     traffic.assert_nothing_lost_or_doubled()
+
+
+def test_workers_for_one_queue_each(service, traffic):
+    with traffic.mid_work():
+        for name in WORKERS:
+            service.servers[name].kill()
+        service.start("worker-1", options=["--queue", "github"])
+        service.start("worker-2", options=["--queue", "analysis", "--queue", "publishing"])
+    traffic.assert_nothing_lost_or_doubled()
+    queues = service.query("SELECT queues FROM ingest_worker WHERE queues <> 'analysis, github, publishing'")
+    assert sorted(queues) == [("analysis, publishing",), ("github",)]

@@ -1,0 +1,61 @@
+"""A host that sends a little now and then never trips a socket's timeout."""
+
+import socket
+import threading
+import time
+from contextlib import contextmanager, suppress
+from types import SimpleNamespace
+
+import pytest
+
+from ingest.github.api import downloads, transport
+from ingest.github.api.client import connect
+from ingest.models import Repository
+from ingest.work import OutOfTimeError
+from tests.support.builders import REPO
+
+HEAD = b"HTTP/1.1 200 OK\r\nContent-Length: 2097152\r\n"
+TRICKLES = {"headers": HEAD + b"X-Slow: ", "body": HEAD + b"\r\n"}
+
+
+@pytest.fixture(autouse=True)
+def _impatient(monkeypatch):
+    for module in (downloads, transport):
+        monkeypatch.setattr(module, "SLOW_SECONDS", 0.5)
+
+
+@contextmanager
+def host(start, drop=b"x"):
+    def answer():
+        with suppress(OSError), listener.accept()[0] as client:
+            client.recv(65_536)
+            client.sendall(start)
+            for _ in range(200):
+                time.sleep(0.1)
+                client.sendall(drop)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer, daemon=True).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+def download(link):
+    github = SimpleNamespace(send=lambda *_: SimpleNamespace(headers={"location": link}))
+    return downloads.download(github, "actions/jobs/1/logs")
+
+
+@pytest.mark.parametrize("part", TRICKLES)
+def test_a_download_that_trickles_is_given_up(part):
+    with host(TRICKLES[part]) as link, pytest.raises(OutOfTimeError, match="too slowly"):
+        download(link)
+
+
+def test_a_long_download_that_keeps_coming_is_not():
+    with host(TRICKLES["body"], bytes(2**18)) as link, download(link) as file:
+        assert file.tell() == 2**21
+
+
+def test_an_answer_that_trickles_is_given_up(db, settings):
+    with host(TRICKLES["body"]) as settings.GITHUB_API_URL, pytest.raises(OutOfTimeError, match="too slowly"):  # noqa: SIM117
+        with connect(Repository.objects.ensure(REPO)) as github:
+            github.get("")
