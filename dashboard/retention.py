@@ -15,8 +15,9 @@ from django.utils import timezone
 from dashboard.findings.bases import BASE_RUNS
 from dashboard.findings.pinned_runs import PINNED_RUNS
 from dashboard.models import Finding, PullComparison
-from ingest.models import Block, Change, Job, Role, Stream, Upload, Work
+from ingest.models import Change, Job, Role, Stream, Upload, Work
 from ingest.models.runs import RUN_ORDER
+from ingest.store import thin_jobs
 from ingest.uploads import KEPT_DAYS
 from ingest.work import Priority, enqueue
 
@@ -70,8 +71,7 @@ def thin_batch(stream: Stream, cutoff: datetime) -> int:
         jobs = plan.jobs[:BATCH_JOBS]
         if not jobs:
             return 0
-        Block.objects.filter(job_id__in=jobs).delete()
-        Job.objects.filter(pk__in=jobs).update(thinned=True)
+        thin_jobs(jobs)
         frozen = min(plan.horizon, Job.objects.values_list("run__position", flat=True).get(pk=jobs[-1]) + _TICK)
         earlier = Q(frozen_before=None) | Q(frozen_before__lt=frozen)
         Stream.objects.filter(earlier, pk=stream.pk).update(frozen_before=frozen)

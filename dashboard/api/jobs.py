@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Literal
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
@@ -100,8 +100,10 @@ def _job_json(job: models.Job) -> Json:
 @router.get("/repos/{owner}/{repo}/jobs", response={200: list[Job], **READ_ERRORS}, url_name="jobs")
 def list_jobs(request: Request, response: HttpResponse, owner: str, repo: str, query: Query[JobQuery]) -> list[Json]:
     """Jobs and their totals, newest run first."""
-    own = given(run_id=query.run_id, job_name__stream_id=query.stream_id, job_name__name=query.name)
+    own = given(run_id=query.run_id, job_name__stream_id=query.stream_id)
     jobs = _jobs(request.auth.reading(owner, repo)).defer("parts")
+    if query.name:
+        jobs = jobs.filter(Q(job_name__name=query.name) | Q(given_name=query.name))
     jobs = jobs.order_by(*(name.replace("-", "-run__") for name in NEWEST_FIRST), "pk")
     # Ids sort several times faster than whole rows.
     ids = query.of(jobs.filter(**own, **query.lookups("run__")).values_list("pk", flat=True), request, response)

@@ -7,8 +7,8 @@ from django.db.models import Min
 from django.db.models.signals import post_save
 
 from dashboard.models import Finding, Pin
+from ingest.arrange.sightings import refresh_sightings
 from ingest.arrange.stage import request_arranging
-from ingest.arrange.streams import refresh_sightings
 from ingest.models import Change, PullRequest, Repository, Stream
 from ingest.signals import arranged, branch_renamed, streams_merged
 from ingest.work import Kind, Priority, enqueue, register

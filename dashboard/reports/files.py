@@ -9,6 +9,7 @@ from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import JobFacts, Point, build_history
 from dashboard.reports.report import JobReport, Report
 from ingest.schema.catalogue import Catalogue
+from ingest.schema.changing_ids import with_lasting_names
 from ingest.schema.columns import Columns
 from ingest.schema.results import Json, Results
 
@@ -24,7 +25,8 @@ _REWORDED = {
 
 def diff_report(before: Results, after: Results, job: str) -> Report:
     catalogue = Catalogue()
-    measured = [[Columns.from_measurements(r.measurements, catalogue.add(r.measurements))] for r in (before, after)]
+    sides = [with_lasting_names(results.measurements, lambda: catalogue) for results in (before, after)]
+    measured = [[Columns.from_measurements(side, catalogue.add(side))] for side in sides]
     points = [
         Point(1, "BEFORE", _NO_TIME, [_facts(before, job)], run=1),
         Point(2, "AFTER", _NO_TIME, [_facts(after, job)], run=2, event="pull_request", pull=1),

@@ -1,19 +1,16 @@
-"""Which job names form one stream: shards of one job, and names that took over from one another."""
+"""Which job names are shards of one job."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from difflib import SequenceMatcher
+from datetime import datetime
 from itertools import pairwise
 
-SIGNATURE_SIZE = 64
+from ingest.arrange.signatures import SIGNATURE_SIZE, overlap
+
 # Shards run different tests, and a version matrix runs the same ones.
 MAX_SHARD_OVERLAP = 0.6
-MIN_RENAME_OVERLAP = 0.5
-MIN_RELABEL_OVERLAP = 0.1  # when only the matrix values differ
-MAX_RENAME_GAP = timedelta(days=45)
 
 _START, _END = r"(?<![\w.+])", r"(?![\w.+])"
 _WORD = r"(?:shard|group|split|part|chunk|partition|slice|batch)"
@@ -35,7 +32,7 @@ class Name:
     signature: Sequence[int] = ()
 
 
-@dataclass
+@dataclass(eq=False)
 class Group:
     """The names that make up one job at one time."""
 
@@ -45,30 +42,15 @@ class Group:
     shards: dict[int, int] = field(default_factory=dict)  # by name id
 
     def __post_init__(self) -> None:
-        self.first_seen = min((name.first_seen for name in self.names if name.first_seen), default=None)
-        self.last_seen = max((name.last_seen for name in self.names if name.last_seen), default=None)
+        self.name_ids = [name.id for name in self.names]
+        sightings = [time for name in self.names for time in (name.first_seen, name.last_seen) if time]
+        self.span = (min(sightings), max(sightings)) if sightings else None  # on the default branch
         self.signature = sorted({value for name in self.names for value in name.signature})[:SIGNATURE_SIZE]
 
 
 def stem(label: str) -> str:
     """A job's name without its matrix values."""
     return label.partition("(")[0].strip()
-
-
-def form_streams(names: Sequence[Name]) -> list[list[Group]]:
-    """Each stream's groups, oldest first. The result does not depend on the order of `names`."""
-    groups = _join_shards(sorted(names, key=lambda name: (name.workflow, name.text)))
-    successor = _match_renames(groups)
-    chains = [[index] for index in range(len(groups)) if index not in successor.values()]
-    for chain in chains:
-        while chain[-1] in successor:
-            chain.append(successor[chain[-1]])
-    return [[groups[index] for index in chain] for chain in chains]
-
-
-def _overlap(first: Sequence[int], second: Sequence[int]) -> float:
-    sample = sorted({*first, *second})[:SIGNATURE_SIZE]
-    return len(set(sample) & set(first) & set(second)) / len(sample) if sample else 0.0
 
 
 def _readings(text: str) -> Iterator[tuple[int, str, int, int | None]]:
@@ -81,7 +63,7 @@ def _readings(text: str) -> Iterator[tuple[int, str, int, int | None]]:
                 yield rank, f"{text[:start]}\0{text[end:]}", index, int(total) if total else None
 
 
-def _join_shards(names: Sequence[Name]) -> list[Group]:
+def join_shards(names: Sequence[Name]) -> list[Group]:
     families: dict[tuple[int, str, str], list[tuple[Name, int, int | None]]] = defaultdict(list)
     for name in names:
         for rank, template, index, total in _readings(name.text):
@@ -108,7 +90,7 @@ def _are_shards(rank: int, members: list[tuple[Name, int, int | None]]) -> bool:
         if rank == 0:
             return True
         signatures = [by_index[index].signature for index in indexes if by_index[index].signature]
-        same_items = [_overlap(first, second) > MAX_SHARD_OVERLAP for first, second in pairwise(signatures)]
+        same_items = [overlap(first, second) > MAX_SHARD_OVERLAP for first, second in pairwise(signatures)]
         complete = indexes[0] <= 1 and indexes[-1] - indexes[0] + 1 == len(indexes) == (total or len(indexes))
         if rank == 1 and (complete or (indexes[0] <= 1 and not any(same_items))):
             return True
@@ -121,30 +103,3 @@ def _label(template: str) -> str:
     """`test (default, \\0, linux)` gives `test (default, linux)`."""
     text = re.sub(r"\s*[(\[]\0[)\]]|(?<=[(\[])\0[, ]+|[,_ /:-]*\0", "", template)
     return text.strip(" ,_/:-") or "shards"
-
-
-def _match_renames(groups: Sequence[Group]) -> dict[int, int]:
-    """A name continues another only if it began after the other ended, so the two never ran side by side."""
-    candidates = []
-    for old_index, old in enumerate(groups):
-        for new_index, new in enumerate(groups):
-            if not old.last_seen or not new.first_seen or not old.last_seen < new.first_seen:
-                continue
-            gap = new.first_seen - old.last_seen
-            if gap <= MAX_RENAME_GAP and _could_continue(old, new):
-                likeness = SequenceMatcher(None, old.label, new.label).ratio()
-                candidates.append((gap, -likeness, -_overlap(old.signature, new.signature), old_index, new_index))
-    successor: dict[int, int] = {}
-    for *_, old_index, new_index in sorted(candidates):
-        if old_index not in successor and new_index not in successor.values():
-            successor[old_index] = new_index
-    return successor
-
-
-def _could_continue(old: Group, new: Group) -> bool:
-    if old.workflow != new.workflow and old.label != new.label:
-        return False
-    same_stem = stem(old.label) == stem(new.label)
-    if not old.signature or not new.signature:
-        return same_stem
-    return _overlap(old.signature, new.signature) >= (MIN_RELABEL_OVERLAP if same_stem else MIN_RENAME_OVERLAP)

@@ -1,51 +1,50 @@
-"""Keeps the stored streams in step with what `ingest.arrange.grouping` makes of a repository's job names."""
+"""Keeps the stored streams in step with what `ingest.arrange.renames` makes of a repository's job names."""
 
-from django.db.models import Exists, Max, Min, OuterRef
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from ingest.arrange.grouping import Group, Name, form_streams
-from ingest.models import Change, Job, JobName, Repository, Role, Stream
+from django.db.models import Exists, OuterRef
+
+from ingest.arrange.changes import mark_names_changed
+from ingest.arrange.grouping import Group, Name
+from ingest.arrange.renames import form_streams
+from ingest.arrange.sightings import StoredPast
+from ingest.models import Change, Job, JobName, Repository, Stream
 from ingest.signals import streams_merged
 
 
+class _Place(NamedTuple):
+    stream: int
+    shard: int | None
+
+
 def regroup(repository: Repository) -> None:
-    rows = {
-        row.pk: row for row in repository.job_names.annotate(used=Exists(Job.objects.filter(job_name=OuterRef("pk"))))
-    }
-    streams = {stream.pk: stream for stream in repository.streams.all()}
-    names = [
-        Name(row.pk, row.workflow, row.name, row.first_seen, row.last_seen, row.signature)
-        for row in rows.values()
-        if row.used
-    ]
-    heirs: dict[int, Stream] = {}
-    unclaimed = dict(streams)
+    """Call it with the repository locked. It does nothing unless a name asks for it."""
+    if not repository.job_names.filter(grouped=False).update(grouped=True):
+        return
+    before = {pk: _Place(*place) for pk, *place in repository.job_names.values_list("pk", "stream", "shard")}
+    unclaimed, heirs, after = repository.streams.in_bulk(), {}, {}
     # The oldest name keeps its stream, and with it the stream's address, findings and pins.
-    for chain in sorted(form_streams(names), key=lambda chain: min(_name_ids(chain))):
-        members: list[JobName] = [rows[pk] for pk in _name_ids(chain)]
-        previous = sorted({member.stream_id for member in members})
+    for chain in sorted(form_streams(_used_names(repository), StoredPast(repository)), key=lambda c: min(_name_ids(c))):
+        previous = sorted({before[pk].stream for pk in _name_ids(chain)})
         stream = next((unclaimed.pop(pk) for pk in previous if pk in unclaimed), None) or Stream(repository=repository)
         heirs |= dict.fromkeys(previous, stream)
         _describe(stream, chain[-1])
-        if _move(members, stream, chain):
-            touched = {member.stream_id: member.pk for member in rows.values() if member.stream_id in previous}
-            Change.objects.bulk_create(Change(job_name_id=pk) for pk in {members[0].pk, *touched.values()})
+        after |= {pk: _Place(stream.pk, group.shards.get(pk)) for group in chain for pk in group.name_ids}
+    _move(before, after)
     for stream in unclaimed.values():
         if stream.pk in heirs:
             _merge(stream, heirs[stream.pk])
-        stream.delete()
+    repository.streams.filter(pk__in=unclaimed).delete()
 
 
-def refresh_sightings(repository: Repository) -> None:
-    """Works out anew when each name ran on the default branch, which may be another one by now."""
-    jobs = Job.objects.filter(run__repository=repository, run__role=Role.HISTORY, run__branch=repository.default_branch)
-    spans = jobs.values_list("job_name_id").annotate(Min("run__first_started"), Max("run__first_started"))
-    repository.job_names.update(first_seen=None, last_seen=None)
-    for pk, first, last in spans:
-        repository.job_names.filter(pk=pk).update(first_seen=first, last_seen=last)
+def _used_names(repository: Repository) -> list[Name]:
+    used = repository.job_names.filter(Exists(Job.objects.filter(job_name=OuterRef("pk"))))
+    return [Name(*row) for row in used.values_list("pk", "workflow", "name", "first_seen", "last_seen", "signature")]
 
 
-def _name_ids(chain: list[Group]) -> list[int]:
-    return [name.id for group in chain for name in group.names]
+def _name_ids(chain: list[Group]) -> Iterator[int]:
+    return (pk for group in chain for pk in group.name_ids)
 
 
 def _describe(stream: Stream, latest: Group) -> None:
@@ -55,13 +54,15 @@ def _describe(stream: Stream, latest: Group) -> None:
         stream.save()
 
 
-def _move(members: list[JobName], stream: Stream, chain: list[Group]) -> bool:
-    shards = {pk: index for group in chain for pk, index in group.shards.items()}
-    moved = [member for member in members if (member.stream_id, member.shard) != (stream.pk, shards.get(member.pk))]
-    for member in moved:
-        member.stream, member.shard = stream, shards.get(member.pk)
-        member.save(update_fields=["stream", "shard"])
-    return bool(moved)
+def _move(before: dict[int, _Place], after: dict[int, _Place]) -> None:
+    """A stream that gains a name is judged again from that name's runs on. One that loses a name is judged whole."""
+    moved = [pk for pk, place in after.items() if place != before[pk]]
+    for pk in moved:
+        JobName.objects.filter(pk=pk).update(stream=after[pk].stream, shard=after[pk].shard)
+    mark_names_changed(moved)
+    losers = {before[pk].stream for pk in moved if before[pk].stream != after[pk].stream}
+    left_behind = {place.stream: pk for pk, place in after.items() if place.stream in losers}
+    Change.objects.bulk_create(Change(job_name_id=pk) for pk in left_behind.values())
 
 
 def _merge(old: Stream, new: Stream) -> None:

@@ -45,7 +45,7 @@ class Stream(models.Model):
 
 
 class JobName(models.Model):
-    """A job's name exactly as CI gave it, with the evidence that places it in a stream."""
+    """A job's name as CI gave it, but for the run's own ids, with the evidence that places it in a stream."""
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="job_names", db_index=False)
     workflow = models.CharField(max_length=300, blank=True)
@@ -56,6 +56,7 @@ class JobName(models.Model):
     last_seen = models.DateTimeField(null=True, blank=True, help_text="On the default branch.")
     signature = models.JSONField(default=list, help_text="A sample of the items of its latest job.")
     signed_at = models.DateTimeField(null=True, blank=True)
+    grouped = models.BooleanField(default=False, help_text="Nothing that could change its stream has happened since.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["repository", "workflow", "name"], name="job_name")]
@@ -114,6 +115,7 @@ class Job(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="jobs", db_index=False)
     job_name = models.ForeignKey(JobName, models.CASCADE, related_name="jobs", db_index=False)
+    given_name = models.CharField(max_length=300, blank=True, help_text="Where it holds the run's commit or number.")
     github_id = models.BigIntegerField(default=0, help_text="Separates namesakes; 0 when unknown.")
     started = models.DateTimeField()
     seconds = models.FloatField(null=True, blank=True)
@@ -139,7 +141,7 @@ class Job(models.Model):
 
     @property
     def name(self) -> str:
-        return self.job_name.name
+        return self.given_name or self.job_name.name
 
     @property
     def ended(self) -> datetime:

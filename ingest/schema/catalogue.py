@@ -1,7 +1,6 @@
 """A repository's names, numbered so that a job stores small integers in place of text."""
 
 from collections.abc import Iterable, Sequence
-from operator import attrgetter
 
 import numpy as np
 import numpy.typing as npt
@@ -55,8 +54,6 @@ class Catalogue:
 
     def find(self, measurements: Sequence[Measurement]) -> Ids:
         """Each measurement's label, or -1 where it has none yet."""
-        if self._begins_with(measurements):
-            return np.arange(len(measurements))
         self._index()
         plain = {kind: self._labels.get((code, ()), {}) for kind, code in _KIND_CODES.items()}
         return np.array(
@@ -85,17 +82,6 @@ class Catalogue:
         if len(self) > known:
             self._link_aliases(known)
         return labels
-
-    def _begins_with(self, measurements: Sequence[Measurement]) -> bool:
-        """A suite tends to list what it listed the first time, and then a command need not index every name."""
-        count = len(measurements)
-        if not count or count > len(self) or self.names[count - 1] != measurements[-1].name or self.params:
-            return False
-        return (
-            list(map(attrgetter("name"), measurements)) == self.names[:count]
-            and bytes(map(_KIND_CODES.__getitem__, map(attrgetter("kind"), measurements))) == self.kinds[:count]
-            and not any(map(attrgetter("params"), measurements))
-        )
 
     def _index(self) -> None:
         scope, index = None, {}

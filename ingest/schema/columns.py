@@ -18,6 +18,7 @@ NUMBER_FIELDS = TIME_FIELDS + COUNT_FIELDS
 NO_OUTCOME = 0
 OUTCOME_CODES: dict[str | None, int] = {None: NO_OUTCOME} | {name: code for code, name in enumerate(OUTCOMES, 1)}
 OUTCOME_NAMES = (None, *OUTCOMES)
+GIVEN_NAME = "given_name"  # in a row's details, where its label stands for a name that changes in every run
 
 
 @dataclass
@@ -44,7 +45,8 @@ class Columns:
         """In half the memory, with the precision of analysis and not of export."""
         numbers: dict[str, Any] = {name: values.astype(np.float32) for name, values in self.numbers.items()}
         labels: Any = self.labels.astype(np.int32)
-        return Columns(labels, self.outcomes, numbers, self.details)
+        details = {row: told for row, told in self.details.items() if told.keys() != {GIVEN_NAME}}
+        return Columns(labels, self.outcomes, numbers, details)
 
     def take(self, rows: npt.NDArray[np.intp]) -> Columns:
         details = {}
@@ -95,5 +97,7 @@ class Columns:
         for row in np.flatnonzero(np.isin(self.labels, list(catalogue.params))).tolist():
             measurements[row].params = catalogue.params_of(int(self.labels[row]))
         for row, details in self.details.items():
-            measurements[row].details = details
+            rest = dict(details)
+            measurements[row].name = rest.pop(GIVEN_NAME, measurements[row].name)
+            measurements[row].details = rest or None
         return measurements

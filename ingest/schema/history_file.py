@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -10,8 +11,11 @@ from ingest.models import Commit, Job, Repository
 from ingest.models.runs import RUN_ORDER
 from ingest.schema.records import JobRecord, as_job_record
 from ingest.schema.results import KINDS, Measurement, Results
-from ingest.store import Origin, load_catalogue, read_columns, store_job
+from ingest.store import Origin, load_catalogue, read_columns, store_jobs
 from ingest.text import open_text
+
+# A transaction's worth: other writers wait for it.
+BATCH_JOBS, BATCH_MEASUREMENTS = 500, 20_000
 
 
 def load_history(file: BinaryIO) -> dict[Repository, int]:
@@ -19,15 +23,26 @@ def load_history(file: BinaryIO) -> dict[Repository, int]:
     text = open_text(file)
     for _ in _records(text):
         pass
-    repositories: dict[str, Repository] = {}
-    counts: dict[Repository, int] = {}
-    for record in _records(text):
-        if record.repo not in repositories:
-            repositories[record.repo] = Repository.objects.ensure(record.repo)
-        repository = repositories[record.repo]
-        store_job(repository, record, Origin.WHOLE, live=False)
-        counts[repository] = counts.get(repository, 0) + 1
+    counts: Counter[Repository] = Counter()
+    for batch in _batches(_records(text)):
+        by_name: dict[str, list[JobRecord]] = defaultdict(list)
+        for record in batch:
+            by_name[record.repo].append(record)
+        for name, records in by_name.items():
+            repository = Repository.objects.ensure(name)
+            counts[repository] += len(store_jobs(repository, records, Origin.WHOLE, live=False))
     return counts
+
+
+def _batches(records: Iterator[JobRecord]) -> Iterator[list[JobRecord]]:
+    batch, measurements = [], 0
+    for record in records:
+        batch.append(record)
+        measurements += len(record.results.measurements)
+        if len(batch) >= BATCH_JOBS or measurements >= BATCH_MEASUREMENTS:
+            yield batch
+            batch, measurements = [], 0
+    yield batch
 
 
 def _records(text: io.TextIOWrapper) -> Iterator[JobRecord]:

@@ -1,8 +1,17 @@
 """The only way in and out of stored measurements."""
 
-from ingest.store.blocks import each_columns, read_columns
+from ingest.store.blocks import each_columns, read_columns, thin_jobs
 from ingest.store.commits import store_commits
-from ingest.store.jobs import Origin, store_job
+from ingest.store.jobs import Origin, store_job, store_jobs
 from ingest.store.names import load_catalogue
 
-__all__ = ["Origin", "each_columns", "load_catalogue", "read_columns", "store_commits", "store_job"]
+__all__ = [
+    "Origin",
+    "each_columns",
+    "load_catalogue",
+    "read_columns",
+    "store_commits",
+    "store_job",
+    "store_jobs",
+    "thin_jobs",
+]

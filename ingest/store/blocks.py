@@ -40,14 +40,19 @@ def each_columns(
             yield job_id, Columns.join(parts)
 
 
-def write_columns(job: Job, source: str, columns: Columns) -> None:
-    """Adds what one source measured. Its earlier blocks must be gone."""
-    if not len(columns):
-        return
+def write_columns(measured: Iterable[tuple[Job, str, Columns]]) -> None:
+    """Adds what one source measured in each job. Its earlier blocks must be gone."""
+    Block.objects.bulk_create(block for job, source, columns in measured for block in _blocks(job, source, columns))
+
+
+def _blocks(job: Job, source: str, columns: Columns) -> Iterator[Block]:
     order = np.argsort(columns.labels, kind="stable")
-    numbers = columns.labels[order] // SPAN
-    edges = [0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(order)]
-    Block.objects.bulk_create(
-        Block(job=job, number=int(numbers[first]), source=source, data=encode_block(columns.take(order[first:end])))
-        for first, end in pairwise(edges)
-    )
+    numbers, firsts = np.unique(columns.labels[order] // SPAN, return_index=True)
+    for number, (first, end) in zip(numbers.tolist(), pairwise([*firsts.tolist(), len(order)]), strict=True):
+        yield Block(job_id=job.pk, number=number, source=source, data=encode_block(columns.take(order[first:end])))
+
+
+def thin_jobs(job_ids: list[int]) -> None:
+    """Removes their measurements. Their totals stay."""
+    Block.objects.filter(job_id__in=job_ids).delete()
+    Job.objects.filter(pk__in=job_ids).update(thinned=True)

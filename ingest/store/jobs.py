@@ -1,23 +1,30 @@
-"""Stores one job. It is atomic, and repeating it changes nothing."""
+"""Stores jobs. It is atomic, and repeating it changes nothing."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from enum import StrEnum
+from functools import cache, partial
+from itertools import accumulate, chain
 
 import numpy as np
 from django.db import transaction
 
-from ingest.arrange.changes import change_for
+from ingest.arrange.changes import mark_changed
+from ingest.arrange.sightings import note_sightings
+from ingest.arrange.signatures import signature_of
 from ingest.arrange.stage import request_arranging
-from ingest.models import Job, JobName, Repository, Role, Run
+from ingest.models import Block, Job, Repository, Run
 from ingest.schema.catalogue import Catalogue
+from ingest.schema.changing_ids import with_lasting_names
 from ingest.schema.columns import OUTCOME_CODES, Columns
 from ingest.schema.records import JobRecord
 from ingest.schema.results import FAILING_OUTCOMES, KINDS, Json, Results
 from ingest.schema.validation import clean_json
 from ingest.store.blocks import read_columns, write_columns
 from ingest.store.commits import store_commits
+from ingest.store.job_names import job_names_for
 from ingest.store.names import assign_labels, load_catalogue
-from ingest.store.runs import job_name_for, place_run, refresh_start
-from ingest.store.signatures import signature_of
+from ingest.store.runs import place_runs, refresh_start
 
 
 class Origin(StrEnum):
@@ -29,33 +36,66 @@ class Origin(StrEnum):
 
 
 def store_job(repository: Repository, record: JobRecord, source: Origin, *, live: bool = True) -> Job:
+    return store_jobs(repository, [record], source, live=live)[0]
+
+
+def store_jobs(repository: Repository, records: Sequence[JobRecord], source: Origin, *, live: bool = True) -> list[Job]:
     """Call it outside any transaction. A backfill passes `live=False`: it is analysed in batches, and alerts no one."""
-    measurements = record.results.measurements
-    columns = Columns.from_measurements(measurements, assign_labels(repository, measurements))
-    signature = signature_of([m.name for m in measurements if m.kind != "step"])
+    columns, signatures = _labelled(repository, records)
     with transaction.atomic():
         repository.lock()
-        if record.parents is not None:
-            store_commits(repository, [(record.sha, record.parents, record.message or "")])
-        run = place_run(repository, record, from_github=source == Origin.GITHUB)
-        name = job_name_for(repository, run.workflow, record.job)
-        job = _existing(run, name, record) or Job(run=run, job_name=name, started=run.started)
-        _set_facts(job, record, source)
-        _save_with_measurements(job, columns, source, repository)
-        refresh_start(run)
-        first_of_its_name = name.signed_at is None and bool(signature)
-        _note_sighting(name, run, signature, repository)
-        if run.role != Role.OTHER:
-            change_for(run, name.pk, live=live).save()
-        request_arranging(repository, batch=not live and not first_of_its_name)
+        if commits := [(r.sha, r.parents, r.message or "") for r in records if r.parents is not None]:
+            store_commits(repository, commits)
+        runs = place_runs(repository, records, from_github=source == Origin.GITHUB)
+        jobs = _jobs_for(repository, records, runs)
+        for job, record in zip(jobs, records, strict=True):
+            _set_facts(job, record, source)
+        _save_with_measurements(repository, jobs, columns, source)
+        for run in dict.fromkeys(runs):
+            refresh_start(repository, run)
+        first_of_a_name = any(
+            job.job_name.signed_at is None and sign for job, sign in zip(jobs, signatures, strict=True)
+        )
+        note_sightings(repository, jobs, signatures)
+        mark_changed(((job.run, job.job_name_id) for job in jobs), live=live)
+        request_arranging(repository, batch=not live and not first_of_a_name)
+    return jobs
+
+
+def _labelled(repository: Repository, records: Sequence[JobRecord]) -> tuple[list[Columns], list[list[int]]]:
+    """Each record's measurements, and its signature."""
+    catalogue = cache(partial(load_catalogue, repository))
+    measured = [with_lasting_names(record.results.measurements, catalogue) for record in records]
+    labels = assign_labels(repository, list(chain.from_iterable(measured)))
+    each = np.split(labels, list(accumulate(map(len, measured[:-1]))))
+    signatures = [signature_of([m.name for m in measurements if m.kind != "step"]) for measurements in measured]
+    return list(map(Columns.from_measurements, measured, each)), signatures
+
+
+def _jobs_for(repository: Repository, records: Sequence[JobRecord], runs: list[Run]) -> list[Job]:
+    """The job that each record replaces, or a new one. Records of one job get the same object."""
+    names = job_names_for(repository, [(run, record.job) for run, record in zip(runs, records, strict=True)])
+    namesakes: dict[tuple[int, int], list[Job]] = defaultdict(list)
+    for stored in Job.objects.filter(run__in={*runs}, job_name__in={*names}).order_by("github_id"):
+        namesakes[stored.run_id, stored.job_name_id].append(stored)
+    jobs = []
+    for record, run, name in zip(records, runs, names, strict=True):
+        job = _among(namesakes[run.pk, name.pk], record.job_id)
+        if job is None:
+            namesakes[run.pk, name.pk].append(job := Job(started=run.started, github_id=record.job_id or 0))
+        job.run, job.job_name, job.given_name = run, name, "" if record.job == name.name else record.job
+        jobs.append(job)
+    return jobs
+
+
+def _among(namesakes: list[Job], github_id: int | None) -> Job | None:
+    if not github_id:
+        return next(iter(namesakes), None)
+    by_id = {job.github_id: job for job in namesakes}
+    job = by_id.get(github_id) or by_id.get(0)
+    if job:
+        job.github_id = github_id  # at once, or the next namesake would take this job too
     return job
-
-
-def _existing(run: Run, name: JobName, record: JobRecord) -> Job | None:
-    namesakes = {job.github_id: job for job in run.jobs.filter(job_name=name).order_by("github_id")}
-    if record.job_id:
-        return namesakes.get(record.job_id) or namesakes.get(0)
-    return next(iter(namesakes.values()), None)
 
 
 def _set_facts(job: Job, record: JobRecord, source: Origin) -> None:
@@ -86,21 +126,28 @@ def _part(results: Results) -> Json:
     return {name: clean_json(value) for name, value in part.items() if value}
 
 
-def _save_with_measurements(job: Job, columns: Columns, source: Origin, repository: Repository) -> None:
+def _save_with_measurements(repository: Repository, jobs: list[Job], columns: list[Columns], source: Origin) -> None:
     catalogue = load_catalogue(repository)
-    parts = {
-        other: read_columns([job.pk], source=other)[job.pk] for other in job.parts.keys() - {_stored_as(source, job)}
-    }
-    parts[_stored_as(source, job)] = columns
+    latest = {id(job): (job, measured) for job, measured in zip(jobs, columns, strict=True)}  # a job may come twice
+    contents = [(job, _with_other_source(job, measured, source, catalogue)) for job, measured in latest.values()]
+    for job, parts in contents:
+        _set_totals(job, Columns.join(list(parts.values())), catalogue)
+    replaced = [job for job, _ in contents if job.pk]
+    Block.objects.filter(job__in=replaced).delete()
+    for job in replaced:
+        job.save()
+    Job.objects.bulk_create(job for job, _ in contents if not job.pk)
+    write_columns((job, name, part) for job, parts in contents for name, part in parts.items())
+
+
+def _with_other_source(job: Job, columns: Columns, source: Origin, catalogue: Catalogue) -> dict[str, Columns]:
+    """Of an item that both sources measured, what was handed in directly is kept."""
+    own = _stored_as(source, job)
+    parts = {other: read_columns([job.pk], source=other)[job.pk] for other in job.parts.keys() - {own}} | {own: columns}
     if len(parts) > 1:
         synced, direct = (catalogue.items_of(parts[name].labels) for name in (Origin.GITHUB, Origin.DIRECT))
         parts[Origin.GITHUB] = parts[Origin.GITHUB].take(np.flatnonzero(~np.isin(synced, direct)))
-    _set_totals(job, Columns.join(list(parts.values())), catalogue)
-    if job.pk:
-        job.blocks.all().delete()
-    job.save()
-    for name, part in parts.items():
-        write_columns(job, name, part)
+    return parts
 
 
 def _set_totals(job: Job, columns: Columns, catalogue: Catalogue) -> None:
@@ -122,12 +169,3 @@ def _set_totals(job: Job, columns: Columns, catalogue: Catalogue) -> None:
     job.compile_seconds = total(compiling)
     job.cache_hits, job.cache_misses = cache_total("cache_hits", "hits"), cache_total("cache_misses", "misses")
     job.failures = int(np.isin(columns.outcomes[judged], [OUTCOME_CODES[name] for name in FAILING_OUTCOMES]).sum())
-
-
-def _note_sighting(name: JobName, run: Run, signature: list[int], repository: Repository) -> None:
-    if run.role == Role.HISTORY and run.branch == repository.default_branch:
-        name.first_seen = min(name.first_seen or run.first_started, run.first_started)
-        name.last_seen = max(name.last_seen or run.first_started, run.first_started)
-    if signature and (name.signed_at is None or name.signed_at <= run.first_started):
-        name.signature, name.signed_at = signature, run.first_started
-    name.save(update_fields=["first_seen", "last_seen", "signature", "signed_at"])

@@ -1,42 +1,48 @@
 """Finds or makes the run that a job belongs to, and keeps the run's facts and start current."""
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import Min
 from django.utils import timezone
 
 from ingest.arrange.changes import mark_run_changed
-from ingest.models import Job, JobName, Repository, Role, Run, Stream
+from ingest.arrange.sightings import follow_start
+from ingest.models import Job, JobName, Repository, Role, Run
 from ingest.schema.records import MERGE_QUEUE_PREFIX, JobRecord, mirrored_pull
+from ingest.store.job_names import job_names_for
 
 # These build whatever someone asked for, or the base branch's code on a pull request's behalf.
 _NEVER_JUDGED = ("workflow_dispatch", "repository_dispatch", "workflow_run", "pull_request_target", "merge_group")
 
 
-def place_run(repository: Repository, record: JobRecord, *, from_github: bool) -> Run:
-    facts = _facts(repository, record)
-    key = _key(record, facts, with_start=True)
-    run = _existing(repository, record, facts, key, from_github=from_github)
-    if run is None:
-        now = record.started or timezone.now()
-        times = {"started": now, "first_started": now, "position": now}
-        identity = {"workflow": record.workflow, "key": key, "number": record.run, "attempt": record.attempt}
-        return repository.runs.create(**identity, **facts, **times, from_github=from_github)
-    if from_github or not run.from_github:  # An upload knows less than GitHub: its sha may be the test merge's.
-        _update(run, facts | {"from_github": from_github, "workflow": record.workflow or run.workflow})
-    return run
+def place_runs(repository: Repository, records: Sequence[JobRecord], *, from_github: bool) -> list[Run]:
+    """Each record's run. Records of one run get the same object."""
+    facts = [_facts(repository, record) for record in records]
+    rows_of: dict[tuple[str, str, int], list[int]] = defaultdict(list)
+    for row, record in enumerate(records):
+        rows_of[record.workflow, _key(record, facts[row], with_start=True), record.attempt].append(row)
+    runs: dict[int, Run] = {}
+    run_ids = {}
+    for (_, key, _), rows in rows_of.items():
+        first, first_facts = records[rows[0]], facts[rows[0]]
+        run = _existing(repository, first, first_facts, key, from_github=from_github)
+        if run is None:
+            start = min(filter(None, (records[row].started for row in rows)), default=timezone.now())
+            times = {"started": start, "first_started": start, "position": start}
+            identity = {"workflow": first.workflow, "key": key, "number": first.run, "attempt": first.attempt}
+            run = repository.runs.create(**identity, **first_facts, **times, from_github=from_github)
+        if from_github or not run.from_github:  # An upload knows less than GitHub: its sha may be the test merge's.
+            for row in rows:
+                _update(run, facts[row] | {"from_github": from_github, "workflow": first.workflow or run.workflow})
+        runs[run.pk] = run
+        run_ids |= dict.fromkeys(rows, run.pk)
+    return [runs[run_ids[row]] for row in range(len(records))]
 
 
-def job_name_for(repository: Repository, workflow: str, name: str) -> JobName:
-    """A new name starts as a stream of its own, until the repository is next arranged."""
-    if known := repository.job_names.filter(workflow=workflow, name=name).first():
-        return known
-    stream = Stream.objects.create(repository=repository, workflow=workflow, name=name)
-    return repository.job_names.create(workflow=workflow, name=name, stream=stream)
-
-
-def refresh_start(run: Run) -> None:
+def refresh_start(repository: Repository, run: Run) -> None:
     """Derives the start from the jobs, so that it is the same whichever job or attempt arrived first."""
     attempts = Run.objects.filter(repository_id=run.repository_id, key=run.key, workflow=run.workflow)
     starts = dict(Job.objects.filter(run__in=attempts).values_list("run_id").annotate(Min("started")))
@@ -48,10 +54,11 @@ def refresh_start(run: Run) -> None:
         return
     for attempt in attempts.exclude(first_started=first):
         mark_run_changed(attempt)
-        attempt.first_started = attempt.position = first
+        old_start, attempt.first_started, attempt.position = attempt.first_started, first, first
         attempt.placed = False
         attempt.save(update_fields=["first_started", "position", "placed"])
         mark_run_changed(attempt)
+        follow_start(repository, attempt, old_start)
     run.refresh_from_db(fields=["first_started", "position"])
 
 
@@ -118,6 +125,8 @@ def _update(run: Run, facts: dict[str, Any]) -> None:
         setattr(run, name, value)
     run.save(update_fields=list(changed))
     if "workflow" in changed:
-        for job in run.jobs.select_related("job_name"):
-            run.jobs.filter(pk=job.pk).update(job_name=job_name_for(run.repository, run.workflow, job.name))
+        jobs = list(run.jobs.select_related("job_name"))
+        JobName.objects.filter(pk__in=[job.job_name_id for job in jobs]).update(grouped=False)  # may be unused now
+        for job, name in zip(jobs, job_names_for(run.repository, [(run, job.name) for job in jobs]), strict=True):
+            run.jobs.filter(pk=job.pk).update(job_name=name)
     mark_run_changed(run)

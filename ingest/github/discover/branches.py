@@ -7,8 +7,8 @@ from urllib.parse import quote
 from django.db import transaction
 from django.utils import timezone
 
+from ingest.arrange.sightings import refresh_sightings
 from ingest.arrange.stage import request_arranging
-from ingest.arrange.streams import refresh_sightings
 from ingest.github.api.client import Client
 from ingest.github.api.errors import UNANSWERED, MissingPermissionError, NotFoundError
 from ingest.github.api.sessions import keep_etag
