@@ -16,7 +16,7 @@ from ingest.models import Repository, Run
 from ingest.schema.records import MERGE_QUEUE_PREFIX, JobRecord
 from ingest.schema.results import Json
 from ingest.store import store_commits
-from ingest.store.runs import place_run
+from ingest.store.runs import place_runs
 
 LANDS_WITHIN = timedelta(days=7)
 WITHOUT_ANCESTRY = "Runs are ordered by time, not by ancestry."
@@ -68,7 +68,7 @@ def _promote(repository: Repository, landed: QuerySet[Run]) -> None:
         )
         with transaction.atomic():
             repository.lock()
-            place_run(repository, record, from_github=True)
+            place_runs(repository, [record], from_github=True)
             request_arranging(repository)
 
 
