@@ -108,4 +108,5 @@ def point_of(run: Run, jobs: list[Job]) -> Point:
         )
         for job in jobs
     ]
-    return Point(run.pk, run.sha, run.started, facts, run.number, run.attempt, run.event, run.branch, run.pull)
+    origin = run.number, run.attempt, run.event, run.branch, run.pull, run.changed_files
+    return Point(run.pk, run.sha, run.started, facts, *origin)

@@ -17,6 +17,7 @@ from dashboard.findings.pinned_runs import PINNED_RUNS
 from dashboard.models import Finding, PullComparison
 from ingest.models import Change, Job, Role, Stream, Upload, Work
 from ingest.models.runs import RUN_ORDER
+from ingest.schema.conclusions import ENDED_WELL
 from ingest.store import thin_jobs
 from ingest.uploads import KEPT_DAYS
 from ingest.work import Priority, enqueue
@@ -124,7 +125,7 @@ class Plan:
 
     def _weekly(self) -> Iterator[int | None]:
         """For item trends: each branch's first run of each week, preferring one that ran to its end."""
-        doubtful = self._detailed.filter(~Q(conclusion__in=["", "success"]) | Q(item_seconds=None))
+        doubtful = self._detailed.filter(~Q(conclusion__in=ENDED_WELL) | Q(item_seconds=None))
         incomplete = set(doubtful.values_list("run_id", flat=True))
         for runs in self._branches.values():
             weeks: dict[tuple[int, int], int] = {}

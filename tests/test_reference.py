@@ -14,7 +14,10 @@ from dashboard.api.findings import Finding
 from dashboard.reports import Baseline, Report
 from ingest import limits
 from ingest.schema import results
+from ingest.schema.kinds import KINDS
+from ingest.schema.metrics import METRICS
 from ingest.schema.records import as_job_record
+from ingest.schema.validation import DETAILS
 
 PAGE = (Path(__file__).parents[1] / "docs/reference.md").read_text("utf-8")
 COMMANDS = sorted({name for name, app in get_commands().items() if app == "compilewatch"} | cli.STANDALONE.keys())
@@ -82,9 +85,9 @@ def field_names(*classes):
 
 def test_every_json_field_and_value_is_explained():
     example = json.loads(re.search(r"(?s)```json\n(.*?)```", section("Job"))[1])
-    measured = {*field_names(results.Measurement, results.Cache), *results.DETAIL_KEYS} - {"details"}
+    measured = {*field_names(results.Measurement, results.Cache), *DETAILS, *METRICS} - {"details", "rare"}
     words = {
-        "Results": {*results.Results().to_json(), *measured, *results.KINDS, *results.OUTCOMES},
+        "Results": {*results.Results().to_json(), *measured, *KINDS, *results.OUTCOMES},
         "Job": as_job_record(example).to_json().keys() - results.Results().to_json().keys(),
         "Finding": {*Finding.model_fields, *TYPES, *CAUSES},
         "Report": {*Report().to_json(), *field_names(Baseline), *PARTS},

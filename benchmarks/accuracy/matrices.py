@@ -8,7 +8,7 @@ import numpy as np
 from dashboard.analysis.model.history import History, JobFacts, Point
 from dashboard.analysis.stats.robust import Floats
 from ingest.schema.columns import OUTCOME_CODES
-from ingest.schema.results import KINDS
+from ingest.schema.kinds import KINDS
 
 START = datetime(2026, 1, 5, tzinfo=UTC)
 

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from dashboard.units import MISSING, counted, duration, size
 from ingest.formats import read_paths
-from ingest.schema.results import COUNT_FIELDS, KINDS, Cache, Measurement, Results
+from ingest.schema.kinds import KINDS
+from ingest.schema.results import Cache, Measurement, Results
 
 _JSON_BATCH = 500
-_COUNT_TITLES = dict(zip(COUNT_FIELDS, ("hits", "misses", "breaks", "recompiles"), strict=True))
+_COUNT_TITLES = {"cache_hits": "hits", "cache_misses": "misses", "graph_breaks": "breaks", "recompiles": "recompiles"}
 
 
 def main(arguments: list[str]) -> int:

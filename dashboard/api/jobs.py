@@ -9,11 +9,13 @@ from ninja import Field, Query, Router, Schema
 
 from dashboard.api.access import Request
 from dashboard.api.errors import READ_ERRORS
+from dashboard.api.metrics import Figures
 from dashboard.api.paging import Id, Paging, given
 from dashboard.api.runs import Run, RunQuery, run_json
 from ingest import models
 from ingest.models.runs import NEWEST_FIRST
-from ingest.schema.results import KINDS, OUTCOMES, Json
+from ingest.schema.kinds import KINDS
+from ingest.schema.results import OUTCOMES, Json
 from ingest.store import load_catalogue, read_columns
 
 router = Router(tags=["jobs"])
@@ -50,19 +52,12 @@ class JobDetail(Job):
     formats: list[str]
 
 
-class Measurement(Schema):
+class Measurement(Figures):  # type: ignore[misc]
     """As `compilewatch parse --json` prints it: what was not measured is absent."""
 
     kind: Kind
     name: str
     outcome: Outcome | None = None
-    seconds: float | None = None
-    compile_seconds: float | None = None
-    cache_hits: int | None = None
-    cache_misses: int | None = None
-    graph_breaks: int | None = None
-    recompiles: int | None = None
-    start: float | None = None
     params: dict[str, str] | None = None
     break_reasons: list[Json] | None = None
     recompile_reasons: list[str] | None = None

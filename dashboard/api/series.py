@@ -9,9 +9,9 @@ from dashboard.analysis.model.history import History
 from dashboard.api.access import Request
 from dashboard.api.errors import READ_ERRORS
 from dashboard.api.jobs import Kind, Outcome
+from dashboard.api.metrics import Figures
 from dashboard.api.paging import Id, Paging
 from dashboard.loading import branch_runs, runs_of
-from dashboard.queries.item import FIELDS
 from dashboard.queries.item_table import ItemRow, item_table
 from dashboard.queries.sampling import sample_stream, snapshots_of
 from dashboard.queries.scope import DEFAULT_DAYS, MAX_DAYS, Scope
@@ -52,7 +52,7 @@ class Series(Schema):
     recompiles: int | None
 
 
-class Point(Schema):
+class Point(Figures):  # type: ignore[misc]
     """One run's latest attempt. Repeats of the item within it are summed."""
 
     run_id: int
@@ -61,12 +61,6 @@ class Point(Schema):
     started: datetime
     job_id: int | None = Field(description="Null when the run did not measure the item, or was thinned.")
     outcome: Outcome | None = None
-    seconds: float | None = None
-    compile_seconds: float | None = None
-    cache_hits: int | None = None
-    cache_misses: int | None = None
-    graph_breaks: int | None = None
-    recompiles: int | None = None
 
 
 class SeriesQuery(Paging):
@@ -138,6 +132,6 @@ def _place(part: Snapshot) -> Json:
 
 
 def _reading(part: Snapshot, history: History, row: int) -> Json:
-    numbers = {name: float(history.numbers[name][row, 0]) for name in FIELDS if name in history.numbers}
+    numbers = {name: float(values[row, 0]) for name, values in history.numbers.items()}
     measured = {name: round(value, 3) for name, value in numbers.items() if value == value}
     return measured | {"job_id": part.jobs[history.job[row, 0]].pk, "outcome": OUTCOME_NAMES[history.outcomes[row, 0]]}

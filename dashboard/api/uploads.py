@@ -40,6 +40,7 @@ FIELDS = {
     "started": _text("When the job started, in ISO 8601. Default: when it is stored."),
     "seconds": _number("The job's wall time.", limits.MAX_SECONDS, "number"),
     "runner": _text("The machine's label."),
+    "changed_files": {"type": "string", "description": "What the push or pull request changed, a path a line."},
 }
 _FILES = {"type": "array", "minItems": 1, "items": {"type": "string", "format": "binary"}}
 _FORM = {"type": "object", "required": ["files", "sha", "job"], "properties": {"files": _FILES, **FIELDS}}

@@ -6,11 +6,11 @@ from functools import partial
 
 import plotly.graph_objects as go
 
-from dashboard.analysis.timings.judged import UNFINISHED_CONCLUSIONS
 from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, plain
 from dashboard.queries.run import Build, ItemRow
 from dashboard.units import duration
 from ingest.models import Job
+from ingest.schema.conclusions import ended_well
 
 DRAWN_JOBS = 60
 _JOB_PIXELS = 32
@@ -28,7 +28,7 @@ def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> go.Figure |
     origin = min(job.started.timestamp() - (job.queued_seconds or 0) for job in timed)
     starts = [job.started.timestamp() - origin for job in timed]
     queued = [job.queued_seconds or 0 for job in timed]
-    failed = [job.conclusion in UNFINISHED_CONCLUSIONS for job in timed]
+    failed = [not ended_well(job.conclusion) for job in timed]
     rows = list(range(len(timed)))
     bars = partial(go.Bar, orientation="h", y=rows, customdata=[*map(address, timed)])
     waiting = bars(

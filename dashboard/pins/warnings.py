@@ -8,12 +8,12 @@ from dashboard.analysis.model import cache_facts
 from dashboard.analysis.model.history import JobFacts
 from dashboard.units import counted, duration
 from ingest.models import Job, Role, Run, Stream
+from ingest.schema.conclusions import ended_well
 
 NEIGHBOURS = 7  # runs on each side
 LEAST_NEIGHBOURS = 3
 OUTLYING_RATIO = 1.2
 OUTLYING_DEVIATIONS = 4
-FAILED_CONCLUSIONS = ("failure", "timed_out", "cancelled")
 _NAMED = 3
 
 
@@ -26,7 +26,7 @@ def cache_state(jobs: Sequence[Job]) -> str:
 
 
 def has_failed(job: Job) -> bool:
-    return bool(job.failures) or job.conclusion in FAILED_CONCLUSIONS
+    return bool(job.failures) or not ended_well(job.conclusion)
 
 
 def warnings_for(run: Run, stream: Stream | None = None) -> list[str]:

@@ -12,13 +12,13 @@ from dashboard.analysis.detectors.caches.reasons import MissReason, explain_miss
 from dashboard.analysis.model import cache_facts
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.history import History, JobFacts, build_history
-from dashboard.analysis.model.stretches import succeeded
 from dashboard.loading import point_of
 from dashboard.queries.choices import run_ref
 from dashboard.queries.totals import known_sum
 from ingest.models import Job, Stream
 from ingest.schema.catalogue import Catalogue
 from ingest.schema.columns import Columns
+from ingest.schema.conclusions import ended_well
 from ingest.schema.results import Cache
 
 # A run is priced against this many of the nearest runs in the other state, as a job's length drifts.
@@ -182,7 +182,7 @@ def _service(jobs: list[Job]) -> Service:
     ]
     for use in takewhile(lambda use: use.cold and not use.job.caches, uses):
         use.tried = False
-    _price([use for use in uses if use.length and succeeded(points[use.point].jobs[use.position])])
+    _price([use for use in uses if use.length and ended_well(use.job.conclusion)])
     return Service(jobs[-1].job_name.stream, history, jobs, uses)
 
 

@@ -57,8 +57,7 @@ class Moved:
 
 def compare_items(history: History, limit: int | None = LISTED_ITEMS) -> ItemDifferences:
     """The history's first point against its last. Steps count only where there is nothing finer."""
-    steps = history.of_kind("step")
-    present = history.present()[[0, -1]] & (~steps | steps.all())
+    present = history.present()[[0, -1]] & history.summed()
     both = present[0] & present[1]
     changed = np.flatnonzero(both & (history.outcomes[0] != history.outcomes[-1]))
     changed = changed[np.argsort(~history.failing()[-1, changed], kind="stable")]

@@ -21,8 +21,8 @@ from dashboard.queries.snapshots import Snapshot, read_history
 from dashboard.queries.totals import Trend
 from ingest.models import Job, Repository
 from ingest.schema.columns import OUTCOME_NAMES
+from ingest.schema.kinds import KINDS
 from ingest.schema.names import location
-from ingest.schema.results import KINDS
 
 MOST_CELLS = 2_000_000
 MOST_RUNS, LEAST_RUNS = 30, 6

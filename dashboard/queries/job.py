@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from dashboard.queries import caches, setup
 from dashboard.queries.snapshots import Snapshot
-from dashboard.queries.totals import GREEN_CONCLUSIONS, Trend, known_sum
+from dashboard.queries.totals import Trend, known_sum
 from ingest.models import Job, Run
+from ingest.schema.conclusions import ended_well
 
 NOTABLE_QUEUE_SECONDS = 30
 
@@ -32,12 +33,12 @@ class RunTotals:
             known_sum(job.compile_seconds for job in jobs),
             caches.hit_rate(jobs),
             sum(job.failures for job in jobs),
-            min((job.conclusion for job in jobs), key=lambda conclusion: conclusion in GREEN_CONCLUSIONS),
+            min((job.conclusion for job in jobs), key=ended_well),
         )
 
     @property
     def note(self) -> str:
-        notes = [] if self.conclusion in ("", *GREEN_CONCLUSIONS) else [self.conclusion.replace("_", " ")]
+        notes = [] if ended_well(self.conclusion) else [self.conclusion.replace("_", " ")]
         return ", ".join(notes + ([] if self.hit_rate is None else [f"{self.hit_rate:.0%} cache hits"]))
 
 

@@ -18,7 +18,8 @@ from dashboard.queries.scope import Scope
 from dashboard.queries.snapshots import Snapshot, by_stream, read_history, snapshots, with_names
 from ingest.models import Job, Repository, Role, Stream
 from ingest.schema.columns import OUTCOME_CODES, OUTCOME_NAMES
-from ingest.schema.results import FAILING_OUTCOMES, KINDS
+from ingest.schema.kinds import KINDS
+from ingest.schema.results import FAILING_OUTCOMES
 from ingest.store import load_catalogue
 
 MOST_NIGHTS = 45

@@ -19,7 +19,7 @@ from dashboard.queries.totals import Batch, JobTotals, Trend, batches, by_commit
 from ingest.models import Job, Role, Run, Stream
 from ingest.models.runs import NEWEST_FIRST
 from ingest.schema.columns import Columns
-from ingest.schema.results import KINDS
+from ingest.schema.kinds import KINDS
 from ingest.store import load_catalogue, read_columns
 
 MOST_JOBS = 3000

@@ -13,7 +13,8 @@ from dashboard.queries.totals import known_sum
 from ingest.models import Job, Repository
 from ingest.schema.catalogue import Catalogue
 from ingest.schema.columns import OUTCOME_CODES, OUTCOME_NAMES, Columns
-from ingest.schema.results import FAILING_OUTCOMES, KINDS
+from ingest.schema.kinds import KINDS
+from ingest.schema.results import FAILING_OUTCOMES
 from ingest.store import load_catalogue, read_columns
 
 DRAWN_UNITS = 1500

@@ -12,10 +12,10 @@ from dashboard.analysis.model.cache_facts import is_compiler_cache
 from dashboard.queries.caches import WORTH_CACHING_SECONDS
 from dashboard.queries.snapshots import with_names
 from ingest.models import Job, Repository, Run, SeenRun, Stream, Upload
-from ingest.schema.results import KINDS
+from ingest.schema.conclusions import ENDED_WELL
+from ingest.schema.kinds import KINDS
 from ingest.store import Origin
 
-ENDED_WELL = ("success", "")
 RECENT_RUNS = 100
 RECENT_UPLOADS = 50
 WARNED_JOBS = 300

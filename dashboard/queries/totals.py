@@ -15,11 +15,11 @@ from django.db.models import QuerySet
 from dashboard import units
 from ingest.models import Job
 from ingest.models.runs import RUN_ORDER
+from ingest.schema.conclusions import ended_well
 
 LEVEL_RUNS = 5  # a level is the median of this many runs, so that one slow runner does not move it
 NOTABLE_CHANGE = 0.1
 NOTABLE_RATE_CHANGE = 0.05
-GREEN_CONCLUSIONS = ("success", "skipped", "neutral")
 
 
 class JobTotals(NamedTuple):
@@ -52,7 +52,7 @@ class JobTotals(NamedTuple):
 
     @property
     def green(self) -> bool:
-        return self.conclusion in GREEN_CONCLUSIONS if self.conclusion else not self.failures
+        return ended_well(self.conclusion) if self.conclusion else not self.failures
 
 
 _COLUMNS = (

@@ -8,7 +8,7 @@ from dashboard.queries.setup import RECENT_RUNS, RECIPES, coverage, left_out
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.github.status import sync_status
-from ingest.schema.results import KINDS
+from ingest.schema.kinds import KINDS
 
 LISTED_NOTES = 30
 

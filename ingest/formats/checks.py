@@ -8,7 +8,8 @@ from typing import Any
 from ingest import limits
 from ingest.errors import InputError
 from ingest.formats.reading import Reading, quoted
-from ingest.schema.results import COUNT_FIELDS, TIME_FIELDS, Cache, Measurement
+from ingest.schema.metrics import COUNT_FIELDS, TIME_FIELDS
+from ingest.schema.results import COMMON_METRICS, Cache, Measurement
 from ingest.schema.validation import as_cache, as_count, as_measurement, as_seconds, clean_text
 
 _BATCH = 1_000
@@ -31,7 +32,7 @@ def _checked_batches(reading: Reading) -> Iterator[list[Measurement]]:
         batch = reading.results.measurements[start : start + _BATCH]
         if not (_has_sound_names(batch) and _has_sound_figures(batch)):
             batch = [item for item in batch if _repair(item, reading)]
-        for item in [item for item in batch if item.params or item.details]:
+        for item in [item for item in batch if item.params or item.details or item.rare]:
             _repair_extras(item, reading)
         yield batch
 
@@ -43,7 +44,7 @@ def _has_sound_names(batch: list[Measurement]) -> bool:
 
 
 def _has_sound_figures(batch: list[Measurement]) -> bool:
-    for field in (*TIME_FIELDS, *COUNT_FIELDS):
+    for field in COMMON_METRICS:
         if values := list(filter(None, map(attrgetter(field), batch))):
             limit = limits.MAX_SECONDS if field in TIME_FIELDS else limits.MAX_COUNT
             if not 0 <= min(values) <= max(values) <= limit or math.isnan(total := sum(values)):
@@ -64,18 +65,18 @@ def _repair(item: Measurement, reading: Reading) -> bool:
         reading.warn(f"the name {quoted(item.name)} is not valid UTF-8; save the file as UTF-8")
     for fields, check in ((TIME_FIELDS, as_seconds), (COUNT_FIELDS, as_count)):
         for field in fields:
-            if (value := getattr(item, field)) is not None:
+            if (value := item.figure(field)) is not None:
                 try:
-                    setattr(item, field, check(value, field))
+                    item.set_figure(field, check(value, field))
                 except InputError as error:
-                    setattr(item, field, None)
+                    item.set_figure(field, None)
                     reading.warn(f"left out a figure of {quoted(item.name)}: {error}")
     return True
 
 
 def _repair_extras(item: Measurement, reading: Reading) -> None:
-    extras: dict[str, Any] = {"params": item.params, **(item.details or {})}
-    item.params = item.details = None
+    extras: dict[str, Any] = {"params": item.params, **(item.details or {}), **(item.rare or {})}
+    item.params = item.details = item.rare = None
     for key, value in extras.items():
         if value is None:
             continue
@@ -86,6 +87,7 @@ def _repair_extras(item: Measurement, reading: Reading) -> None:
         else:
             item.params = checked.params or item.params
             item.details = (item.details or {}) | (checked.details or {}) or None
+            item.rare = (item.rare or {}) | (checked.rare or {}) or None
 
 
 def _checked_cache(cache: Cache, reading: Reading) -> Cache | None:

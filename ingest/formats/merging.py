@@ -9,11 +9,11 @@ from typing import TypeVar
 from ingest import limits
 from ingest.formats.reading import Reading
 from ingest.schema.names import alias, shared_length
-from ingest.schema.results import COUNT_FIELDS, TIME_FIELDS, Cache, Measurement, Results
+from ingest.schema.results import COMMON_METRICS, Cache, Measurement, Results
 
 T = TypeVar("T")
 
-_FILLED_FIELDS = ("outcome", *TIME_FIELDS, *COUNT_FIELDS)
+_FILLED_FIELDS = ("outcome", *COMMON_METRICS)
 # JUnit has no word for these, so a log knows better.
 _FINER_OUTCOMES = {("failed", "timeout"), ("error", "timeout"), ("passed", "xpassed"), ("skipped", "xfailed")}
 _NAMESAKES_TRIED = 50
@@ -157,6 +157,8 @@ def _filled(strong: Measurement, weak: Measurement) -> Measurement:
     }
     if (strong.outcome, weak.outcome) in _FINER_OUTCOMES:
         changes["outcome"] = weak.outcome
+    if weak.rare:
+        changes["rare"] = weak.rare | (strong.rare or {})
     if weak.details:
         changes["details"] = weak.details | (strong.details or {})
     return replace(strong, **changes) if changes else strong

@@ -4,7 +4,8 @@ import re
 import unicodedata
 
 from ingest.formats.reading import Reading, quoted
-from ingest.schema.results import COUNT_FIELDS, Measurement
+from ingest.schema.metrics import COUNT_FIELDS
+from ingest.schema.results import Measurement
 
 _NOT_MEASURED = {"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none"}
 _SECONDS_SUFFIX = re.compile(r"(?<=\d)\s?(?:s|secs?|seconds?)$")
@@ -50,7 +51,7 @@ class Figures:
 
     def set(self, item: Measurement, field: str, text: str) -> None:
         if field in COUNT_FIELDS and text.isdecimal() and len(text) < 20:  # as nearly every count is
-            setattr(item, field, int(text))
+            item.set_figure(field, int(text))
             return
         text = unicodedata.normalize("NFKC", text[:100]).strip()
         if field not in COUNT_FIELDS:
@@ -58,7 +59,7 @@ class Figures:
         if text.lower() in _NOT_MEASURED:
             return
         try:
-            setattr(item, field, parse_number(text))
+            item.set_figure(field, parse_number(text))
         except ValueError:
             self._reading.warn(f"left out {field} of {quoted(item.name)}: {quoted(text)} is not a number")
             return
@@ -72,9 +73,9 @@ class Figures:
         mark = proved.pop() if len(proved) == 1 else None if proved else likely_mark
         for item, field, text in self._waiting:
             if mark or "." in text or field in COUNT_FIELDS:
-                setattr(item, field, parse_number(text, mark or "."))
+                item.set_figure(field, parse_number(text, mark or "."))
             else:
-                setattr(item, field, None)
+                item.set_figure(field, None)
                 self._reading.warn(
                     f"left out {field} of {quoted(item.name)}: the comma in {quoted(text)} is ambiguous, as it may "
                     "mark decimals or thousands; write the number with a decimal point"

@@ -66,7 +66,7 @@ class JobName(models.Model):
 
 
 class Run(models.Model):
-    """One attempt of one workflow run."""
+    """A workflow run, with a row for each of its attempts. The rows share its `key`."""
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="runs", db_index=False)
     workflow = models.CharField(max_length=300, blank=True)
@@ -80,6 +80,7 @@ class Run(models.Model):
     base_sha = models.CharField(max_length=64, blank=True)
     base_branch = models.CharField(max_length=300, blank=True)
     fork = models.BooleanField(default=False)
+    changed_files = models.JSONField(null=True, blank=True, help_text="By the push or pull request; empty if unknown.")
     role = models.CharField(max_length=10, choices=Role)
     from_github = models.BooleanField(default=False)
     started = models.DateTimeField(help_text="When this attempt's first job started.")

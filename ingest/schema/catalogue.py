@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import numpy.typing as npt
 
+from ingest.schema.kinds import KINDS
 from ingest.schema.names import normalise
-from ingest.schema.results import KINDS, Measurement
+from ingest.schema.results import Measurement
 
 Ids = npt.NDArray[np.int64]
 Params = tuple[tuple[str, str], ...]

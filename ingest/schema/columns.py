@@ -12,13 +12,19 @@ import numpy as np
 import numpy.typing as npt
 
 from ingest.schema.catalogue import Catalogue, Ids
-from ingest.schema.results import COUNT_FIELDS, OUTCOMES, TIME_FIELDS, Json, Measurement
+from ingest.schema.kinds import KINDS, LEVELS, Level, summed_level
+from ingest.schema.metrics import COUNT_FIELDS
+from ingest.schema.results import COMMON_METRICS, OUTCOMES, Json, Measurement
 
-NUMBER_FIELDS = TIME_FIELDS + COUNT_FIELDS
 NO_OUTCOME = 0
 OUTCOME_CODES: dict[str | None, int] = {None: NO_OUTCOME} | {name: code for code, name in enumerate(OUTCOMES, 1)}
 OUTCOME_NAMES = (None, *OUTCOMES)
 GIVEN_NAME = "given_name"  # in a row's details, where its label stands for a name that changes in every run
+
+
+def at_level(kinds: npt.NDArray[np.uint8], level: Level) -> npt.NDArray[np.bool_]:
+    """`kinds` are positions in KINDS."""
+    return np.array([LEVELS[kind] is level for kind in KINDS])[kinds]
 
 
 @dataclass
@@ -40,6 +46,11 @@ class Columns:
         """Each row's seconds; its compile seconds where that is all there is, as for a benchmark's model."""
         seconds = self.number("seconds")
         return np.where(np.isnan(seconds), self.number("compile_seconds"), seconds)
+
+    def summed(self, catalogue: Catalogue) -> npt.NDArray[np.bool_]:
+        """The rows that add up to the job's item time."""
+        kinds = catalogue.kinds_of(self.labels)
+        return at_level(kinds, summed_level(KINDS[code] for code in np.flatnonzero(np.bincount(kinds))))
 
     def narrowed(self) -> Columns:
         """In half the memory, with the precision of analysis and not of export."""
@@ -77,10 +88,12 @@ class Columns:
     @classmethod
     def from_measurements(cls, measurements: Sequence[Measurement], labels: Ids) -> Columns:
         numbers = {}
-        for name in NUMBER_FIELDS:
+        for name in COMMON_METRICS:
             values = list(map(attrgetter(name), measurements))
             if values.count(None) < len(values):
                 numbers[name] = np.array(values, np.float64)
+        for name in {name for rare in filter(None, map(attrgetter("rare"), measurements)) for name in rare}:
+            numbers[name] = np.array([measurement.figure(name) for measurement in measurements], np.float64)
         outcomes = np.array([OUTCOME_CODES[m.outcome] for m in measurements], np.uint8)
         return cls(labels, outcomes, numbers, {row: m.details for row, m in enumerate(measurements) if m.details})
 
@@ -93,7 +106,7 @@ class Columns:
             convert: Any = int if name in COUNT_FIELDS else float
             for measurement, value in zip(measurements, values.tolist(), strict=True):
                 if not math.isnan(value):
-                    setattr(measurement, name, convert(value))
+                    measurement.set_figure(name, convert(value))
         for row in np.flatnonzero(np.isin(self.labels, list(catalogue.params))).tolist():
             measurements[row].params = catalogue.params_of(int(self.labels[row]))
         for row, details in self.details.items():

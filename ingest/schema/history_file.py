@@ -9,8 +9,9 @@ from typing import BinaryIO
 from ingest.errors import InputError
 from ingest.models import Commit, Job, Repository
 from ingest.models.runs import RUN_ORDER
+from ingest.schema.kinds import KINDS
 from ingest.schema.records import JobRecord, as_job_record
-from ingest.schema.results import KINDS, Measurement, Results
+from ingest.schema.results import Measurement, Results
 from ingest.store import Origin, load_catalogue, read_columns, store_jobs
 from ingest.text import open_text
 
@@ -99,6 +100,7 @@ def job_record(job: Job, repository: Repository, commit: Commit | None = None) -
         fork=run.fork,
         parents=commit.parents if commit else None,
         message=commit.message or None if commit else None,
+        changed_files=run.changed_files,
         job_id=job.github_id or None,
         started=job.started,
         seconds=job.seconds,

@@ -12,7 +12,7 @@ from ingest.errors import InputError
 from ingest.schema.results import Json, Results
 from ingest.schema.validation import as_count, as_flag, as_object, as_results, as_seconds, as_text, list_of
 
-FORMAT = 1
+FORMAT = 2
 REPOSITORY_NAME = r"\A(?!\.+/)[A-Za-z0-9_.-]{1,100}/(?!\.+\Z)[A-Za-z0-9_.-]{1,99}\Z"
 MERGE_QUEUE_PREFIX = "gh-readonly-queue/"
 CLOCK_SLACK = timedelta(days=1)  # enough for a local time that was taken as UTC
@@ -39,6 +39,7 @@ class JobRecord:
     fork: bool = False
     parents: list[str] | None = None
     message: str | None = None  # the commit's first line; kept only with `parents`
+    changed_files: list[str] | None = None  # by the push, or by the whole pull request; None when unknown
     job_id: int | None = None
     started: datetime | None = None
     seconds: float | None = None
@@ -90,6 +91,13 @@ def as_instant(value: object, field: str = "started") -> datetime:
     return instant.astimezone(UTC) if instant.tzinfo else instant.replace(tzinfo=UTC)
 
 
+def as_changed_files(value: object, field: str = "changed_files") -> list[str] | None:
+    """A list, or text with a path a line. A part of a list would mislead, so one past the limit counts as unknown."""
+    paths = value.splitlines() if isinstance(value, str) else list_of(value, field, as_text)
+    cleaned = {as_text(path, field).strip().replace("\\", "/").removeprefix("./") for path in paths} - {""}
+    return sorted(cleaned) if 0 < len(cleaned) <= limits.MAX_CHANGED_FILES else None
+
+
 _as_title = partial(as_text, limit=limits.MAX_TITLE_CHARS)
 _as_id = partial(as_count, limit=2**63 - 1)
 
@@ -103,6 +111,7 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     "attempt": partial(as_count, limit=100_000),
     "fork": as_flag,
     "parents": lambda value, name: list_of(value, name, as_sha),
+    "changed_files": as_changed_files,
     "started": as_instant,
     "runner": lambda value, name: _as_title(", ".join(map(str, value)) if isinstance(value, list) else value, name),
 }

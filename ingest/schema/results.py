@@ -3,15 +3,14 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from ingest.schema.metrics import METRICS
+
 Json = dict[str, Any]
 
-# Positions in these two tuples are stored on disk: only ever append.
-KINDS = ("test", "unit", "model", "step")
+# Positions are stored on disk: only ever append.
 OUTCOMES = ("passed", "failed", "error", "skipped", "xfailed", "xpassed", "timeout")
 
 FAILING_OUTCOMES = ("failed", "error", "timeout")
-TIME_FIELDS = ("seconds", "compile_seconds", "start")
-COUNT_FIELDS = ("cache_hits", "cache_misses", "graph_breaks", "recompiles")
 CACHE_STATES = ("hit", "partial", "miss")
 ACTIONS_CACHE = "actions/cache"
 
@@ -20,9 +19,8 @@ ACTIONS_CACHE = "actions/cache"
 class Measurement:
     """One test, unit, model or step in one job.
 
-    `details` holds what few measurements have, under these keys:
-    `break_reasons` ([{"reason", "file", "line"}]), `recompile_reasons` ([text]), `startup` (true for the test that
-    paid the compiler's start-up), `reruns` (failed tries before this outcome) and `message` (why it failed).
+    A job may have 300,000, so only the common metrics have a field. `figure` and `set_figure` reach any metric.
+    `details` holds what is no number, such as `break_reasons`; `validation.DETAILS` lists its keys.
     """
 
     kind: str
@@ -37,14 +35,29 @@ class Measurement:
     start: float | None = None
     params: dict[str, str] | None = None
     details: Json | None = None
+    rare: dict[str, float] | None = None  # the metrics that have no field
+
+    def figure(self, name: str) -> float | None:
+        if name in COMMON_METRICS:
+            value: float | None = getattr(self, name)
+            return value
+        return self.rare.get(name) if self.rare else None
+
+    def set_figure(self, name: str, value: float | None) -> None:
+        if name in COMMON_METRICS:
+            setattr(self, name, value)
+        else:
+            # A new dictionary, since copies of a measurement share the old one.
+            figures = {**(self.rare or {}), name: value}
+            self.rare = {key: figure for key in METRICS if (figure := figures.get(key)) is not None} or None
 
     def to_json(self) -> Json:
-        record = {name: value for name in _MEASUREMENT_FIELDS if (value := getattr(self, name)) is not None}
-        return record | self.details if self.details else record
+        record = {name: value for name in _PLAIN_FIELDS if (value := getattr(self, name)) is not None}
+        return record | (self.rare or {}) | (self.details or {}) if self.rare or self.details else record
 
 
-DETAIL_KEYS = ("break_reasons", "recompile_reasons", "startup", "reruns", "message")
-_MEASUREMENT_FIELDS = [spec.name for spec in fields(Measurement) if spec.name != "details"]
+_PLAIN_FIELDS = [spec.name for spec in fields(Measurement) if spec.name not in ("details", "rare")]
+COMMON_METRICS = frozenset(METRICS.keys() & _PLAIN_FIELDS)
 
 
 @dataclass(slots=True)

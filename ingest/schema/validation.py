@@ -6,21 +6,13 @@ from typing import Any, TypeVar
 
 from ingest import limits
 from ingest.errors import InputError, LimitError
-from ingest.schema.results import (
-    CACHE_STATES,
-    COUNT_FIELDS,
-    DETAIL_KEYS,
-    KINDS,
-    OUTCOMES,
-    TIME_FIELDS,
-    Cache,
-    Json,
-    Measurement,
-    Results,
-)
+from ingest.schema.kinds import KINDS
+from ingest.schema.metrics import COUNT_FIELDS, METRICS, TIME_FIELDS
+from ingest.schema.results import CACHE_STATES, COMMON_METRICS, OUTCOMES, Cache, Json, Measurement, Results
 
 T = TypeVar("T")
 
+_RARE_METRICS = [name for name in METRICS if name not in COMMON_METRICS]
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -106,6 +98,15 @@ def _known_fields(record: Json, readers: dict[str, Callable[[Any, str], Any]]) -
     return {key: readers[key](value, key) for key, value in record.items() if value is not None and key in readers}
 
 
+# What a measurement may have beside its metrics.
+DETAILS: dict[str, Callable[[Any, str], Any]] = {
+    "break_reasons": lambda value, field: list_of(value, field, _as_break),
+    "recompile_reasons": lambda value, field: list_of(value, field, as_text),
+    "startup": as_flag,  # it paid the compiler's start-up
+    "reruns": as_count,  # failed tries before this outcome
+    "message": as_text,  # why it failed
+}
+
 _MEASUREMENT_READERS: dict[str, Callable[[Any, str], Any]] = {
     "kind": lambda value, field: as_choice(value, field, KINDS),
     "name": as_text,
@@ -113,11 +114,7 @@ _MEASUREMENT_READERS: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(TIME_FIELDS, as_seconds),
     **dict.fromkeys(COUNT_FIELDS, as_count),
     "params": lambda value, field: dict_of(value, field, _as_word) or None,
-    "break_reasons": lambda value, field: list_of(value, field, _as_break),
-    "recompile_reasons": lambda value, field: list_of(value, field, as_text),
-    "startup": as_flag,
-    "reruns": as_count,
-    "message": as_text,
+    **DETAILS,
 }
 
 _CACHE_READERS: dict[str, Callable[[Any, str], Any]] = {
@@ -135,8 +132,9 @@ def as_measurement(value: object, field: str = "measurements") -> Measurement:
     known = _known_fields(as_object(value, field), _MEASUREMENT_READERS)
     if not known.get("name"):
         raise InputError('a measurement has no "name"')
-    details = {key: known.pop(key) for key in DETAIL_KEYS if key in known}
-    return Measurement(known.pop("kind", "test"), **known, details=details or None)
+    details = {key: known.pop(key) for key in DETAILS if key in known}
+    rare = {key: known.pop(key) for key in _RARE_METRICS if key in known}
+    return Measurement(known.pop("kind", "test"), **known, details=details or None, rare=rare or None)
 
 
 def as_cache(value: object, field: str = "caches") -> Cache:

@@ -2,12 +2,15 @@
 
 Both are a version byte followed by one zstd frame with a checksum.
 
-A block, version 1, holds a row count (u32), a width in bytes for each of `_BLOCK_COLUMNS` (u8; 0 when absent), those
-columns, and the details as JSON keyed by row. A column is little-endian unsigned integers, stored a byte plane at a
-time, which compresses far better. Labels are sorted and stored as differences. Times are milliseconds. Numbers are
-stored plus one, so that 0 means "not measured".
+A block holds a header, the columns that it lists, and the details as JSON keyed by row. A column is little-endian
+unsigned integers, stored a byte plane at a time, which compresses far better. Labels are sorted and stored as
+differences. Times are milliseconds. Numbers are stored plus one, so that 0 means "not measured".
 
-A name page, version 1, is JSON: `kinds` and `names` for each label, and `params` and `aliases` keyed by label.
+- Version 2's header is a row count (u32), a length (u16), and that much JSON: each column's name and width in bytes.
+  So a new metric needs no new version.
+- Version 1's is a row count (u32) and a width (u8; 0 when absent) for each of `_VERSION_1_COLUMNS`.
+
+A name page, in both versions, is JSON: `kinds` and `names` for each label, and `params` and `aliases` keyed by label.
 """
 
 import struct
@@ -21,14 +24,14 @@ import zstandard
 from ingest.errors import ServiceError
 from ingest.schema.catalogue import Catalogue
 from ingest.schema.columns import Columns
-from ingest.schema.results import TIME_FIELDS
+from ingest.schema.metrics import METRICS, TIME_FIELDS
 from ingest.schema.validation import clean_json
 
-VERSION = 1
+VERSION = 2
 # Labels to a block or page. Reading one item's trend decodes one block a job, however many tests there are.
 SPAN = 16_384
 
-_BLOCK_COLUMNS = (
+_VERSION_1_COLUMNS = (
     "label",
     "outcome",
     "seconds",
@@ -39,33 +42,48 @@ _BLOCK_COLUMNS = (
     "graph_breaks",
     "recompiles",
 )
-_HEADER = struct.Struct(f"<I{len(_BLOCK_COLUMNS)}B")
+_VERSION_1_HEADER = struct.Struct(f"<I{len(_VERSION_1_COLUMNS)}B")
+_HEADER = struct.Struct("<IH")
 
 
 def encode_block(columns: Columns) -> bytes:
     """The rows must be sorted by label."""
     integers = {"label": np.diff(columns.labels, prepend=0), "outcome": columns.outcomes}
-    for name, values in columns.numbers.items():
-        integers[name] = np.nan_to_num(np.rint(values * _scale(name)) + 1)
-    planes = [_to_planes(integers[name]) if name in integers else b"" for name in _BLOCK_COLUMNS]
-    header = _HEADER.pack(len(columns), *(len(data) // len(columns) for data in planes))
+    for name in sorted(columns.numbers):
+        integers[name] = np.nan_to_num(np.rint(columns.numbers[name] * _scale(name)) + 1)
+    planes = {name: data for name, values in integers.items() if (data := _to_planes(values))}
+    widths = orjson.dumps({name: len(data) // len(columns) for name, data in planes.items()})
     details = _to_json({str(row): value for row, value in columns.details.items()}) if columns.details else b""
-    return _pack(b"".join([header, *planes, details]))
+    return _pack(b"".join([_HEADER.pack(len(columns), len(widths)), widths, *planes.values(), details]))
 
 
 def decode_block(data: bytes) -> Columns:
     raw = _unpack(data)
-    rows, *widths = _HEADER.unpack_from(raw)
-    offset, integers = _HEADER.size, {}
-    for name, width in zip(_BLOCK_COLUMNS, widths, strict=True):
-        if width:
-            integers[name] = _from_planes(np.frombuffer(raw, np.uint8, rows * width, offset).reshape(width, rows))
-            offset += rows * width
+    rows, widths, offset = _read_header(raw, version=data[0])
+    integers = {}
+    for name, width in widths.items():
+        integers[name] = _from_planes(np.frombuffer(raw, np.uint8, rows * width, offset).reshape(width, rows))
+        offset += rows * width
     absent = np.zeros(rows, np.int64)
     labels, outcomes = np.cumsum(integers.pop("label", absent)), integers.pop("outcome", absent).astype(np.uint8)
-    numbers = {name: np.where(values > 0, (values - 1) / _scale(name), np.nan) for name, values in integers.items()}
+    numbers = {
+        name: np.where(values > 0, (values - 1) / _scale(name), np.nan)
+        for name, values in integers.items()
+        if name in METRICS  # a later version may have stored others
+    }
     details = orjson.loads(raw[offset:]) if offset < len(raw) else {}
     return Columns(labels, outcomes, numbers, {int(row): value for row, value in details.items()})
+
+
+def _read_header(raw: bytes, *, version: int) -> tuple[int, dict[str, int], int]:
+    """The row count, each stored column's width, and where the columns start."""
+    if version == 1:
+        rows, *widths = _VERSION_1_HEADER.unpack_from(raw)
+        stored = {name: width for name, width in zip(_VERSION_1_COLUMNS, widths, strict=True) if width}
+        return rows, stored, _VERSION_1_HEADER.size
+    rows, length = _HEADER.unpack_from(raw)
+    end = _HEADER.size + length
+    return rows, orjson.loads(raw[_HEADER.size : end]), end
 
 
 def encode_page(catalogue: Catalogue, number: int) -> bytes:

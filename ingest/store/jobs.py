@@ -17,8 +17,9 @@ from ingest.models import Block, Job, Repository, Run
 from ingest.schema.catalogue import Catalogue
 from ingest.schema.changing_ids import with_lasting_names
 from ingest.schema.columns import OUTCOME_CODES, Columns
+from ingest.schema.kinds import KINDS
 from ingest.schema.records import JobRecord
-from ingest.schema.results import FAILING_OUTCOMES, KINDS, Json, Results
+from ingest.schema.results import FAILING_OUTCOMES, Json, Results
 from ingest.schema.validation import clean_json
 from ingest.store.blocks import read_columns, write_columns
 from ingest.store.commits import store_commits
@@ -160,8 +161,7 @@ def _set_totals(job: Job, columns: Columns, catalogue: Catalogue) -> None:
         return None if counted is None else int(counted)
 
     kinds = catalogue.kinds_of(columns.labels)
-    finer = kinds != KINDS.index("step")
-    judged = finer if finer.any() else ~finer
+    judged = columns.summed(catalogue)
     job.counts = {KINDS[code]: count for code, count in enumerate(np.bincount(kinds).tolist()) if count}
     job.item_seconds = total(columns.cost()[judged])
     # All of a build unit's time is compile time.

@@ -28,6 +28,7 @@ class Command(DatabaseCommand):
         parser.add_argument("--started", help="ISO 8601; default: now")
         parser.add_argument("--seconds", type=float, help="the job's wall time")
         parser.add_argument("--runner", help="the machine's label")
+        parser.add_argument("--changed-files", metavar="LINES", help="the paths that changed, one a line")
 
     def handle(self, *args: Any, paths: list[Path], **options: Any) -> None:
         record = refuse_future(as_job_record(options))

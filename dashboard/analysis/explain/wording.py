@@ -10,7 +10,8 @@ from dashboard.analysis.model.events import Event, ItemChange
 from dashboard.analysis.model.history import ABSENT, History, Point
 from dashboard.analysis.stats.robust import Ints
 from dashboard.units import counted
-from ingest.schema.results import KINDS, Json
+from ingest.schema.kinds import KINDS
+from ingest.schema.results import Json
 
 # With both a new commit and a new environment, the environment is named when this share of the items changed.
 BROAD_SHARE = 0.5

@@ -11,8 +11,11 @@ import numpy as np
 import numpy.typing as npt
 
 from ingest.schema.catalogue import Catalogue, Ids
-from ingest.schema.columns import NO_OUTCOME, OUTCOME_CODES, Columns
-from ingest.schema.results import FAILING_OUTCOMES, KINDS, Cache, Json
+from ingest.schema.columns import NO_OUTCOME, OUTCOME_CODES, Columns, at_level
+from ingest.schema.conclusions import ended_well
+from ingest.schema.kinds import KINDS, Level, summed_level
+from ingest.schema.metrics import METRICS, Repeats
+from ingest.schema.results import FAILING_OUTCOMES, Cache, Json
 
 Matrix = npt.NDArray[np.float32]
 Mask = npt.NDArray[np.bool_]
@@ -23,6 +26,7 @@ FAILING_CODES = [OUTCOME_CODES[outcome] for outcome in FAILING_OUTCOMES]
 _SEVERITY = np.array(
     [OUTCOME_CODES[name] for name in (None, "skipped", "xfailed", "xpassed", "passed", *FAILING_OUTCOMES)], np.uint8
 )
+_EXTREMES: dict[Repeats, np.ufunc] = {Repeats.LEAST: np.fmin, Repeats.MOST: np.fmax}
 _SEVERITY_OF = np.argsort(_SEVERITY).astype(np.uint8)
 
 
@@ -39,6 +43,10 @@ class JobFacts:
     environment: dict[str, str] = field(default_factory=dict)
     id: int = 0
 
+    @property
+    def ended_well(self) -> bool:
+        return ended_well(self.conclusion)
+
 
 @dataclass
 class Point:
@@ -53,6 +61,7 @@ class Point:
     event: str = "push"
     branch: str = ""
     pull: int | None = None
+    changed_files: list[str] | None = None  # None when unknown
 
 
 @dataclass
@@ -91,6 +100,13 @@ class History:
     def of_kind(self, kind: str) -> Mask:
         mask: Mask = self.kinds == KINDS.index(kind)
         return mask
+
+    def summed(self) -> Mask:
+        """The items that add up to the job's item time."""
+        return self.at_level(summed_level(KINDS[code] for code in np.flatnonzero(np.bincount(self.kinds))))
+
+    def at_level(self, level: Level) -> Mask:
+        return at_level(self.kinds, level)
 
     def job_table(self, read: Callable[[JobFacts], float | None]) -> Matrix:
         """A fact of each job, as points × jobs; NaN for None, and where a point has fewer jobs."""
@@ -206,7 +222,7 @@ def _fill_repeats(history: History, row: int, joined: Columns, at: Ids) -> None:
     passed = total(joined.outcomes == OUTCOME_CODES["passed"]) > 0
     history.flaky[row] = passed & np.isin(history.outcomes[row], FAILING_CODES)
     for name, values in joined.numbers.items():
-        if name == "start":
-            np.fmin.at(history.numbers[name][row], at, values)
+        if extreme := _EXTREMES.get(METRICS[name].repeats):
+            extreme.at(history.numbers[name][row], at, values)
         else:
             history.numbers[name][row] = np.where(total(~np.isnan(values)) > 0, total(np.nan_to_num(values)), np.nan)

@@ -14,8 +14,8 @@ import numpy as np
 from dashboard.analysis.explain.wording import item_change
 from dashboard.analysis.model.events import Event, ItemChange
 from dashboard.analysis.model.history import ABSENT, History
+from ingest.schema.kinds import KINDS
 from ingest.schema.names import normalise
-from ingest.schema.results import KINDS
 
 MAX_GAP = 10
 LOOKED_UP_ITEMS = 20  # of one earlier event; each costs a pass over all names

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from dashboard.analysis.model.history import History, JobFacts
+from dashboard.analysis.model.history import History
 from dashboard.analysis.stats.robust import Ints
 
 
@@ -36,14 +36,9 @@ def reduce_attempts(how: np.ufunc, values: npt.NDArray[Any], runs: Sequence[rang
     return merged
 
 
-def succeeded(job: JobFacts) -> bool:
-    """An upload may not say how its job ended; that counts as success."""
-    return job.conclusion in ("success", "neutral", "")
-
-
 def whole_runs(history: History, runs: Sequence[range]) -> list[bool]:
     """The runs whose lack of an item says that it is gone: a job that was cut short may not have reached it."""
-    return [all(map(succeeded, history.points[run[-1]].jobs)) for run in runs]
+    return [all(job.ended_well for job in history.points[run[-1]].jobs) for run in runs]
 
 
 def gone_since(seen: Sequence[int], whole: Sequence[bool], min_runs: int) -> int | None:

@@ -6,10 +6,11 @@ from dashboard.analysis.model.history import FAILING_CODES, History, Mask, Matri
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import NAN, Floats
 from ingest.schema.columns import OUTCOME_CODES
+from ingest.schema.conclusions import ended_well
+from ingest.schema.kinds import Level
 
 SHORTEST_SECONDS = 0.002  # reports round to milliseconds, and zero has no logarithm
 LEAST_COMPILE_SECONDS = 0.1  # an item that never compiled for longer is judged by its whole time
-UNFINISHED_CONCLUSIONS = ("failure", "cancelled", "timed_out")
 
 _UNFINISHED = np.isin(np.arange(256), [*FAILING_CODES, OUTCOME_CODES["skipped"]])
 
@@ -28,12 +29,11 @@ def judged_seconds(history: History) -> tuple[Matrix, Mask]:
 
 def counted_items(history: History) -> Mask:
     """Steps hold the other items' time, so they count only where most runs have nothing finer."""
-    steps = history.of_kind("step")
-    if steps.all() or not steps.any():
-        return np.ones_like(steps)
+    steps, fine = history.at_level(Level.STEP), history.at_level(Level.FINE)
+    if not (steps.any() and fine.any()):
+        return steps | fine
     timed = ~np.isnan(history.cost())
-    finer = (timed & ~steps).any(axis=1)
-    return ~steps if 2 * finer.sum() > timed.any(axis=1).sum() else steps
+    return fine if 2 * (timed & fine).any(axis=1).sum() > timed.any(axis=1).sum() else steps
 
 
 def log_seconds(seconds: Floats) -> Floats:
@@ -56,7 +56,7 @@ def _drop_steps_cut_short(history: History, seconds: Matrix) -> None:
     steps = np.flatnonzero(history.of_kind("step"))
     for row, point in enumerate(history.points):
         for position, job in enumerate(point.jobs):
-            if job.conclusion in UNFINISHED_CONCLUSIONS:
+            if not ended_well(job.conclusion):
                 seconds[row, steps[history.job[row, steps] == position]] = NAN
 
 

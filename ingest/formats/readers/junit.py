@@ -12,7 +12,8 @@ from ingest.formats.numbers import Figures
 from ingest.formats.readers.xml_text import DECLARATION, well_formed_pieces
 from ingest.formats.reading import MESSAGE_CHARS, Reading, quoted
 from ingest.formats.versions import is_safe_to_keep
-from ingest.schema.results import COUNT_FIELDS, Measurement
+from ingest.schema.metrics import COUNT_FIELDS, TIME_FIELDS
+from ingest.schema.results import Measurement
 
 _UNNAMED = "(unnamed)"
 _ENVIRONMENT_PREFIX = "compilewatch.env."
@@ -123,9 +124,9 @@ class _Report:
         test = self._test
         if test and name in COUNT_FIELDS:
             self._figures.set(test, name, value)
-        elif test and name == "compile_seconds":
+        elif test and name in TIME_FIELDS and name not in ("seconds", "start"):  # suites use those words for their own
             try:
-                test.compile_seconds = float(value)
+                test.set_figure(name, float(value))
             except ValueError:
                 self._figures.set(test, name, value)
         elif name.startswith(_ENVIRONMENT_PREFIX):

@@ -12,7 +12,8 @@ from ingest.formats.readers import tables
 from ingest.formats.readers.json_lists import members
 from ingest.formats.reading import Reading, quoted
 from ingest.formats.versions import is_safe_to_keep
-from ingest.schema.results import COUNT_FIELDS, OUTCOMES, TIME_FIELDS, Json
+from ingest.schema.metrics import COUNT_FIELDS, TIME_FIELDS
+from ingest.schema.results import OUTCOMES, Json
 from ingest.schema.validation import as_measurement, as_object, as_results
 
 _FIGURES = (*TIME_FIELDS, *COUNT_FIELDS)

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from ingest.errors import InputError, ServiceError
 from ingest.models import Block, Job, NamePage, Repository
+from ingest.schema.kinds import KINDS
 from ingest.schema.records import as_job_record
-from ingest.schema.results import KINDS, OUTCOMES
+from ingest.schema.results import OUTCOMES
 from ingest.store import Origin, store_job
 from ingest.store.encoding import SPAN
 from tests.support.builders import REPO, job, junit, load, sha

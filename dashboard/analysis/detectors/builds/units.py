@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from dashboard.analysis.model.history import FAILING_CODES, History, Mask
-from dashboard.analysis.model.stretches import group_attempts, succeeded
+from dashboard.analysis.model.stretches import group_attempts
 from dashboard.analysis.stats.robust import Floats, Ints
 
 # A build is full when it compiles for this share of the time of the largest; the others are incremental or cached.
@@ -61,7 +61,7 @@ def read_builds(history: History, head: int | None = None) -> Builds | None:
 
 def _usable(history: History, columns: Ints, counts: Sequence[int]) -> list[bool]:
     """A build that stops at an error waits for its running units, which would look like a bottleneck."""
-    passed = [all(map(succeeded, point.jobs)) for point in history.points]
+    passed = [all(job.ended_well for job in point.jobs) for point in history.points]
     if all(passed):
         return [count > 0 for count in counts]
     usual = median([count for count, ok in zip(counts, passed, strict=True) if ok] or [max(counts)])

@@ -125,8 +125,7 @@ def _ever_failing(history: History, since: int) -> Ints:
     failed = np.zeros(len(history.items), np.bool_)
     for code in FAILING_CODES:
         failed |= (history.outcomes[since:] == code).any(axis=0)
-    steps = history.of_kind("step")
-    return np.flatnonzero(failed if steps.all() else failed & ~steps)
+    return np.flatnonzero(failed & history.summed())
 
 
 def _results(history: History, columns: Ints, runs: Sequence[range]) -> npt.NDArray[np.uint8]:

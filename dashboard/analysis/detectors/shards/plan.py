@@ -13,6 +13,7 @@ from dashboard.analysis.detectors.shards.runs import ShardedRun, read_runs
 from dashboard.analysis.model.history import History
 from dashboard.analysis.stats.robust import Floats, Ints
 from dashboard.analysis.timings.fit import Timings
+from ingest.schema.kinds import Level
 from ingest.schema.names import location
 
 PLAN_RUNS = 5
@@ -47,7 +48,7 @@ def plan_shards(history: History, timings: Timings) -> ShardPlan | None:
     if not runs or not any(shard.item_seconds(history).any() for shard in runs[-1].shards):
         return None
     members = np.array([history.job[shard.point] == shard.job for shard in runs[-1].shards])
-    columns = np.flatnonzero(members.any(axis=0) & ~history.of_kind("step"))
+    columns = np.flatnonzero(members.any(axis=0) & history.at_level(Level.FINE))
     names, seconds = [history.names[column] for column in columns.tolist()], _median_seconds(history, runs, columns)
     pace, outside = _overheads(history, runs)
 

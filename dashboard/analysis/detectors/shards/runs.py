@@ -8,9 +8,10 @@ import numpy as np
 import numpy.typing as npt
 
 from dashboard.analysis.model.history import History, JobFacts
-from dashboard.analysis.model.stretches import group_attempts, reduce_attempts, succeeded
+from dashboard.analysis.model.stretches import group_attempts, reduce_attempts
 from dashboard.analysis.timings.fit import Timings
 from ingest.schema.columns import OUTCOME_CODES
+from ingest.schema.kinds import Level
 
 # A run is compared with this many on either side, to see whether it lacks shards or items.
 REACH = 10
@@ -31,7 +32,7 @@ class Shard:
         """Each item's time in this shard on a typical runner; 0 for steps and for the other shards' items."""
         seconds = history.number("seconds")[self.point]
         seconds = np.where(np.isnan(seconds), history.number("compile_seconds")[self.point], seconds)
-        mine = (history.job[self.point] == self.job) & ~history.of_kind("step") & ~np.isnan(seconds)
+        mine = (history.job[self.point] == self.job) & history.at_level(Level.FINE) & ~np.isnan(seconds)
         return np.where(mine, seconds, 0).astype(np.float64) / self.speed
 
 
@@ -70,7 +71,7 @@ def _latest_shards(history: History, timings: Timings, attempts: range) -> list[
             if not facts.seconds:
                 shard = Shard(point, job, facts, speed, cold, float(shard.item_seconds(history).sum()))
             number = facts.shard or 0
-            if number not in shards or succeeded(facts) or not succeeded(shards[number].facts):
+            if number not in shards or facts.ended_well or not shards[number].facts.ended_well:
                 shards[number] = shard
     return [shards[number] for number in sorted(shards)]
 
@@ -81,7 +82,7 @@ def _around(index: int) -> slice:
 
 def _has_all_items(history: History, groups: list[range]) -> list[bool]:
     """False too for a run without items, of which nothing is known."""
-    present = reduce_attempts(np.logical_or, history.present(), groups) & ~history.of_kind("step")
+    present = reduce_attempts(np.logical_or, history.present(), groups) & history.at_level(Level.FINE)
     counts = [int(np.count_nonzero(row)) for row in present]
     return [count > 0 and count >= COMPLETE_SHARE * max(counts[_around(run)]) for run, count in enumerate(counts)]
 
@@ -104,7 +105,7 @@ def _cut_short(history: History, runs: list[list[Shard]], complete: list[bool]) 
 
     def finished(shard: Shard, complete: bool) -> bool:
         if shard.facts.conclusion != "failure" or not complete:
-            return succeeded(shard.facts)
+            return shard.facts.ended_well
         hung = history.outcomes[shard.point] == OUTCOME_CODES["timeout"]
         return shard.job not in history.job[shard.point][hung]
 

@@ -7,6 +7,7 @@ from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import NAN, Ints, Packed
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
+from ingest.schema.kinds import Level
 
 # Commits in a row may well touch the same file, so this takes more runs than a step does.
 RUNS_FACTOR = 2
@@ -15,7 +16,7 @@ REBUILD_STREAK_CHANCE = 1e-7
 
 def find_lost_hits(timings: Timings) -> list[TimeChange]:
     least = RUNS_FACTOR * timings.thresholds.min_runs
-    columns = np.flatnonzero((timings.cold.sum(axis=0) >= least) & ~timings.history.of_kind("step"))
+    columns = np.flatnonzero((timings.cold.sum(axis=0) >= least) & timings.history.at_level(Level.FINE))
     if not len(columns):
         return []
     known = ~np.isnan(timings.seconds[:, columns]) & ~by_item(timings.warmth.cold_jobs, timings.history.job[:, columns])

@@ -1,0 +1,9 @@
+"""How a job ended."""
+
+# An upload may not say how its job ended.
+ENDED_WELL = ("success", "neutral", "skipped", "")
+
+
+def ended_well(conclusion: str | None) -> bool:
+    """Any other job may have stopped early, so its times say nothing of how long the work takes."""
+    return (conclusion or "") in ENDED_WELL

@@ -1,0 +1,42 @@
+"""Every figure that an item can have. A row here is enough to read, check, store, export and serve one."""
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Unit(Enum):
+    SECONDS = "seconds"  # kept to the millisecond
+    COUNT = "count"
+    BYTES = "bytes"
+
+
+class Repeats(Enum):
+    """How the figures of a name that repeats in one run become one."""
+
+    SUM = "sum"
+    LEAST = "least"
+    MOST = "most"
+
+
+class Metric(NamedTuple):
+    name: str  # in JSON, JUnit properties, CSV headers and stored blocks, so it never changes
+    title: str
+    unit: Unit
+    repeats: Repeats = Repeats.SUM
+    phase: bool = False  # an item's phases add up to its compile time
+
+
+_ROWS = (
+    Metric("seconds", "Time", Unit.SECONDS),
+    Metric("compile_seconds", "Compile time", Unit.SECONDS),
+    Metric("cache_hits", "Cache hits", Unit.COUNT),
+    Metric("cache_misses", "Cache misses", Unit.COUNT),
+    Metric("graph_breaks", "Graph breaks", Unit.COUNT),
+    Metric("recompiles", "Recompiles", Unit.COUNT),
+    Metric("start", "Start", Unit.SECONDS, Repeats.LEAST),
+)
+
+METRICS = {metric.name: metric for metric in _ROWS}
+TIME_FIELDS = tuple(metric.name for metric in _ROWS if metric.unit is Unit.SECONDS)
+COUNT_FIELDS = tuple(metric.name for metric in _ROWS if metric.unit is not Unit.SECONDS)
+PHASES = tuple(metric.name for metric in _ROWS if metric.phase)
