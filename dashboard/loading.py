@@ -8,7 +8,8 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from dashboard.analysis.model.context import Context, StoredCache
 from dashboard.analysis.model.history import History, JobFacts, Point, build_history
-from dashboard.models import Preferences
+from dashboard.analysis.stats.robust import Floats
+from dashboard.models import Preferences, RunnerSpeed
 from ingest.models import CacheUsage, Job, Repository, Role, Run, Stream
 from ingest.models.runs import RUN_ORDER
 from ingest.schema.catalogue import Ids
@@ -53,9 +54,11 @@ class HistoryReader:
         return build_history([point for point, _ in read], [measured for _, measured in read], catalogue)
 
 
-def load_history(stream: Stream, runs: Sequence[Run], labels: Ids | None = None) -> History:
-    """With every item, or only those of `labels`."""
-    return HistoryReader(stream, stream.counterpart_id, labels).history(runs)
+def stored_speeds(history: History) -> Floats:
+    """Points × jobs: each runner's factor as analysis found it; 1 where it could not."""
+    ids = [job.id for point in history.points for job in point.jobs]
+    factors = dict(RunnerSpeed.objects.filter(job__in=ids).values_list("job_id", "factor"))
+    return history.job_table(lambda job: factors.get(job.id, 1.0))
 
 
 def load_context(repository: Repository) -> Context:
@@ -94,19 +97,22 @@ def _jobs_by_run(stream_ids: list[int], runs: Sequence[Run]) -> dict[int, list[J
     return by_run
 
 
+def facts_of(job: Job) -> JobFacts:
+    return JobFacts(
+        name=job.name,
+        shard=job.job_name.shard,
+        seconds=job.seconds,
+        conclusion=job.conclusion,
+        runner=job.runner,
+        caches=job.caches,
+        environment=job.environment,
+        id=job.pk,
+        cache_hits=job.cache_hits,
+        cache_misses=job.cache_misses,
+        formats=frozenset(job.formats),
+    )
+
+
 def point_of(run: Run, jobs: list[Job]) -> Point:
-    facts = [
-        JobFacts(
-            name=job.name,
-            shard=job.job_name.shard,
-            seconds=job.seconds,
-            conclusion=job.conclusion,
-            runner=job.runner,
-            caches=job.caches,
-            environment=job.environment,
-            id=job.pk,
-        )
-        for job in jobs
-    ]
     origin = run.number, run.attempt, run.event, run.branch, run.pull, run.changed_files
-    return Point(run.pk, run.sha, run.started, facts, *origin)
+    return Point(run.pk, run.sha, run.started, [facts_of(job) for job in jobs], *origin)

@@ -25,11 +25,22 @@ def imports_of(folder):
         ("ingest", ("dashboard",)),
         ("ingest/formats", ("django", "ingest.models")),
         ("dashboard/analysis", ("django", "ingest.models", "dashboard.models")),
+        ("dashboard/analysis/stats", ("ingest",)),
         ("plugin/src", ("compilewatch", "dashboard", "ingest", "django")),
     ],
 )
 def test_a_package_keeps_to_its_layer(folder, forbidden):
     assert [found for found in imports_of(folder) if found[1].startswith(forbidden)] == []
+
+
+ANALYSIS_LAYERS = ["finding_types", "stats", "model", "timings", "explain", "detectors", "pull"]
+
+
+@pytest.mark.parametrize("layer", ANALYSIS_LAYERS[1:])
+def test_a_layer_of_the_analysis_uses_only_those_below_it(layer):
+    allowed = ANALYSIS_LAYERS[: ANALYSIS_LAYERS.index(layer) + 1]
+    own = [found for found in imports_of(f"dashboard/analysis/{layer}") if found[1].startswith("dashboard.analysis")]
+    assert [(file, module) for file, module in own if [*module.split("."), ""][2] not in allowed] == []
 
 
 @pytest.mark.django_db

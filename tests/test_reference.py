@@ -9,7 +9,8 @@ import pytest
 from django.core.management import get_commands, load_command_class
 
 from compilewatch import cli, config, urls
-from dashboard.analysis.model.events import CAUSES, PARTS, TYPES
+from dashboard.analysis.finding_types import TYPES
+from dashboard.analysis.model.events import CAUSES, PARTS
 from dashboard.api.findings import Finding
 from dashboard.reports import Baseline, Report
 from ingest import limits

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from benchmarks.accuracy.matrices import as_history
-from dashboard.analysis.model.history import History, JobFacts, Mask
-from dashboard.analysis.stats.robust import Floats
+from dashboard.analysis.model.history import History, JobFacts
+from dashboard.analysis.stats.robust import Floats, Mask
 from ingest.schema.results import ACTIONS_CACHE, Cache
 
 SORTS = ("plain tests", "cached tests", "cached tests with counters", "ccache build")

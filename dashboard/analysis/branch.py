@@ -2,17 +2,14 @@
 
 import numpy as np
 
-from dashboard.analysis.detectors.builds import bottlenecks, splits
-from dashboard.analysis.detectors.caches import misses
-from dashboard.analysis.detectors.failures import streaks
-from dashboard.analysis.detectors.graph_breaks import rises
-from dashboard.analysis.detectors.shards import slow_shards
+from dashboard.analysis.detectors.builds import splits
 from dashboard.analysis.detectors.slowdowns.broad import find_broad_changes
 from dashboard.analysis.detectors.slowdowns.lost_hits import find_lost_hits
-from dashboard.analysis.detectors.slowdowns.narrow import find_item_steps, gather
+from dashboard.analysis.detectors.slowdowns.narrow import find_item_change_points, gather
 from dashboard.analysis.detectors.slowdowns.recovery import find_recoveries
-from dashboard.analysis.explain.causes import diagnose
 from dashboard.analysis.explain.narration import narrate
+from dashboard.analysis.explain.time_causes import diagnose_time
+from dashboard.analysis.finding_types import detectors
 from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import History
@@ -22,24 +19,22 @@ from dashboard.analysis.stats.change_points import LEAST_BEFORE
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings, fit_timings
 
-DETECTORS = {
-    "cache-miss": misses,
-    "slow-shard": slow_shards,
-    "bottleneck": bottlenecks,
-    "graph-breaks": rises,
-    "failure": streaks,
-}
 NEARBY_POINTS = 3
 
 
 def judge_branch(history: History, context: Context) -> list[Event]:
-    if not history.points:
-        return []
-    history = follow_moves(history)
-    timings = fit_timings(history, context.thresholds)
-    events = [event for detector in DETECTORS.values() for event in detector.on_branch(history, timings, context)]
+    return find_events(take_apart(history, context), context) if history.points else []
+
+
+def take_apart(history: History, context: Context) -> Timings:
+    return fit_timings(follow_moves(history), context.thresholds)
+
+
+def find_events(timings: Timings, context: Context) -> list[Event]:
+    history = timings.history
+    events = [event for detector in detectors().values() for event in detector.on_branch(history, timings, context)]
     events += splits.on_branch(history, timings, context)
-    events += _step_events(timings, events)
+    events += _change_point_events(timings, events)
     slower = [event for event in events if event.type == "regression"]
     for event, end in zip(slower, find_recoveries(slower, [e.first + 1 for e in slower], timings), strict=True):
         event.end = end
@@ -54,8 +49,8 @@ def find_ends(events: list[Event], history: History, context: Context) -> list[i
     """For events that began before this window: the first point at which each is over."""
     if not history.points:
         return [None] * len(events)
-    history = follow_moves(history)
-    timings = fit_timings(history, context.thresholds)
+    timings = take_apart(history, context)
+    history = timings.history
     events = [follow_event(event, history) for event in events]
     slower = [event for event in events if event.type == "regression"]
     recoveries = iter(find_recoveries(slower, [0] * len(slower), timings))
@@ -65,20 +60,20 @@ def find_ends(events: list[Event], history: History, context: Context) -> list[i
 def _end_of(event: Event, history: History, timings: Timings, context: Context) -> int | None:
     if event.type in ("drift", "improvement"):
         return None if event.type == "drift" else 0
-    end: int | None = DETECTORS[event.type].find_end(event, history, timings, context)
+    end: int | None = detectors()[event.type].find_end(event, history, timings, context)
     return end
 
 
 def find_changes(timings: Timings) -> list[TimeChange]:
     if len(timings.starts) < LEAST_BEFORE + timings.thresholds.min_runs:
         return []
-    broad, narrow = find_broad_changes(timings, find_item_steps(timings))
+    broad, narrow = find_broad_changes(timings, find_item_change_points(timings))
     cold_is_usual = 2 * timings.cold.sum(axis=0) > robust.count(timings.seconds)
     changes = [change.each_item_once(cold_is_usual) for change in broad + gather(timings, narrow)]
     return [change for change in changes + find_lost_hits(timings) if change.matters(timings.thresholds)]
 
 
-def _step_events(timings: Timings, others: list[Event]) -> list[Event]:
+def _change_point_events(timings: Timings, others: list[Event]) -> list[Event]:
     """A split, or calls that became uncacheable, are told once, by their own events."""
     events = []
     for change in find_changes(timings):
@@ -86,7 +81,7 @@ def _step_events(timings: Timings, others: list[Event]) -> list[Event]:
         split = [item.item for event in near if "split" in event.evidence for item in event.items]
         change = change.take(~np.isin(timings.history.items[change.columns], split))
         if change.matters(timings.thresholds):
-            diagnosis = diagnose(timings, change)
+            diagnosis = diagnose_time(timings, change)
             if diagnosis.cause != "cache" or not _told_as_cache_event(change, others):
                 events.append(narrate(timings, change, diagnosis))
     return events

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from dashboard.analysis.branch import DETECTORS
 from dashboard.analysis.detectors.builds import splits
-from dashboard.analysis.explain.causes import diagnose
 from dashboard.analysis.explain.narration import narrate
+from dashboard.analysis.explain.time_causes import diagnose_time
+from dashboard.analysis.finding_types import REGRESSING_TYPES, detectors
 from dashboard.analysis.model.context import Context
-from dashboard.analysis.model.environment import RUNNER_LABEL
 from dashboard.analysis.model.events import PARTS, Comparison, Event
 from dashboard.analysis.model.history import History
 from dashboard.analysis.model.moves import follow_moves
@@ -30,7 +29,7 @@ def compare(history: History, head: int, context: Context) -> Comparison:
         return Comparison("inconclusive", notes=["The run has no measurements."])
     history = follow_moves(history.with_new_run_at(head))
     timings = fit_timings(history, context.thresholds)
-    events = [event for detector in DETECTORS.values() for event in detector.on_pull(history, head, timings, context)]
+    events = [event for detector in detectors().values() for event in detector.on_pull(history, head, timings, context)]
     if not head:
         after = float(np.nansum(latest_seconds(history, 0), dtype=np.float64))
         parts, notes = dict.fromkeys(PARTS, 0.0) | {"added": after}, ["There is no run to compare with."]
@@ -62,10 +61,9 @@ def _own_events(
         columns = np.flatnonzero(items.moved & side & ~in_split)
         change = TimeChange(head - 1, head, columns, items.cold[columns], items.expected[columns], items.took[columns])
         if change.matters(timings.thresholds):
-            diagnosis = diagnose(timings, change)
+            diagnosis = diagnose_time(timings, change)
             found.append((diagnosis.cause, columns))
-            by_luck = diagnosis.cause == "runner" and all(d.key != RUNNER_LABEL for d in diagnosis.differences)
-            if diagnosis.cause != "cache" and not by_luck:
+            if diagnosis.cause != "cache" and not diagnosis.by_luck:
                 events.append(narrate(timings, change, diagnosis, when=""))
     return events, found
 
@@ -83,7 +81,7 @@ def _inherited_events(timings: Timings, head: int, items: HeadItems) -> list[Eve
             previous, head - 1, columns, items.cold[columns], items.older[columns], items.expected[columns]
         )
         if change.matters(timings.thresholds):
-            event = narrate(timings, change, diagnose(timings, change), when="on the base branch")
+            event = narrate(timings, change, diagnose_time(timings, change), when="on the base branch")
             event.first, event.inherited, event.advice = head, True, ""
             events.append(event)
     return events
@@ -91,7 +89,7 @@ def _inherited_events(timings: Timings, head: int, items: HeadItems) -> list[Eve
 
 def _verdict(events: list[Event], comparable: bool) -> str:
     own = {event.type for event in events if not event.inherited and not event.flaky}
-    if own & {"regression", "graph-breaks"}:
+    if not own.isdisjoint(REGRESSING_TYPES):
         return "regression"
     if "improvement" in own and "failure" not in own:
         return "improvement"

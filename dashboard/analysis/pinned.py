@@ -7,21 +7,21 @@ import numpy as np
 
 from dashboard.analysis.branch import find_changes
 from dashboard.analysis.detectors.slowdowns.broad import MEMBER_SHARE
-from dashboard.analysis.explain.causes import diagnose
 from dashboard.analysis.explain.narration import narrate, size_of_change
+from dashboard.analysis.explain.time_causes import diagnose_time
 from dashboard.analysis.explain.wording import quote
+from dashboard.analysis.finding_types import TIME_CHANGE_TYPES
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Comparison, Event, ItemChange
-from dashboard.analysis.model.history import History, Mask
+from dashboard.analysis.model.history import History
 from dashboard.analysis.model.moves import follow_event, follow_moves
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.change_points import STEP_SCORE, neighbour_noise
-from dashboard.analysis.stats.robust import Floats, Ints, Packed
+from dashboard.analysis.stats.change_points import CHANGE_SCORE, neighbour_noise
+from dashboard.analysis.stats.robust import Floats, Ints, Mask, Packed
 from dashboard.analysis.timings.changes import TimeChange, in_chunks, large_enough
 from dashboard.analysis.timings.fit import Timings, fit_timings
 from dashboard.units import counted
 
-STEP_TYPES = ("regression", "improvement")
 DRIFT_RUNS = 7  # on each side
 SHARED_DRIFT_SCORE = 4.0
 SAME_LEVEL_RATIO = 1.1
@@ -38,7 +38,7 @@ def against_pin(own: Comparison, pinned: Comparison) -> Comparison:
 
 def _done_by_base(event: Event, own: list[Event]) -> Event | None:
     """The part of an event against the pin that the pull request did not do."""
-    if event.type not in (*STEP_TYPES, "graph-breaks") or event.inherited:
+    if event.type not in (*TIME_CHANGE_TYPES, "graph-breaks") or event.inherited:
         return None
     mine = {
         item.item: item for other in own if other.type == event.type and not other.inherited for item in other.items
@@ -47,7 +47,7 @@ def _done_by_base(event: Event, own: list[Event]) -> Event | None:
     items = [item for item in items if item.item not in mine or _still_differs(item, event.type)]
     if not items:
         return None
-    if event.type not in STEP_TYPES:
+    if event.type not in TIME_CHANGE_TYPES:
         summary = f"The base branch has added graph breaks or recompiles in {_names(items)} since the pin."
         return replace(event, items=items, summary=summary, advice="", inherited=True)
     before, after = sum(item.before or 0 for item in items), sum(item.after or 0 for item in items)
@@ -68,7 +68,7 @@ def _names(items: list[ItemChange]) -> str:
 
 
 def judge_drift(history: History, pinned: int, context: Context, explained: Sequence[Event] = ()) -> list[Event]:
-    """Creep since `points[pinned]` that no step explains. The later points are the latest, perhaps after a gap.
+    """Creep since `points[pinned]` that no change explains. The later points are the latest, perhaps after a gap.
 
     `explained` holds the open regressions and the improvements since the pin; only their items are read.
     """
@@ -78,9 +78,9 @@ def judge_drift(history: History, pinned: int, context: Context, explained: Sequ
     split = int(timings.run_of[pinned]) + 1
     if len(timings.starts) - split < context.thresholds.min_runs:
         return []
-    steps = _step_sizes(timings, split, [follow_event(event, timings.history) for event in explained])
+    change_points = _change_point_sizes(timings, split, [follow_event(event, timings.history) for event in explained])
     parts = [
-        _creep(timings, split, columns, cold, steps[columns])
+        _creep(timings, split, columns, cold, change_points[columns])
         for cold in timings.states
         for columns in in_chunks(np.arange(len(timings.history.items)), len(history.points))
     ]
@@ -92,10 +92,10 @@ def judge_drift(history: History, pinned: int, context: Context, explained: Sequ
     return [_drift_event(timings, change)] if change.matters(context.thresholds) else []
 
 
-def _step_sizes(timings: Timings, split: int, explained: Sequence[Event]) -> Floats:
-    """By item, the log of what steps since the pin add up to. A step at the gap may be the creep itself."""
+def _change_point_sizes(timings: Timings, split: int, explained: Sequence[Event]) -> Floats:
+    """By item, the log of what changes since the pin add up to. A change at the gap may be the creep itself."""
     known: dict[int, float] = {}
-    for item in (item for event in explained if event.type in STEP_TYPES for item in event.items):
+    for item in (item for event in explained if event.type in TIME_CHANGE_TYPES for item in event.items):
         if item.before and item.after:
             known[item.item] = known.get(item.item, 0) + float(np.log(item.after / item.before))
     sizes = np.zeros(len(timings.history.items))
@@ -116,16 +116,18 @@ def _sides(by_run: Floats, split: int) -> tuple[Floats, Floats, Floats]:
     return level, robust.median(new) - level, np.where(counts[1] >= 3, error, np.inf)
 
 
-def _creep(timings: Timings, split: int, columns: Ints, cold: bool, steps: Floats) -> tuple[Ints, Mask, Floats, Floats]:
+def _creep(
+    timings: Timings, split: int, columns: Ints, cold: bool, change_points: Floats
+) -> tuple[Ints, Mask, Floats, Floats]:
     series = timings.series(columns, cold)
     level, own, error = _sides(timings.by_run(series.logs), split)
     base, shared, shared_error = (float(np.nan_to_num(v[0])) for v in _sides(timings.shared_series, split))
     lasting = abs(shared) > SHARED_DRIFT_SCORE * shared_error
-    creep = own + series.sensitivity * shared * lasting - steps
-    raw = _sides(timings.by_run(timings.raw_logs(columns, cold)), split)[1] - steps
-    before = np.exp(level + series.sensitivity * base + steps)
+    creep = own + series.sensitivity * shared * lasting - change_points
+    raw = _sides(timings.by_run(timings.raw_logs(columns, cold)), split)[1] - change_points
+    before = np.exp(level + series.sensitivity * base + change_points)
     after = before * np.exp(creep)
-    crept = (creep > STEP_SCORE * error) & (raw > creep / 2) & large_enough(before, after, timings.thresholds)
+    crept = (creep > CHANGE_SCORE * error) & (raw > creep / 2) & large_enough(before, after, timings.thresholds)
     if lasting and robust.median(creep) >= timings.least_size:
         crept |= (creep >= MEMBER_SHARE * timings.least_size) & np.isfinite(error)
     return columns[crept], np.full(crept.sum(), cold), before[crept], after[crept]
@@ -133,6 +135,6 @@ def _creep(timings: Timings, split: int, columns: Ints, cold: bool, steps: Float
 
 def _drift_event(timings: Timings, change: TimeChange) -> Event:
     pin = timings.history.points[change.previous].sha[:7]
-    event = narrate(timings, change, diagnose(timings, change), when=f"since the pin at {pin}, little by little")
+    event = narrate(timings, change, diagnose_time(timings, change), when=f"since the pin at {pin}, little by little")
     advice = "Open these items' trends to see where they climb. If the new level is intended, pin a later run."
     return replace(event, type="drift", first=change.previous + 1, advice=advice)

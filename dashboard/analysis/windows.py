@@ -6,17 +6,16 @@ Each window reports the events that begin in its core, and says when earlier win
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from dashboard.analysis.branch import find_ends, is_recovery, judge_branch
+from dashboard.analysis.branch import find_ends, find_events, is_recovery
+from dashboard.analysis.finding_types import TIME_CHANGE_TYPES, TYPES
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import History
 from dashboard.analysis.model.moves import short_name
+from dashboard.analysis.timings.fit import Timings
 
 # Two windows may place one event this many points apart.
 SLACK = 10
-_STEP_TYPES = ("regression", "improvement")
-# These are about a job as a whole, whichever items they name.
-_WHOLE_JOB_TYPES = ("cache-miss", "slow-shard")
 
 
 @dataclass(frozen=True)
@@ -57,12 +56,13 @@ def tiling_for(items: int) -> Tiling:
     return Tiling(40, 45, 15) if items <= 100_000 else Tiling(10, 20, 6)
 
 
-def judge_window(history: History, offset: int, owned: range, earlier: list[Event], context: Context) -> list[Event]:
+def judge_window(timings: Timings, offset: int, owned: range, earlier: list[Event], context: Context) -> list[Event]:
     """The events that begin in `owned`. Sets the end of each `earlier` event that had not ended before it.
 
-    `history` starts at position `offset`. The events, given and returned, hold positions.
+    The history starts at position `offset`. The events, given and returned, hold positions.
     """
-    found = [_shifted(event, offset) for event in judge_branch(history, context)]
+    history = timings.history
+    found = [_shifted(event, offset) for event in find_events(timings, context)]
     reach = min(SLACK, max(owned.start - offset, 0) // 4)  # the window before may have left an event to this one
     lasting = [event for event in earlier if event.end is None or event.end >= owned.start]
     _find_ends(lasting, found, history, offset, context)
@@ -81,11 +81,11 @@ def is_same(one: Event, other: Event) -> bool:
     """Whether two analyses mean one event: they agree on its type, on some of its items and on some of its runs."""
     if one.type != other.type:
         return False
-    if one.type in _STEP_TYPES:
+    if one.type in TIME_CHANGE_TYPES:
         together = abs(one.first - other.first) <= SLACK
     else:
         together = all(a.end is None or b.first < a.end or a.first == b.first for a, b in ((one, other), (other, one)))
-    if not together or one.type in _WHOLE_JOB_TYPES or not (one.items or other.items):
+    if not together or TYPES[one.type].whole_job or not (one.items or other.items):
         return together
     if not {item.item for item in one.items}.isdisjoint(item.item for item in other.items):
         return True

@@ -5,7 +5,8 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
 
 from dashboard import models
-from dashboard.analysis.model.events import CAUSES, TYPES
+from dashboard.analysis.finding_types import TYPES
+from dashboard.analysis.model.events import CAUSES
 from dashboard.api.access import Request
 from dashboard.api.errors import READ_ERRORS
 from dashboard.api.paging import Id, Paging, given
@@ -14,7 +15,8 @@ from ingest.schema.results import Json
 router = Router(tags=["findings"])
 
 State = Literal["open", "acknowledged", "accepted", "dismissed", "closed"]
-Type = Literal[TYPES]  # type: ignore[valid-type]
+_TYPE_NAMES = tuple(TYPES)
+Type = Literal[_TYPE_NAMES]  # type: ignore[valid-type]
 Cause = Literal[CAUSES]  # type: ignore[valid-type]
 
 

@@ -16,7 +16,7 @@ from dashboard.queries.scope import Scope
 from ingest.schema.columns import OUTCOME_NAMES
 from ingest.schema.results import Json
 
-STEP_TYPES = ("regression", "improvement", "drift")
+TIME_TYPES = ("regression", "improvement", "drift")
 
 Lines = list[tuple[str, list[float | None]]]
 
@@ -35,7 +35,7 @@ def evidence_chart(scope: Scope, evidence: Evidence) -> tuple[str, go.Figure | N
     if finding.type == "bottleneck" or "split" in finding.evidence or not lines:
         return "The job's wall time", _figure(scope, evidence, wall + lines)
     measure = "Time"
-    if finding.type in STEP_TYPES and finding.cause != "cache" and not finding.evidence.get("stopped_hitting"):
+    if finding.type in TIME_TYPES and finding.cause != "cache" and not finding.evidence.get("stopped_hitting"):
         seconds, name = evidence.like_for_like()
         if alike := _item_lines(evidence, seconds):
             lines, measure = alike, name

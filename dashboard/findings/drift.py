@@ -28,7 +28,7 @@ def judge(stream: Stream, branch: str, backlog: BranchBacklog, context: Context)
         half = tiling_of(stream, later.reverse()[:SAMPLED_RUNS]).runs // 2
         pinned = pinned[-half:]
         history = HistoryReader(stream).history(pinned + list(later.reverse()[:half])[::-1])
-        events = judge_drift(history, len(pinned) - 1, context, _steps_since(stream, branch, pinned[-1]))
+        events = judge_drift(history, len(pinned) - 1, context, _change_points_since(stream, branch, pinned[-1]))
         runs = {"previous_run_id": pinned[-1].pk, "first_run_id": first.pk}
     place = {"repository_id": stream.repository_id, "stream_id": stream.pk, "branch": branch}
     with writing(stream):
@@ -42,6 +42,9 @@ def judge(stream: Stream, branch: str, backlog: BranchBacklog, context: Context)
                 finding_opened.send(Finding, finding=finding)
 
 
-def _steps_since(stream: Stream, branch: str, pinned: Run) -> list[Event]:
+def _change_points_since(stream: Stream, branch: str, pinned: Run) -> list[Event]:
     since = stream.findings.filter(branch=branch, withdrawn=False, first_run__position__gt=pinned.position)
-    return [storing.as_event(step) for step in since.filter(Q(type="regression", over=False) | Q(type="improvement"))]
+    return [
+        storing.as_event(change_point)
+        for change_point in since.filter(Q(type="regression", over=False) | Q(type="improvement"))
+    ]

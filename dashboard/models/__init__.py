@@ -3,6 +3,7 @@ from dashboard.models.findings import Finding, Triage
 from dashboard.models.pins import Pin
 from dashboard.models.preferences import BotMode, Preferences
 from dashboard.models.pulls import PullComparison
+from dashboard.models.speeds import RunnerSpeed
 
 __all__ = [
     "BotMode",
@@ -13,5 +14,6 @@ __all__ = [
     "Publication",
     "PullComparison",
     "QueuePass",
+    "RunnerSpeed",
     "Triage",
 ]

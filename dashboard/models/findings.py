@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from dashboard.analysis.model.events import CAUSES, TYPES
+from dashboard.analysis.model.events import CAUSES
 from ingest.models import Repository, Run, Stream
 from ingest.schema.results import Json
 
@@ -42,7 +42,7 @@ class Finding(models.Model):
     stream = models.ForeignKey(Stream, models.CASCADE, related_name="findings")
     branch = models.CharField(max_length=300, blank=True, help_text="Empty on a pull request.")
     pull = models.BigIntegerField(null=True, blank=True)
-    type = models.CharField(max_length=20, choices=[(name, name) for name in TYPES])
+    type = models.CharField(max_length=20)
     cause = models.CharField(max_length=20, blank=True, choices=[(name, name) for name in CAUSES])
     job = models.CharField(max_length=300)
     previous_run = models.ForeignKey(

@@ -36,10 +36,10 @@ class Preferences(models.Model):
         null=True,
         blank=True,
         validators=[MinValueValidator(2), MaxValueValidator(20)],
-        help_text=f"Runs for which a step must hold. Default: {Thresholds.min_runs}.",
+        help_text=f"Runs for which a change must hold. Default: {Thresholds.min_runs}.",
     )
-    min_percent = _threshold(f"The smallest step, in percent. Default: {Thresholds.min_percent:g}.", 1)
-    min_seconds = _threshold(f"The smallest step, in seconds. Default: {Thresholds.min_seconds:g}.", 0.001)
+    min_percent = _threshold(f"The smallest change, in percent. Default: {Thresholds.min_percent:g}.", 1)
+    min_seconds = _threshold(f"The smallest change, in seconds. Default: {Thresholds.min_seconds:g}.", 0.001)
     cache_miss_seconds = _threshold(f"What a lost cache must cost. Default: {Thresholds.cache_miss_seconds:g}.")
     shard_ratio = _threshold(f"A slow shard's time over the mean. Default: {Thresholds.shard_ratio:g} times.", 1)
     shard_seconds = _threshold(f"The same in seconds. Default: {Thresholds.shard_seconds:g}.")

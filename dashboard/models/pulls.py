@@ -41,6 +41,11 @@ class PullComparison(models.Model):
         return f"#{self.pull}: {self.stream}"
 
     @property
+    def baseline_stream_ids(self) -> list[int]:
+        """Where its baseline's runs have their job: its own stream, or else the one that stands in."""
+        return [self.stream_id, self.base_stream_id] if self.base_stream_id else [self.stream_id]
+
+    @property
     def baseline_run(self) -> Run | None:
         """The run that the figures are against."""
         return self.pinned_run or self.base_run

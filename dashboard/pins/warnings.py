@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from dashboard.analysis.model import cache_facts
-from dashboard.analysis.model.history import JobFacts
+from dashboard.analysis.model.cache_facts import CacheState
+from dashboard.loading import facts_of
 from dashboard.units import counted, duration
 from ingest.models import Job, Role, Run, Stream
 from ingest.schema.conclusions import ended_well
@@ -18,11 +19,11 @@ _NAMED = 3
 
 
 def cache_state(jobs: Sequence[Job]) -> str:
-    """`cold`, `warm`, `partly cold`, or `no cache data`."""
-    states = {_is_cold(job) for job in jobs} - {None}
+    """`cold`, `warm`, `partly cached`, or `no cache data`."""
+    states = {state for job in jobs if (state := _state(job))}
     if len(states) != 1:
-        return "partly cold" if states else "no cache data"
-    return "cold" if states.pop() else "warm"
+        return CacheState.PARTLY_CACHED if states else "no cache data"
+    return states.pop()
 
 
 def has_failed(job: Job) -> bool:
@@ -35,19 +36,15 @@ def warnings_for(run: Run, stream: Stream | None = None) -> list[str]:
     warnings = []
     if failed := [job for job in jobs if has_failed(job)]:
         warnings.append(f"This run failed in {_named(failed)}, so some of its times may be missing or cut short.")
-    if cold := [job for job in jobs if _is_cold(job)]:
+    if cold := [job for job in jobs if _state(job) == CacheState.COLD]:
         warnings.append(f"This run had a cold cache in {_named(cold)}, so its times are not the usual ones.")
     if run.role != Role.HISTORY:
         return [*warnings, "This run is not part of a branch's history, so it is one sample with nothing around it."]
     return warnings + list(_outliers(run, [job for job in jobs if job not in failed]))[:_NAMED]
 
 
-def _is_cold(job: Job) -> bool | None:
-    """Counters know better than a restore does."""
-    if lookups := (job.cache_hits or 0) + (job.cache_misses or 0):
-        return (job.cache_hits or 0) / lookups <= cache_facts.LOST_HIT_RATE
-    facts = JobFacts("", caches=job.caches)
-    return True if cache_facts.restore_missed(facts) else False if cache_facts.was_served(facts) else None
+def _state(job: Job) -> CacheState | None:
+    return cache_facts.cache_state(facts_of(job))
 
 
 def _named(jobs: list[Job]) -> str:
@@ -83,7 +80,7 @@ def _neighbours(run: Run) -> list[dict[int, list[Job]]]:
 
 
 def _is_alike(job: Job, other: Job) -> bool:
-    return not has_failed(other) and _is_cold(other) == _is_cold(job)
+    return not has_failed(other) and _state(other) == _state(job)
 
 
 def _stands_out(seconds: float, times: list[float]) -> bool:

@@ -11,7 +11,7 @@ from dashboard.analysis.detectors.caches.keys import Span, mark_keys
 from dashboard.analysis.detectors.caches.reasons import MissReason, explain_miss
 from dashboard.analysis.model import cache_facts
 from dashboard.analysis.model.context import Context
-from dashboard.analysis.model.history import History, JobFacts, build_history
+from dashboard.analysis.model.history import History, build_history
 from dashboard.loading import point_of
 from dashboard.queries.choices import run_ref
 from dashboard.queries.totals import known_sum
@@ -19,12 +19,9 @@ from ingest.models import Job, Stream
 from ingest.schema.catalogue import Catalogue
 from ingest.schema.columns import Columns
 from ingest.schema.conclusions import ended_well
-from ingest.schema.results import Cache
 
 # A run is priced against this many of the nearest runs in the other state, as a job's length drifts.
 NEAREST_RUNS = 5
-# A job without a cache is worth a word when it compiles for this long.
-WORTH_CACHING_SECONDS = 120
 
 
 @dataclass
@@ -119,10 +116,6 @@ class Service:
     def compile_seconds(self) -> float:
         return median([job.compile_seconds or 0 for job in self.jobs])
 
-    @property
-    def wants_a_cache(self) -> bool:
-        return self.cold == len(self.uses) and self.compile_seconds >= WORTH_CACHING_SECONDS
-
     def streaks(self) -> list[Streak]:
         """A job that is always cold, with no restore to miss, has none."""
         streaks: list[Streak] = []
@@ -170,27 +163,17 @@ def _service(jobs: list[Job]) -> Service:
         by_run[job.run_id].append(job)
     runs, nothing = list(by_run.values()), Columns.join([])
     points = [point_of(run[0].run, run) for run in runs]
-    for point, run in zip(points, runs, strict=True):
-        point.jobs = [_with_counters(facts, job) for facts, job in zip(point.jobs, run, strict=True)]
     history = build_history(points, [[nothing] for _ in runs], Catalogue())
-    lost = cache_facts.lost_caches(history)
     uses = [
-        Use(job, point, position, bool(lost[point, position]))
+        Use(job, point, position, state == cache_facts.CacheState.COLD)
         for point, run in enumerate(runs)
         for position, job in enumerate(run)
-        if lost[point, position] or cache_facts.was_served(points[point].jobs[position])
+        if (state := cache_facts.cache_state(points[point].jobs[position]))
     ]
     for use in takewhile(lambda use: use.cold and not use.job.caches, uses):
         use.tried = False
     _price([use for use in uses if use.length and ended_well(use.job.conclusion)])
     return Service(jobs[-1].job_name.stream, history, jobs, uses)
-
-
-def _with_counters(facts: JobFacts, job: Job) -> JobFacts:
-    """Inductor's hits are counted for each test, so a job has their totals but no record of that cache."""
-    if not (job.cache_hits or job.cache_misses) or any(cache.hits or cache.misses for cache in facts.caches):
-        return facts
-    return replace(facts, caches=[*facts.caches, Cache("counters", hits=job.cache_hits, misses=job.cache_misses)])
 
 
 def _price(uses: list[Use]) -> None:

@@ -8,6 +8,7 @@ from django.db.models import Q
 from dashboard.analysis.compare import compare
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import PARTS, Comparison, ItemChange
+from dashboard.findings.stand_ins import stand_in_for
 from dashboard.loading import branch_runs, load_context
 from dashboard.models import Finding
 from dashboard.queries.choices import Side
@@ -109,8 +110,9 @@ def pair_up(before: Side, after: Side) -> list[Pair]:
     )
     pairs = []
     for stream, snapshot in new.items():
-        match = stream if stream in old else snapshot.stream.counterpart_id
-        pairs.append(Pair(snapshot.stream, old.pop(match or 0, None), snapshot))
+        stand_in = None if stream in old else stand_in_for(snapshot.stream, snapshot.run)
+        match = stand_in.pk if stand_in else stream
+        pairs.append(Pair(snapshot.stream, old.pop(match, None), snapshot))
     pairs += [Pair(snapshot.stream, snapshot, None) for snapshot in old.values()]
     shared = {side.run.workflow for pair in pairs if len(pair.sides) == 2 for side in pair.sides}
     kept = [pair for pair in pairs if not shared or pair.sides[0].run.workflow in shared]

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from dashboard.analysis.detectors.caches.keys import Span, mark_keys
 from dashboard.analysis.model.history import History, Matrix
 from dashboard.analysis.timings.fit import fit_timings
-from dashboard.loading import branch_runs, runs_of
+from dashboard.loading import branch_runs, runs_of, stored_speeds
 from dashboard.models import Finding, PullComparison
 from dashboard.queries.item import with_neighbours
 from dashboard.queries.sampling import affordable_runs, snapshots_of, spread
@@ -50,7 +50,7 @@ class Evidence:
 
     def like_for_like(self) -> tuple[Matrix, str]:
         """The seconds that a step was judged by, each item's only in the state in which it moved; and their name."""
-        timings = fit_timings(self.history)
+        timings = fit_timings(self.history, speeds=stored_speeds(self.history))
         charted = np.isin(self.history.items, [change["item"] for change in self.charted_items])
         moved_cold = [change["item"] for change in self.charted_items if change.get("note") == "cold"]
         cold = np.isin(self.history.items, moved_cold)
@@ -93,11 +93,11 @@ class Evidence:
     def _base(self, pull: int) -> tuple[Stream, QuerySet[Run]]:
         finding, stream = self.finding, self.finding.stream
         compared = PullComparison.objects.filter(repository=finding.repository, pull=pull, stream=stream)
-        comparison = compared.select_related("base_run").first()
+        comparison = compared.select_related("base_run", "base_stream").first()
         base = (comparison.base_run if comparison else None) or finding.previous_run
         if not base:
             return stream, Run.objects.none()
-        stream = stream.counterpart or stream
+        stream = (comparison.base_stream if comparison else None) or stream
         return stream, branch_runs(stream, base.branch).filter(position__lte=base.position)
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from django.db.models import Count, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from dashboard.analysis.model.events import CAUSES, TYPES
+from dashboard.analysis.finding_types import TYPES
+from dashboard.analysis.model.events import CAUSES
 from dashboard.analysis.stats.change_points import LEAST_BEFORE
 from dashboard.models import Finding, Preferences, Triage
 from dashboard.queries.scope import Scope, plain_text, whole_number

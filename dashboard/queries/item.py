@@ -7,6 +7,7 @@ import numpy as np
 from dashboard.analysis.model.environment import NEARBY_RUNS, Difference, change_hints, differences
 from dashboard.analysis.model.history import History, Point
 from dashboard.analysis.timings.fit import Band, fit_timings
+from dashboard.loading import stored_speeds
 from dashboard.models import Finding, Pin, Preferences
 from dashboard.queries.findings import findings_of
 from dashboard.queries.sampling import Sample, latest_snapshots, sample_stream
@@ -19,7 +20,7 @@ from ingest.schema.columns import OUTCOME_NAMES
 from ingest.schema.results import FAILING_OUTCOMES, Json
 from ingest.store import load_catalogue
 
-# Whether a run was cold, and how fast its runner was, shows in the items around this one. Neighbours in the catalogue
+# Without counters, whether a run was cold shows in the items around this one. Neighbours in the catalogue
 # are stored together, so they cost next to nothing to read.
 NEIGHBOURS = 60
 MOST_OTHER_JOBS = 300
@@ -131,7 +132,7 @@ def _series(repository: Repository, parts: list[Snapshot], history: History, ite
     if item not in history.items:
         return Series(catalogue.names[item], catalogue.kind(item), catalogue.params_of(item), [], "seconds", {})
     column = int(np.searchsorted(history.items, item))
-    timings = fit_timings(history, Preferences.of(repository).thresholds())
+    timings = fit_timings(history, Preferences.of(repository).thresholds(), speeds=stored_speeds(history))
     readings = _readings(parts, history, column, timings.cold[:, column])
     timed_only_compiling = all(reading.seconds is None for reading in readings)
     judged = "compile_seconds" if timings.compiles[column] or timed_only_compiling else "seconds"

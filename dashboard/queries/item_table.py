@@ -13,9 +13,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 from django.db.models import Max
 
-from dashboard.analysis.model.history import History, Mask
+from dashboard.analysis.model.history import History
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.robust import Floats, Ints
+from dashboard.analysis.stats.robust import Floats, Ints, Mask
 from dashboard.queries.sampling import Sample, spread
 from dashboard.queries.snapshots import Snapshot, read_history
 from dashboard.queries.totals import Trend

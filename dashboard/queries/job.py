@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from dashboard.queries import caches, setup
+from dashboard.queries.scope import Scope
 from dashboard.queries.snapshots import Snapshot
 from dashboard.queries.totals import Trend, known_sum
-from ingest.models import Job, Run
+from dashboard.queries.uncached import needing_a_cache
+from ingest.models import Run, Stream
 from ingest.schema.conclusions import ended_well
 
 NOTABLE_QUEUE_SECONDS = 30
@@ -49,13 +51,10 @@ def job_trends(runs: list[RunTotals]) -> dict[str, Trend]:
     return trends | {"hit_rate": Trend.of((run.hit_rate for run in runs), is_rate=True)}
 
 
-def caching_recipe(jobs: list[Job]) -> setup.Recipe | None:
-    """For a job that compiles for minutes and is always cold. A benchmark is cold on purpose."""
-    if not jobs or "model" in jobs[-1].counts or not caches.read_services(jobs)[0].wants_a_cache:
+def caching_recipe(scope: Scope, stream: Stream) -> setup.Recipe | None:
+    if not (job := needing_a_cache(scope.repository, scope.branch).get(stream.pk)):
         return None
-    return (
-        setup.PYTEST if "unit" not in jobs[-1].counts else setup.CARGO if "cargo" in jobs[-1].formats else setup.CMAKE
-    )
+    return setup.PYTEST if "unit" not in job.counts else setup.CARGO if "cargo" in job.formats else setup.CMAKE
 
 
 def _longest(values: list[float | None]) -> float | None:

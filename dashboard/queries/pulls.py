@@ -39,7 +39,7 @@ def pull_pairs(repository: Repository, report: Report) -> list[Pair]:
     ran = by_stream(jobs_as_of(run for row in rows for run in (row.head_run, row.baseline_run) if run))
 
     def snapshot(row: PullComparison, run: Run | None) -> Snapshot | None:
-        found = ran.get(row.stream_id, []) + ran.get(row.stream.counterpart_id or 0, [])
+        found = [side for stream in row.baseline_stream_ids for side in ran.get(stream, [])]
         return next((side for side in found if run and side.run.key == run.key), None)
 
     pairs = []

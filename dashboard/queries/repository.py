@@ -10,12 +10,12 @@ from django.db.models import Q, QuerySet
 
 from dashboard.analysis.model import cache_facts
 from dashboard.loading import point_of
-from dashboard.queries.caches import WORTH_CACHING_SECONDS
 from dashboard.queries.findings import open_counts, runs_to_judge
 from dashboard.queries.sampling import latest_snapshots, spread
 from dashboard.queries.scope import Scope, weekly_rate
 from dashboard.queries.snapshots import Snapshot
 from dashboard.queries.totals import Batch, JobTotals, Trend, batches, by_commit, commit_trend, read_totals
+from dashboard.queries.uncached import needing_a_cache
 from ingest.models import Job, Role, Run, Stream
 from ingest.models.runs import NEWEST_FIRST
 from ingest.schema.columns import Columns
@@ -58,13 +58,6 @@ class JobRow:
         return self.runs[-1].hit_rate()
 
     @property
-    def uncached(self) -> bool:
-        """It compiles for minutes, restores no cache, and has never hit one. A benchmark is cold on purpose."""
-        if (self.compile.level or 0) < WORTH_CACHING_SECONDS or "model" in self.latest.jobs[0].counts:
-            return False
-        return not self.cache_state and all((run.hit_rate() or 0) <= cache_facts.LOST_HIT_RATE for run in self.runs)
-
-    @property
     def cache_state(self) -> str:
         """Of the latest run's compile caches, the worst."""
         facts = point_of(self.latest.run, self.latest.jobs).jobs
@@ -89,10 +82,12 @@ class Overview:
     runs_read: int
     runs_total: int
     too_little_history: bool
+    scope: Scope
 
     @property
     def uncached(self) -> list[JobRow]:
-        return sorted((row for row in self.jobs if row.uncached), key=lambda row: -(row.compile.level or 0))
+        needing = needing_a_cache(self.scope.repository, self.scope.branch)
+        return sorted((row for row in self.jobs if row.stream.pk in needing), key=lambda row: -(row.compile.level or 0))
 
 
 def read_overview(scope: Scope) -> Overview:
@@ -108,7 +103,7 @@ def read_overview(scope: Scope) -> Overview:
         _weekly_minutes(runs, runs_total),
     )
     young = bool(jobs) and max(len(row.runs) for row in jobs) < runs_to_judge(scope) and not _has_older_runs(scope)
-    return Overview(commits, headline, jobs, len(runs), runs_total, young)
+    return Overview(commits, headline, jobs, len(runs), runs_total, young, scope)
 
 
 def slowest_items(scope: Scope, rows: list[JobRow]) -> list[SlowItem]:

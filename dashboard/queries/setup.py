@@ -9,8 +9,8 @@ from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 
 from dashboard.analysis.model.cache_facts import is_compiler_cache
-from dashboard.queries.caches import WORTH_CACHING_SECONDS
 from dashboard.queries.snapshots import with_names
+from dashboard.queries.uncached import needing_a_cache
 from ingest.models import Job, Repository, Run, SeenRun, Stream, Upload
 from ingest.schema.conclusions import ENDED_WELL
 from ingest.schema.kinds import KINDS
@@ -62,6 +62,7 @@ class Coverage:
 
     stream: Stream
     job: Job
+    needs_a_cache: bool
 
     @property
     def counts(self) -> list[tuple[str, int]]:
@@ -83,7 +84,7 @@ class Coverage:
             return None if job.environment else Advice("Print dependency versions in the log", NIGHTLY.slug)
         if "test" in counts and not self.has_compile_time and _TORCH.search(words):
             return Advice("Add the pytest plugin for compile times", PYTEST.slug)
-        if not self.has_cache and (job.compile_seconds or 0) >= WORTH_CACHING_SECONDS:
+        if self.needs_a_cache:
             recipe = PYTEST if "unit" not in counts else CARGO if _RUST.search(words) else CMAKE
             return Advice("Keep its compile cache between runs", recipe.slug)
         if counts.keys() - {"step"}:
@@ -112,7 +113,10 @@ def coverage(repository: Repository) -> list[Coverage]:
     latest = repository.job_names.annotate(job=Coalesce(Subquery(good[:1]), Subquery(own[:1])))
     jobs = with_names(Job.objects.filter(pk__in=latest.values("job")))
     ranked = sorted(jobs, key=lambda job: (job.conclusion in ENDED_WELL, job.started, job.pk))
-    by_stream = {job.job_name.stream_id: Coverage(job.job_name.stream, job) for job in ranked}
+    needing = needing_a_cache(repository, repository.default_branch)
+    by_stream = {
+        job.job_name.stream_id: Coverage(job.job_name.stream, job, job.job_name.stream_id in needing) for job in ranked
+    }
     return sorted(by_stream.values(), key=lambda row: (row.stream.workflow, row.stream.name))
 
 

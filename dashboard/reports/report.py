@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from dashboard.analysis.finding_types import REGRESSING_TYPES
 from dashboard.analysis.model.events import PARTS
 from ingest.schema.results import Json
 
-REGRESSING_TYPES = ("regression", "graph-breaks")
 WAIVING_STATES = ("accepted", "dismissed")
 OLD_BASELINE_DAYS = 7
 

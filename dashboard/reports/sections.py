@@ -3,21 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dashboard.analysis.finding_types import TYPES
 from dashboard.reports.report import WAIVING_STATES, Report
 from dashboard.reports.text import code, folded, link, prose, table
 from dashboard.units import counted, delta, duration, percent_change
 from ingest.schema.results import Json
 
-TITLES = {
-    "regression": "Slower",
-    "improvement": "Faster",
-    "cache-miss": "Cache miss",
-    "slow-shard": "Slow shard",
-    "bottleneck": "Bottleneck",
-    "graph-breaks": "Graph breaks",
-    "failure": "Failed",
-    "drift": "Drift",
-}
 _NAMED_IN_A_SUMMARY = 2
 _RATIO_FROM = 10
 
@@ -61,7 +52,7 @@ def _in_full(finding: Json, report: Report, room: Room) -> Iterator[str]:
 
 
 def _sentence(finding: Json, report: Report) -> str:
-    title = link(TITLES[finding["type"]], finding["url"])
+    title = link(TYPES[finding["type"]].title, finding["url"])
     job, summary = finding["job"], finding["summary"]
     where = f" in {code(job)}" if report.pull and not summary.startswith(f"{job} ") else ""
     cause = f", cause: {finding['cause']}" if finding["cause"] and finding["type"] != "cache-miss" else ""
@@ -75,7 +66,7 @@ def _quoted_names(finding: Json) -> list[str]:
 def _items(items: list[Json], kind: str) -> str:
     if kind == "failure":
         return table(["Name", "Error"], "ll", ([_name(item), _quoted(item["note"])] for item in items))
-    if kind == "graph-breaks":
+    if TYPES[kind].counts:
         rows = ([_name(i), f"{i['before']:g}", f"{i['after']:g}", _quoted(i["note"])] for i in items)
         return table(["Name", "Before", "After", "Reason"], "lrrl", rows)
     return table(["Name", "Before", "After", "Change"], "lrrr", ([_name(item), *_times(item)] for item in items))

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from dashboard.reports.report import REGRESSING_TYPES, Report
+from dashboard.analysis.finding_types import REGRESSING_TYPES
+from dashboard.reports.report import Report
 from dashboard.units import counted, duration
 from ingest.schema.results import Json
 

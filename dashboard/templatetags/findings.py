@@ -6,24 +6,14 @@ from django import template
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
-register = template.Library()
+from dashboard.analysis.finding_types import TYPES
 
-TYPE_LABELS = {
-    "regression": "Regression",
-    "improvement": "Improvement",
-    "cache-miss": "Cache miss",
-    "slow-shard": "Slow shard",
-    "bottleneck": "Bottleneck",
-    "graph-breaks": "Graph breaks",
-    "failure": "Failure",
-    "drift": "Drift",
-}
-_TONES = {"improvement": "good", "slow-shard": "warn", "bottleneck": "warn", "drift": "warn"}
+register = template.Library()
 
 
 @register.filter
 def type_label(name: str) -> str:
-    return TYPE_LABELS.get(name, name)
+    return TYPES[name].title
 
 
 @register.filter
@@ -34,4 +24,4 @@ def with_code(advice: str) -> SafeString:
 
 @register.filter
 def type_tone(name: str) -> str:
-    return _TONES.get(name, "bad")
+    return TYPES[name].tone

@@ -10,6 +10,7 @@ from dashboard.queries.caches import Service, hit_rate, latest_streaks, read_ser
 from dashboard.queries.scope import Scope, whole_number
 from dashboard.queries.snapshots import latest_jobs
 from dashboard.queries.totals import known_sum
+from dashboard.queries.uncached import needing_a_cache
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.models import CacheEntry, CacheUsage, Job
@@ -22,6 +23,7 @@ LISTED_ENTRIES = 8
 @repository_view
 def caches_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     services, cut = _services(request, scope)
+    needing = needing_a_cache(scope.repository, scope.branch)
     used = [service for service in services if service.uses]
     uses = [use for service in used for use in service.uses]
     return render_page(
@@ -31,7 +33,7 @@ def caches_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         streams=scope.repository.streams.all(),
         chosen=whole_number(request.GET.get("stream")),
         services=used,
-        uncached=[service for service in services if service.wants_a_cache],
+        uncached=[service for service in services if service.stream.pk in needing],
         cut_at=min(service.jobs[0].started for service in services) if cut else None,
         uses=len(uses),
         warm=sum(not use.cold for use in uses),

@@ -14,7 +14,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from dashboard import units
-from dashboard.analysis.model.events import CAUSES, TYPES
+from dashboard.analysis.finding_types import TYPES
+from dashboard.analysis.model.events import CAUSES
 from dashboard.charts.evidence import evidence_chart
 from dashboard.models import Finding, Triage
 from dashboard.queries.choices import run_ref
@@ -29,13 +30,6 @@ ITEMS_PER_PAGE = 25
 CSV_BATCH = 500
 REOPEN = "reopen"
 MOST_NOTE_CHARACTERS = 2000
-# What `before` and `after` are, for the types where they are not two sides of a step.
-SIDES = {
-    "bottleneck": ("The build if split", "The build unsplit"),
-    "slow-shard": ("Mean shard", "Slowest shard"),
-    "cache-miss": ("With the cache", "Without it"),
-    "graph-breaks": ("Breaks and recompiles before", "After"),
-}
 
 
 class TriageForm(forms.Form):
@@ -79,8 +73,8 @@ def finding(request: HttpRequest, scope: Scope, finding_id: int) -> HttpResponse
         chart_title=chart_title,
         chart=chart,
         page=page,
-        sides=SIDES.get(found.type, ("Before", "After")),
-        counts=found.type == "graph-breaks",
+        sides=TYPES[found.type].sides,
+        counts=TYPES[found.type].counts,
         has_before=any(change.get("before") is not None for change in page),
         has_after=any(change.get("after") is not None for change in page),
         runs=[(label, run) for label, run in runs.items() if run],

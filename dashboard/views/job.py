@@ -87,7 +87,7 @@ def job(request: HttpRequest, scope: Scope, stream_id: int) -> HttpResponse:
         trends=job_trends(runs),
         chart=times_chart(scope, runs, findings_of(scope, sample.stream)),
         findings=costed(scope, Inbox(scope, job=stream_id).ranked_ids()[:SHOWN_FINDINGS]),
-        recipe=caching_recipe(sample.jobs),
+        recipe=caching_recipe(scope, sample.stream),
         thinned=sample.thinned,
         too_few_runs=sample.total < runs_to_judge(scope),
         **context | (_breakdown(table) if table else {}),

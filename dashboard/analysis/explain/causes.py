@@ -1,85 +1,86 @@
-"""Why a change happened, from what else is known at that point. Where nothing says, the cause is None."""
+"""Why something changed: the one rule for times, graph breaks and failures. A cause needs evidence; else it is None."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from dashboard.analysis.model.environment import IMAGE_VERSION, NEARBY_RUNS, Difference, differences
-from dashboard.analysis.stats import robust
-from dashboard.analysis.timings.changes import TimeChange
-from dashboard.analysis.timings.fit import Timings
+from dashboard.analysis.model.cache_facts import fetching_steps
+from dashboard.analysis.model.changed_files import ChangedFiles, changed_in
+from dashboard.analysis.model.environment import Difference, differences
+from dashboard.analysis.model.history import History
+from dashboard.analysis.stats.robust import Ints
+from ingest.schema.kinds import Level
 
 BROAD_SHARE = 0.5  # of the items, or of their time
 BROAD_ITEMS = 3
-EVERYTHING_SHARE = 0.85  # of both the items and their time: nothing stood still to show that the runner is the same
-HIT_RATE_CHANGE = 0.15
-COLD_LEVEL_TOLERANCE = 0.15
+NAMES_MATCHED = 200  # against the changed files
+
+
+@dataclass(frozen=True)
+class Extent:
+    """How much of its job a change touched."""
+
+    broad: bool
+    everything: bool = False  # nothing stood still to show that the runner is the same
+
+    @classmethod
+    def by_count(cls, history: History, point: int, columns: Ints) -> "Extent":
+        peers = int(np.count_nonzero(history.present()[point] & (history.kinds == history.kinds[columns[0]])))
+        return cls(broad=len(columns) >= max(min(BROAD_ITEMS, peers), BROAD_SHARE * peers))
 
 
 @dataclass
 class Diagnosis:
     cause: str | None
-    differences: list[Difference] = field(default_factory=list)  # the cause's first
-    hit_rates: tuple[float, float] | None = None
+    differences: list[Difference] = field(default_factory=list)  # the most telling first
     same_commit: bool = False
-    everything: bool = False
+    changed: ChangedFiles | None = None
+    files: list[str] = field(default_factory=list)  # the changed files that the cause points to
+    hit_rates: tuple[float, float] | None = None
+
+    @property
+    def by_luck(self) -> bool:
+        """Which CPU a job gets, and the week's image, are nobody's choice."""
+        blamed = self.cause in ("environment", "runner") and not self.files
+        return blamed and all(difference.by_luck for difference in self.differences)
+
+    @property
+    def only_documentation(self) -> bool:
+        return bool(self.changed and self.changed.only_documentation)
 
 
-def diagnose(timings: Timings, change: TimeChange) -> Diagnosis:
-    points = timings.history.points
-    moved = differences(points[: change.previous + 1], points[change.first :])
-    same_commit = bool(points[change.first].sha) and points[change.previous].sha == points[change.first].sha
-    broad, everything = _breadth(timings, change)
-    rates = moved_hit_rates(timings, change)
-    if change.stopped_hitting or rates or _went_cold(timings, change):
-        return Diagnosis("cache", moved, rates, same_commit, everything)
-    if moved and (broad or same_commit):
-        moved = sorted(moved, key=_rank)
-        return Diagnosis("runner" if moved[0].of_runner else "environment", moved, None, same_commit, everything)
-    return Diagnosis(None if same_commit or everything else "code", moved, None, same_commit, everything)
+def diagnose(history: History, previous: int, first: int, columns: Ints, extent: Extent) -> Diagnosis:
+    """`previous` is the last point without the change in these items, and `first` the first with it."""
+    old, new = history.points[previous], history.points[first]
+    on_pull = bool(new.pull) and new.pull != old.pull
+    found = Diagnosis(
+        cause=None,
+        differences=differences(history.points[: previous + 1], history.points[first:]),
+        same_commit=bool(new.sha) and old.sha == new.sha,
+        changed=changed_in([new] if on_pull else history.points[previous + 1 : first + 1]),
+    )
+    names = [history.names[column] for column in columns[:NAMES_MATCHED].tolist()]
+    bearing = found.changed.bearing_on(names) if found.changed else []
+    code_stood_still = found.same_commit or (found.changed is not None and not found.changed.source)
+    fetching = bool(fetching_steps(history)[columns].all())
+    new_compiler = any(difference.of_compiler for difference in found.differences)
+
+    if found.differences and (extent.broad or code_stood_still or fetching or (new_compiler and not bearing)):
+        found.cause = "runner" if found.differences[0].of_runner else "environment"
+    elif found.same_commit or found.only_documentation:
+        found.cause = None
+    elif bearing:
+        found.cause, found.files = "code", bearing
+    elif found.changed and found.changed.surroundings and (code_stood_still or extent.broad or fetching):
+        found.cause, found.files = "environment", found.changed.surroundings
+    elif not (extent.everything or fetching) and (found.changed or _rivals_are_ruled_out(history, first, columns)):
+        found.cause = "code"
+    return found
 
 
-def _rank(difference: Difference) -> int:
-    """A deliberate upgrade, then a new kind of runner, then what changes by itself now and then."""
-    if difference.of_runner:
-        return 1
-    return 3 if difference.key == IMAGE_VERSION else 2 if difference.restless else 0
-
-
-def _breadth(timings: Timings, change: TimeChange) -> tuple[bool, bool]:
-    """Whether the change is broad, and whether it is in everything. Only items in its state could have shown it."""
-    rows = slice(max(change.first - NEARBY_RUNS, 0), change.first)
-    size = robust.mean(timings.measured(bool(2 * change.cold.sum() > len(change.cold)))[rows])
-    size[np.isnan(timings.seconds[change.first : change.first + NEARBY_RUNS]).all(axis=0)] = np.nan
-    size[change.columns] = change.before
-    items = int(robust.count(size))
-    by_count, by_time = len(change.columns) / items, change.before.sum() / np.nansum(size)
-    several = len(change.columns) >= min(BROAD_ITEMS, items)
-    several |= bool(timings.history.of_kind("step")[change.columns].all() and by_time >= BROAD_SHARE)
-    everything = len(change.columns) >= BROAD_ITEMS and min(by_count, by_time) >= EVERYTHING_SHARE
-    return bool(several and max(by_count, by_time) >= BROAD_SHARE), bool(everything)
-
-
-def moved_hit_rates(timings: Timings, change: TimeChange) -> tuple[float, float] | None:
-    """The compiler cache's hit rate on both sides, if it moved against the time. An item whose own cache state is
-    known has been compared like for like, so the rate cannot explain it."""
-    history = timings.history
-    by_item = timings.cold[:, change.columns] & ~timings.warmth.cold_jobs.any(axis=1, keepdims=True)
-    if by_item.any() and not change.stopped_hitting and not history.of_kind("step")[change.columns].all():
-        return None
-    rates = timings.served_shares
-    before = float(robust.median(rates[: change.first][-NEARBY_RUNS:]))
-    after = float(robust.median(rates[change.first :][:NEARBY_RUNS]))
-    fell = (before - after) * np.sign(change.seconds_lost)
-    return (before, after) if fell >= HIT_RATE_CHANGE else None
-
-
-def _went_cold(timings: Timings, change: TimeChange) -> bool:
-    """Without counters: warm times rose to just where the cold ones were, and the cold ones did not rise."""
-    if change.cold.any() or change.seconds_lost < 0 or "cache_hits" in timings.history.numbers:
-        return False
-    cold = timings.raw_logs(change.columns, True) - timings.runner_logs.mean(axis=1)[:, None]
-    was, now = robust.median(cold[: change.first]), robust.highest(cold[change.first :])
-    at_cold_level = np.abs(np.log(change.after) - was) <= COLD_LEVEL_TOLERANCE
-    rose = now - was > np.log(change.after / change.before) / 2
-    return len(change.columns) >= BROAD_ITEMS and bool((at_cold_level & ~rose).mean() > BROAD_SHARE)
+def _rivals_are_ruled_out(history: History, point: int, columns: Ints) -> bool:
+    """A test or unit has its neighbours, which met the same runner, cache and versions. A step has none, so something
+    must have been recorded, and stood still."""
+    if history.at_level(Level.FINE)[columns].any():
+        return True
+    return any(job.environment or job.caches for job in history.points[point].jobs)

@@ -3,13 +3,15 @@
 import numpy as np
 
 from dashboard.analysis.explain.causes import Diagnosis
-from dashboard.analysis.explain.wording import evidence_between, item_change, job_of, name_items, quote, say_changes
+from dashboard.analysis.explain.inside import look_inside
+from dashboard.analysis.explain.inside.suspects import Suspects
+from dashboard.analysis.explain.wording import evidence_of, job_of, name_items, quote, say_changes, say_files
 from dashboard.analysis.model.environment import IMAGE_VERSION, MATRIX_VALUE, Difference
 from dashboard.analysis.model.events import Event
+from dashboard.analysis.model.items import item_change
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
 from dashboard.units import duration, percent_change
-from ingest.schema.results import Json
 
 
 def narrate(timings: Timings, change: TimeChange, diagnosis: Diagnosis, when: str | None = None) -> Event:
@@ -26,7 +28,12 @@ def narrate(timings: Timings, change: TimeChange, diagnosis: Diagnosis, when: st
     summary = f"{what}{f' {when}' if when else ''}{_why(change, diagnosis)}. {_cost(timings, change)}"
     kind, job = "regression" if lost > 0 else "improvement", job_of(history, change.first, change.columns[0])
     advice = _advice(timings, change, diagnosis) if lost > 0 else ""
-    evidence = _evidence(timings, change, diagnosis)
+    evidence = evidence_of(history, change.previous, change.first, diagnosis)
+    evidence |= {"stopped_hitting": True} if change.stopped_hitting else {}
+    inside = look_inside(Suspects(history, change.previous, change.first, change.columns, diagnosis.cause == "cache"))
+    if inside.text:
+        summary, evidence["inside"] = f"{summary} {inside.text}", inside.evidence
+        advice = advice and (inside.advice or advice)
     return Event(kind, diagnosis.cause, job, change.first, None, summary, advice, items, before, after, lost, evidence)
 
 
@@ -51,12 +58,16 @@ def _commits(timings: Timings, change: TimeChange, diagnosis: Diagnosis) -> str:
 
 def _why(change: TimeChange, diagnosis: Diagnosis) -> str:
     moved = say_changes(diagnosis.differences)
+    if diagnosis.files:
+        return f", with a change to {say_files(diagnosis.files)}"
     if diagnosis.cause in ("environment", "runner"):
         return f", when {moved}"
     if diagnosis.hit_rates:
         return ", as the compiler cache's hit rate went from {:.0%} to {:.0%}".format(*diagnosis.hit_rates)
     if diagnosis.cause == "cache":
         return f", as the cache stopped serving {_them(change)}"
+    if diagnosis.cause is None and diagnosis.only_documentation:
+        return ". Only documentation changed, and no recorded version, so the cause is unknown"
     if diagnosis.cause is None:
         return ". No recorded version, cache or runner changed with it, so the cause is unknown"
     return f". At the same time {moved}, but the rest of the job did not move" if moved else ""
@@ -75,9 +86,11 @@ def _advice(timings: Timings, change: TimeChange, diagnosis: Diagnosis) -> str:
         return "Look for something that differs in every run, such as a path, a date or a flag, in what is compiled."
     if diagnosis.cause == "runner":
         return "Go back to the earlier kind of runner, or accept this as the price of the new one."
+    if diagnosis.cause == "environment" and diagnosis.files:
+        return f"Look at what the change to {quote(diagnosis.files[0])} does to the job's tools and dependencies."
     if diagnosis.cause == "environment":
         return _advise_on_environment(diagnosis.differences[0])
-    if diagnosis.cause is None and diagnosis.same_commit:
+    if diagnosis.cause is None and (diagnosis.same_commit or diagnosis.only_documentation):
         return "The code is the same, so look at the runners, and record the versions of unpinned dependencies."
     if diagnosis.cause is None:
         return (
@@ -98,11 +111,3 @@ def _advise_on_environment(moved: Difference) -> str:
 
 def _them(change: TimeChange) -> str:
     return "them" if len(change.columns) > 1 else "it"
-
-
-def _evidence(timings: Timings, change: TimeChange, diagnosis: Diagnosis) -> Json:
-    points = timings.history.points
-    evidence = evidence_between(points[change.previous], points[change.first], diagnosis.differences)
-    if diagnosis.hit_rates:
-        evidence["hit_rate"] = list(diagnosis.hit_rates)
-    return evidence | {"stopped_hitting": True} if change.stopped_hitting else evidence

@@ -1,21 +1,19 @@
-"""What every event is told with: its items' names, what changed around them, and whose doing that makes it."""
+"""What every event is told with: its items' names, and what changed around them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard.analysis.model.environment import IMAGE_VERSION, MATRIX_VALUE, RUNNER_LABEL, Difference, differences
-from dashboard.analysis.model.events import Event, ItemChange
-from dashboard.analysis.model.history import ABSENT, History, Point
+from dashboard.analysis.explain.causes import Diagnosis
+from dashboard.analysis.model.environment import IMAGE_VERSION, MATRIX_VALUE, RUNNER_LABEL, Difference
+from dashboard.analysis.model.history import History
 from dashboard.analysis.stats.robust import Ints
 from dashboard.units import counted
 from ingest.schema.kinds import KINDS
 from ingest.schema.results import Json
 
-# With both a new commit and a new environment, the environment is named when this share of the items changed.
-BROAD_SHARE = 0.5
 NAMED_CHANGES = 3
+KEPT_FILES = 20
 QUOTE_LENGTH = 200
 
 _SUBJECTS = {
@@ -26,30 +24,22 @@ _SUBJECTS = {
 }
 
 
-@dataclass(frozen=True)
-class Attribution:
-    cause: str | None
-    when: str  # ends a sentence: "at 1a2b3c4", or "when TORCH_VERSION went from 2.8 to 2.9"
-    evidence: Json
-
-
-def attribute(history: History, before: int, after: int, columns: Ints) -> Attribution:
-    """What differs between the last point without a change in these items and the first with it."""
-    old, new, moved = history.points[before], history.points[after], lasting_changes(history, before, after)
-    evidence = evidence_between(old, new, moved)
-    counted_items = (history.job[after] != ABSENT) & (history.kinds == history.kinds[columns[0]])
-    broad = len(columns) > max(1, BROAD_SHARE * np.count_nonzero(counted_items))
-    if moved and (old.sha == new.sha or broad):
-        cause = "runner" if all(change.of_runner for change in moved) else "environment"
-        return Attribution(cause, f"when {say_changes(moved)}", evidence)
-    if old.sha == new.sha:
-        return Attribution(None, "with no change of commit or of any recorded version", evidence)
+def say_when(history: History, previous: int, first: int, diagnosis: Diagnosis) -> str:
+    """Ends a sentence: "between 1a2b3c4 and 5d6e7f8", or "when TORCH_VERSION went from 2.8 to 2.9"."""
+    old, new, moved = history.points[previous], history.points[first], say_changes(diagnosis.differences)
+    if diagnosis.cause in ("environment", "runner") and moved:
+        return f"when {moved}"
+    if diagnosis.same_commit:
+        return "with no change of commit or of any recorded version"
     where = "in this pull request" if new.pull and new.pull != old.pull else f"between {old.sha[:7]} and {new.sha[:7]}"
-    return Attribution("code", f"{where} (also, {say_changes(moved)})" if moved else where, evidence)
+    if diagnosis.files:
+        where += f", with a change to {say_files(diagnosis.files)}"
+    return f"{where} (also, {moved})" if moved else where
 
 
-def lasting_changes(history: History, before: int, after: int) -> list[Difference]:
-    return differences(history.points[: before + 1], history.points[after:])
+def say_files(paths: Sequence[str]) -> str:
+    more = f" and {len(paths) - NAMED_CHANGES:,} more" if len(paths) > NAMED_CHANGES else ""
+    return ", ".join(map(quote, paths[:NAMED_CHANGES])) + more
 
 
 def say_changes(moved: Sequence[Difference]) -> str:
@@ -61,19 +51,14 @@ def say_changes(moved: Sequence[Difference]) -> str:
     return " and ".join(named) + more
 
 
-def evidence_between(old: Point, new: Point, moved: Sequence[Difference]) -> Json:
-    return {"before_sha": old.sha, "after_sha": new.sha, "environment": {d.key: [d.old, d.new] for d in moved}}
-
-
-def item_change(
-    history: History, column: int, before: float | None = None, after: float | None = None, note: str = ""
-) -> ItemChange:
-    return ItemChange(int(history.items[column]), history.names[column], before, after, history.params[column], note)
-
-
-def columns_of(event: Event, history: History) -> Ints:
-    """Where an earlier event's items stand in this history. Those that it lacks are left out."""
-    return np.flatnonzero(np.isin(history.items, [change.item for change in event.items]))
+def evidence_of(history: History, previous: int, first: int, diagnosis: Diagnosis) -> Json:
+    evidence: Json = {
+        "before_sha": history.points[previous].sha,
+        "after_sha": history.points[first].sha,
+        "environment": {moved.key: [moved.old, moved.new] for moved in diagnosis.differences},
+    }
+    optional = {"files": diagnosis.files[:KEPT_FILES], "hit_rate": list(diagnosis.hit_rates or ())}
+    return evidence | {key: value for key, value in optional.items() if value}
 
 
 def job_of(history: History, point: int, column: int) -> str:

@@ -1,19 +1,24 @@
 """What a job's cache records say: which caches bear on compiling, whether they were there, and how often they hit."""
 
 import re
+from enum import StrEnum
 from functools import lru_cache
 
 import numpy as np
 
-from dashboard.analysis.model.history import History, JobFacts, Mask
-from dashboard.analysis.stats.robust import Floats
+from dashboard.analysis.model.history import History, JobFacts
+from dashboard.analysis.stats.robust import Mask
 from ingest.schema.results import ACTIONS_CACHE, Cache
 
-LOST_HIT_RATE = 0.10
-# Where wide rebuilds are routine, a low hit rate is just another of them.
-LOST_HIT_RATE_AMID_REBUILDS = 0.01
-WIDE_REBUILD_HIT_RATE = 0.5
-ROUTINE_REBUILD_SHARE = 0.1
+COLD_SHARE = 0.1  # of its calls: a job that the cache served no more than this ran cold
+WARM_SHARE = 0.5  # and one that it served more than this ran warm, even if a restore missed
+
+
+class CacheState(StrEnum):
+    COLD = "cold"
+    PARTLY_CACHED = "partly cached"
+    WARM = "warm"
+
 
 _COMPILER = re.compile(r"inductor|ccache|triton|compil|bazel|rust-cache|v0-rust|go-build|\bxla\b|\btarget\b", re.I)
 _DEPENDENCIES = re.compile(
@@ -21,7 +26,10 @@ _DEPENDENCIES = re.compile(
     r"|maven|nuget|pre-commit|mypy|setup-python|site-packages|huggingface|datasets?|playwright)(?![a-z])",
     re.I,
 )
-_SETUP_STEP = re.compile(r"install|set ?-?up|depend|\bdeps\b|download|restore|cache|\b(pip|uv|npm|conda)\b", re.I)
+_FETCHING = re.compile(
+    r"install|set ?-?up|depend|\bdeps\b|download|upload|restore|cache|checkout|fetch|container|\b(pip|uv|npm|conda)\b",
+    re.I,
+)
 
 
 def is_compiler_cache(cache: Cache) -> bool:
@@ -47,17 +55,30 @@ def related_caches(job: JobFacts) -> list[Cache]:
     return [cache for cache in job.caches if not is_dependency_cache(cache)]
 
 
-def hit_rate(job: JobFacts) -> float:
-    """Over the job's compiler caches; NaN without any counted call."""
-    hits = sum(cache.hits or 0 for cache in job.caches)
-    calls = hits + sum(cache.misses or 0 for cache in job.caches)
-    return hits / calls if calls else np.nan
+def cache_state(job: JobFacts) -> CacheState | None:
+    """The one rule for whether a job ran with its cache's help. None where nothing was recorded."""
+    share = served_share(job)
+    if share > WARM_SHARE:
+        return CacheState.WARM
+    if share <= COLD_SHARE or restore_missed(job):
+        return CacheState.COLD
+    if share > COLD_SHARE:
+        return CacheState.PARTLY_CACHED
+    return CacheState.WARM if was_restored(job) else None
+
+
+def lookups(job: JobFacts) -> tuple[int, int]:
+    """Hits and misses: the items' own where they have counters, else those of the job's compiler caches."""
+    if job.cache_hits or job.cache_misses:
+        return job.cache_hits or 0, job.cache_misses or 0
+    return sum(cache.hits or 0 for cache in job.caches), sum(cache.misses or 0 for cache in job.caches)
 
 
 def served_share(job: JobFacts) -> float:
-    """The hit rate with uncacheable calls counted as misses."""
-    calls = sum((cache.hits or 0) + (cache.misses or 0) for cache in job.caches)
-    return hit_rate(job) * calls / (calls + np.nan_to_num(uncacheable_calls(job))) if calls else np.nan
+    """Of the compiler's calls, the uncacheable ones included; NaN without any counted call."""
+    hits, misses = lookups(job)
+    calls = hits + misses + sum(cache.uncacheable or 0 for cache in job.caches)
+    return hits / calls if calls else np.nan
 
 
 def uncacheable_calls(job: JobFacts) -> float:
@@ -73,29 +94,18 @@ def was_restored(job: JobFacts) -> bool:
     return any(cache.state for cache in related_caches(job)) and not restore_missed(job)
 
 
-def was_served(job: JobFacts) -> bool:
-    return any(cache.state in ("hit", "partial") or cache.hits for cache in related_caches(job))
-
-
 def dependencies_missed(job: JobFacts) -> bool:
     return any(cache.state == "miss" and is_dependency_cache(cache) for cache in job.caches)
 
 
-def setup_steps(history: History) -> Mask:
-    """The steps that a dependency cache can slow."""
+def fetching_steps(history: History) -> Mask:
+    """The steps that download, restore or install. The network and the dependency caches set their pace."""
     steps = history.of_kind("step")
-    steps[steps] = [bool(_SETUP_STEP.search(history.names[column])) for column in np.flatnonzero(steps)]
+    steps[steps] = [bool(_FETCHING.search(history.names[column])) for column in np.flatnonzero(steps)]
     return steps
 
 
-def lost_caches(history: History) -> Mask:
-    """Points × jobs: the records say that the job had no compiler cache to speak of."""
-    rates, missed = history.job_table(hit_rate), history.job_table(restore_missed) == 1
-    limit = LOST_HIT_RATE_AMID_REBUILDS if _rebuilds_are_routine(rates[~missed]) else LOST_HIT_RATE
-    lost: Mask = (rates <= limit) | (missed & ~(rates > WIDE_REBUILD_HIT_RATE))
-    return lost
-
-
-def _rebuilds_are_routine(rates: Floats) -> bool:
-    wide = (rates > LOST_HIT_RATE) & (rates < WIDE_REBUILD_HIT_RATE)
-    return bool(wide.sum() > ROUTINE_REBUILD_SHARE * (rates > LOST_HIT_RATE).sum())
+def in_state(history: History, *states: CacheState) -> Mask:
+    """Points × jobs."""
+    mask: Mask = history.job_table(lambda job: cache_state(job) in states) == 1
+    return mask

@@ -8,15 +8,20 @@ from itertools import pairwise
 
 import numpy as np
 
-from dashboard.analysis.model.history import JobFacts, Mask, Point
+from dashboard.analysis.model.history import JobFacts, Point
+from dashboard.analysis.stats.robust import Mask
 
 RUNNER_LABEL, MATRIX_VALUE = "runner label", "matrix value"
 RUNNER_KEYS = (RUNNER_LABEL, "cpu", "vector_isa", "cpu_count")
 IMAGE_VERSION = "runner_image_version"
+IMAGE_KEYS = (IMAGE_VERSION, "runner_image")
 NEARBY_RUNS = 8
 STRAY_SHARE = 0.25  # a value that was on the other side more often than this comes and goes; it did not change
 RESTLESS_SHARE = 0.2  # a value that changes in more of the runs than this says nothing about when
 
+_COMPILER = re.compile(
+    r"(?<![a-z])(gcc|g\+\+|clang|llvm|msvc|nvcc|cuda|rustc?|compiler|torch|triton|jax(lib)?)(?![a-z])", re.I
+)
 _NAME_PARTS = re.compile(r"\s*(?:[(),\[\]]| / )\s*")
 _SHARD = re.compile(r"(shard\W*)?\d+(\s*(/|of)\s*\d+)?", re.I)
 _LABEL = re.compile(r"ubuntu|windows|macos|self-hosted|^linux[.-]|large\b|\d+-?(cores?|v?cpus?)\b|runner", re.I)
@@ -33,6 +38,14 @@ class Difference:
     def of_runner(self) -> bool:
         return self.key in RUNNER_KEYS
 
+    @property
+    def of_compiler(self) -> bool:
+        return not self.restless and bool(_COMPILER.search(self.key))
+
+    @property
+    def by_luck(self) -> bool:
+        return self.key in IMAGE_KEYS or (self.of_runner and self.key != RUNNER_LABEL)
+
 
 def differences(before: Sequence[Point], after: Sequence[Point]) -> list[Difference]:
     """What changed for good between the last of `before` and the first of `after`, the most telling first."""
@@ -43,7 +56,34 @@ def differences(before: Sequence[Point], after: Sequence[Point]) -> list[Differe
     found = [_difference(key, [f[key] for f in old if key in f], [f[key] for f in new if key in f]) for key in keys]
     lasting = [difference for difference in found if difference]
     lasting += [d for d in _renamed(before[-1], after[0]) if d.key not in {other.key for other in lasting}]
-    return sorted(lasting, key=lambda difference: (difference.restless, difference.key == IMAGE_VERSION))
+    return sorted(lasting, key=_rank)
+
+
+def _rank(difference: Difference) -> int:
+    """A deliberate upgrade, then a new kind of runner, then what changes by itself now and then."""
+    if difference.of_runner:
+        return 1
+    return 3 if difference.key == IMAGE_VERSION else 2 if difference.restless else 0
+
+
+def stragglers(points: Sequence[Point]) -> list[tuple[int, int]]:
+    """The jobs, by point and position, that got the old image while a new one was being rolled out over days.
+
+    Without them, the new image arrives at one run and stays.
+    """
+    found = []
+    for key in IMAGE_KEYS:
+        cells = [
+            (row, at) for row, point in enumerate(points) for at, job in enumerate(point.jobs) if key in job.environment
+        ]
+        images = [points[row].jobs[at].environment[key] for row, at in cells]
+        age = {image: order for order, image in enumerate(dict.fromkeys(images))}
+        ages = np.array([age[image] for image in images], np.intp)
+        newer_before, newer_after = np.maximum.accumulate(ages), np.maximum.accumulate(ages[::-1])[::-1]
+        # Two pools that are used side by side for good are no roll-out.
+        if len(late := np.flatnonzero((ages < newer_before) & (ages < newer_after))) <= STRAY_SHARE * len(cells):
+            found += [cells[index] for index in late.tolist()]
+    return found
 
 
 def change_hints(points: Sequence[Point]) -> Mask:
@@ -59,7 +99,9 @@ def change_hints(points: Sequence[Point]) -> Mask:
 
 
 def _difference(key: str, old: list[str], new: list[str]) -> Difference | None:
-    if old.count(new[0]) > STRAY_SHARE * len(old) or old[-1] == new[0] or new.count(old[-1]) > STRAY_SHARE * len(new):
+    rolled_out = key in IMAGE_KEYS and old[0] == old[-1] != new[0] and (len(new) == 1 or new[0] not in old)
+    strays = old.count(new[0]) > STRAY_SHARE * len(old) or new.count(old[-1]) > STRAY_SHARE * len(new)
+    if old[-1] == new[0] or (strays and not rolled_out):
         return None
     if key in RUNNER_KEYS and new.count(new[0]) < (1 - STRAY_SHARE) * len(new):
         return None

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from ingest.schema.results import Json
 
-TYPES = ("regression", "improvement", "cache-miss", "slow-shard", "bottleneck", "graph-breaks", "failure", "drift")
 CAUSES = ("code", "cache", "environment", "runner")
 PARTS = (*CAUSES, "added", "removed", "unexplained")
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from dashboard.analysis.stats.robust import Mask
 from ingest.schema.catalogue import Catalogue, Ids
 from ingest.schema.columns import NO_OUTCOME, OUTCOME_CODES, Columns, at_level
 from ingest.schema.conclusions import ended_well
@@ -18,7 +19,6 @@ from ingest.schema.metrics import METRICS, Repeats
 from ingest.schema.results import FAILING_OUTCOMES, Cache, Json
 
 Matrix = npt.NDArray[np.float32]
-Mask = npt.NDArray[np.bool_]
 
 ABSENT = -1
 FAILING_CODES = [OUTCOME_CODES[outcome] for outcome in FAILING_OUTCOMES]
@@ -42,6 +42,9 @@ class JobFacts:
     caches: list[Cache] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
     id: int = 0
+    cache_hits: int | None = None  # this and the next: the totals of its items' counters, or else of its caches'
+    cache_misses: int | None = None
+    formats: frozenset[str] = frozenset()  # the readers that found something
 
     @property
     def ended_well(self) -> bool:
@@ -194,6 +197,10 @@ def build_history(points: list[Point], measured: Sequence[Sequence[Columns]], ca
 
 
 def _fill_point(history: History, row: int, jobs: Sequence[Columns], column_of: Ids) -> None:
+    for facts, columns in zip(history.points[row].jobs, jobs, strict=False):
+        if facts.cache_hits is None and columns.numbers.keys() & {"cache_hits", "cache_misses"}:
+            facts.cache_hits = int(np.nansum(columns.number("cache_hits")))
+            facts.cache_misses = int(np.nansum(columns.number("cache_misses")))
     joined = Columns.join(jobs)
     at = column_of[joined.labels]
     history.job[row, at] = np.repeat(np.arange(len(jobs)), [len(columns) for columns in jobs])

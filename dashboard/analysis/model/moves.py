@@ -11,9 +11,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from dashboard.analysis.explain.wording import item_change
 from dashboard.analysis.model.events import Event, ItemChange
 from dashboard.analysis.model.history import ABSENT, History
+from dashboard.analysis.model.items import item_change
 from ingest.schema.kinds import KINDS
 from ingest.schema.names import normalise
 

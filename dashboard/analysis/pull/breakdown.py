@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard.analysis.explain.wording import item_change
 from dashboard.analysis.model.events import PARTS, ItemChange
-from dashboard.analysis.model.history import History, Mask
+from dashboard.analysis.model.history import History
+from dashboard.analysis.model.items import item_change
 from dashboard.analysis.pull.items import RECENT_RUNS, HeadItems
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.robust import NAN, Floats, Ints
+from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.judged import SHORTEST_SECONDS, counted_items
 

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard.analysis.model.history import Mask
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.change_points import LEAST_NOISE, fitted_levels, neighbour_noise
-from dashboard.analysis.stats.robust import NAN, Floats, Ints, Packed
+from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask, Packed
 from dashboard.analysis.timings.fit import OwnLogs, Timings
 
 LEVEL_RUNS = 20
@@ -123,7 +122,7 @@ class _State:
 def _read_state(timings: Timings, head: int, columns: Ints, cold: bool) -> _State:
     series = timings.series(columns, cold, head)
     logs = timings.by_run(series.logs)[: timings.run_of[head - 1] + 1]
-    return _State(series, logs, fitted_levels(logs, timings.item_steps(logs)))
+    return _State(series, logs, fitted_levels(logs, timings.item_change_points(logs)))
 
 
 def _last_seen(logs: Floats) -> Ints:

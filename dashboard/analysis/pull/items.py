@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.detectors.slowdowns.broad import LEAST_QUICK_ITEMS, MEMBER_SHARE, UNMOVED_SHARE
-from dashboard.analysis.model.history import Mask, by_item
+from dashboard.analysis.model.history import by_item
 from dashboard.analysis.pull.expectation import Expectation, JobNoise, chance_of, measure_job_noise, read_baseline
 from dashboard.analysis.pull.speed import HeadSpeed, judge_speed
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.robust import NAN, Floats, Ints
+from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.changes import in_chunks, large_enough
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.judged import SHORTEST_SECONDS, log_seconds

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.model.environment import IMAGE_VERSION, RUNNER_LABEL, differences
-from dashboard.analysis.model.history import Mask
 from dashboard.analysis.pull.expectation import LEVEL_RUNS, UNKNOWN_NOISE_WITH_RUNNER
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.change_points import LEAST_NOISE
-from dashboard.analysis.stats.robust import Floats
+from dashboard.analysis.stats.robust import Floats, Mask
 from dashboard.analysis.timings.fit import Timings
 
 # One runner can be this much slower than usual, however quiet the history. Each further runner divides both limits.
@@ -29,7 +28,7 @@ class HeadSpeed:
 
 def judge_speed(timings: Timings, head: int) -> HeadSpeed:
     runs = int(timings.run_of[head - 1]) + 1
-    firsts = timings.shared_steps.first
+    firsts = timings.shared_change_points.first
     since = firsts[firsts <= runs - timings.thresholds.min_runs].max(initial=0)
     base = float(np.nan_to_num(robust.median(robust.latest(timings.shared_series[since:runs], LEVEL_RUNS))[0]))
     own_level = timings.lasting - robust.mean(timings.lasting.T)[:, None]

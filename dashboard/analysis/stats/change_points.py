@@ -1,32 +1,31 @@
-"""Steps in many series at once: the proposed cuts that hold, and stand clear of each series' own noise."""
+"""Change points in many series at once: the proposed cuts that hold, and stand clear of each series' own noise."""
 
 from dataclasses import dataclass, fields
 
 import numpy as np
 
-from dashboard.analysis.model.history import Mask
 from dashboard.analysis.stats import ramps, robust
 from dashboard.analysis.stats.ranks import LEAST_SIDE, rank_scores
-from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Packed
+from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Mask, Packed
 from dashboard.analysis.stats.segments import propose_cuts
 
 LEAST_NOISE = 0.01
-STEP_SCORE = 5.0  # standard errors between the levels
-HINTED_STEP_SCORE = 3.5  # where the environment changed, there are far fewer places for chance to strike
-MANY_SERIES = 100  # among more than this, chance has more places to strike, and each step needs more evidence
+CHANGE_SCORE = 5.0  # standard errors between the levels
+HINTED_CHANGE_SCORE = 3.5  # where the environment changed, there are far fewer places for chance to strike
+MANY_SERIES = 100  # among more than this, chance has more places to strike, and each change needs more evidence
 RANK_SCORE = 4.0  # or this many by ranks, which make no assumption about the noise
 SHORT_STRETCH = 12  # a shorter level must also be too long for a streak of the series' own spikes
 STREAK_CHANCE = 1e-5
 HINTED_STREAK_CHANCE = 1e-3
-RAMP_MARGIN = 2.0  # a straight line that fits better by this many squared deviations makes it creep, not a step
+RAMP_MARGIN = 2.0  # a straight line that fits better by this many squared deviations makes it creep, not a change
 HINTED_RAMP_MARGIN = 12.0  # and this many more where the environment changed
 LEAST_BEFORE = 3
 CHUNK_CELLS = 400_000
 
 
 @dataclass
-class Steps:
-    """One entry a step, ordered by column and row. Levels are logs."""
+class ChangePoints:
+    """One entry a change, ordered by column and row. Levels are logs."""
 
     column: Ints
     since: Ints  # the first row of the old level
@@ -44,11 +43,11 @@ class Steps:
     def size(self) -> Floats:
         return self.after - self.before
 
-    def take(self, which: Mask | Ints) -> "Steps":
-        return Steps(*(getattr(self, spec.name)[which] for spec in fields(self)))
+    def take(self, which: Mask | Ints) -> "ChangePoints":
+        return ChangePoints(*(getattr(self, spec.name)[which] for spec in fields(self)))
 
     @classmethod
-    def join(cls, parts: list["Steps"]) -> "Steps":
+    def join(cls, parts: list["ChangePoints"]) -> "ChangePoints":
         none, levels = np.empty(0, np.intp), np.empty(0)
         parts = [cls(none, none, none, none, levels, levels, levels, np.empty(0, np.bool_)), *parts]
         return cls(*(np.concatenate([getattr(part, spec.name) for part in parts]) for spec in fields(cls)))
@@ -73,7 +72,7 @@ class _Search:
         return float(np.sqrt(RANK_SCORE**2 + 2 * np.log(self.crowd)))
 
 
-def find_steps(
+def find_change_points(
     logs: Floats,
     min_runs: int,
     least_size: float,
@@ -81,7 +80,7 @@ def find_steps(
     with_runner: bool = False,
     hints: Mask | None = None,
     among: int = 1,
-) -> Steps:
+) -> ChangePoints:
     """Every real change of level, however small, in the columns that might hold one of `least_size`.
 
     `with_runner` says that the runner's speed is still in the series, `hints` marks the rows at which something is
@@ -92,21 +91,21 @@ def find_steps(
     for start in range(0, logs.shape[1] if len(logs) >= LEAST_BEFORE + search.min_runs else 0, width):
         parts.append(_find(Packed.of(logs[:, start : start + width]), search))
         parts[-1].column += start
-    return Steps.join(parts)
+    return ChangePoints.join(parts)
 
 
-def fitted_levels(logs: Floats, steps: Steps) -> Floats:
+def fitted_levels(logs: Floats, change_points: ChangePoints) -> Floats:
     """Each series' level at every row."""
     levels = np.full(logs.shape, NAN)
     levels[:1] = robust.median(logs)
-    opening = np.diff(steps.column, prepend=-1) != 0
-    levels[:1, steps.column[opening]] = steps.before[opening]
-    levels[steps.first, steps.column] = steps.after
+    opening = np.diff(change_points.column, prepend=-1) != 0
+    levels[:1, change_points.column[opening]] = change_points.before[opening]
+    levels[change_points.first, change_points.column] = change_points.after
     return robust.carry(levels)
 
 
 def neighbour_noise(packed: Floats, with_runner: bool = False) -> Floats:
-    """From the changes between neighbours, which a step disturbs only once."""
+    """From the changes between neighbours, which a change disturbs only once."""
     deviation = robust.wide_deviation if with_runner else robust.deviation
     return deviation(np.diff(packed, axis=0) * np.float32(0.5**0.5), LEAST_NOISE)
 
@@ -118,21 +117,21 @@ def needed_score(score: Floats | float, freedom: Floats | Ints, crowd: float) ->
     return needed
 
 
-def _find(packed: Packed, search: _Search) -> Steps:
+def _find(packed: Packed, search: _Search) -> ChangePoints:
     columns, noise = _screen(packed, search)
     if not len(columns):
-        return Steps.join([])
+        return ChangePoints.join([])
     packed = packed.take(columns)
     cuts = propose_cuts(packed.values, noise, search.hinted(packed.rows), search.min_runs)
-    steps = _prune(packed, cuts, noise, search)
-    # Noise with a steady core and many outliers hides a step from the fit, and not from ranks.
+    change_points = _prune(packed, cuts, noise, search)
+    # Noise with a steady core and many outliers hides a change from the fit, and not from ranks.
     unsteady = (noise >= search.least_size / 2) & (packed.counts >= 3 * LEAST_SIDE)
-    unsteady[steps.column] = False
+    unsteady[change_points.column] = False
     cuts[:] = False
     cuts[:, unsteady] = _cut_by_ranks(packed.values[:, unsteady], search.rank_score)
-    steps = Steps.join([steps, _prune(packed, cuts, noise, search)])
-    steps.column = columns[steps.column]
-    return steps.take(np.lexsort((steps.first, steps.column)))
+    change_points = ChangePoints.join([change_points, _prune(packed, cuts, noise, search)])
+    change_points.column = columns[change_points.column]
+    return change_points.take(np.lexsort((change_points.first, change_points.column)))
 
 
 def _cut_by_ranks(values: Floats, least_score: float) -> Mask:
@@ -143,7 +142,7 @@ def _cut_by_ranks(values: Floats, least_score: float) -> Mask:
 
 
 def _screen(packed: Packed, search: _Search) -> tuple[Ints, Floats]:
-    """The series that span enough to hold a step, and their noise."""
+    """The series that span enough to hold a change, and their noise."""
     smooth = robust.median_of_three(packed.values) if search.min_runs >= 3 else packed.values
     span = robust.highest(smooth) - robust.lowest(smooth)
     columns = np.flatnonzero((span >= 0.8 * search.least_size) & (packed.counts >= LEAST_BEFORE + search.min_runs))
@@ -152,18 +151,18 @@ def _screen(packed: Packed, search: _Search) -> tuple[Ints, Floats]:
     return columns[clear], noise[clear]
 
 
-def _prune(packed: Packed, cuts: Mask, noise: Floats, search: _Search) -> Steps:
+def _prune(packed: Packed, cuts: Mask, noise: Floats, search: _Search) -> ChangePoints:
     active, parts = np.flatnonzero(cuts.any(axis=0)), []
     while len(active):
         fit = _Fit(packed.take(active), cuts[:, active], noise[active])
-        steps = fit.steps(search)
-        steps.column = active[steps.column]
-        weakest = _weakest_failing(steps.column, fit.merit(search))
-        failed = steps.column[weakest]
+        change_points = fit.change_points(search)
+        change_points.column = active[change_points.column]
+        weakest = _weakest_failing(change_points.column, fit.merit(search))
+        failed = change_points.column[weakest]
         cuts[fit.position[weakest], failed] = False
-        parts.append(steps.take(~np.isin(steps.column, failed)))
+        parts.append(change_points.take(~np.isin(change_points.column, failed)))
         active = failed[cuts[:, failed].any(axis=0)]
-    return Steps.join(parts)
+    return ChangePoints.join(parts)
 
 
 def _weakest_failing(column: Ints, merit: Floats) -> Ints:
@@ -216,14 +215,14 @@ class _Fit:
         medians: Floats = (ordered[low] + ordered[high]) / 2
         return medians
 
-    def steps(self, search: _Search) -> Steps:
+    def change_points(self, search: _Search) -> ChangePoints:
         rows, column = self.packed.rows, self.column
         last = rows[self.position + self.lengths[self.new] - 1, column]
         since, first = rows[self.opening[self.old], column], rows[self.position, column]
         levels = self.levels[self.old], self.levels[self.new]
         leeway = HINTED_RAMP_MARGIN * search.hinted(rows)[self.position, column]
         gradual = self._along_a_line(leeway) | self._along_a_ramp(leeway)
-        return Steps(column, since, first, last + 1, *levels, self.noise[column], gradual)
+        return ChangePoints(column, since, first, last + 1, *levels, self.noise[column], gradual)
 
     def merit(self, search: _Search) -> Floats:
         """1 or more for a cut that stands. Among those that fail, less is weaker."""
@@ -231,7 +230,7 @@ class _Fit:
         hinted = search.hinted(self.packed.rows)[self.position, self.column]
         min_runs, crowd = search.min_runs, search.crowd
         score = np.abs(self.size) / (self.noise[self.column] * np.sqrt(1 / old + 1 / new))
-        needed = needed_score(np.where(hinted, HINTED_STEP_SCORE, STEP_SCORE), self.freedom[self.column], crowd)
+        needed = needed_score(np.where(hinted, HINTED_CHANGE_SCORE, CHANGE_SCORE), self.freedom[self.column], crowd)
         holds = (new >= min_runs) & (old >= np.where(self.opening[self.old] > 0, min_runs, LEAST_BEFORE))
         holds &= ~self._streak(min_runs, np.where(hinted, HINTED_STREAK_CHANCE, STREAK_CHANCE) / crowd)
         merit: Floats = np.where(holds, score / needed, -1 / (1 + score))
@@ -268,8 +267,8 @@ class _Fit:
         old, new = self.lengths[self.old].astype(np.float64), self.lengths[self.new].astype(np.float64)
         covariance = tilt[self.old] + tilt[self.new] + self.size * old * new / 2
         by_line = covariance**2 / (((old + new) ** 3 - old - new) / 12)
-        by_step = self.size**2 * old * new / (old + new)
-        gradual: Mask = by_line > by_step + (RAMP_MARGIN + leeway) * self.noise[self.column] ** 2
+        by_change_point = self.size**2 * old * new / (old + new)
+        gradual: Mask = by_line > by_change_point + (RAMP_MARGIN + leeway) * self.noise[self.column] ** 2
         return gradual
 
     def _along_a_ramp(self, leeway: Floats) -> Mask:

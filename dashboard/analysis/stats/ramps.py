@@ -1,22 +1,21 @@
-"""Creep looks like a staircase to a search for steps. This tells the two apart by the values around each cut."""
+"""Creep looks like a staircase to a search for changes. This tells the two apart by the values around each cut."""
 
 import numpy as np
 
-from dashboard.analysis.model.history import Mask
-from dashboard.analysis.stats.robust import Floats
+from dashboard.analysis.stats.robust import Floats, Mask
 
 REACH = 12  # values on either side of a cut
 SHORTEST_RAMP = 6  # a rise that is spread over this many values is creep
-MARGIN = 7.0  # in squared deviations; the best of many ramps fits a little better than a step by chance
+MARGIN = 7.0  # in squared deviations; the best of many ramps fits a little better than a change by chance
 
 OFFSETS = np.arange(-REACH, REACH)
-_STEP = OFFSETS >= 0
+_CHANGE = OFFSETS >= 0
 _RAMPS = [
     np.clip((OFFSETS + 0.5 - start) / (stop - start), 0, 1)
     for start in range(-REACH, 0)
     for stop in range(max(start + SHORTEST_RAMP, 1), REACH + 1)
 ]
-_SHAPES = np.array([_STEP, *_RAMPS]).T
+_SHAPES = np.array([_CHANGE, *_RAMPS]).T
 
 
 def ramp_fits_better(values: Floats, known: Mask, leeway: Floats) -> Mask:

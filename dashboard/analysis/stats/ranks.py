@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from dashboard.analysis.model.history import Mask
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.robust import NAN, Floats, Ints
+from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 
 LEAST_SIDE = 8
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from dashboard.analysis.model.history import Mask
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.robust import Floats
+from dashboard.analysis.stats.robust import Floats, Mask
 
 LEVELS = 12  # tried for each series, twice over: spread evenly, and at its quantiles
 CUT_PENALTY = 12.0  # in squared deviations

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dashboard.analysis.model.context import Thresholds
-from dashboard.analysis.model.history import Mask
-from dashboard.analysis.stats.robust import Floats, Ints
+from dashboard.analysis.stats.robust import Floats, Ints, Mask
 
 
 @dataclass

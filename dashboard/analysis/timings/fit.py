@@ -8,11 +8,11 @@ import numpy as np
 from dashboard.analysis.model import cache_facts
 from dashboard.analysis.model.context import Thresholds
 from dashboard.analysis.model.environment import change_hints
-from dashboard.analysis.model.history import History, Mask, Matrix, by_item
+from dashboard.analysis.model.history import History, Matrix, by_item
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.change_points import LEAST_NOISE, Steps, find_steps, fitted_levels
-from dashboard.analysis.stats.placement import place_common_steps
-from dashboard.analysis.stats.robust import NAN, Floats, Ints
+from dashboard.analysis.stats.change_points import LEAST_NOISE, ChangePoints, find_change_points, fitted_levels
+from dashboard.analysis.stats.placement import place_common_change_points
+from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.judged import judged_seconds, log_seconds
 from dashboard.analysis.timings.speed import CommonFactor, fit_common_factor, sensitivities
 from dashboard.analysis.timings.warmth import Warmth, find_warmth
@@ -78,14 +78,14 @@ class Timings:
         return self.by_run(robust.mean(self.common.logs.T)[:, None])
 
     @cached_property
-    def shared_steps(self) -> Steps:
-        steps = self.steps_in(self.shared_series, hinted=True)
-        if not len(steps):
-            return steps
+    def shared_change_points(self) -> ChangePoints:
+        change_points = self.change_points_in(self.shared_series, hinted=True)
+        if not len(change_points):
+            return change_points
         columns = self.common.columns
         common = by_item(self.common.logs, self.history.job[:, columns])
         own = np.hstack([self.by_run(self.raw_logs(columns, cold) - common) for cold in self.states])
-        return place_common_steps(self.shared_series, steps, self.hints, own, self.thresholds.min_runs)
+        return place_common_change_points(self.shared_series, change_points, self.hints, own, self.thresholds.min_runs)
 
     @cached_property
     def shard_series(self) -> Floats:
@@ -94,11 +94,11 @@ class Timings:
         table = np.full((len(shards), shards.max(initial=0) + 1), NAN)
         known = ~np.isnan(self.common.logs)
         table[np.nonzero(known)[0], shards[known]] = self.common.logs[known]
-        return self.by_run(table) - fitted_levels(self.shared_series, self.shared_steps)
+        return self.by_run(table) - fitted_levels(self.shared_series, self.shared_change_points)
 
     @cached_property
-    def shard_steps(self) -> Steps:
-        return self.steps_in(self.shard_series) if self.shard_series.shape[1] > 1 else Steps.join([])
+    def shard_change_points(self) -> ChangePoints:
+        return self.change_points_in(self.shard_series) if self.shard_series.shape[1] > 1 else ChangePoints.join([])
 
     @cached_property
     def shard_of(self) -> Ints:
@@ -110,9 +110,9 @@ class Timings:
     @cached_property
     def lasting(self) -> Floats:
         """Points × jobs: the part of the common factor that stayed."""
-        levels = np.nan_to_num(fitted_levels(self.shared_series, self.shared_steps))
-        stepped = np.isin(np.arange(self.shard_series.shape[1]), self.shard_steps.column)
-        levels = levels + np.where(stepped, fitted_levels(self.shard_series, self.shard_steps), 0)
+        levels = np.nan_to_num(fitted_levels(self.shared_series, self.shared_change_points))
+        changed = np.isin(np.arange(self.shard_series.shape[1]), self.shard_change_points.column)
+        levels = levels + np.where(changed, fitted_levels(self.shard_series, self.shard_change_points), 0)
         return np.take_along_axis(levels[self.run_of], self.shard_of, 1)
 
     @cached_property
@@ -149,15 +149,15 @@ class Timings:
         means: Floats = np.add.reduceat(np.nan_to_num(values), self.starts) / np.where(counts > 0, counts, NAN)
         return means
 
-    def steps_in(self, by_run: Floats, hinted: bool = False) -> Steps:
-        """For series that stand for many items. `hinted` ones may step more easily where the environment did."""
+    def change_points_in(self, by_run: Floats, hinted: bool = False) -> ChangePoints:
+        """For series that stand for many items. `hinted` ones may change more easily where the environment did."""
         hints = self.hints if hinted else None
-        return find_steps(by_run, self.thresholds.min_runs, self.least_size, with_runner=True, hints=hints)
+        return find_change_points(by_run, self.thresholds.min_runs, self.least_size, with_runner=True, hints=hints)
 
-    def item_steps(self, by_run: Floats) -> Steps:
+    def item_change_points(self, by_run: Floats) -> ChangePoints:
         if not self.has_common_factor:
-            return self.steps_in(by_run, hinted=True)
-        return find_steps(by_run, self.thresholds.min_runs, self.least_size, among=self.sizeable_items)
+            return self.change_points_in(by_run, hinted=True)
+        return find_change_points(by_run, self.thresholds.min_runs, self.least_size, among=self.sizeable_items)
 
     @cached_property
     def sizeable_items(self) -> int:
@@ -199,7 +199,9 @@ class Timings:
         """Points × items: the log of the seconds to expect on a typical runner."""
         series = self.series(columns, cold)
         own = self.by_run(series.logs)
-        return fitted_levels(own, self.item_steps(own))[self.run_of] + series.sensitivity * self.lasting_logs(columns)
+        return fitted_levels(own, self.item_change_points(own))[self.run_of] + series.sensitivity * self.lasting_logs(
+            columns
+        )
 
     def band(self, column: int, cold: bool) -> Band:
         """Where nearly all of an item's `seconds` in that state should fall, whichever runner it gets."""
@@ -209,8 +211,14 @@ class Timings:
         return Band(np.exp(level), np.exp(level - reach), np.exp(level + reach))
 
 
-def fit_timings(history: History, thresholds: Thresholds | None = None) -> Timings:
+def fit_timings(history: History, thresholds: Thresholds | None = None, *, speeds: Floats | None = None) -> Timings:
+    """`speeds` are the runners' factors from an earlier fit, for a history that holds only some of the items."""
     seconds, compiles = judged_seconds(history)
+    if speeds is not None:
+        known = CommonFactor(np.log(speeds), np.zeros_like(speeds), np.empty(0, np.intp))
+        warmth = find_warmth(history, seconds, known.logs)
+        seconds[warmth.mixed] = NAN
+        return Timings(history, thresholds or Thresholds(), seconds, compiles, warmth, known)
     warmth = find_warmth(history, seconds)
     common = _common_factor(history, seconds, warmth)
     if warmth.inferred:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from dashboard.analysis.model.history import FAILING_CODES, History, Mask, Matrix
+from dashboard.analysis.model.environment import stragglers
+from dashboard.analysis.model.history import FAILING_CODES, History, Matrix
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.robust import NAN, Floats
+from dashboard.analysis.stats.robust import NAN, Floats, Mask
 from ingest.schema.columns import OUTCOME_CODES
 from ingest.schema.conclusions import ended_well
 from ingest.schema.kinds import Level
@@ -22,6 +23,8 @@ def judged_seconds(history: History) -> tuple[Matrix, Mask]:
     seconds[_UNFINISHED[history.outcomes]] = NAN
     seconds[:, ~counted_items(history)] = NAN
     _drop_steps_cut_short(history, seconds)
+    for point, position in stragglers(history.points):
+        seconds[point, history.job[point] == position] = NAN
     _keep_usual(seconds, history.outcomes == OUTCOME_CODES["xfailed"])
     _keep_usual(seconds, _paid_startup(history))
     return seconds, compiles

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard.analysis.model.history import Mask, Matrix, by_item
+from dashboard.analysis.model.history import Matrix, by_item
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Packed
+from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Mask, Packed
 from dashboard.analysis.timings.judged import log_seconds
 
 LEAST_ITEMS = 4  # with fewer, an item's own change cannot be told from the runner's
@@ -47,7 +47,7 @@ def fit_common_factor(seconds: Matrix, cold: Mask, job: Ints, jobs: int) -> Comm
 def sensitivities(logs: Floats, common: Floats) -> tuple[Floats, Floats]:
     """How strongly each item follows the common factor, and that estimate's error.
 
-    It is fitted on the changes from one value to the next, which a step disturbs only once.
+    It is fitted on the changes from one value to the next, which a change disturbs only once.
     """
     packed = Packed.of(logs - common)
     own, shared = np.diff(packed.values, axis=0), np.diff(np.take_along_axis(common, packed.rows, 0), axis=0)

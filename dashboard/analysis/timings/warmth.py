@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.model import cache_facts
-from dashboard.analysis.model.history import History, Mask, Matrix, by_item
+from dashboard.analysis.model.cache_facts import CacheState
+from dashboard.analysis.model.history import History, Matrix, by_item
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.robust import NAN, Floats, Ints
+from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.judged import log_seconds
 
-COLD_JOB_SHARE = 0.9  # of the time of items with counters
 MIXED_MISS_SHARE = 0.25  # this far from both an item's warmest and coldest share of misses, a time is neither
 HELPED_RATIO = 1.15  # an item that is this much slower without the cache is helped by it
 UNKNOWN_CACHE_RATIO = 1.5  # a cache of unknown purpose must matter this much to the whole job
@@ -34,7 +34,7 @@ class Warmth:
 
 def find_warmth(history: History, seconds: Matrix, common: Floats | None = None) -> Warmth:
     """`common` is the log of each job's speed, once that is known."""
-    lost = cache_facts.lost_caches(history)
+    lost = cache_facts.in_state(history, CacheState.COLD)
     warmth = Warmth(np.zeros(seconds.shape, np.bool_), np.zeros(seconds.shape, np.bool_), lost.copy())
     counted = _read_counters(history, seconds, warmth)
     columns = np.flatnonzero(~counted & (robust.highest(seconds) >= LEAST_SECONDS))
@@ -60,20 +60,9 @@ def _read_counters(history: History, seconds: Matrix, warmth: Warmth) -> Mask:
     warmth.mixed[:, columns] = np.where(
         cold, share < coldest - MIXED_MISS_SHARE, share > warmest + MIXED_MISS_SHARE / 5
     )
-    _mark_cold_jobs(history.job[:, columns], np.where(np.isnan(share), 0, seconds[:, columns]), cold, warmth)
     counted = np.zeros(len(history.items), np.bool_)
     counted[columns] = (~np.isnan(share) | np.isnan(seconds[:, columns])).all(axis=0)
     return counted
-
-
-def _mark_cold_jobs(job: Ints, seconds: Floats, cold: Mask, warmth: Warmth) -> None:
-    """Counters overrule the records. Items count once each as well as by time, so one long rebuild is not the job."""
-    for position in range(warmth.cold_jobs.shape[1]):
-        own = (job == position) & (seconds > 0)
-        by_time = (seconds * cold).sum(axis=1, where=own) >= COLD_JOB_SHARE * seconds.sum(axis=1, where=own)
-        share = (own & cold).sum(axis=1) / np.maximum(own.sum(axis=1), 1)
-        recorded = warmth.cold_jobs[:, position]
-        warmth.cold_jobs[:, position] = np.where(own.any(axis=1), (share > 0.5) & (by_time | recorded), recorded)
 
 
 def _mark_compiled_units(history: History, seconds: Matrix, columns: Ints, warmth: Warmth) -> Ints:
@@ -97,7 +86,7 @@ def _has_compiler_cache(history: History) -> bool:
 
 
 def _mark_setup_steps(history: History, columns: Ints, warmth: Warmth) -> None:
-    steps = columns[cache_facts.setup_steps(history)[columns]]
+    steps = columns[cache_facts.fetching_steps(history)[columns]]
     if len(steps):
         missed = history.job_table(cache_facts.dependencies_missed) == 1
         warmth.cold[:, steps] = by_item(missed, history.job[:, steps])
@@ -106,7 +95,7 @@ def _mark_setup_steps(history: History, columns: Ints, warmth: Warmth) -> None:
 def _infer(history: History, seconds: Matrix, columns: Ints, lost: Mask, common: Floats | None, warmth: Warmth) -> None:
     """Runs without the cache show how much it helps each item; in other runs, a time that high is a rebuild."""
     job, logs = history.job[:, columns], log_seconds(seconds[:, columns])
-    unrecorded = _cold_without_records(history, logs, job, lost) | _cold_though_restored(history, logs, job, lost)
+    unrecorded = _cold_without_records(history, logs, job, lost)
     warmth.cold_jobs |= unrecorded
     without = by_item(lost | unrecorded, job)
     helped = _helped(history, logs, without)
@@ -118,7 +107,7 @@ def _infer(history: History, seconds: Matrix, columns: Ints, lost: Mask, common:
     gap = np.where(helped, robust.median(np.where(without, excess, NAN)), NAN)
     if not without.any():
         gap = _gap_from_jumps(excess)
-    # Beside a step, the runs next to it know the warm level better than the median does.
+    # Beside a change point, the runs next to it know the warm level better than the median does.
     over_neighbours = np.fmax(excess, logs - _lower_neighbour(np.where(without, NAN, logs)))
     rebuilt = (excess >= np.log(REBUILT_RATIO)) & (
         over_neighbours >= np.maximum(gap - np.log(REBUILT_TOLERANCE), gap / 2)
@@ -149,21 +138,6 @@ def _cold_without_records(history: History, logs: Floats, job: Ints, lost: Mask)
     if leading := int(bare.any(axis=1).argmin()):
         cold[:leading] = np.median(ratio[:leading][-2 * WARM_REACH :]) >= HELPED_RATIO
     return bare & cold[:, None]
-
-
-def _cold_though_restored(history: History, logs: Floats, job: Ints, lost: Mask) -> Mask:
-    """Jobs whose cache was restored, but stale: the items that it helps most all took as long as they do without."""
-    without = by_item(lost, job)
-    if not without.any():
-        return np.zeros_like(lost)
-    cold = robust.median(np.where(without, logs, NAN))
-    gap = cold - robust.lowest(robust.running_median(np.where(without, NAN, logs), WARM_REACH))
-    telling = ~np.isnan(logs) & (gap >= np.log(JUMP_RATIO))
-    as_cold = telling & (logs >= cold - np.minimum(gap / 4, np.log(REBUILT_TOLERANCE)))
-    restored = history.job_table(cache_facts.was_restored) == 1
-    counts = telling.sum(axis=1, keepdims=True)
-    stale: Mask = restored & (counts >= SEVERAL_ITEMS) & (as_cold.sum(axis=1, keepdims=True) >= COLD_JOB_SHARE * counts)
-    return stale
 
 
 def _helped(history: History, logs: Floats, without: Mask) -> Mask:

@@ -22,8 +22,8 @@ LIMITS = Thresholds()
         f"for {LIMITS.cache_miss_seconds:g} s or more",
         f"{LIMITS.shard_ratio:g} times the mean and {LIMITS.shard_seconds:g} s over it",
         f"parallel build {LIMITS.bottleneck_percent:g}% and {LIMITS.bottleneck_seconds:g} s",
-        f"{change_points.STEP_SCORE:g} standard errors apart, or {change_points.RANK_SCORE:g} by ranks,"
-        f" or {change_points.HINTED_STEP_SCORE:g}",
+        f"{change_points.CHANGE_SCORE:g} standard errors apart, or {change_points.RANK_SCORE:g} by ranks,"
+        f" or {change_points.HINTED_CHANGE_SCORE:g}",
         f"budget of {items.FALSE_ALARM_CHANCE:.1%}",
         f"under {items.FULL_SHARE_SECONDS:g} s, and changes under {items.FULL_SHARE_RATIO - 1:.0%}",
         f"{speed.LONE_RUNNER_RATIO:g} times as slow",

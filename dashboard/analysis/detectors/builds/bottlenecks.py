@@ -15,10 +15,11 @@ import numpy as np
 
 from dashboard.analysis.detectors.builds.timelines import Limit, find_limits
 from dashboard.analysis.detectors.builds.units import Builds, read_builds
-from dashboard.analysis.explain.wording import columns_of, item_change, job_of, quote
+from dashboard.analysis.explain.wording import job_of, quote
 from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import History
+from dashboard.analysis.model.items import columns_of, item_change
 from dashboard.analysis.model.stretches import Standing, find_stretches, first_clear
 from dashboard.analysis.timings.fit import Timings
 from dashboard.units import duration

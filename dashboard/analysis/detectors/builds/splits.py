@@ -14,11 +14,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.detectors.builds.units import Builds, read_builds
-from dashboard.analysis.explain.wording import item_change, job_of, quote
+from dashboard.analysis.explain.wording import job_of, quote
 from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.model.events import Event
-from dashboard.analysis.model.history import History, Mask
-from dashboard.analysis.stats.robust import MAD_TO_DEVIATION, Floats, Ints
+from dashboard.analysis.model.history import History
+from dashboard.analysis.model.items import item_change
+from dashboard.analysis.stats.robust import MAD_TO_DEVIATION, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
 from dashboard.units import duration
 

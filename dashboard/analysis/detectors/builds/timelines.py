@@ -16,8 +16,7 @@ import numpy as np
 import numpy.typing as npt
 
 from dashboard.analysis.model.context import Thresholds
-from dashboard.analysis.model.history import Mask
-from dashboard.analysis.stats.robust import Floats, Ints
+from dashboard.analysis.stats.robust import Floats, Ints, Mask
 
 Row = list[float]
 

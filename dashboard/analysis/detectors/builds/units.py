@@ -6,9 +6,9 @@ from statistics import median
 
 import numpy as np
 
-from dashboard.analysis.model.history import FAILING_CODES, History, Mask
+from dashboard.analysis.model.history import FAILING_CODES, History
 from dashboard.analysis.model.stretches import group_attempts
-from dashboard.analysis.stats.robust import Floats, Ints
+from dashboard.analysis.stats.robust import Floats, Ints, Mask
 
 # A build is full when it compiles for this share of the time of the largest; the others are incremental or cached.
 FULL_SHARE = 0.4

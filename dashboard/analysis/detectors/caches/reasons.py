@@ -13,9 +13,10 @@ from statistics import median
 from dashboard.analysis.detectors.caches import entries
 from dashboard.analysis.detectors.caches.keys import KeyChange, is_digest, shorten
 from dashboard.analysis.detectors.caches.trail import REACH, MissReason, Restore, Trail, follow_caches, same_job
-from dashboard.analysis.explain.wording import lasting_changes, quote, say_changes
+from dashboard.analysis.explain.wording import quote, say_changes
 from dashboard.analysis.model.cache_facts import related_caches
 from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.environment import differences
 from dashboard.analysis.model.history import History
 from ingest.schema.results import Cache
 
@@ -159,7 +160,7 @@ def _rising_reason(old: Cache, new: Cache) -> str:
 
 def _stale(history: History, point: int, job: int, trails: list[Trail]) -> MissReason | None:
     """A cache that was restored, yet did not help."""
-    moved = lasting_changes(history, point - 1, point)
+    moved = differences(history.points[:point], history.points[point:])
     if not moved or not (trails or any(cache.misses for cache in history.points[point].jobs[job].caches)):
         return None
     advice = "Expected once after an upgrade."

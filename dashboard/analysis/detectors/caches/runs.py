@@ -5,15 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.model import cache_facts
-from dashboard.analysis.model.history import Mask, by_item
+from dashboard.analysis.model.cache_facts import CacheState
+from dashboard.analysis.model.changed_files import changed_in
+from dashboard.analysis.model.environment import IMAGE_KEYS, Difference, differences
+from dashboard.analysis.model.history import History, by_item
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.robust import NAN, Floats, Ints
+from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
+from dashboard.analysis.stats.streaks import streak_chance, streak_lengths
 from dashboard.analysis.timings.fit import Timings
 
 WARM_RUNS = 15  # the median warm run is taken over this many
 PARALLEL_RATIO = 1.2  # items that add up to this much more than the job's time ran side by side
 UNCACHEABLE_SHARE = 0.05  # of all calls
 UNCACHEABLE_RATIO = 2.0
+REAL_COMPILE_SECONDS = 1.0  # a quicker item may have had nothing to compile
+NOTHING_SHARE = 0.02  # a cache that served no more than this held nothing of use
+REBUILD_STREAK_CHANCE = 1e-4
 FIRST_RUNS = 5  # the usual count of uncacheable calls is that of a window's first runs
 
 
@@ -67,36 +74,86 @@ class RunCost:
 
 
 def read_cache_runs(timings: Timings) -> list[CacheRuns]:
-    lost = lost_runs(timings)
-    return [lost, _uncacheable_runs(timings, lost.failed), _dependency_runs(timings, lost.failed)]
+    """`lost` first. A job that has no record of any cache has none."""
+    jobs = [job for point in timings.history.points for job in point.jobs]
+    if not any(job.caches or job.cache_hits is not None for job in jobs):
+        return []
+    cold, bypassed = timings.warmth.cold_jobs, _bypassed(timings)
+    helped = cache_facts.in_state(timings.history, CacheState.WARM, CacheState.PARTLY_CACHED) & ~cold
+    lost = cold & ~bypassed & ~_only_rebuilt(timings, cold & ~bypassed)
+    consulted = (timings.history.job_table(lambda job: sum(cache_facts.lookups(job))) > 0) & ~bypassed & ~cold
+    return [
+        CacheRuns("lost", timings, lost, helped, timings.seconds),
+        CacheRuns("uncacheable", timings, bypassed, consulted, timings.seconds),
+        _dependency_runs(timings, lost),
+    ]
 
 
-def lost_runs(timings: Timings) -> CacheRuns:
-    history, cold = timings.history, timings.warmth.cold_jobs
-    worked = history.job_table(cache_facts.was_served) == 1
+def _only_rebuilt(timings: Timings, cold: Mask) -> Mask:
+    """Cold jobs whose cache was there and working, as after an edit to a header that every unit includes.
+
+    Such a cache is lost after all if a new version emptied it, or if it stays cold for longer than rebuilds do.
+    """
+    history = timings.history
+    served = history.job_table(cache_facts.served_share)
+    missed = history.job_table(cache_facts.restore_missed) == 1
+    restored = history.job_table(cache_facts.was_restored) == 1
+    rebuilt: Mask = cold & ~missed & ~np.isnan(served)
+    for point in np.flatnonzero((rebuilt & (served <= NOTHING_SHARE)).any(axis=1)).tolist():
+        changed = changed_in([history.points[point]])
+        upgraded = any(not moved.by_luck or moved.key in IMAGE_KEYS for moved in _moved_at(history, point))
+        explained = bool(changed.source) if changed else restored[point]
+        rebuilt[point] &= (served[point] > NOTHING_SHARE) | (explained & (not upgraded))
+    in_a_row = streak_lengths(np.any(rebuilt, axis=1))
+    chance = streak_chance(in_a_row, occurrences=rebuilt.any(axis=1).sum(), trials=len(rebuilt))
+    rebuilt[(in_a_row >= timings.thresholds.min_runs) & (chance < REBUILD_STREAK_CHANCE)] = False
+    return rebuilt
+
+
+def _moved_at(history: History, point: int) -> list[Difference]:
+    return differences(history.points[:point], history.points[point:])
+
+
+def bypassing_calls(history: History) -> Floats:
+    """Points × jobs: the calls that the cache refused, and the compiles that never asked it."""
+    calls = history.job_table(cache_facts.uncacheable_calls)
     if "cache_hits" in history.numbers:
-        hits = history.numbers["cache_hits"] > 0
-        worked[np.nonzero(hits)[0], history.job[hits]] = True
-    return CacheRuns("lost", timings, cold, worked & ~cold, timings.seconds)
+        asked = history.numbers["cache_hits"] + np.nan_to_num(history.number("cache_misses"))
+        unasked = (asked == 0) & (asked > 0).any(axis=0) & (history.number("compile_seconds") >= REAL_COMPILE_SECONDS)
+    else:
+        silent = history.job_table(lambda job: any(c.hits == c.misses == 0 and not c.uncacheable for c in job.caches))
+        compiled = history.of_kind("unit") & (history.cost() >= REAL_COMPILE_SECONDS)
+        unasked = compiled & by_item(silent == 1, history.job)
+    calls = np.nan_to_num(calls)
+    np.add.at(calls, (np.nonzero(unasked)[0], history.job[unasked]), 1)
+    return calls
 
 
-def uncacheable_limit(timings: Timings) -> float:
-    """The count of uncacheable calls that is clearly more than the usual one."""
-    counts = timings.history.job_table(cache_facts.uncacheable_calls).ravel()
-    calls = timings.history.job_table(lambda job: sum((c.hits or 0) + (c.misses or 0) for c in job.caches) or None)
-    usual = float(robust.median(counts[~np.isnan(counts)][:FIRST_RUNS]))
-    return max(UNCACHEABLE_RATIO * usual, usual + max(UNCACHEABLE_SHARE * float(robust.median(calls.ravel())), 1))
+def bypass_limit(history: History) -> float:
+    """The count of bypassing calls that is clearly more than the usual one."""
+    usual = float(np.median(bypassing_calls(history)[:FIRST_RUNS]))
+    return max(UNCACHEABLE_RATIO * usual, usual + max(UNCACHEABLE_SHARE * _usual_lookups(history), 1))
 
 
-def _uncacheable_runs(timings: Timings, lost: Mask) -> CacheRuns:
-    counts, limit = timings.history.job_table(cache_facts.uncacheable_calls), uncacheable_limit(timings)
-    return CacheRuns("uncacheable", timings, (counts >= limit) & ~lost, (counts < limit) & ~lost, timings.seconds)
+def _usual_lookups(history: History) -> float:
+    counts = history.job_table(lambda job: sum(cache_facts.lookups(job)) or None).ravel()
+    return float(np.nan_to_num(robust.median(counts[~np.isnan(counts)][:FIRST_RUNS])))
+
+
+def _bypassed(timings: Timings) -> Mask:
+    """Calls that used to be looked up no longer are. New calls that were never cacheable take nothing away."""
+    history = timings.history
+    calls = bypassing_calls(history)
+    fewer_lookups = _usual_lookups(history) - history.job_table(lambda job: sum(cache_facts.lookups(job)))
+    more_calls = calls - np.median(calls[:FIRST_RUNS])
+    bypassed: Mask = (calls >= bypass_limit(history)) & (fewer_lookups >= more_calls / 2)
+    return bypassed
 
 
 def _dependency_runs(timings: Timings, lost: Mask) -> CacheRuns:
     """Its cost shows only in the steps that install."""
     history = timings.history
-    steps = cache_facts.setup_steps(history)
+    steps = cache_facts.fetching_steps(history)
     missed = (history.job_table(cache_facts.dependencies_missed) == 1) & steps.any()
     has = history.job_table(lambda job: any(map(cache_facts.is_dependency_cache, job.caches))) == 1
     seconds = np.where(steps, history.cost(), NAN) if missed.any() else timings.seconds

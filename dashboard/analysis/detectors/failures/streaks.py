@@ -18,10 +18,10 @@ import numpy as np
 import numpy.typing as npt
 
 from dashboard.analysis.detectors.failures import wording
-from dashboard.analysis.explain.wording import columns_of
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import ABSENT, FAILING_CODES, History
+from dashboard.analysis.model.items import columns_of
 from dashboard.analysis.model.stretches import (
     alike_columns,
     gone_since,

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from dashboard.analysis.explain.wording import attribute, item_change, job_of, name_items, quote
+from dashboard.analysis.explain.causes import Extent, diagnose
+from dashboard.analysis.explain.wording import evidence_of, job_of, name_items, quote, say_when
 from dashboard.analysis.model.events import Event, ItemChange
 from dashboard.analysis.model.history import FAILING_CODES, History
+from dashboard.analysis.model.items import item_change
 from dashboard.analysis.stats.robust import Ints
 from dashboard.units import counted
 from ingest.schema.columns import OUTCOME_CODES
@@ -22,11 +24,17 @@ _FLAKY_ADVICE = "Fix or quarantine what is flaky: each such failure costs a re-r
 
 def started(history: History, passed: int, attempts: range, columns: Ints) -> Event:
     """Items that passed at one point and fail in a later run."""
-    items, blame = _items(history, attempts, columns), attribute(history, passed, attempts.start, columns)
+    items, first = _items(history, attempts, columns), attempts.start
+    blame = diagnose(history, passed, first, columns, Extent.by_count(history, first, columns))
     timeouts = sum(item.note == _TIMED_OUT for item in items)
     verb = "time out" if timeouts == len(items) else "fail or time out" if timeouts else "fail"
-    summary = f"{name_items(history, columns)} started to {verb} {blame.when}{_message(items)}"
-    job, evidence = job_of(history, attempts.start, columns[0]), blame.evidence | {"timeouts": timeouts}
+    summary = (
+        f"{name_items(history, columns)} started to {verb} {say_when(history, passed, first, blame)}{_message(items)}"
+    )
+    job, evidence = (
+        job_of(history, attempts.start, columns[0]),
+        evidence_of(history, passed, first, blame) | {"timeouts": timeouts},
+    )
     advice = _ADVICE[blame.cause]
     return Event("failure", blame.cause, job, attempts.start, None, summary, advice, items, evidence=evidence)
 

@@ -17,10 +17,10 @@ from itertools import groupby
 import numpy as np
 
 from dashboard.analysis.detectors.graph_breaks.wording import NOUNS, Rise, describe, only_moved
-from dashboard.analysis.explain.wording import columns_of
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import FAILING_CODES, History
+from dashboard.analysis.model.items import columns_of
 from dashboard.analysis.model.stretches import alike_columns, gone_since, group_attempts, reduce_attempts, whole_runs
 from dashboard.analysis.stats.robust import Ints
 from dashboard.analysis.timings.fit import Timings

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard.analysis.explain.wording import attribute, item_change, job_of, name_items, quote
+from dashboard.analysis.explain.causes import Extent, diagnose
+from dashboard.analysis.explain.wording import evidence_of, job_of, name_items, quote, say_when
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import FAILING_CODES, History
+from dashboard.analysis.model.items import item_change
 from dashboard.analysis.model.stretches import last_end
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import Ints
@@ -56,12 +58,14 @@ def describe(history: History, timings: Timings, context: Context, runs: Sequenc
     items = [item_change(history, column, before[column], after[column], "; ".join(notes[column])) for column in order]
     previous, first = runs[min(rise.previous for rise in rises)].start, runs[rises[0].first].start
     columns, end = np.array(order), last_end([rise.end for rise in rises], runs)
-    blame, lost = attribute(history, previous, first, columns), _cost(history, timings, context, columns, first, end)
+    blame = diagnose(history, previous, first, columns, Extent.by_count(history, first, columns))
+    lost = _cost(history, timings, context, columns, first, end)
     gained = " and ".join(counted(count, NOUNS[field]) for field, count in added.items())
-    summary = f"{name_items(history, columns)} gained {gained} {blame.when}"
+    summary = f"{name_items(history, columns)} gained {gained} {say_when(history, previous, first, blame)}"
     summary += f", at a cost of {duration(lost)} a run" if lost else ""
     summary += _say_reasons(list(dict.fromkeys(reason for column in order for reason in notes[column])))
-    advice, evidence = " ".join(_ADVICE[field] for field in added), blame.evidence | {"baselines": dict(baselines)}
+    advice = " ".join(_ADVICE[field] for field in added)
+    evidence = evidence_of(history, previous, first, blame) | {"baselines": dict(baselines)}
     job, counts = job_of(history, first, order[0]), (before.total(), after.total())
     return Event("graph-breaks", blame.cause, job, first, end, summary, advice, items, *counts, lost, evidence)
 

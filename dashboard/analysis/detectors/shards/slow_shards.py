@@ -15,10 +15,11 @@ from statistics import fmean, median
 import numpy as np
 
 from dashboard.analysis.detectors.shards.runs import Shard, ShardedRun, read_runs
-from dashboard.analysis.explain.wording import item_change, quote
+from dashboard.analysis.explain.wording import quote
 from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.model.events import Event, ItemChange
 from dashboard.analysis.model.history import History
+from dashboard.analysis.model.items import item_change
 from dashboard.analysis.model.stretches import Standing, find_stretches, first_clear
 from dashboard.analysis.timings.fit import Timings
 from dashboard.units import duration

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard.analysis.detectors.slowdowns.narrow import SIDE_RUNS, ItemSteps
-from dashboard.analysis.model.history import Mask
+from dashboard.analysis.detectors.slowdowns.narrow import SIDE_RUNS, ItemChangePoints
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.change_points import Steps
+from dashboard.analysis.stats.change_points import ChangePoints
 from dashboard.analysis.stats.placement import JOIN_COST
-from dashboard.analysis.stats.robust import NAN, Floats, Ints
+from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.changes import TimeChange, in_chunks
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.speed import LEAST_ITEMS, sensitivities
@@ -18,7 +17,7 @@ SAME_CHANGE_RUNS = 2
 UNMOVED_SHARE = 0.2  # when this many items kept their times, the runner is as it was, whatever the rest did
 LEAST_QUICK_ITEMS = 5
 QUICK_ITEM_SCORE = 3.0  # standard errors by which a quick item must move to be named
-MEMBER_SHARE = 0.7  # of the smallest step that counts; an item that moved this much along with the rest is named
+MEMBER_SHARE = 0.7  # of the smallest change that counts; an item that moved this much along with the rest is named
 
 
 @dataclass
@@ -33,13 +32,13 @@ class _Break:
     hidden: float = 0.0  # how much of it the common factor took for the runner's doing
 
 
-def find_broad_changes(timings: Timings, own: ItemSteps) -> tuple[list[TimeChange], ItemSteps]:
-    """Also returns the items' own steps that happened elsewhere. At a broad change, those mean little alone."""
+def find_broad_changes(timings: Timings, own: ItemChangePoints) -> tuple[list[TimeChange], ItemChangePoints]:
+    """Also returns the items' own changes that happened elsewhere. At a broad change, those mean little alone."""
     changes = []
     for found in _with_hidden(timings, own, _breaks(timings)):
-        near = (own.misfit[found.first] < JOIN_COST) | (np.abs(own.steps.first - found.first) <= 1)
+        near = (own.misfit[found.first] < JOIN_COST) | (np.abs(own.change_points.first - found.first) <= 1)
         if found.size or near.any():
-            changes += _changes_at(timings, found, own.steps.column[near], own.steps.take(~near))
+            changes += _changes_at(timings, found, own.change_points.column[near], own.change_points.take(~near))
         own = own.take(~near)
     return changes, own
 
@@ -63,10 +62,14 @@ def quick_series(timings: Timings) -> Floats:
 
 
 def _breaks(timings: Timings) -> list[_Break]:
-    quick = timings.steps_in(timings.by_run(quick_series(timings)))
+    quick = timings.change_points_in(timings.by_run(quick_series(timings)))
     found: list[_Break] = []
-    for scope, steps in (("all", timings.shared_steps), ("shard", timings.shard_steps), ("quick", quick)):
-        for new in _each(steps, timings.least_size, scope):
+    for scope, change_points in (
+        ("all", timings.shared_change_points),
+        ("shard", timings.shard_change_points),
+        ("quick", quick),
+    ):
+        for new in _each(change_points, timings.least_size, scope):
             same = [old for old in found if abs(old.first - new.first) <= SAME_CHANGE_RUNS and old.size * new.size >= 0]
             if not same and (new.size or scope != "quick"):
                 found.append(new)
@@ -75,13 +78,13 @@ def _breaks(timings: Timings) -> list[_Break]:
     return found
 
 
-def _with_hidden(timings: Timings, own: ItemSteps, known: list[_Break]) -> list[_Break]:
+def _with_hidden(timings: Timings, own: ItemChangePoints, known: list[_Break]) -> list[_Break]:
     """When most items move, the rest seem to move the other way although their raw times stand still. If those are
     many, they show the change long before the common factor can."""
-    steps = own.steps.take(~own.visible & (np.abs(own.steps.size) >= timings.least_size))
+    change_points = own.change_points.take(~own.visible & (np.abs(own.change_points.size) >= timings.least_size))
     hidden = []
-    for run in np.unique(steps.first).tolist():
-        mirrored = steps.take(steps.first == run)
+    for run in np.unique(change_points.first).tolist():
+        mirrored = change_points.take(change_points.first == run)
         sizeable = (timings.seconds[timings.starts[run]] >= timings.thresholds.min_seconds).sum()
         fresh = all(abs(found.first - run) > SAME_CHANGE_RUNS for found in known)
         if fresh and len(mirrored) >= max(2, UNMOVED_SHARE * sizeable):
@@ -90,21 +93,27 @@ def _with_hidden(timings: Timings, own: ItemSteps, known: list[_Break]) -> list[
     return known + hidden
 
 
-def _each(steps: Steps, least_size: float, scope: str) -> list[_Break]:
-    sizes = np.where(steps.gradual | (np.abs(steps.size) < least_size), 0, steps.size)
-    rows = zip(steps.since.tolist(), steps.first.tolist(), steps.until.tolist(), sizes.tolist(), strict=True)
+def _each(change_points: ChangePoints, least_size: float, scope: str) -> list[_Break]:
+    sizes = np.where(change_points.gradual | (np.abs(change_points.size) < least_size), 0, change_points.size)
+    rows = zip(
+        change_points.since.tolist(),
+        change_points.first.tolist(),
+        change_points.until.tolist(),
+        sizes.tolist(),
+        strict=True,
+    )
     return [_Break(*row, scope) for row in rows]
 
 
-def _changes_at(timings: Timings, found: _Break, stepped: Ints, elsewhere: Steps) -> list[TimeChange]:
+def _changes_at(timings: Timings, found: _Break, changed: Ints, elsewhere: ChangePoints) -> list[TimeChange]:
     everything, error = _shifts(
-        timings, found, np.arange(len(timings.history.items)) if found.size else stepped, elsewhere
+        timings, found, np.arange(len(timings.history.items)) if found.size else changed, elsewhere
     )
     shift, changes = np.log(everything.after / everything.before), []
-    has_step = np.isin(everything.columns, stepped)
+    has_change_point = np.isin(everything.columns, changed)
     for direction in (1, -1):
-        # An item that stood still seems to move against the rest by whatever the common step is misjudged by.
-        moved = has_step & (direction * shift >= timings.least_size + max(-direction * found.size / 3, 0))
+        # An item that stood still seems to move against the rest by whatever the common change is misjudged by.
+        moved = has_change_point & (direction * shift >= timings.least_size + max(-direction * found.size / 3, 0))
         if found.size * direction > 0 and _is_borne_out(timings, found, elsewhere):
             along = direction * shift >= MEMBER_SHARE * timings.least_size
             if found.scope == "quick":
@@ -114,10 +123,10 @@ def _changes_at(timings: Timings, found: _Break, stepped: Ints, elsewhere: Steps
     return changes
 
 
-def _is_borne_out(timings: Timings, found: _Break, elsewhere: Steps) -> bool:
-    """Items' own steps at other runs pull the common factor along. The other items' raw times must show it too."""
+def _is_borne_out(timings: Timings, found: _Break, elsewhere: ChangePoints) -> bool:
+    """Items' own changes at other runs pull the common factor along. The other items' raw times must show it too."""
     columns = np.setdiff1d(timings.common.columns, elsewhere.column)
-    vouched_for = found.scope != "all" or found.hidden or timings.hints[found.first] or len(timings.shard_steps)
+    vouched_for = found.scope != "all" or found.hidden or timings.hints[found.first] or len(timings.shard_change_points)
     if vouched_for or len(columns) < LEAST_ITEMS:
         return True
     logs = np.hstack([timings.by_run(timings.raw_logs(columns, cold)) for cold in timings.states])
@@ -125,8 +134,8 @@ def _is_borne_out(timings: Timings, found: _Break, elsewhere: Steps) -> bool:
     return not np.sign(found.size) * robust.median(shifts) < timings.least_size
 
 
-def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: Steps) -> tuple[TimeChange, Floats]:
-    """Each item's level on both sides, short of its steps elsewhere, and the standard error of the difference."""
+def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: ChangePoints) -> tuple[TimeChange, Floats]:
+    """Each item's level on both sides, short of its changes elsewhere, and the standard error of the difference."""
     rows, later = np.arange(len(timings.starts))[:, None], elsewhere.first > found.first
     since, until = (np.full(len(timings.history.items), edge) for edge in (found.since, found.until))
     np.maximum.at(since, elsewhere.column[~later], elsewhere.first[~later])

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from dashboard.analysis.model.history import Mask, by_item
+from dashboard.analysis.model.history import by_item
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import NAN, Ints, Packed
+from dashboard.analysis.stats.streaks import streak_chance, streak_lengths
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
 from ingest.schema.kinds import Level
 
-# Commits in a row may well touch the same file, so this takes more runs than a step does.
+# Commits in a row may well touch the same file, so this takes more runs than a change does.
 RUNS_FACTOR = 2
 REBUILD_STREAK_CHANCE = 1e-7
 
@@ -21,22 +22,16 @@ def find_lost_hits(timings: Timings) -> list[TimeChange]:
         return []
     known = ~np.isnan(timings.seconds[:, columns]) & ~by_item(timings.warmth.cold_jobs, timings.history.job[:, columns])
     packed = Packed.of(timings.by_run(np.where(known, timings.cold[:, columns], NAN)))
-    start, length = _longest_streaks(packed.values == 1)
-    rate = (np.nansum(packed.values, axis=0) - length + 1) / (packed.counts - length + 2)
-    lost = np.flatnonzero((length >= least) & (start >= least) & (rate**length < REBUILD_STREAK_CHANCE))
+    lengths = streak_lengths(packed.values == 1)
+    start, length = lengths.argmax(axis=0), lengths.max(axis=0)
+    chance = streak_chance(length, occurrences=np.nansum(packed.values, axis=0), trials=packed.counts)
+    lost = np.flatnonzero((length >= least) & (start >= least) & (chance < REBUILD_STREAK_CHANCE))
     runs = packed.rows[start[lost], lost]
     groups = np.cumsum(np.diff(np.sort(runs), prepend=-least) > 2)[np.argsort(np.argsort(runs))]
     return [
         _change(timings, columns[lost[groups == group]], int(np.median(runs[groups == group])))
         for group in np.unique(groups)
     ]
-
-
-def _longest_streaks(cold: Mask) -> tuple[Ints, Ints]:
-    rows = np.arange(len(cold))[:, None]
-    lengths = rows - np.maximum.accumulate(np.where(cold, -1, rows), axis=0)
-    length = lengths.max(axis=0)
-    return lengths.argmax(axis=0) - length + 1, length
 
 
 def _change(timings: Timings, columns: Ints, run: int) -> TimeChange:

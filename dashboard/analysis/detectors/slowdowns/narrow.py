@@ -1,62 +1,65 @@
-"""Steps in single items' own series, and their gathering into one change for each commit."""
+"""Change points in single items' own series, and their gathering into one change for each commit."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard.analysis.model.history import Mask
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.change_points import LEAST_BEFORE, Steps
+from dashboard.analysis.stats.change_points import LEAST_BEFORE, ChangePoints
 from dashboard.analysis.stats.placement import JOIN_COST, misfit
-from dashboard.analysis.stats.robust import NAN, Floats, Ints
+from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.changes import TimeChange, in_chunks, large_enough
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.judged import log_seconds
 
 NEAR_VALUES = 2
-FAR_JOIN_COST = 2.0  # what a step may give up to move past more of its values than those, and 1 for each that it joins
+FAR_JOIN_COST = (
+    2.0  # what a change may give up to move past more of its values than those, and 1 for each that it joins
+)
 SIDE_RUNS = 20
 
 
 @dataclass
-class ItemSteps:
+class ItemChangePoints:
     """Rows are runs."""
 
-    steps: Steps  # with the history's columns, and levels that hold the lasting part of the common factor
+    change_points: (
+        ChangePoints  # with the history's columns, and levels that hold the lasting part of the common factor
+    )
     cold: Mask
-    misfit: Floats  # runs × steps: how much worse the step would fit if that run were its first
-    seen: Mask  # runs × steps: the item has a time in the step's state
+    misfit: Floats  # runs × changes: how much worse the change would fit if that run were its first
+    seen: Mask  # runs × changes: the item has a time in the change's state
     visible: Mask  # its raw times moved too, so it is not a mirror image of what the other items did
 
-    def take(self, which: Mask) -> "ItemSteps":
+    def take(self, which: Mask) -> "ItemChangePoints":
         kept = self.cold[which], self.misfit[:, which], self.seen[:, which], self.visible[which]
-        return ItemSteps(self.steps.take(which), *kept)
+        return ItemChangePoints(self.change_points.take(which), *kept)
 
     def gains(self) -> Floats:
-        """Runs × steps: how well each run would do as the step's first; 0 where it would not."""
+        """Runs × changes: how well each run would do as the change's first; 0 where it would not."""
         earlier = np.cumsum(self.seen, axis=0, dtype=np.int32) - self.seen
         passed = np.abs(earlier - np.take_along_axis(earlier, self.misfit.argmin(axis=0)[None], 0))
         limit = np.where(passed <= NEAR_VALUES, JOIN_COST, FAR_JOIN_COST)
         return np.where(self.misfit < limit, JOIN_COST - self.misfit, 0)
 
 
-def find_item_steps(timings: Timings) -> ItemSteps:
+def find_item_change_points(timings: Timings) -> ItemChangePoints:
     parts = [
-        _steps_of(timings, columns, cold)
+        _change_points_of(timings, columns, cold)
         for cold in timings.states
         for columns in in_chunks(_worth_judging(timings, cold), len(timings.seconds))
-    ] or [_steps_of(timings, np.empty(0, np.intp), False)]
+    ] or [_change_points_of(timings, np.empty(0, np.intp), False)]
     joined = (np.hstack([getattr(part, name) for part in parts]) for name in ("cold", "misfit", "seen", "visible"))
-    return ItemSteps(Steps.join([part.steps for part in parts]), *joined)
+    return ItemChangePoints(ChangePoints.join([part.change_points for part in parts]), *joined)
 
 
-def gather(timings: Timings, found: ItemSteps) -> list[TimeChange]:
-    """The run that suits the most steps takes them, and so on with the rest."""
-    steps, changes = found.steps, []
-    real = found.visible & large_enough(np.exp(steps.before), np.exp(steps.after), timings.thresholds)
+def gather(timings: Timings, found: ItemChangePoints) -> list[TimeChange]:
+    """The run that suits the most changes takes them, and so on with the rest."""
+    change_points, changes = found.change_points, []
+    real = found.visible & large_enough(np.exp(change_points.before), np.exp(change_points.after), timings.thresholds)
     for direction in (1, -1):
-        left = found.take(real & (np.sign(steps.size) == direction))
-        while len(left.steps):
+        left = found.take(real & (np.sign(change_points.size) == direction))
+        while len(left.change_points):
             gains = left.gains()
             support = gains.sum(axis=1)
             run = int(np.flatnonzero(support >= support.max() - 1e-3)[-1])
@@ -64,7 +67,9 @@ def gather(timings: Timings, found: ItemSteps) -> list[TimeChange]:
             joins |= left.misfit[run] < min(FAR_JOIN_COST + joins.sum(), JOIN_COST)
             changes.append(_change(timings, left.take(joins), run))
             # An item that changed in both states is told once, even if its sparser series points to another run.
-            again = np.isin(left.steps.column, left.steps.column[joins]) & (left.cold != left.cold[joins][0])
+            again = np.isin(left.change_points.column, left.change_points.column[joins]) & (
+                left.cold != left.cold[joins][0]
+            )
             left = left.take(~joins & ~(again & (left.misfit[run] < 3 * JOIN_COST)))
     return changes
 
@@ -75,48 +80,61 @@ def _worth_judging(timings: Timings, cold: bool) -> Ints:
     return np.flatnonzero(moved & (robust.count(seconds) >= LEAST_BEFORE + limits.min_runs))
 
 
-def _steps_of(timings: Timings, columns: Ints, cold: bool) -> ItemSteps:
+def _change_points_of(timings: Timings, columns: Ints, cold: bool) -> ItemChangePoints:
     series = timings.series(columns, cold)
     own = timings.by_run(series.logs)
-    steps = timings.item_steps(own)
-    steps = steps.take(~steps.gradual & (np.abs(steps.size) >= timings.least_size / 2))
-    own, sensitivity, steps.column = own[:, steps.column], series.sensitivity[steps.column], columns[steps.column]
-    runner = timings.by_run(sensitivity * (timings.common_logs(steps.column) - timings.lasting_logs(steps.column)))
-    costs, visible = misfit(own, steps), _visible(np.where(np.isnan(own), NAN, runner), steps)
-    lasting = timings.lasting_logs(steps.column)[timings.starts[steps.first], np.arange(len(steps))] * sensitivity
-    steps.before, steps.after = steps.before + lasting, steps.after + lasting
-    return ItemSteps(steps, np.full(len(steps), cold), costs, ~np.isnan(own), visible)
+    change_points = timings.item_change_points(own)
+    change_points = change_points.take(~change_points.gradual & (np.abs(change_points.size) >= timings.least_size / 2))
+    own, sensitivity, change_points.column = (
+        own[:, change_points.column],
+        series.sensitivity[change_points.column],
+        columns[change_points.column],
+    )
+    runner = timings.by_run(
+        sensitivity * (timings.common_logs(change_points.column) - timings.lasting_logs(change_points.column))
+    )
+    costs, visible = misfit(own, change_points), _visible(np.where(np.isnan(own), NAN, runner), change_points)
+    lasting = (
+        timings.lasting_logs(change_points.column)[timings.starts[change_points.first], np.arange(len(change_points))]
+        * sensitivity
+    )
+    change_points.before, change_points.after = change_points.before + lasting, change_points.after + lasting
+    return ItemChangePoints(change_points, np.full(len(change_points), cold), costs, ~np.isnan(own), visible)
 
 
-def _visible(runner: Floats, steps: Steps) -> Mask:
-    """Whether at least half of each step is left once the runner's speed is put back."""
+def _visible(runner: Floats, change_points: ChangePoints) -> Mask:
+    """Whether at least half of each change is left once the runner's speed is put back."""
     rows = np.arange(len(runner))[:, None]
-    before = robust.mean(np.where((rows >= steps.since) & (rows < steps.first), runner, NAN))
-    after = robust.mean(np.where((rows >= steps.first) & (rows < steps.until), runner, NAN))
-    visible: Mask = (after - before) / steps.size >= -0.5
+    before = robust.mean(np.where((rows >= change_points.since) & (rows < change_points.first), runner, NAN))
+    after = robust.mean(np.where((rows >= change_points.first) & (rows < change_points.until), runner, NAN))
+    visible: Mask = (after - before) / change_points.size >= -0.5
     return visible
 
 
-def _change(timings: Timings, found: ItemSteps, run: int) -> TimeChange:
-    steps = found.steps
+def _change(timings: Timings, found: ItemChangePoints, run: int) -> TimeChange:
+    change_points = found.change_points
     earlier = np.flatnonzero(found.seen[:run].any(axis=1))
     previous = int(earlier[-1]) if len(earlier) else run - 1
     while run - 1 > previous and (shown := _shown_in_other_state(timings, found, previous, run)) is not None:
         run = shown
     first, last_old = int(timings.starts[run]), int(timings.starts[previous])
-    return TimeChange(last_old, first, steps.column, found.cold, np.exp(steps.before), np.exp(steps.after))
+    return TimeChange(
+        last_old, first, change_points.column, found.cold, np.exp(change_points.before), np.exp(change_points.after)
+    )
 
 
-def _shown_in_other_state(timings: Timings, found: ItemSteps, previous: int, run: int) -> int | None:
+def _shown_in_other_state(timings: Timings, found: ItemChangePoints, previous: int, run: int) -> int | None:
     """The commit that changes an item also rebuilds it, so its warm times show the change only a run later."""
-    columns = found.steps.column
+    columns = found.change_points.column
     other = np.where(timings.cold[:, columns] != found.cold, log_seconds(timings.seconds[:, columns]), NAN)
     other = timings.by_run(other - timings.common_logs(columns))
     between = previous + 1 + np.flatnonzero(~np.isnan(other[previous + 1 : run]).all(axis=1))
     if not len(between) or found.cold.all():
         return None
     candidate = int(between[-1])
-    moved = (other[candidate] - robust.median(robust.latest(other[: previous + 1], SIDE_RUNS))) / found.steps.size
+    moved = (
+        other[candidate] - robust.median(robust.latest(other[: previous + 1], SIDE_RUNS))
+    ) / found.change_points.size
     if np.isnan(moved).all():
         alone = not timings.warmth.cold_jobs[timings.starts[candidate]].any()
         return candidate if alone and candidate == run - 1 else None

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from dashboard.analysis.model.events import Event, ItemChange
-from dashboard.analysis.model.history import ABSENT, Mask
+from dashboard.analysis.model.history import ABSENT
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.robust import NAN, Floats, Ints
+from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.changes import in_chunks
 from dashboard.analysis.timings.fit import Timings
 

@@ -1,0 +1,64 @@
+"""The cause of a change in time. Only time can be the cache's doing, so that is asked before the general rule."""
+
+import numpy as np
+
+from dashboard.analysis.explain.causes import BROAD_ITEMS, BROAD_SHARE, Diagnosis, Extent, diagnose
+from dashboard.analysis.model.environment import NEARBY_RUNS
+from dashboard.analysis.stats import robust
+from dashboard.analysis.timings.changes import TimeChange
+from dashboard.analysis.timings.fit import Timings
+from ingest.schema.kinds import Level
+
+EVERYTHING_SHARE = 0.85  # of both the items and their time
+HIT_RATE_CHANGE = 0.15
+COLD_LEVEL_TOLERANCE = 0.15
+
+
+def diagnose_time(timings: Timings, change: TimeChange) -> Diagnosis:
+    found = diagnose(timings.history, change.previous, change.first, change.columns, _extent(timings, change))
+    found.hit_rates = _moved_hit_rates(timings, change)
+    if change.stopped_hitting or found.hit_rates or _went_cold(timings, change):
+        found.cause, found.files = "cache", []
+    return found
+
+
+def _extent(timings: Timings, change: TimeChange) -> Extent:
+    """Among the items that could have shown it: those in its cache state, which ran on both sides."""
+    nearby = slice(max(change.first - NEARBY_RUNS, 0), change.first)
+    mostly_cold = bool(2 * change.cold.sum() > len(change.cold))
+    usual = robust.mean(timings.measured(mostly_cold)[nearby])
+    usual[np.isnan(timings.seconds[change.first : change.first + NEARBY_RUNS]).all(axis=0)] = np.nan
+    usual[change.columns] = change.before
+    moved, items = len(change.columns), int(robust.count(usual))
+    by_count, by_time = moved / items, change.before.sum() / np.nansum(usual)
+    # One step may be most of a job, where one test proves nothing about the others.
+    several = moved >= min(BROAD_ITEMS, items) or not timings.history.at_level(Level.FINE)[change.columns].any()
+    return Extent(
+        broad=bool(several and max(by_count, by_time) >= BROAD_SHARE),
+        everything=bool(moved >= BROAD_ITEMS and min(by_count, by_time) >= EVERYTHING_SHARE),
+    )
+
+
+def _moved_hit_rates(timings: Timings, change: TimeChange) -> tuple[float, float] | None:
+    """The share that the compiler cache served on both sides, if it moved against the time. An item whose own cache
+    state is known has been compared like for like, so the share cannot explain it."""
+    own_state = timings.cold[:, change.columns] & ~timings.warmth.cold_jobs.any(axis=1, keepdims=True)
+    known = own_state.any() or "cache_hits" in timings.history.numbers
+    if known and not change.stopped_hitting and timings.history.at_level(Level.FINE)[change.columns].any():
+        return None
+    shares = timings.served_shares
+    before = float(robust.median(shares[: change.first][-NEARBY_RUNS:]))
+    after = float(robust.median(shares[change.first :][:NEARBY_RUNS]))
+    against_time = (before - after) * np.sign(change.seconds_lost)
+    return (before, after) if against_time >= HIT_RATE_CHANGE else None
+
+
+def _went_cold(timings: Timings, change: TimeChange) -> bool:
+    """Without counters: warm times rose to just where the cold ones were, and the cold ones did not rise."""
+    if change.cold.any() or change.seconds_lost < 0 or "cache_hits" in timings.history.numbers:
+        return False
+    cold = timings.raw_logs(change.columns, cold=True) - timings.runner_logs.mean(axis=1)[:, None]
+    was, now = robust.median(cold[: change.first]), robust.highest(cold[change.first :])
+    at_cold_level = np.abs(np.log(change.after) - was) <= COLD_LEVEL_TOLERANCE
+    rose = now - was > np.log(change.after / change.before) / 2
+    return len(change.columns) >= BROAD_ITEMS and bool((at_cold_level & ~rose).mean() > BROAD_SHARE)

@@ -1,0 +1,35 @@
+"""The one rule for which jobs need a compile cache."""
+
+from django.db.models import OuterRef, Subquery
+
+from dashboard.analysis.model.cache_facts import CacheState, cache_state, related_caches
+from dashboard.loading import facts_of
+from ingest.models import Job, Repository, Role
+from ingest.schema.conclusions import ENDED_WELL
+
+WORTH_CACHING_SECONDS = 120
+RECENT_JOBS = 5
+
+
+def needing_a_cache(repository: Repository, branch: str) -> dict[int, Job]:
+    """By stream, the latest job of those that compile for minutes, restore no compile cache, and have lately never
+    had the help of one. A benchmark is cold on purpose."""
+    finished = Job.objects.filter(run__role=Role.HISTORY, run__branch=branch, conclusion__in=ENDED_WELL)
+    finished = finished.select_related("job_name").defer("job_name__signature").order_by("-started")
+    latest = Subquery(finished.filter(job_name=OuterRef("pk")).values("pk")[:1])
+    found: dict[int, Job] = {}
+    for job in finished.filter(pk__in=repository.job_names.annotate(latest=latest).values("latest")):
+        found.setdefault(job.job_name.stream_id, job)
+    return {
+        stream: job
+        for stream, job in found.items()
+        if (job.compile_seconds or 0) >= WORTH_CACHING_SECONDS
+        and "model" not in job.counts
+        and _goes_without(job)
+        and all(map(_goes_without, finished.filter(job_name=job.job_name)[:RECENT_JOBS]))
+    }
+
+
+def _goes_without(job: Job) -> bool:
+    facts = facts_of(job)
+    return cache_state(facts) in (None, CacheState.COLD) and not any(cache.state for cache in related_caches(facts))
