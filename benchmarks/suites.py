@@ -31,10 +31,13 @@ def _seconds(tests: int, run: int) -> list[float]:
 
 
 def write_junit(path: Path, tests: int, run: int) -> Path:
+    """Each run lists its tests in an order of its own, as with pytest-xdist."""
+    names, seconds = _names(tests), _seconds(tests, run)
     with path.open("w") as report:
         report.write('<?xml version="1.0" encoding="utf-8"?><testsuites><testsuite name="pytest">')
-        for (owner, name), seconds in zip(_names(tests), _seconds(tests, run), strict=True):
-            report.write(f'<testcase classname="{owner}" name="{name}" time="{seconds}"/>')
+        for test in np.random.default_rng(run).permutation(tests).tolist():
+            owner, name = names[test]
+            report.write(f'<testcase classname="{owner}" name="{name}" time="{seconds[test]}"/>')
         report.write("</testsuite></testsuites>")
     return path
 

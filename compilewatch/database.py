@@ -9,7 +9,6 @@ from pathlib import Path
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
-from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
@@ -25,10 +24,7 @@ def prepare_database() -> None:
         if connection.vendor == "sqlite":
             with connection.cursor() as cursor:
                 cursor.execute("PRAGMA journal_mode = WAL")
-        if connection.introspection.table_names():
-            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-        else:
-            _create_tables()
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 
 def is_migrated() -> bool:
@@ -42,18 +38,6 @@ def _shipped_migrations() -> set[tuple[str, str]]:
         for app in apps.get_app_configs()
         for module in pkgutil.iter_modules([str(Path(app.path) / "migrations")])
     }
-
-
-def _create_tables() -> None:
-    """An empty database gets today's tables in one transaction, in a fifth of the time that the migrations take."""
-    record = MigrationRecorder.Migration
-    with connection.schema_editor() as editor:
-        editor.create_model(record)
-        for model in apps.get_models():
-            if model._meta.can_migrate(connection):
-                editor.create_model(model)
-        record.objects.bulk_create(record(app=app, name=name) for app, name in sorted(_shipped_migrations()))
-        emit_post_migrate_signal(0, False, connection.alias)  # makes the permissions
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ from django.utils import timezone
 from dashboard.findings.bases import BASE_RUNS
 from dashboard.findings.pinned_runs import PINNED_RUNS
 from dashboard.models import Finding, PullComparison
-from ingest.models import Change, Job, Role, Stream, Upload, Work
+from ingest.github.discover.forgetting import forget_runs_before
+from ingest.models import Change, Job, Repository, Role, Stream, Upload, Work
 from ingest.models.runs import RUN_ORDER
 from ingest.schema.conclusions import ENDED_WELL
 from ingest.store import thin_jobs
@@ -31,6 +32,7 @@ def prune(work: Work) -> None:
     """The daily round. Each stream is work of its own, so that a first thinning holds nothing up."""
     forget_expired()
     if cutoff := cutoff_for(settings.RETENTION_DAYS):
+        forget_seen_runs(Repository.objects.all(), cutoff)
         for stream in streams_with_old_detail(cutoff):
             _request_thinning(stream)
 
@@ -48,6 +50,11 @@ def _request_thinning(stream: Stream) -> None:
 def forget_expired() -> None:
     Upload.objects.filter(finished_at__lt=timezone.now() - timedelta(days=KEPT_DAYS)).delete()
     Session.objects.filter(expire_date__lt=timezone.now()).delete()
+
+
+def forget_seen_runs(repositories: Iterable[Repository], cutoff: datetime) -> None:
+    for repository in repositories:
+        forget_runs_before(repository, cutoff)
 
 
 def cutoff_for(days: int) -> datetime | None:

@@ -1,9 +1,10 @@
 """Writes a backup of one instant, while the service goes on."""
 
+import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,6 +16,7 @@ from ingest.errors import InputError, ServiceError
 
 # Who is logged in, and which processes are running, belong to the installation that is left behind.
 _LEFT_OUT = {"django_session", "ingest_worker"}
+_DRAFT = ".compilewatch.part"
 
 
 def save_to_stream(target: BinaryIO) -> None:
@@ -39,19 +41,30 @@ def save_to_path(path: Path) -> None:
     try:
         _check_replaceable(path)
         path = path.resolve()
-        descriptor, draft = tempfile.mkstemp(".part", f"{path.name}.", path.parent)  # readable by its owner alone
+        _remove_abandoned_drafts(path.parent)
+        descriptor, draft = tempfile.mkstemp(_DRAFT, f"{path.name}.", path.parent)  # readable by its owner alone
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}.") from None
     try:
         with os.fdopen(descriptor, "wb") as target:
+            with suppress(OSError):  # where there are no locks, no draft is taken for abandoned
+                fcntl.flock(target, fcntl.LOCK_EX)
             _save(target)
             target.flush()
             os.fsync(descriptor)
-        Path(draft).replace(path)
+            Path(draft).replace(path)
     except OSError as error:
         raise ServiceError(f"cannot write {path}: {error.strerror}.") from None
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Those of backups that were killed outright. One that is still being written is locked."""
+    for draft in folder.glob(f"*{_DRAFT}"):
+        with suppress(OSError), draft.open("r+b") as held:
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            draft.unlink()
 
 
 def _check_replaceable(path: Path) -> None:

@@ -22,8 +22,11 @@ def regroup(repository: Repository) -> None:
     """Call it with the repository locked. It does nothing unless a name asks for it."""
     if not repository.job_names.filter(grouped=False).update(grouped=True):
         return
-    before = {pk: _Place(*place) for pk, *place in repository.job_names.values_list("pk", "stream", "shard")}
-    unclaimed, heirs, after = repository.streams.in_bulk(), {}, {}
+    places = repository.job_names.values_list("pk", "stream", "shard")
+    before = {pk: _Place(stream, shard) for pk, stream, shard in places}
+    after: dict[int, _Place] = {}
+    heirs: dict[int, Stream] = {}
+    unclaimed = repository.streams.in_bulk()
     # The oldest name keeps its stream, and with it the stream's address, findings and pins.
     for chain in sorted(form_streams(_used_names(repository), StoredPast(repository)), key=lambda c: min(_name_ids(c))):
         previous = sorted({before[pk].stream for pk in _name_ids(chain)})

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from ingest.errors import InputError
+from ingest import limits
+from ingest.errors import InputError, LimitError
 from ingest.models import Commit, Job, Repository
 from ingest.models.runs import RUN_ORDER
 from ingest.schema.kinds import KINDS
@@ -35,6 +36,17 @@ def load_history(file: BinaryIO) -> dict[Repository, int]:
     return counts
 
 
+def within_line_limit(file: BinaryIO) -> Iterator[bytes]:
+    """The file in chunks, so that a line without end is refused before any of it is held."""
+    unbroken = 0
+    while chunk := file.read(limits.MIB):
+        last_break = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+        unbroken = unbroken + len(chunk) if last_break < 0 else len(chunk) - last_break
+        if unbroken > limits.MAX_LOADED_LINE_BYTES:
+            raise LimitError(f"a line is longer than the limit of {limits.MAX_LOADED_LINE_BYTES // limits.MIB} MiB")
+        yield chunk
+
+
 def _batches(records: Iterator[JobRecord]) -> Iterator[list[JobRecord]]:
     batch, measurements = [], 0
     for record in records:
@@ -57,6 +69,8 @@ def _records(text: io.TextIOWrapper) -> Iterator[JobRecord]:
         raise InputError(f"not {text.encoding} text, after line {number}. Save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"line {number} is not one job in JSON: {error}") from None
+    except MemoryError:
+        raise InputError(f"a line needs more memory than is free here, at or after line {number}") from None
     except InputError as error:
         raise InputError(f"line {number}: {error}") from None
 

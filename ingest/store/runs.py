@@ -25,7 +25,7 @@ def place_runs(repository: Repository, records: Sequence[JobRecord], *, from_git
     for row, record in enumerate(records):
         rows_of[record.workflow, _key(record, facts[row], with_start=True), record.attempt].append(row)
     runs: dict[int, Run] = {}
-    run_ids = {}
+    run_ids: dict[int, int] = {}
     for (_, key, _), rows in rows_of.items():
         first, first_facts = records[rows[0]], facts[rows[0]]
         run = _existing(repository, first, first_facts, key, from_github=from_github)
@@ -128,6 +128,9 @@ def _update(run: Run, facts: dict[str, Any]) -> None:
     if "workflow" in changed:
         jobs = list(run.jobs.select_related("job_name"))
         JobName.objects.filter(pk__in=[job.job_name_id for job in jobs]).update(grouped=False)  # may be unused now
-        for job, name in zip(jobs, job_names_for(run.repository, [(run, job.name) for job in jobs]), strict=True):
-            run.jobs.filter(pk=job.pk).update(job_name=name)
+        renamed = job_names_for(run.repository, [(run, job.name) for job in jobs])
+        for job, job_name in zip(jobs, renamed, strict=True):
+            run.jobs.filter(pk=job.pk).update(
+                job_name=job_name, given_name="" if job.name == job_name.name else job.name
+            )
     mark_run_changed(run)

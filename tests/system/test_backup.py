@@ -1,3 +1,4 @@
+import fcntl
 import gzip
 import json
 import shutil
@@ -177,3 +178,24 @@ def test_every_table_is_in_it_but_logins_and_running_workers(original):
         tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
     saved = {line["table"] for line in content(original.backup) if isinstance(line, dict) and "table" in line}
     assert tables - saved == {"django_migrations", "django_session", "ingest_worker", "sqlite_sequence"}
+
+
+KILLED_MIDWAY = """
+import os, signal
+from django.core.management import call_command
+os.fsync = lambda _: os.kill(os.getpid(), signal.{})
+call_command("backup", "monday.backup")
+"""
+
+
+def test_a_killed_backup_leaves_no_draft_behind(copy):
+    def drafts_after(signal):
+        assert copy.run("shell", "--no-imports", "-c", KILLED_MIDWAY.format(signal), status=None).returncode
+        return list(copy.folder.glob("*.part"))
+
+    assert not drafts_after("SIGTERM")
+    assert drafts_after("SIGKILL")
+    with copy.write("busy.compilewatch.part", "").open() as in_progress:
+        fcntl.flock(in_progress, fcntl.LOCK_EX)
+        copy.run("backup", "tuesday.backup")
+    assert sorted(path.name for path in copy.folder.iterdir()) == ["busy.compilewatch.part", "home", "tuesday.backup"]

@@ -1,3 +1,4 @@
+import signal
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
@@ -20,6 +21,7 @@ class Command(DatabaseCommand):
         if not applied_migrations():
             raise InputError("nothing is stored here. Are COMPILEWATCH_HOME and DATABASE_URL those of the service?")
         if file != "-":
+            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that its draft is removed
             backups.save_to_path(Path(file))
             self.note(f"Wrote {file}.")
         elif sys.stdout.isatty():

@@ -1,4 +1,3 @@
-import shutil
 import sys
 import tempfile
 from argparse import ArgumentParser
@@ -9,7 +8,7 @@ from typing import Any, BinaryIO, cast
 from compilewatch.management.base import DatabaseCommand
 from dashboard.units import counted
 from ingest.errors import InputError
-from ingest.schema.history_file import load_history
+from ingest.schema.history_file import load_history, within_line_limit
 from ingest.work import settle
 
 
@@ -35,7 +34,7 @@ def _rereadable(name: str) -> BinaryIO:
     copy = tempfile.TemporaryFile()  # noqa: SIM115 - the caller closes it
     try:
         with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as source:
-            shutil.copyfileobj(source, copy)
+            copy.writelines(within_line_limit(source))
     except OSError as error:
         raise InputError(error.strerror) from None
     copy.seek(0)

@@ -22,15 +22,17 @@ class Command(DatabaseCommand):
     def handle(self, *args: Any, repo: str | None, days: int | None, dry_run: bool, **options: Any) -> None:
         if days is not None and days < 1:
             raise InputError("--days must be 1 or more.")
-        chosen = {"repository": Repository.objects.named(repo)} if repo else {}
+        chosen = [Repository.objects.named(repo)] if repo else list(Repository.objects.all())
         if not dry_run:
             retention.forget_expired()
         cutoff = retention.cutoff_for(days or settings.RETENTION_DAYS)
         if cutoff is None:
             self.note("COMPILEWATCH_RETENTION_DAYS is 0, which keeps everything.")
             return
+        if not dry_run:
+            retention.forget_seen_runs(chosen, cutoff)
         jobs: Counter[str] = Counter()
-        for stream in retention.streams_with_old_detail(cutoff).filter(**chosen):
+        for stream in retention.streams_with_old_detail(cutoff).filter(repository__in=chosen):
             if dry_run:
                 jobs[stream.repository.name] += len(retention.Plan(stream, cutoff).jobs)
                 continue

@@ -133,3 +133,18 @@ def test_runs_without_jobs_cost_nothing(github, repo, sync):
     unapproved.add_job()
     unapproved.conclusion = "success"
     assert len(sync()) == 1
+
+
+def test_old_runs_are_forgotten_and_never_come_back_as_news(repo, sync, command, unread):
+    made = add_runs(repo, 250, days_ago(1), apart=timedelta(hours=12))
+    sync("--days", 150)
+    SeenRun.objects.update(state=SeenRun.State.STORED)
+    poll()
+    command("prune", "--days", 110)
+    kept = seen()
+    assert {run.id for run in made[:215]} <= kept.keys() < {run.id for run in made}
+    poll()
+    assert seen() == kept
+    sync("--days", 150)
+    assert len(seen()) == len(made)
+    assert not SeenRun.objects.filter(live=True).exists()

@@ -5,12 +5,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from ingest import limits
 from ingest.errors import InputError, ServiceError
 from ingest.models import Block, Job, NamePage, Repository
 from ingest.schema.kinds import KINDS
 from ingest.schema.records import as_job_record
 from ingest.schema.results import OUTCOMES
-from ingest.store import Origin, store_job
+from ingest.store import Origin, store_job, store_jobs
 from ingest.store.encoding import SPAN
 from tests.support.builders import REPO, job, junit, load, sha
 
@@ -92,3 +93,34 @@ def test_a_later_storage_format_is_refused_and_not_misread(command):
     Block.objects.update(data=b"\x63anything")
     with pytest.raises(ServiceError, match="Upgrade"):
         command("export", REPO)
+
+
+def test_a_line_past_the_limit_is_refused_however_long_the_file_is(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LOADED_LINE_BYTES", 2 * limits.MIB)
+    history = tmp_path / "history.jsonl"
+    history.write_text(json.dumps(job(0)) + "\n" + " " * 4 * limits.MIB)
+    with pytest.raises(InputError, match=r"a line is longer than the limit of 2 MiB\. Nothing was stored"):
+        command("load", history)
+    history.write_text("".join(json.dumps(job(index)) + " " * limits.MIB + "\n" for index in range(4)))
+    command("load", history)
+    assert Job.objects.count() == 4
+
+
+def test_a_batch_stores_what_its_jobs_would_one_by_one(command):
+    jobs = [job(0, name="b", started=job(1)["started"]), job(0, attempt=2, started=job(5)["started"]), job(0), job(2)]
+    jobs += [job(0, {"test_again": 1}), job(2, job_id=7), job(2, job_id=8), job(3, base_sha=sha(2)), job(3, name="b")]
+    load(jobs)
+    for record in jobs:
+        load([record | {"repo": "acme/copy"}])
+    assert len(exported(command)) == 7
+    assert [record | {"repo": REPO} for record in exported(command, "acme/copy")] == exported(command)
+
+
+def test_a_batch_takes_queries_for_each_run_and_none_for_each_job(django_assert_max_num_queries):
+    def store(runs):
+        records = [as_job_record(job(run, name=f"test {name}")) for run in runs for name in "abcdefghij"]
+        store_jobs(Repository.objects.ensure(REPO), records, Origin.WHOLE)
+
+    store([0])
+    with django_assert_max_num_queries(3 * 20 + 30):
+        store(range(1, 21))
