@@ -1,10 +1,16 @@
 """The dependencies between packages run one way."""
 
 import ast
+import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from django.core.management import call_command
+
+from tests.support.builders import REPO, TESTS, job, junit, sha
 
 ROOT = Path(__file__).parent.parent
 
@@ -46,3 +52,13 @@ def test_a_layer_of_the_analysis_uses_only_those_below_it(layer):
 @pytest.mark.django_db
 def test_migrations_match_the_models():
     call_command("makemigrations", check=True, dry_run=True, verbosity=0)
+
+
+def test_commands_that_draw_no_page_load_neither_pandas_nor_plotly(tmp_path):
+    (tmp_path / "junit.xml").write_text(junit(TESTS))
+    (tmp_path / "history.jsonl").write_text(json.dumps(job(0)))
+    env = os.environ | {"COMPILEWATCH_HOME": str(tmp_path), "DATABASE_URL": "", "PYTHONPROFILEIMPORTTIME": "1"}
+    for words in ("load history.jsonl", f"ingest junit.xml --repo {REPO} --sha {sha(1)} --job test"):
+        command = [sys.executable, str(ROOT / "manage.py"), *words.split()]
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=True)
+        assert {"django", "pandas", "plotly"} & set(done.stderr.split()) == {"django"}

@@ -10,6 +10,8 @@ from dashboard.analysis.model.events import CAUSES
 from dashboard.api.access import Request
 from dashboard.api.errors import READ_ERRORS
 from dashboard.api.paging import Id, Paging, given
+from dashboard.queries.findings import ranked_ids
+from dashboard.queries.scope import Scope
 from ingest.schema.results import Json
 
 router = Router(tags=["findings"])
@@ -55,6 +57,7 @@ class FindingQuery(Paging):
     cause: Cause | None = None
     branch: str | None = Field(None, description="Default: the default branch, and pull requests.")
     pull: Id | None = None
+    sort: Literal["newest", "cost"] = Field("newest", description="`cost` is the pages' order: by time lost a week.")
 
 
 @router.get("/repos/{owner}/{repo}/findings", response={200: list[Finding], **READ_ERRORS})
@@ -62,7 +65,8 @@ def list_findings(
     request: Request, response: HttpResponse, owner: str, repo: str, query: Query[FindingQuery]
 ) -> list[Json]:
     """What `compilewatch findings --json` prints: every finding, unless `page` or `per_page` is given."""
-    findings = models.Finding.objects.reported(request.auth.reading(owner, repo), query.branch).defer("evidence")
+    repository = request.auth.reading(owner, repo)
+    findings = models.Finding.objects.reported(repository, query.branch).defer("evidence")
     findings = findings.filter(**given(type=query.type, cause=query.cause, pull=query.pull))
     if query.state == "closed":
         findings = findings.filter(over=True)
@@ -70,6 +74,10 @@ def list_findings(
         findings = findings.filter(over=False, triage="" if query.state == "open" else query.state)
     if not request.GET.keys() & {"page", "per_page"}:
         query.per_page = max(findings.count(), 1)
+    if query.sort == "cost":
+        ids = ranked_ids(Scope(repository, query.branch or repository.default_branch), findings)
+        found = findings.in_bulk(shown := query.of(ids, request, response))
+        return [found[pk].to_json() for pk in shown]
     return [finding.to_json() for finding in query.of(findings, request, response)]
 
 

@@ -44,8 +44,9 @@ class Series(Schema):
     name: str
     params: dict[str, str] | None
     outcome: Outcome | None = Field(description="In the latest run, as are the compile figures.")
+    gone: bool = Field(description="The latest runs no longer have it. Such items come last in any order.")
     latest_seconds: float | None = Field(validation_alias="latest")
-    typical_seconds: float | None = Field(validation_alias="typical", description="The median of its last three times.")
+    typical_seconds: float | None = Field(validation_alias="typical", description="The median of its last few times.")
     change_seconds: float | None = Field(validation_alias="change", description="Since the period began.")
     compile_seconds: float | None
     graph_breaks: int | None

@@ -1,8 +1,6 @@
 """A cache's hit rate, and the time that it saved and lost."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from datetime import date
 
 import plotly.graph_objects as go
 
@@ -18,7 +16,7 @@ from dashboard.charts.figures import (
     series_style,
 )
 from dashboard.charts.thinning import thin
-from dashboard.queries.caches import Service
+from dashboard.queries.caches.uses import Service, seconds_by_day
 from dashboard.units import duration
 from ingest.models import Job
 from ingest.schema.results import Json
@@ -33,22 +31,20 @@ def hit_rates(services: list[Service], address: Callable[[Job], str]) -> go.Figu
 
 def daily_balance(services: list[Service]) -> go.Figure | None:
     """Saved above the line and lost below it."""
-    days: dict[bool, dict[date, float]] = {False: defaultdict(float), True: defaultdict(float)}
-    for use in (use for service in services for use in service.uses if use.seconds):
-        days[use.cold][use.job.started.date()] += use.seconds or 0
+    days = seconds_by_day(services)
     traces = [
         go.Bar(
             name=name,
-            x=[day.isoformat() for day in days[cold]],
-            y=numbers(days[cold].values()),
+            x=[day.isoformat() for day in days[cold].index],
+            y=numbers(days[cold]),
             width=0.8 * 86_400_000,
             marker={"color": color(shade)},
             hovertext=[hover(f"{day:%d %b}", f"{name} {duration(abs(total))}") for day, total in days[cold].items()],
         )
         for cold, name, shade in ((False, "Saved", "good"), (True, "Lost", "bad"))
-        if days[cold]
+        if cold in days
     ]
-    axis = duration_axis([*days[False].values(), *days[True].values()])
+    axis = duration_axis(total for trace in traces for total in trace.y)
     return (
         figure(traces, 260, barmode="relative", xaxis={"type": "date"}, yaxis=axis, showlegend=True) if traces else None
     )
@@ -62,7 +58,7 @@ def _rate_line(service: Service, address: Callable[[Job], str], style: Json) -> 
         x=[instant(use.job.run.position) for use in uses],
         y=numbers(use.hit_rate for use in uses),
         hovertext=[
-            hover(use.job.name, f"{use.hit_rate:.0%} hits at {use.job.run.sha[:7]}", duration(use.length))
+            hover(use.job.name, f"{use.hit_rate:.0%} hits at {use.job.run.sha[:7]}", duration(use.length or None))
             for use in uses
         ],
         customdata=[address(use.job) for use in uses],

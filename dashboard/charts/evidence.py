@@ -11,8 +11,9 @@ from dashboard.charts.figures import color, duration_axis, figure, hover, number
 from dashboard.charts.item import count_axis, state_style, stepped
 from dashboard.charts.run_axis import RunAxis
 from dashboard.queries.evidence import Evidence
-from dashboard.queries.job import RunTotals
 from dashboard.queries.scope import Scope
+from dashboard.queries.shards import shard_seconds
+from dashboard.queries.totals import runs_of_snapshots
 from ingest.schema.columns import OUTCOME_NAMES
 from ingest.schema.results import Json
 
@@ -30,9 +31,9 @@ def evidence_chart(scope: Scope, evidence: Evidence) -> tuple[str, go.Figure | N
         return "Graph breaks and recompiles", _figure(scope, evidence, lines, counts=True)
     if finding.type == "slow-shard" and (lines := _shard_lines(evidence)):
         return "Each shard's wall time", _figure(scope, evidence, lines)
-    wall: Lines = [("The whole job", [RunTotals.of(part).wall_seconds for part in evidence.parts])]
     lines = _item_lines(evidence, evidence.history.cost())
     if finding.type == "bottleneck" or "split" in finding.evidence or not lines:
+        wall: Lines = [("The whole job", numbers(runs_of_snapshots(evidence.parts)["wall"]))]
         return "The job's wall time", _figure(scope, evidence, wall + lines)
     measure = "Time"
     if finding.type in TIME_TYPES and finding.cause != "cache" and not finding.evidence.get("stopped_hitting"):
@@ -65,9 +66,7 @@ def _short_name(change: Json, charted: list[Json]) -> str:
 
 
 def _shard_lines(evidence: Evidence) -> Lines:
-    runs = [{job.job_name.shard: job.seconds or job.item_seconds for job in part.jobs} for part in evidence.parts]
-    shards = sorted({shard for run in runs for shard in run if shard is not None})
-    return [(f"Shard {shard}", [run.get(shard) for run in runs]) for shard in shards]
+    return [(f"Shard {shard}", numbers(seconds)) for shard, seconds in shard_seconds(evidence.parts).items()]
 
 
 def _figure(scope: Scope, evidence: Evidence, lines: Lines, counts: bool = False) -> go.Figure | None:

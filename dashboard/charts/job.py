@@ -1,37 +1,46 @@
 """A job's times, run by run."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
+import pandas as pd
 import plotly.graph_objects as go
 
 from dashboard import units
 from dashboard.charts.figures import duration_axis, figure, hover, series_style
+from dashboard.charts.item import state_style
 from dashboard.charts.run_axis import MARK_AXIS, RunAxis
 from dashboard.models import Finding
-from dashboard.queries.job import RunTotals
 from dashboard.queries.scope import Scope
+from dashboard.queries.snapshots import Snapshot
+from dashboard.queries.trends import known
+from ingest.schema.conclusions import ended_well
+from ingest.schema.results import Json
 
-LINES: dict[str, Callable[[RunTotals], float | None]] = {
-    "Wall time": lambda run: run.wall_seconds,
-    "Compile time": lambda run: run.compile_seconds,
-    "Queue time": lambda run: run.queued_seconds,
-}
+LINES = {"wall": "Wall time", "compile": "Compile time", "queued": "Queue time"}
 
 
-def times_chart(scope: Scope, runs: list[RunTotals], findings: Iterable[Finding]) -> go.Figure | None:
-    axis = RunAxis([run.run for run in runs])
-    lines = [
-        axis.line(
-            name,
-            [(at, read(run), hover(f"{name} {units.duration(read(run))}", run.note)) for at, run in enumerate(runs)],
-            lambda place: scope.url("runs", runs[place].run.pk),
-            series_style(index),
-        )
-        for index, (name, read) in enumerate(LINES.items())
-    ]
-    lines = [line for line in lines if line.x]
+def times_chart(
+    scope: Scope, parts: list[Snapshot], runs: pd.DataFrame, findings: Iterable[Finding]
+) -> go.Figure | None:
+    """`runs` is `by_run` of `parts`. One that did not end well is a cross, and in no line."""
+    axis = RunAxis([part.run for part in parts])
+    notes = [*map(_note, parts, map(known, runs["hit_rate"].tolist()))]
+
+    def line(name: str, seconds: "pd.Series[float]", style: Json) -> go.Scatter:
+        timed = zip(seconds.dropna().index.tolist(), seconds.dropna().tolist(), strict=True)
+        points = [(at, value, hover(f"{name} {units.duration(value)}", notes[at])) for at, value in timed]
+        return axis.line(name, points, lambda place: scope.url("runs", parts[place].run.pk), style)
+
+    series = [(name, runs[column], series_style(index)) for index, (column, name) in enumerate(LINES.items())]
+    series.append(("Did not end well", runs["elapsed"].mask(runs["finished"]), state_style("Failed")))
+    lines = [line(name, seconds, style) for name, seconds, style in series if seconds.notna().any()]
     if not lines:
         return None
     marks = axis.finding_marks(findings, scope.url)
-    seconds = duration_axis(value for line in lines for value in line.y)
-    return figure(lines + marks, xaxis=axis.layout(), yaxis=seconds, yaxis2=MARK_AXIS, showlegend=True)
+    up = duration_axis(value for line in lines for value in line.y)
+    return figure(lines + marks, xaxis=axis.layout(), yaxis=up, yaxis2=MARK_AXIS, showlegend=True)
+
+
+def _note(part: Snapshot, hit_rate: float | None) -> str:
+    notes = {job.conclusion.replace("_", " ") for job in part.jobs if not ended_well(job.conclusion)}
+    return ", ".join(sorted(notes) + ([] if hit_rate is None else [f"{hit_rate:.0%} cache hits"]))

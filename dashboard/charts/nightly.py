@@ -6,7 +6,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from dashboard.charts.figures import color, figure, hover, numbers, plain, uprights
-from dashboard.queries.nightly import Matrix, Version, upgrades
+from dashboard.queries.nightly.matrix import Matrix
+from dashboard.queries.nightly.nights import Version
 from dashboard.units import counted, percent_change
 from ingest.models import Role, Run
 
@@ -18,14 +19,19 @@ _ROW_PIXELS, _CELL_PIXELS = 42, 20
 
 
 def nights_heat_map(
-    matrix: Matrix, reference: np.ndarray, versions: list[dict[str, Version]], night: int, address: Callable[[Run], str]
+    matrix: Matrix,
+    reference: np.ndarray,
+    versions: list[dict[str, Version]],
+    upgraded: list[int],
+    night: int,
+    address: Callable[[Run], str],
 ) -> go.Figure:
-    """A cross marks a time-out, a dotted line a new version, and a frame the chosen night."""
-    groups = dict(list(matrix.groups.items())[:DRAWN_GROUPS])
-    names = [" · ".join(filter(None, [suite, *configuration])) or "All models" for suite, configuration in groups]
-    ratios = [matrix.ratios(reference, columns) for columns in groups.values()]
-    timeouts = [matrix.timeouts(columns) for columns in groups.values()]
+    """A cross marks a time-out, a ring a missing result, a dotted line a new version, and a frame the chosen night."""
+    table = matrix.group_ratios(reference)[:DRAWN_GROUPS]
+    names, ratios = table.index.tolist(), [numbers(row) for row in table.to_numpy().tolist()]
+    timeouts, missing = (matrix.by_group(mask)[:DRAWN_GROUPS].to_numpy() for mask in (matrix.timed_out, matrix.missing))
     runs = [snapshot.run for snapshot in matrix.nights]
+    nights = [*map(_describe, runs, versions)]
     heat = go.Heatmap(
         z=[numbers(None if ratio is None else ratio - 1 for ratio in row) for row in ratios],
         zmin=-FULL_CHANGE,
@@ -36,23 +42,20 @@ def nights_heat_map(
         ygap=_ROW_PIXELS - _CELL_PIXELS,
         hoverongaps=False,
         hovertext=[
-            [_say(name, *facts) for facts in zip(runs, row, late, versions, strict=True)]
-            for name, row, late in zip(names, ratios, timeouts, strict=True)
+            [_say(name, *facts) for facts in zip(nights, *rows, strict=True)]
+            for name, *rows in zip(names, ratios, timeouts.tolist(), missing.tolist(), strict=True)
         ],
-        customdata=[[*map(address, runs)]] * len(groups),
+        customdata=[[*map(address, runs)]] * len(names),
     )
-    ys, xs = np.nonzero(np.array(timeouts))
-    cross = {"symbol": "x-thin", "size": 7, "line": {"color": color("text"), "width": 1.5}}
-    crosses = go.Scatter(mode="markers", x=xs.tolist(), y=ys.tolist(), hoverinfo="skip", marker=cross)
-    marked = sorted({row - 0.5 for row, _ in upgrades(matrix.nights, versions)})
+    signs = [_signs(timeouts, "x-thin"), _signs(missing, "circle-open")]
     ticks = list(range(0, len(runs), -(-len(runs) // _DATE_TICKS)))
     axis = {"fixedrange": True, "showgrid": False, "zeroline": False}
     dates = {"tickvals": ticks, "ticktext": [f"{runs[tick].started:%b} {runs[tick].started.day}" for tick in ticks]}
     top, bottom = -0.8, len(names) - 0.5
     frame = {"type": "rect", "x0": night - 0.5, "x1": night + 0.5, "y0": top, "y1": bottom}
     return figure(
-        [heat, crosses, uprights(marked, top, bottom, "text"), _labels(names)],
-        height=52 + _ROW_PIXELS * len(groups),
+        [heat, *signs, uprights([row - 0.5 for row in upgraded], top, bottom, "text"), _labels(names)],
+        height=52 + _ROW_PIXELS * len(names),
         margin={"b": 32},
         showlegend=False,
         shapes=[frame | {"line": {"color": color("text"), "width": 1.5}}],
@@ -74,9 +77,18 @@ def _labels(names: list[str]) -> go.Scatter:
     )
 
 
-def _say(name: str, run: Run, ratio: float | None, timeouts: int, versions: dict[str, Version]) -> str:
-    when = f"{run.started:%d %b}{'' if run.role == Role.HISTORY else ', on demand'}"
+def _signs(counts: np.ndarray, symbol: str) -> go.Scatter:
+    rows, nights = np.nonzero(counts)
+    marker = {"symbol": symbol, "size": 7, "color": color("text"), "line": {"color": color("text"), "width": 1.5}}
+    return go.Scatter(mode="markers", x=nights.tolist(), y=rows.tolist(), hoverinfo="skip", marker=marker)
+
+
+def _describe(run: Run, versions: dict[str, Version]) -> list[str]:
+    """When the night was, then what changed."""
     moved = [f"{key}: {version.was} → {version.value}" for key, version in versions.items() if version.was]
-    return hover(
-        name, f"{when}: {percent_change(1, ratio)}", timeouts and counted(timeouts, "time-out"), *moved[:NAMED_CHANGES]
-    )
+    return [f"{run.started:%d %b}{'' if run.role == Role.HISTORY else ', on demand'}", *moved[:NAMED_CHANGES]]
+
+
+def _say(name: str, night: list[str], ratio: float | None, timeouts: int, missing: int) -> str:
+    troubles = timeouts and counted(timeouts, "time-out"), missing and counted(missing, "missing result")
+    return hover(name, f"{night[0]}: {percent_change(1, ratio)}", *troubles, *night[1:])

@@ -13,28 +13,27 @@ from ingest.models import Run
 from ingest.schema.results import Json
 
 
-def balance_over_time(balances: list[Balance], address: Callable[[Run], str]) -> go.Figure | None:
-    shards = sorted({shard for balance in balances for shard in balance.seconds})
-    if not shards:
-        return None
-    drawn = [balances[position] for position in thin([balance.longest for balance in balances], MAX_POINTS // 2)]
+def balance_over_time(balance: Balance, address: Callable[[Run], str]) -> go.Figure:
+    drawn = thin(balance.longest, MAX_POINTS // 2)
+    runs = [balance.runs[row] for row in drawn]
     shared = {
         "mode": "lines+markers",
-        "x": [instant(b.run.position) for b in drawn],
-        "customdata": [address(b.run) for b in drawn],
+        "x": [instant(run.position) for run in runs],
+        "customdata": [*map(address, runs)],
     }
 
-    def line(name: str, values: list[float | None], style: Json) -> go.Scatter:
-        text = [hover(name, f"{duration(v)} at {b.run.sha[:7]}") for v, b in zip(values, drawn, strict=True)]
-        return go.Scatter(name=name, y=numbers(values), hovertext=text, **shared | style)
+    def line(name: str, every: list[float], style: Json) -> go.Scatter:
+        seconds = numbers(every[row] for row in drawn)
+        text = [hover(name, f"{duration(value)} at {run.sha[:7]}") for value, run in zip(seconds, runs, strict=True)]
+        return go.Scatter(name=name, y=seconds, hovertext=text, **shared | style)
 
     traces = [
-        line(f"Shard {shard}", [balance.seconds.get(shard) for balance in drawn], series_style(index))
-        for index, shard in enumerate(shards)
+        line(f"Shard {shard}", seconds.tolist(), series_style(index))
+        for index, (shard, seconds) in enumerate(balance.seconds.items())
     ]
     even = {"mode": "lines", "line": {"color": color("muted"), "width": 1.25, "dash": "dash"}}
-    traces.append(line("Mean", [balance.mean for balance in drawn], even))
-    return figure(traces, 300, xaxis={"type": "date"}, yaxis=duration_axis(balance.longest for balance in drawn))
+    traces.append(line("Mean", balance.mean, even))
+    return figure(traces, 300, xaxis={"type": "date"}, yaxis=duration_axis(balance.longest))
 
 
 def now_and_planned(plan: ShardPlan) -> go.Figure:

@@ -13,6 +13,8 @@ from ingest.schema.results import Json
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
+NEWEST_FINDINGS = ("-first_run__position", "type", "job", "summary")
+
 
 class Triage(models.TextChoices):
     ACKNOWLEDGED = "acknowledged", "Acknowledged"
@@ -24,7 +26,7 @@ class FindingQuerySet(models.QuerySet["Finding"]):
     def listed(self, repository: Repository) -> FindingQuerySet:
         """Newest first."""
         found = self.filter(repository=repository, withdrawn=False).select_related("first_run", "end_run", "stream")
-        return found.order_by("-first_run__position", "type", "job", "summary")
+        return found.order_by(*NEWEST_FINDINGS)
 
     def reported(self, repository: Repository, branch: str | None = None) -> FindingQuerySet:
         """What the command and the API list: one branch's, or else the default branch's and pull requests'."""

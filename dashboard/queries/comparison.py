@@ -16,7 +16,7 @@ from dashboard.queries.differences import ItemDifferences, compare_items
 from dashboard.queries.memo import remembered
 from dashboard.queries.sampling import snapshots_of
 from dashboard.queries.snapshots import Snapshot, by_stream, jobs_as_of, read_history
-from dashboard.queries.totals import NOTABLE_CHANGE
+from dashboard.queries.trends import NOTABLE_CHANGE
 from ingest.models import Repository, Role, Stream
 
 # One page reads at most this much, though always one job. The jobs that moved most go first.

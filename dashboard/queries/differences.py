@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dashboard.analysis.model.environment import RUNNER_LABEL
 from dashboard.analysis.model.history import History
 from dashboard.queries.snapshots import Snapshot
 from ingest.schema.columns import OUTCOME_NAMES
@@ -73,21 +72,12 @@ def compare_items(history: History, limit: int | None = LISTED_ITEMS) -> ItemDif
     return ItemDifferences(int(both.sum()), len(added), len(removed), len(changed), listed)
 
 
-def environment_of(snapshot: Snapshot) -> dict[str, str]:
-    """Where its jobs disagree, every value is given."""
-    values: dict[str, set[str]] = {}
-    for job in snapshot.jobs:
-        for key, value in (job.environment | ({RUNNER_LABEL: job.runner} if job.runner else {})).items():
-            values.setdefault(key, set()).add(value)
-    return {key: " | ".join(sorted(found)) for key, found in values.items()}
-
-
 def compare_environments(pairs: Sequence[tuple[Snapshot, Snapshot]]) -> tuple[dict[Moved, list[str]], int]:
     """Each difference with the jobs that show it, and how many facts are the same everywhere."""
     moved: dict[Moved, list[str]] = {}
     keys: set[str] = set()
     for before, after in pairs:
-        old, new = environment_of(before), environment_of(after)
+        old, new = before.environment, after.environment
         keys |= old.keys() | new.keys()
         for key in sorted(old.keys() | new.keys()):
             if old.get(key) != new.get(key):

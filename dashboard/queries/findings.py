@@ -1,7 +1,7 @@
 """Findings for lists: what each costs a week, and the inbox's filters."""
 
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from django.db.models import Count, Q, QuerySet, TextField
@@ -15,6 +15,8 @@ from dashboard.queries.scope import Scope, plain_text, whole_number
 from ingest.models import Stream
 
 MOST_MARKED = 25
+RANKED_FIELDS = ("pk", "stream_id", "over", "pull", "seconds_lost")
+Ranked = tuple[int, int, bool, int | None, float | None]
 
 NEEDING_ATTENTION = Q(over=False, triage__in=["", Triage.ACKNOWLEDGED]) & ~Q(type="improvement")
 STATES = {
@@ -35,11 +37,7 @@ class Costed:
 
     @property
     def weekly_seconds(self) -> float | None:
-        """None for what costs nothing now: a finding that is over, or that has not left its pull request."""
-        finding = self.finding
-        if finding.over or finding.pull or finding.seconds_lost is None or not self.runs_per_week:
-            return None
-        return finding.seconds_lost * self.runs_per_week
+        return weekly_seconds(self.finding.over, self.finding.pull, self.finding.seconds_lost, self.runs_per_week)
 
 
 @dataclass(frozen=True)
@@ -78,12 +76,7 @@ class Inbox:
     def ranked_ids(self) -> list[int]:
         """Open findings by what they cost a week; others newest first."""
         found = self._matching().filter(STATES[self.state][1])
-        if self.state != "open":
-            return list(found.values_list("pk", flat=True))
-        rows = list(found.values_list("pk", "stream_id", "pull", "seconds_lost"))
-        rates = self.scope.runs_per_week
-        cost = {pk: (not pull, (lost or 0) * (1 if pull else rates.get(stream, 0))) for pk, stream, pull, lost in rows}
-        return sorted(cost, key=cost.__getitem__, reverse=True)
+        return ranked_ids(self.scope, found) if self.state == "open" else list(found.values_list("pk", flat=True))
 
     def _matching(self) -> QuerySet[Finding]:
         scope = self.scope
@@ -99,6 +92,33 @@ class Inbox:
 def in_period(scope: Scope) -> Q:
     """What is still open on a branch belongs to every period, however long ago it began."""
     return Q(over=False, pull=None) | Q(first_run__position__gte=scope.since) | Q(end_run__position__gte=scope.since)
+
+
+def weekly_seconds(over: bool, pull: int | None, lost: float | None, runs_per_week: float | None) -> float | None:
+    """None for what costs nothing now: a finding that is over, or that has not left its pull request."""
+    return None if over or pull or lost is None or not runs_per_week else lost * runs_per_week
+
+
+def rank(found: Iterable[Ranked], rates: Mapping[int, float]) -> list[int]:
+    """The one order of findings' ids: a branch's by what they cost a week, then the rest by what they cost a run.
+
+    `found` holds each one's `RANKED_FIELDS`, newest first, which settles ties.
+    """
+    costs = {
+        pk: (not over, not pull, weekly_seconds(over, pull, lost, rates.get(stream)) or 0, lost or 0)
+        for pk, stream, over, pull, lost in found
+    }
+    return sorted(costs, key=costs.__getitem__, reverse=True)
+
+
+def ranked_ids(scope: Scope, found: QuerySet[Finding]) -> list[int]:
+    return rank(found.values_list(*RANKED_FIELDS), scope.runs_per_week)
+
+
+def costliest(scope: Scope, count: int, **wanted: object) -> list[Costed]:
+    """The branch's first few findings that need attention."""
+    found = Finding.objects.listed(scope.repository).filter(NEEDING_ATTENTION, pull=None, branch=scope.branch, **wanted)
+    return costed(scope, ranked_ids(scope, found)[:count])
 
 
 def costed(scope: Scope, ids: Sequence[int]) -> list[Costed]:

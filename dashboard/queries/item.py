@@ -13,7 +13,7 @@ from dashboard.queries.findings import findings_of
 from dashboard.queries.sampling import Sample, latest_snapshots, sample_stream
 from dashboard.queries.scope import Scope
 from dashboard.queries.snapshots import Snapshot, read_history
-from dashboard.queries.totals import Trend
+from dashboard.queries.trends import Trend, finished_seconds
 from ingest.models import Job, Repository, Run, Stream
 from ingest.schema.catalogue import Catalogue, Ids
 from ingest.schema.columns import OUTCOME_NAMES
@@ -38,6 +38,7 @@ class ItemRun:
     outcome: str | None
     cold: bool
     details: Json
+    finished_seconds: float | None
     seconds: float | None
     compile_seconds: float | None
     cache_hits: float | None
@@ -81,8 +82,7 @@ class Series:
         return next(told, None)
 
     def trend(self, cold: bool) -> Trend:
-        sound = [reading for reading in self.readings if not reading.failed and reading.outcome != "skipped"]
-        return Trend.of(reading.cost for reading in sound if reading.cold == cold)
+        return Trend.of(reading.finished_seconds for reading in self.readings if reading.cold == cold)
 
 
 @dataclass
@@ -142,7 +142,8 @@ def _series(repository: Repository, parts: list[Snapshot], history: History, ite
 
 
 def _readings(parts: list[Snapshot], history: History, column: int, cold: np.ndarray) -> list[ItemRun]:
-    table = np.stack([history.number(name)[:, column] for name in FIELDS], axis=1).tolist()
+    figures = finished_seconds(history), *map(history.number, FIELDS)
+    table = np.stack([values[:, column] for values in figures], axis=1).tolist()
     return [
         ItemRun(
             row,

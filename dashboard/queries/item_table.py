@@ -11,14 +11,16 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
+import pandas as pd
 from django.db.models import Max
 
 from dashboard.analysis.model.history import History
+from dashboard.analysis.model.stretches import alike_columns, gone_since
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import Floats, Ints, Mask
 from dashboard.queries.sampling import Sample, spread
 from dashboard.queries.snapshots import Snapshot, read_history
-from dashboard.queries.totals import Trend
+from dashboard.queries.trends import Trend, finished_seconds, typical, typical_at_first
 from ingest.models import Job, Repository
 from ingest.schema.columns import OUTCOME_NAMES
 from ingest.schema.kinds import KINDS
@@ -26,7 +28,6 @@ from ingest.schema.names import location
 
 MOST_CELLS = 2_000_000
 MOST_RUNS, LEAST_RUNS = 30, 6
-LEVEL_RUNS = 3
 KEPT_TABLES = 3
 FIGURES = ("compile_seconds", "graph_breaks", "recompiles")
 
@@ -38,6 +39,7 @@ class ItemRow:
     name: str
     params: dict[str, str] | None
     outcome: str | None
+    gone: bool
     trend: list[float | None]
     latest: float | None
     typical: float | None
@@ -50,7 +52,7 @@ class ItemRow:
     def tone(self) -> str:
         if self.typical is None or self.change is None:
             return "muted"
-        return Trend([self.typical - self.change, self.typical]).tone
+        return Trend([], self.typical, self.typical - self.change).tone
 
 
 @dataclass
@@ -64,20 +66,19 @@ class Location:
 
 
 class ItemTable:
-    """`typical` is the median of an item's last three times, and `change` sets that against its first three."""
+    """`typical` leaves out the runs in which an item did not finish. `change` is since the period began."""
 
     def __init__(self, history: History) -> None:
         self.runs = len(history.points)
         self.items, self.names, self.kinds, self.params = history.items, history.names, history.kinds, history.params
-        self.seconds = history.cost()
+        self.seconds = finished_seconds(history)
         self.outcomes = history.outcomes[-1].copy()
-        reach = max(1, min(LEVEL_RUNS, self.runs // 2))
-        typical, earlier = (robust.median(robust.latest(runs, reach)) for runs in (self.seconds, self.seconds[::-1]))
-        self.current: Mask = np.logical_or.reduce(history.present()[-LEVEL_RUNS:])
+        self.gone = _gone(history)
+        now = typical(self.seconds)
         self.figures: dict[str, Floats] = {
-            "latest": self.seconds[-1],
-            "typical": typical,
-            "change": np.where(robust.count(self.seconds) > reach, typical - earlier, robust.NAN),
+            "latest": history.cost()[-1].copy(),
+            "typical": now,
+            "change": np.where(robust.count(self.seconds) > 1, now - typical_at_first(self.seconds), robust.NAN),
         } | {name: history.numbers[name][-1].copy() for name in FIGURES if (history.number(name) > 0).any()}
 
     @cached_property
@@ -86,7 +87,7 @@ class ItemTable:
         return [KINDS[code] for code in np.unique(self.kinds).tolist()]
 
     def select(self, kind: str, text: str = "", place: str = "", sort: str = "-typical") -> Ints:
-        """The columns to show, in order. Each word of `text` must be in the name or params."""
+        """The columns in order, those that are gone last. Each word of `text` must be in the name or params."""
         wanted = self.kinds == KINDS.index(kind)
         if place:
             names, codes = self._places
@@ -98,7 +99,7 @@ class ItemTable:
         name = sort.removeprefix("-")
         values = self._name_ranks if name == "name" else self.figures.get(name, self.figures["typical"])
         keys = values[columns] * (-1 if sort.startswith("-") else 1)
-        return columns[np.argsort(keys, kind="stable")]
+        return columns[np.lexsort((keys, self.gone[columns]))]
 
     def rows(self, columns: Ints, trends: bool = True) -> Iterator[ItemRow]:
         absent = np.full(len(self.items), np.nan)
@@ -106,14 +107,12 @@ class ItemTable:
         for column, *values in zip(columns.tolist(), *map(_known, figures), strict=True):
             identity = int(self.items[column]), KINDS[self.kinds[column]], self.names[column], self.params[column]
             trend = _known(self.seconds[:, column]) if trends else []
-            yield ItemRow(*identity, OUTCOME_NAMES[self.outcomes[column]], trend, *values)
+            yield ItemRow(*identity, OUTCOME_NAMES[self.outcomes[column]], bool(self.gone[column]), trend, *values)
 
     def places(self, kind: str) -> list[Location]:
         """Where the time of the items that still run goes, the most first."""
-        import pandas as pd  # here, since it would add a quarter of a second to every start
-
         names, codes = self._places
-        wanted = (self.kinds == KINDS.index(kind)) & self.current
+        wanted = (self.kinds == KINDS.index(kind)) & ~self.gone
         where = pd.Series(pd.Categorical.from_codes(codes[wanted], pd.Index(list(names), dtype=object)))
         totals = pd.Series(self.figures["typical"][wanted], dtype=float).groupby(where).agg(["size", "sum"])
         totals = totals[totals["sum"] > 0].sort_values("sum", ascending=False, kind="stable")
@@ -163,6 +162,16 @@ class _Question:
 def summarise(question: _Question) -> ItemTable | None:
     history = read_history(question.repository, question.parts)
     return ItemTable(history) if len(history.items) else None
+
+
+def _gone(history: History) -> Mask:
+    """The items that the latest finished runs no longer have."""
+    whole = [all(job.ended_well for job in point.jobs) for point in history.points]
+    present, gone = history.present(), np.zeros(len(history.items), np.bool_)
+    absent = np.flatnonzero(~present[-1])
+    for ran, columns in alike_columns(present[:, absent]):
+        gone[absent[columns]] = gone_since(np.flatnonzero(ran).tolist(), whole, min_runs=1) is not None
+    return gone
 
 
 def _known(values: Floats) -> list[float | None]:

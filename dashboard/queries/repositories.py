@@ -1,14 +1,20 @@
 """The front page's rows, in the same few queries however many repositories there are."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
 from dashboard.models import Finding
-from dashboard.queries.findings import NEEDING_ATTENTION
-from dashboard.queries.totals import Batch, JobTotals, Trend, batches, by_commit, commit_trend, read_totals
+from dashboard.models.findings import NEWEST_FINDINGS
+from dashboard.queries.commits import Batch, Headline, by_commit
+from dashboard.queries.findings import NEEDING_ATTENTION, RANKED_FIELDS, rank
+from dashboard.queries.scope import Scope, runs_per_week
+from dashboard.queries.totals import JobTotals, read_totals
+from dashboard.queries.trends import Trend
 from ingest.models import Job, Repository, Role, Run
 
 TREND_RUNS = 80
@@ -16,7 +22,7 @@ TREND_RUNS = 80
 
 @dataclass
 class Health:
-    """Of a repository's default branch. `worst` is the open finding that costs a run the most."""
+    """Of a repository's default branch. `worst` is the first of its open findings."""
 
     repository: Repository
     commits: list[Batch]
@@ -25,30 +31,39 @@ class Health:
 
     @property
     def trends(self) -> dict[str, Trend]:
+        headline = Headline(self.commits)
         return {
-            "Time to green": commit_trend(self.commits, Batch.time_to_green),
-            "Compile time": commit_trend(self.commits, Batch.compile_seconds),
-            "Cache hit rate": commit_trend(self.commits, Batch.hit_rate, is_rate=True),
+            "Time to green": headline.time_to_green,
+            "Compile time": headline.compile_seconds,
+            "Cache hit rate": headline.hit_rate,
         }
 
     @property
     def last_run(self) -> datetime | None:
-        return self.commits[-1].last.position if self.commits else None
+        return max((commit.last.position for commit in self.commits), default=None)
 
 
 def read_health(repositories: Sequence[Repository]) -> list[Health]:
-    totals = read_totals(Job.objects.filter(run__in=_latest_runs(repositories)))
-    commits = {
-        batch.last.repository: _whole_commits(batch.jobs) for batch in batches(totals, lambda job: job.repository)
-    }
-    rows = {repository.pk: Health(repository, commits.get(repository.pk, [])) for repository in repositories}
+    jobs: dict[int, list[JobTotals]] = defaultdict(list)
+    for job in read_totals(Job.objects.filter(run__in=_latest_runs(repositories))):
+        jobs[job.repository].append(job)
+    rows = {repository.pk: Health(repository, _whole_commits(jobs[repository.pk])) for repository in repositories}
     found = Finding.objects.filter(NEEDING_ATTENTION, repository__in=repositories, withdrawn=False, pull=None)
-    found = found.filter(branch=F("repository__default_branch")).only("repository", "type", "cause", "summary")
-    for finding in found.order_by(F("seconds_lost").desc(nulls_last=True), "pk"):
-        row = rows[finding.repository_id]
+    found = found.filter(branch=F("repository__default_branch")).order_by(*NEWEST_FINDINGS)
+    findings = {f.pk: f for f in found.only("repository", "cause", "summary", *RANKED_FIELDS[1:])}
+    rates = runs_per_week(_contested(rows, list(findings.values())))
+    for pk in rank(map(attrgetter(*RANKED_FIELDS), findings.values()), rates):
+        row = rows[findings[pk].repository_id]
         row.open_findings += 1
-        row.worst = row.worst or finding
+        row.worst = row.worst or findings[pk]
     return list(rows.values())
+
+
+def _contested(rows: dict[int, Health], findings: list[Finding]) -> list[Scope]:
+    """Only where several jobs have findings does it matter how often each runs."""
+    streams = Counter(repository for repository, _ in {(f.repository_id, f.stream_id) for f in findings})
+    contested = (rows[pk] for pk, count in streams.items() if count > 1)
+    return [Scope(row.repository, row.repository.default_branch, latest=row.last_run) for row in contested]
 
 
 def _whole_commits(jobs: list[JobTotals]) -> list[Batch]:

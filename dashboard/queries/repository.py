@@ -2,23 +2,25 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
-from statistics import mean
 
 import numpy as np
+import pandas as pd
 from django.db.models import Q, QuerySet
 
 from dashboard.analysis.model import cache_facts
 from dashboard.loading import point_of
+from dashboard.queries.commits import Batch, Headline, by_commit
 from dashboard.queries.findings import open_counts, runs_to_judge
 from dashboard.queries.sampling import latest_snapshots, spread
 from dashboard.queries.scope import Scope, weekly_rate
-from dashboard.queries.snapshots import Snapshot
-from dashboard.queries.totals import Batch, JobTotals, Trend, batches, by_commit, commit_trend, read_totals
+from dashboard.queries.snapshots import Snapshot, by_stream, with_names
+from dashboard.queries.totals import JobTotals, by_run, hit_rate, known_sum, read_totals, stream_trends
+from dashboard.queries.trends import Trend
 from dashboard.queries.uncached import needing_a_cache
 from ingest.models import Job, Role, Run, Stream
 from ingest.models.runs import NEWEST_FIRST
 from ingest.schema.columns import Columns
+from ingest.schema.conclusions import ended_well
 from ingest.schema.kinds import KINDS
 from ingest.store import load_catalogue, read_columns
 
@@ -30,32 +32,21 @@ RECENT_RUNS = 8
 
 
 @dataclass
-class Headline:
-    time_to_green: Trend
-    compile_seconds: Trend
-    hit_rate: Trend
-    runner_seconds: Trend
-    weekly_runner_minutes: float | None
-
-
-@dataclass
 class JobRow:
     stream: Stream
     latest: Snapshot
-    runs: list[Batch]
+    wall: Trend
+    compile: Trend
     open_findings: int
-
-    @cached_property
-    def wall(self) -> Trend:
-        return Trend.of(run.wall_seconds() for run in self.runs)
-
-    @cached_property
-    def compile(self) -> Trend:
-        return Trend.of(run.compile_seconds() for run in self.runs)
 
     @property
     def hit_rate(self) -> float | None:
-        return self.runs[-1].hit_rate()
+        return hit_rate(self.latest.jobs)
+
+    @property
+    def conclusion(self) -> str:
+        """Of its latest run, unless that ended well."""
+        return next((job.conclusion for job in self.latest.jobs if not ended_well(job.conclusion)), "")
 
     @property
     def cache_state(self) -> str:
@@ -76,9 +67,10 @@ class SlowItem:
 
 @dataclass
 class Overview:
-    commits: list[Batch]
     headline: Headline
+    weekly_runner_minutes: float | None
     jobs: list[JobRow]
+    runs: pd.DataFrame  # as `by_run` gives them
     runs_read: int
     runs_total: int
     too_little_history: bool
@@ -93,23 +85,18 @@ class Overview:
 def read_overview(scope: Scope) -> Overview:
     latest = latest_snapshots(scope)
     totals, runs_total = _sampled_totals(scope, list(latest.values()))
-    commits, runs = by_commit(totals), batches(totals, lambda job: job.run)
-    jobs = _job_rows(scope, latest, totals)
-    headline = Headline(
-        commit_trend(commits, Batch.time_to_green),
-        commit_trend(commits, Batch.compile_seconds),
-        commit_trend(commits, Batch.hit_rate, is_rate=True),
-        commit_trend(commits, Batch.runner_seconds),
-        _weekly_minutes(runs, runs_total),
-    )
-    young = bool(jobs) and max(len(row.runs) for row in jobs) < runs_to_judge(scope) and not _has_older_runs(scope)
-    return Overview(commits, headline, jobs, len(runs), runs_total, young, scope)
+    runs = by_run(totals)
+    jobs = _job_rows(scope, latest, runs)
+    runs_read = len({job.run for job in totals})
+    young = bool(jobs) and runs["stream"].value_counts().max() < runs_to_judge(scope) and not _has_older_runs(scope)
+    weekly = _weekly_minutes(totals, runs_read, runs_total)
+    return Overview(Headline(by_commit(totals)), weekly, jobs, runs, runs_read, runs_total, young, scope)
 
 
-def slowest_items(scope: Scope, rows: list[JobRow]) -> list[SlowItem]:
-    """From the latest run of the longest jobs. Steps are left out: they hold the others' time."""
+def slowest_items(scope: Scope, overview: Overview) -> list[SlowItem]:
+    """From the longest jobs' latest runs that ended well. Steps are left out: they hold the others' time."""
     parts, room = [], MOST_MEASUREMENTS
-    for part in sorted((row.latest for row in rows), key=lambda part: -part.item_seconds):
+    for part in sorted(_latest_finished(overview), key=lambda part: -part.item_seconds):
         if room > 0 and any(job.counts.keys() - {"step"} for job in part.jobs):
             parts.append(part)
             room -= max(part.size, MOST_MEASUREMENTS // 100)
@@ -134,13 +121,24 @@ def recent_runs(scope: Scope) -> list[tuple[Run, Batch]]:
         wanted |= Q(role=Role.PULL)
     runs = list(scope.repository.runs.filter(wanted).order_by(*NEWEST_FIRST)[:RECENT_RUNS])
     totals = read_totals(Job.objects.filter(run__in=runs))
-    by_run = {batch.last.run: batch for batch in batches(totals, lambda job: job.run)}
-    return [(run, by_run[run.pk]) for run in runs if run.pk in by_run]
+    batches = [(run, Batch([job for job in totals if job.run == run.pk])) for run in runs]
+    return [(run, batch) for run, batch in batches if batch.jobs]
 
 
 def other_streams(scope: Scope, rows: list[JobRow]) -> QuerySet[Stream]:
     """Jobs with no run on the branch in the period: retired ones, and those that run only for pull requests."""
     return scope.repository.streams.exclude(pk__in=[row.stream.pk for row in rows])
+
+
+def _latest_finished(overview: Overview) -> list[Snapshot]:
+    """Of a job that never ended well, its latest run."""
+    parts = {row.stream.pk: row.latest for row in overview.jobs}
+    if stopped := [row.stream.pk for row in overview.jobs if row.conclusion]:
+        runs = overview.runs[overview.runs["finished"] & overview.runs["stream"].isin(stopped)]
+        latest = runs.drop_duplicates("stream", keep="last")["job"]
+        wanted = Q(*(Q(job_name__stream=job.stream, run__key=job.key) for job in latest), pk__in=[], _connector=Q.OR)
+        parts |= {pk: found[-1] for pk, found in by_stream(with_names(Job.objects.filter(wanted))).items()}
+    return list(parts.values())
 
 
 def _sampled_totals(scope: Scope, latest: list[Snapshot]) -> tuple[list[JobTotals], int]:
@@ -158,21 +156,19 @@ def _sampled_totals(scope: Scope, latest: list[Snapshot]) -> tuple[list[JobTotal
     return read_totals(Job.objects.filter(run__in=[pk for pk, _, sha in runs if sha in chosen])), len(runs)
 
 
-def _job_rows(scope: Scope, latest: dict[int, Snapshot], totals: list[JobTotals]) -> list[JobRow]:
+def _job_rows(scope: Scope, latest: dict[int, Snapshot], runs: pd.DataFrame) -> list[JobRow]:
     """Those with open findings first, then the longest."""
-    runs: dict[int, list[Batch]] = defaultdict(list)
-    for batch in batches(totals, lambda job: (job.stream, job.key)):
-        runs[batch.last.stream].append(batch)
+    wall, compiling = stream_trends(runs, "wall", "compile")
     counts = open_counts(scope)
-    rows = [JobRow(part.stream, part, runs[pk], counts[pk]) for pk, part in latest.items() if runs[pk]]
+    rows = [JobRow(part.stream, part, wall[pk], compiling[pk], counts[pk]) for pk, part in latest.items() if pk in wall]
     return sorted(rows, key=lambda row: (not row.open_findings, -(row.wall.level or 0), row.stream.name))
 
 
-def _weekly_minutes(runs: list[Batch], runs_total: int) -> float | None:
-    seconds = Trend.of(run.runner_seconds() for run in runs).values
-    if not seconds:
+def _weekly_minutes(jobs: list[JobTotals], runs_read: int, runs_total: int) -> float | None:
+    """What was really used, by unfinished runs too."""
+    if not (seconds := known_sum(job.length for job in jobs)):
         return None
-    return mean(seconds) / 60 * weekly_rate(runs_total, runs[-1].last.position - runs[0].last.position)
+    return seconds / runs_read / 60 * weekly_rate(runs_total, jobs[-1].position - jobs[0].position)
 
 
 def _has_older_runs(scope: Scope) -> bool:

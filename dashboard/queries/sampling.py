@@ -1,6 +1,6 @@
 """Bounds what a page reads, so that its cost does not grow with the history."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from dashboard.loading import runs_of
 from dashboard.queries.scope import Scope, jobs_among
 from dashboard.queries.snapshots import Snapshot, by_stream, snapshots, with_names
+from dashboard.queries.trends import TYPICAL_RUNS
 from ingest.models import Job, Role, Run, Stream
 from ingest.models.runs import RUN_ORDER
 
@@ -21,13 +22,21 @@ LATEST_SHARE = 0.3
 T = TypeVar("T")
 
 
-def spread(values: Sequence[T], limit: int) -> list[T]:
-    """At most `limit` of them, in order: all of the last few, and the rest evenly from the first on."""
+def spread(values: Sequence[T], limit: int, keep: Collection[T] = ()) -> list[T]:
+    """About `limit` of them, in order: those to `keep`, the first few, the last few, and the rest evenly.
+
+    Both ends are whole, so that what is typical there does not depend on how many were left out.
+    """
     if len(values) <= limit:
         return list(values)
-    older = len(values) - round(limit * LATEST_SHARE)
-    positions = np.linspace(0, older, limit - (len(values) - older), endpoint=False).astype(int).tolist()
-    return [*(values[position] for position in positions), *values[older:]]
+    wanted = set(keep)
+    kept = [position for position, value in enumerate(values) if value in wanted] if wanted else []
+    limit = max(limit - len(kept), limit // 2)
+    first = min(TYPICAL_RUNS, limit // 2)
+    last = max(first, round(limit * LATEST_SHARE))
+    between = np.linspace(first - 1, len(values) - last, limit - first - last + 2).astype(int).tolist()
+    positions = {*range(first), *between, *range(len(values) - last, len(values)), *kept}
+    return [values[position] for position in sorted(positions)]
 
 
 @dataclass
@@ -54,8 +63,7 @@ def sample_stream(scope: Scope, stream: Stream, keep: Iterable[Run | None] = ())
     keys = _keys(recent.filter(role=Role.HISTORY, branch=scope.branch))
     on_branch = bool(keys)
     keys = keys or _keys(recent.exclude(role=Role.HISTORY))
-    kept, limit = {run.key for run in keep if run}.intersection(keys), affordable_runs(stream)
-    chosen = keys if len(keys) <= limit else kept.union(spread(keys, max(limit - len(kept), limit // 2)))
+    chosen = spread(keys, affordable_runs(stream), [run.key for run in keep if run])
     return Sample(stream, snapshots_of(stream, chosen), len(keys), on_branch)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -29,6 +29,7 @@ class Scope:
     repository: Repository
     branch: str
     days: int = DEFAULT_DAYS
+    latest: datetime | None = None  # the branch's latest run, where the caller has read it
 
     @classmethod
     def from_query(cls, repository: Repository, query: Mapping[str, object]) -> Scope:
@@ -39,7 +40,7 @@ class Scope:
     @cached_property
     def until(self) -> datetime:
         past = self.history().filter(position__lte=timezone.now() + CLOCK_SLACK)  # a wrong date must hide no other run
-        latest = past.order_by("-position").values_list("position", flat=True).first()
+        latest = self.latest or past.order_by("-position").values_list("position", flat=True).first()
         return latest or timezone.now()
 
     @property
@@ -56,16 +57,7 @@ class Scope:
 
     @cached_property
     def runs_per_week(self) -> dict[int, float]:
-        """Of each stream that has an open finding. On the default branch, pull requests pay for it too."""
-        paying = Q(role=Role.HISTORY, branch=self.branch)
-        if self.branch == self.repository.default_branch:
-            paying |= Q(role=Role.PULL)
-        runs = self.repository.runs.filter(paying, position__gte=self.until - RATE_PERIOD)
-        streams = self.repository.findings.filter(over=False, pull=None, branch=self.branch).values("stream")
-        names = self.repository.job_names.filter(stream__in=streams).exclude(shard__gt=1)  # one shard tells of a run
-        by_stream = jobs_among(runs, names).values_list("job_name__stream")
-        spans = by_stream.annotate(Count("run", distinct=True), Min("started"), Max("started")).order_by()
-        return {stream: weekly_rate(count, last - first) for stream, count, first, last in spans}
+        return runs_per_week([self])
 
     def branches(self) -> list[str]:
         """The default and chosen branches, then the most recently built."""
@@ -85,6 +77,21 @@ class Scope:
         }
         given = {name: value for name, value in (filters | query).items() if value not in (None, "")}
         return f"{self.repository.get_absolute_url()}{path}{'?' if given else ''}{urlencode(given)}"
+
+
+def runs_per_week(scopes: Iterable[Scope]) -> dict[int, float]:
+    """Of each stream that has an open finding, in one query. On the default branch, pull requests pay for it too."""
+    jobs = Q(pk__in=[])
+    for scope in scopes:
+        paying = Q(run__role=Role.HISTORY, run__branch=scope.branch)
+        if scope.branch == scope.repository.default_branch:
+            paying |= Q(run__role=Role.PULL)
+        streams = scope.repository.findings.filter(over=False, pull=None, branch=scope.branch).values("stream")
+        names = JobName.objects.filter(stream__in=streams).exclude(shard__gt=1)  # one shard tells of a run
+        jobs |= paying & Q(job_name__in=names, started__gte=scope.until - RATE_PERIOD)
+    by_stream = Job.objects.filter(jobs).values_list("job_name__stream")
+    spans = by_stream.annotate(Count("run", distinct=True), Min("started"), Max("started")).order_by()
+    return {stream: weekly_rate(count, last - first) for stream, count, first, last in spans}
 
 
 def jobs_among(runs: QuerySet[Run], names: QuerySet[JobName]) -> QuerySet[Job]:

@@ -1,39 +1,57 @@
 """A sharded job's balance from run to run, and the plan that would even it out."""
 
 from dataclasses import dataclass, replace
-from statistics import fmean
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
 
 from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, ShardPlan, plan_shards
 from dashboard.analysis.model.context import Thresholds
 from dashboard.analysis.timings.fit import fit_timings
+from dashboard.models import Finding
 from dashboard.queries.memo import remembered
 from dashboard.queries.snapshots import Snapshot, read_history
+from dashboard.queries.trends import typical
 from ingest.models import Repository, Run
+from ingest.schema.conclusions import ended_well
 
 # A plan reads a few more runs than it rests on, as some will be unfit; of a very large job, as many as fit this.
 READ_RUNS = 2 * PLAN_RUNS
 READ_MEASUREMENTS = 900_000
 NAMED_TESTS = 3
+MENDED_SHARE = 0.5  # of what a slow shard used to cost
 
 
 @dataclass(frozen=True)
 class Balance:
-    """One run's wall seconds, by shard."""
+    """`seconds` has a row for each of `runs`, and a column for each shard."""
 
-    run: Run
-    seconds: dict[int, float]
+    runs: list[Run]
+    seconds: pd.DataFrame
+
+    @cached_property
+    def longest(self) -> list[float]:
+        return self.seconds.max(axis=1).tolist()
+
+    @cached_property
+    def mean(self) -> list[float]:
+        return self.seconds.mean(axis=1).tolist()
 
     @property
-    def longest(self) -> float:
-        return max(self.seconds.values())
+    def shards(self) -> list[int]:
+        """Of the latest run."""
+        return self.seconds.iloc[-1].dropna().index.tolist()
 
-    @property
-    def mean(self) -> float:
-        return fmean(self.seconds.values())
+    def is_mended(self, finding: Finding) -> bool:
+        """The latest run no longer shows it. The finding itself waits for a few more before it closes."""
+        return self.longest[-1] - self.mean[-1] < MENDED_SHARE * (finding.seconds_lost or 0)
 
-    @property
-    def ratio(self) -> float:
-        return self.longest / self.mean
+    def levels(self, latest_only: bool) -> tuple[float, float]:
+        """The slowest and the mean shard: as they typically are, or in the latest run."""
+        table = np.array([self.longest, self.mean]).T
+        longest, mean = (table[-1] if latest_only else typical(table)).tolist()
+        return longest, mean
 
 
 @dataclass(frozen=True)
@@ -46,15 +64,23 @@ class Outline:
     one_test_limits: bool  # it is longer than a shard's fair share of all tests
 
 
-def balances(runs: list[Snapshot]) -> list[Balance]:
+def shard_seconds(runs: list[Snapshot]) -> pd.DataFrame:
+    """Wall times, with a row for each run and a column for each shard. A run with an unfinished shard has none."""
+    rows = [
+        (row, job.job_name.shard, length)
+        for row, run in enumerate(runs)
+        if all(ended_well(job.conclusion) for job in run.jobs)
+        for job in run.jobs
+        if job.job_name.shard is not None and (length := job.seconds or job.item_seconds)
+    ]
+    jobs = pd.DataFrame(rows, columns=["run", "shard", "seconds"]).drop_duplicates(["run", "shard"])
+    return jobs.pivot(index="run", columns="shard", values="seconds").reindex(range(len(runs)))
+
+
+def read_balance(runs: list[Snapshot]) -> Balance | None:
     """Of the runs that have times for several shards."""
-    found = []
-    for snapshot in runs:
-        lengths = {job.job_name.shard: job.seconds or job.item_seconds for job in snapshot.jobs}
-        seconds = {shard: length for shard, length in lengths.items() if shard is not None and length}
-        if len(seconds) > 1:
-            found.append(Balance(snapshot.run, seconds))
-    return found
+    seconds = shard_seconds(runs).dropna(thresh=2)
+    return Balance([runs[row].run for row in seconds.index], seconds) if len(seconds) else None
 
 
 def full_plan(repository: Repository, runs: list[Snapshot], thresholds: Thresholds) -> ShardPlan | None:

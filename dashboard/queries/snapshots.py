@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Prefetch, QuerySet
 
+from dashboard.analysis.model.environment import RUNNER_LABEL
 from dashboard.analysis.model.history import History, build_history
 from dashboard.loading import point_of
 from ingest.models import Job, JobName, Repository, Run, Stream
@@ -38,10 +39,24 @@ class Snapshot:
     def thinned(self) -> bool:
         return any(job.thinned for job in self.jobs)
 
+    @property
+    def environment(self) -> dict[str, str]:
+        return merge_environments((job.environment, job.runner) for job in self.jobs)
+
+
+def merge_environments(jobs: Iterable[tuple[dict[str, str], str]]) -> dict[str, str]:
+    """From each job's environment and runner. Where they disagree, every value is given."""
+    values: dict[str, set[str]] = defaultdict(set)
+    for environment, runner in jobs:
+        for key, value in (environment | ({RUNNER_LABEL: runner} if runner else {})).items():
+            values[key].add(value)
+    return {key: " | ".join(sorted(found)) for key, found in values.items()}
+
 
 def with_names(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    names = Prefetch("job_name", JobName.objects.select_related("stream").defer("signature"))  # few, for many jobs
-    return jobs.select_related("run").prefetch_related(names).defer("run__skipped", "run__warnings")
+    """Jobs share their names and runs, so each of those is read once."""
+    names = Prefetch("job_name", JobName.objects.select_related("stream").defer("signature"))
+    return jobs.prefetch_related(names, Prefetch("run", Run.objects.defer("skipped", "warnings")))
 
 
 def latest_jobs(jobs: QuerySet[Job], limit: int) -> tuple[list[Job], bool]:

@@ -1,25 +1,23 @@
-"""Trends from jobs' totals alone: no measurement is read."""
+"""Jobs' totals, and their sums for each run. No measurement is read."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from functools import cached_property
-from statistics import median
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
 from django.db.models import QuerySet
 
-from dashboard import units
+from dashboard.queries.snapshots import Snapshot
+from dashboard.queries.trends import Trend
 from ingest.models import Job
 from ingest.models.runs import RUN_ORDER
 from ingest.schema.conclusions import ended_well
 
-LEVEL_RUNS = 5  # a level is the median of this many runs, so that one slow runner does not move it
-NOTABLE_CHANGE = 0.1
-NOTABLE_RATE_CHANGE = 0.05
+_RUN_FIELDS = ("repository_id", "id", "key", "attempt", "sha", "event", "position")
+_JOB_FIELDS = ("started", "seconds", "item_seconds", "queued_seconds", "compile_seconds", "conclusion", "failures")
 
 
 class JobTotals(NamedTuple):
@@ -27,23 +25,30 @@ class JobTotals(NamedTuple):
 
     repository: int
     run: int
-    workflow: str
     key: str
     attempt: int
     sha: str
     event: str
     position: datetime
     stream: int
+    shard: int | None
     name: int
     started: datetime
     seconds: float | None
-    queued_seconds: float | None
-    conclusion: str
     item_seconds: float | None
+    queued_seconds: float | None
     compile_seconds: float | None
-    cache_hits: int | None
-    cache_misses: int | None
+    conclusion: str
     failures: int
+    hits: int
+    lookups: int
+
+    @classmethod
+    def of(cls, job: Job) -> JobTotals:
+        run, name = job.run, job.job_name
+        where = run.repository_id, run.pk, run.key, run.attempt, run.sha, run.event, run.position
+        times = job.started, job.seconds, job.item_seconds, job.queued_seconds, job.compile_seconds
+        return cls(*where, name.stream_id, name.shard, name.pk, *times, job.conclusion, job.failures, *lookups_of(job))
 
     @property
     def length(self) -> float | None:
@@ -51,108 +56,37 @@ class JobTotals(NamedTuple):
         return self.item_seconds if self.seconds is None else self.seconds
 
     @property
-    def green(self) -> bool:
-        return ended_well(self.conclusion) if self.conclusion else not self.failures
-
-
-_COLUMNS = (
-    *(f"run__{name}" for name in ("repository", "id", "workflow", "key", "attempt", "sha", "event", "position")),
-    "job_name__stream",
-    "job_name",
-    *JobTotals._fields[JobTotals._fields.index("started") :],
-)
-
-
-@dataclass
-class Batch:
-    """Jobs that belong together, such as all that CI did for one commit. They are in order of run and attempt."""
-
-    jobs: list[JobTotals]
-
-    @cached_property
-    def final(self) -> list[JobTotals]:
-        """Without the jobs that a later attempt ran again."""
-        last = {(job.key, job.name): job.attempt for job in self.jobs}
-        return [job for job in self.jobs if job.attempt == last[job.key, job.name]]
-
-    @property
-    def last(self) -> JobTotals:
-        return self.jobs[-1]
-
-    @property
-    def scheduled(self) -> bool:
-        return self.last.event == "schedule"
+    def finished(self) -> bool:
+        return ended_well(self.conclusion)
 
     @property
     def green(self) -> bool:
-        return all(job.green for job in self.final)
-
-    def time_to_green(self) -> float | None:
-        """From the first job's queueing to the last job's end, re-runs included; None unless all ended well."""
-        timed = [(job.started.timestamp(), job) for job in self.jobs if job.length is not None]
-        if not timed or not self.green:
-            return None
-        first = min(start - (job.queued_seconds or 0) for start, job in timed)
-        return max(start + (job.length or 0) for start, job in timed) - first
-
-    def wall_seconds(self) -> float | None:
-        """The slowest job's."""
-        return max((job.length for job in self.final if job.length is not None), default=None)
-
-    def runner_seconds(self) -> float | None:
-        return known_sum(job.length for job in self.jobs)
-
-    def compile_seconds(self) -> float | None:
-        return known_sum(job.compile_seconds for job in self.final)
-
-    def hit_rate(self) -> float | None:
-        hits, misses = sum(job.cache_hits or 0 for job in self.final), sum(job.cache_misses or 0 for job in self.final)
-        return hits / (hits + misses) if hits + misses else None
+        return self.finished if self.conclusion else not self.failures
 
 
-@dataclass
-class Trend:
-    """Measured values, oldest first: seconds, or shares where `is_rate`."""
+def read_totals(jobs: QuerySet[Job]) -> list[JobTotals]:
+    """Oldest first."""
+    columns = *(f"run__{name}" for name in _RUN_FIELDS), "job_name__stream", "job_name__shard", "job_name", *_JOB_FIELDS
+    rows = jobs.order_by(*(f"run__{name}" for name in RUN_ORDER))
+    return [
+        JobTotals._make((*row[:-3], *_lookups(*row[-3:])))
+        for row in rows.values_list(*columns, "cache_hits", "cache_misses", "cache_uncacheable")
+    ]
 
-    values: list[float]
-    is_rate: bool = False
-    least_seconds: float = 1  # a smaller change is not worth a colour
 
-    @classmethod
-    def of(cls, values: Iterable[float | None], is_rate: bool = False) -> Trend:
-        return cls([value for value in values if value is not None], is_rate)
+def lookups_of(job: Job) -> tuple[int, int]:
+    return _lookups(job.cache_hits, job.cache_misses, job.cache_uncacheable)
 
-    @property
-    def level(self) -> float | None:
-        return median(self.values[-self._reach :]) if self.values else None
 
-    @property
-    def earlier(self) -> float | None:
-        return median(self.values[: self._reach]) if len(self.values) > 1 else None
+def _lookups(hits: int | None, misses: int | None, uncacheable: int | None) -> tuple[int, int]:
+    """Hits, and all lookups. A call that cannot be cached is compiled, so it counts as a miss."""
+    return hits or 0, (hits or 0) + (misses or 0) + (uncacheable or 0)
 
-    @property
-    def change(self) -> str:
-        """Empty when there is none."""
-        if self.earlier is None or self.level is None:
-            return ""
-        if self.is_rate:
-            points = round((self.level - self.earlier) * 100)
-            return f"{'+' if points > 0 else '−'}{units.counted(abs(points), 'point')}" if points else ""
-        change = units.percent_change(self.earlier, self.level) if self.earlier else units.delta(self.level)
-        return change if change[0] in "+−" else ""
 
-    @property
-    def tone(self) -> str:
-        """`bad`, `good`, or `muted` for a change too small to mention."""
-        if self.earlier is None or self.level is None:
-            return "muted"
-        worse = self.earlier - self.level if self.is_rate else self.level - self.earlier
-        least = NOTABLE_RATE_CHANGE if self.is_rate else max(NOTABLE_CHANGE * self.earlier, self.least_seconds)
-        return "muted" if abs(worse) < least else "bad" if worse > 0 else "good"
-
-    @property
-    def _reach(self) -> int:
-        return max(1, min(LEVEL_RUNS, len(self.values) // 2))
+def hit_rate(jobs: Iterable[Job]) -> float | None:
+    counted = [lookups_of(job) for job in jobs]
+    lookups = sum(count for _, count in counted)
+    return sum(hits for hits, _ in counted) / lookups if lookups else None
 
 
 def known_sum(values: Iterable[float | None]) -> float | None:
@@ -160,25 +94,49 @@ def known_sum(values: Iterable[float | None]) -> float | None:
     return sum(known) if known else None
 
 
-def read_totals(jobs: QuerySet[Job]) -> list[JobTotals]:
-    """Oldest first."""
-    rows = jobs.order_by(*(f"run__{name}" for name in RUN_ORDER)).values_list(*_COLUMNS)
-    return [JobTotals(*row) for row in rows]
+def last_attempts(jobs: Sequence[JobTotals]) -> list[JobTotals]:
+    """Without the jobs that a later attempt ran again."""
+    last = {(job.key, job.name): job.attempt for job in jobs}
+    return [job for job in jobs if job.attempt == last[job.key, job.name]]
 
 
-def batches(jobs: Iterable[JobTotals], key: Callable[[JobTotals], Hashable]) -> list[Batch]:
-    grouped: dict[Hashable, list[JobTotals]] = defaultdict(list)
-    for job in jobs:
-        grouped[key(job)].append(job)
-    return [Batch(found) for found in grouped.values()]
+def by_run(jobs: Sequence[JobTotals]) -> pd.DataFrame:
+    """A row for each run of each stream, oldest first.
+
+    Of shards, the wall and queue times are the longest one's, and the rest are sums. A run that did not finish is no
+    speed-up, so it has no `wall` or `compile`; `elapsed` is its time until it stopped, and `job` its last `JobTotals`.
+    """
+    final = last_attempts(jobs)
+    rows = [(j.length, j.queued_seconds, not j.finished, j.compile_seconds, j.hits, j.lookups) for j in final]
+    figures = ["elapsed", "queued", "stopped", "compile", "hits", "lookups"]
+    table = pd.DataFrame(np.array(rows, np.float64).reshape(-1, len(figures)), columns=figures)
+    last = {(job.stream, job.key): job for job in final}
+    places = {run: place for place, run in enumerate(last)}
+    shards = table.groupby(np.array([places[job.stream, job.key] for job in final], np.intp))
+    longest, sums = shards.max(), shards.sum(min_count=1)
+    finished = longest["stopped"] == 0
+    return pd.DataFrame(
+        {
+            "stream": np.array([job.stream for job in last.values()], np.int64),
+            "job": pd.Series(list(last.values()), dtype=object),
+            "finished": finished,
+            "elapsed": longest["elapsed"],
+            "wall": longest["elapsed"].where(finished),
+            "queued": longest["queued"],
+            "compile": sums["compile"].where(finished),
+            "hit_rate": sums["hits"] / sums["lookups"],
+        }
+    )
 
 
-def by_commit(jobs: Iterable[JobTotals]) -> list[Batch]:
-    """A commit that stands still and is built every night makes a batch a night."""
-    return batches(jobs, lambda job: (job.sha, job.event == "schedule", job.position.date()))
+def runs_of_snapshots(parts: Iterable[Snapshot]) -> pd.DataFrame:
+    """`by_run`, with a row for each of one stream's snapshots."""
+    return by_run([JobTotals.of(job) for part in parts for job in part.jobs])
 
 
-def commit_trend(commits: Sequence[Batch], read: Callable[[Batch], float | None], is_rate: bool = False) -> Trend:
-    """Pushes and scheduled runs do different work, so the latter count only where pushes have no such figure."""
-    pushed = Trend.of((read(commit) for commit in commits if not commit.scheduled), is_rate)
-    return pushed if pushed.values else Trend.of(map(read, commits), is_rate)
+def stream_trends(runs: pd.DataFrame, *figures: str) -> list[dict[int, Trend]]:
+    """For each of these figures of `by_run`, each stream's trend."""
+    turns = runs.assign(turn=runs.groupby("stream").cumcount())
+    table = turns.pivot(index="turn", columns="stream", values=list(figures))
+    trends = dict(zip(table.columns.tolist(), Trend.of_columns(table.to_numpy(np.float64)), strict=True))
+    return [{stream: trend for (name, stream), trend in trends.items() if name == figure} for figure in figures]

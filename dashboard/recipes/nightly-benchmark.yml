@@ -37,6 +37,7 @@ jobs:
           path: pytorch
           sparse-checkout: benchmarks/dynamo
       - name: Benchmark with cold caches
+        timeout-minutes: 330 # before the job's limit, which leaves time to upload the models that finished
         # The file's name gives each row its suite, dtype, mode and scenario.
         run: |
           mkdir results
@@ -44,7 +45,7 @@ jobs:
             "--$DTYPE" --inference --performance --cold-start-latency --timeout 1800 \
             --output "$PWD/results/inductor_${SUITE}_${DTYPE}_inference_cpu_performance.csv"
       - name: Upload the results
-        if: ${{ !cancelled() }}
+        if: ${{ always() }}
         uses: actions/upload-artifact@v4
         with:
           name: benchmark-${{ matrix.suite }}-${{ matrix.dtype }}

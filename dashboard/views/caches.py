@@ -1,22 +1,22 @@
 """How well the compile caches serve, and why they missed."""
 
+from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
 from dashboard.analysis.detectors.caches.entries import FULL_QUOTA_SHARE
 from dashboard.charts.caches import daily_balance, hit_rates
 from dashboard.loading import load_context
-from dashboard.queries.caches import Service, hit_rate, latest_streaks, read_services
+from dashboard.queries.caches.misses import find_streaks
+from dashboard.queries.caches.uses import Service, read_services
 from dashboard.queries.scope import Scope, whole_number
-from dashboard.queries.snapshots import latest_jobs
-from dashboard.queries.totals import known_sum
+from dashboard.queries.totals import hit_rate, known_sum
 from dashboard.queries.uncached import needing_a_cache
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
-from ingest.models import CacheEntry, CacheUsage, Job
+from ingest.models import CacheEntry, CacheUsage
 
-READ_JOBS = 1000
-EXPLAINED_MISSES = 6
+MISSES_PER_PAGE = 12
 LISTED_ENTRIES = 8
 
 
@@ -26,6 +26,8 @@ def caches_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     needing = needing_a_cache(scope.repository, scope.branch)
     used = [service for service in services if service.uses]
     uses = [use for service in used for use in service.uses]
+    page = Paginator(find_streaks(used), MISSES_PER_PAGE).get_page(request.GET.get("page"))
+    context = load_context(scope.repository)
     return render_page(
         request,
         scope,
@@ -37,12 +39,16 @@ def caches_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         cut_at=min(service.jobs[0].started for service in services) if cut else None,
         uses=len(uses),
         warm=sum(not use.cold for use in uses),
+        missed=sum(use.missed for use in uses),
+        unpriced_hits=sum(use.seconds is None and not use.cold for use in uses),
+        unpriced_misses=sum(use.seconds is None and use.missed for use in uses),
         hit_rate=hit_rate([use.job for use in uses]),
         saved=known_sum([service.saved for service in used]),
         lost=known_sum([service.lost for service in used]),
         rates_chart=hit_rates(used, lambda job: scope.url("runs", job.run_id, job=job.pk)),
         balance_chart=daily_balance(used),
-        streaks=latest_streaks(used, load_context(scope.repository), EXPLAINED_MISSES),
+        page=page,
+        streaks=[streak.explained(context) for streak in page],
         **_storage(scope),
     )
 
@@ -53,7 +59,7 @@ def uses_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
     rows = [
         [
             *(job.run.workflow, job.name, job.started, job.run.sha, "cold" if use.cold else "warm"),
-            *(job.cache_hits, job.cache_misses, use.length, use.seconds),
+            *(job.cache_hits, job.cache_misses, use.length or None, use.seconds),
             " ".join(cache.key for cache in job.caches if cache.key),
         ]
         for service in _services(request, scope)[0]
@@ -69,11 +75,7 @@ def entries_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
 
 
 def _services(request: HttpRequest, scope: Scope) -> tuple[list[Service], bool]:
-    jobs = Job.objects.filter(run__in=scope.runs())
-    if stream := whole_number(request.GET.get("stream")):
-        jobs = jobs.filter(job_name__stream_id=stream)
-    found, cut = latest_jobs(jobs, READ_JOBS)
-    return read_services(found), cut
+    return read_services(scope, whole_number(request.GET.get("stream")))
 
 
 def _entries(scope: Scope) -> QuerySet[CacheEntry]:

@@ -11,11 +11,12 @@ from django.views.decorators.vary import vary_on_headers
 
 from dashboard.analysis.stats.robust import Ints
 from dashboard.charts.job import times_chart
-from dashboard.queries.findings import Inbox, costed, findings_of, runs_to_judge
+from dashboard.queries.findings import costliest, findings_of, runs_to_judge
 from dashboard.queries.item_table import FIGURES, ItemTable, item_table
-from dashboard.queries.job import RunTotals, caching_recipe, job_trends
+from dashboard.queries.job import caching_recipe, job_trends, latest_unfinished
 from dashboard.queries.sampling import Sample, sample_stream
 from dashboard.queries.scope import Scope, plain_text
+from dashboard.queries.totals import runs_of_snapshots
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response, params_text
 from ingest.schema.results import Json
@@ -79,14 +80,15 @@ def job(request: HttpRequest, scope: Scope, stream_id: int) -> HttpResponse:
     context: Json = {"stream": sample.stream, "sample": sample} | (_table_context(request, table) if table else {})
     if request.headers.get("HX-Request") and table:
         return render_page(request, scope, "parts/item_table.html", **context)
-    runs = [RunTotals.of(part) for part in sample.parts]
+    runs = runs_of_snapshots(sample.parts)
     return render_page(
         request,
         scope,
         "job.html",
         trends=job_trends(runs),
-        chart=times_chart(scope, runs, findings_of(scope, sample.stream)),
-        findings=costed(scope, Inbox(scope, job=stream_id).ranked_ids()[:SHOWN_FINDINGS]),
+        unfinished=latest_unfinished(runs),
+        chart=times_chart(scope, sample.parts, runs, findings_of(scope, sample.stream)),
+        findings=costliest(scope, SHOWN_FINDINGS, stream=stream_id),
         recipe=caching_recipe(scope, sample.stream),
         thinned=sample.thinned,
         too_few_runs=sample.total < runs_to_judge(scope),

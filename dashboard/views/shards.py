@@ -1,17 +1,16 @@
 """A sharded job's balance, its plan, and the files that carry the plan out."""
 
 from collections.abc import Mapping
-from statistics import median
 
 from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, ShardPlan, node_id
+from dashboard.analysis.detectors.shards.plan import ShardPlan, node_id
 from dashboard.charts.shards import balance_over_time, now_and_planned
 from dashboard.models import Finding, Preferences
 from dashboard.queries.scope import Scope, whole_number
-from dashboard.queries.shards import balances, full_plan, plan_outline
+from dashboard.queries.shards import full_plan, plan_outline, read_balance
 from dashboard.queries.snapshots import Snapshot, latest_jobs, snapshots
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
@@ -26,9 +25,15 @@ def shards_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     if not (stream := _chosen(request, streams)):
         return render_page(request, scope, "shards/shards.html")
     runs, cut = _runs(scope, stream)
-    found, thresholds = balances(runs), Preferences.of(scope.repository).thresholds()
+    if not (balance := read_balance(runs)):
+        return render_page(request, scope, "shards/shards.html", streams=streams, stream=stream)
+    thresholds = Preferences.of(scope.repository).thresholds()
     outline = plan_outline(scope.repository, runs, thresholds)
-    recent = {name: [getattr(b, name) for b in found[-PLAN_RUNS:]] for name in ("longest", "mean", "ratio")}
+    worthwhile = bool(outline and outline.plan.saving >= thresholds.shard_seconds / 2)
+    slow = Finding.objects.listed(scope.repository).filter(stream=stream, branch=scope.branch, type="slow-shard")
+    findings = list(slow.filter(over=False))
+    mended = bool(findings) and not worthwhile and all(map(balance.is_mended, findings))
+    longest, mean = balance.levels(latest_only=mended)
     return render_page(
         request,
         scope,
@@ -36,17 +41,14 @@ def shards_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         streams=streams,
         stream=stream,
         cut=cut,
-        balances=found,
-        latest=found[-1] if found else None,
-        recent={name: median(values) for name, values in recent.items() if values},
-        recent_runs=len(recent["mean"]),
+        balance=balance,
+        recent={"longest": longest, "mean": mean, "ratio": longest / mean},
         thresholds=thresholds,
-        findings=Finding.objects.listed(scope.repository).filter(
-            stream=stream, branch=scope.branch, type="slow-shard", over=False
-        ),
-        balance_chart=balance_over_time(found, lambda run: scope.url("runs", run.pk, stream=stream.pk)),
+        findings=findings,
+        mended=mended,
+        balance_chart=balance_over_time(balance, lambda run: scope.url("runs", run.pk, stream=stream.pk)),
         outline=outline,
-        worthwhile=outline and outline.plan.saving >= thresholds.shard_seconds / 2,
+        worthwhile=worthwhile,
         planned=outline and list(zip(outline.plan.shards, outline.counts, strict=True)),
         plan_chart=outline and now_and_planned(outline.plan),
     )
@@ -55,11 +57,10 @@ def shards_page(request: HttpRequest, scope: Scope) -> HttpResponse:
 @repository_view
 def balance_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
     stream = _chosen(request, _streams(scope))
-    rows = [
-        [balance.run.started, balance.run.sha, shard, seconds, seconds / balance.mean]
-        for balance in (balances(_runs(scope, stream)[0]) if stream else [])
-        for shard, seconds in balance.seconds.items()
-    ]
+    rows: list[list[object]] = []
+    if stream and (balance := read_balance(_runs(scope, stream)[0])):
+        for run, mean, shards in zip(balance.runs, balance.mean, balance.seconds.to_dict("records"), strict=True):
+            rows += [[run.started, run.sha, shard, time, time / mean] for shard, time in shards.items() if time > 0]
     return csv_response(f"{stream}-balance", ["started", "sha", "shard", "seconds", "times_the_mean"], rows)
 
 

@@ -129,6 +129,7 @@ class Job(models.Model):
     compile_seconds = models.FloatField(null=True, blank=True)
     cache_hits = models.BigIntegerField(null=True, blank=True)
     cache_misses = models.BigIntegerField(null=True, blank=True)
+    cache_uncacheable = models.BigIntegerField(null=True, blank=True)
     failures = models.IntegerField(default=0)
     stored_at = models.DateTimeField(auto_now=True, help_text="Retention counts from here, not from its start.")
     thinned = models.BooleanField(default=False, help_text="Retention removed its measurements.")

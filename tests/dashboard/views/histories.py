@@ -1,6 +1,8 @@
 """Jobs of the kinds that these pages are about."""
 
-from tests.support.builders import TESTS, job, pull_job, slowed
+from datetime import timedelta
+
+from tests.support.builders import START, TESTS, job, pull_job, slowed
 
 HOSTILE = "=1+1</script><img src=x onerror=alert(1)><b>"
 UNITS = {f"src/small_{index}.cpp.o": 10.0 for index in range(30)}
@@ -41,6 +43,57 @@ def night(index, factor=1.0, triton="3.6", times_out=None, models=MODELS, suite=
     ]
     facts = {"workflow": "Nightly", "event": "schedule", "environment": {"triton": triton, "gcc": "13"}}
     return job(index, name=name, measurements=rows, **facts | more)
+
+
+def at(**offset):
+    """For a job's `started`: this long after a midnight."""
+    return (START.replace(hour=0, minute=0, second=0) + timedelta(**offset)).isoformat()
+
+
+def cancelled_of_late():
+    """Three of the last five runs were cancelled at 25 s, within their first test."""
+    for index in range(12):
+        record = cached(index)
+        record["measurements"].append({"kind": "step", "name": "Test", "seconds": 380})
+        cut = [record["measurements"][0] | {"seconds": 5, "compile_seconds": 5, "outcome": "error"}]
+        cut.append({"kind": "step", "name": "Test", "seconds": 20})
+        yield record | ({"conclusion": "cancelled", "seconds": 25, "measurements": cut} if index in (8, 10, 11) else {})
+
+
+def uncacheable_of_late():
+    """A new flag keeps the last four builds from ccache."""
+    for index in range(10):
+        counts = {"hits": 31, "misses": 0} if index < 6 else {"hits": 0, "misses": 0, "uncacheable": 31}
+        yield build(index, caches=[{"tool": "ccache"} | counts], seconds=60 if index < 6 else 330)
+
+
+def split_file():
+    """The cache helps little with a build that one file holds up. Then that file is split."""
+    for index in range(16):
+        counts = {"hits": 20, "misses": 11} if index else {"hits": 0, "misses": 31}
+        long = 300.0 if index < 8 else 50.0
+        yield build(
+            index, long_seconds=long, caches=[{"tool": "ccache"} | counts], seconds=long + 60 + 10 * (not index)
+        )
+
+
+def across_midnight():
+    """One commit's quick workflow passes before midnight, and its other fails after."""
+    yield job(0, started=at(minutes=-2)) | {"seconds": 60}
+    yield job(0, name="docs", workflow="Docs", run=900, started=at(minutes=3), conclusion="failure")
+
+
+def killed_night():
+    """On the last night one job is killed at its limit, and in the other a model stops reporting."""
+    for index in range(4):
+        yield night(index, models=MODELS if index < 3 else {"bert": 40.0, "gpt2": 60.0})
+        killed = {"measurements": [], "conclusion": "timed_out", "seconds": 21_000} if index == 3 else {}
+        yield night(index, models={"vit": 50.0}, suite="timm", name="vision") | killed
+
+
+def rebalanced(**more):
+    """Uneven for long enough to be a finding, then even in the latest run."""
+    return [record for index in range(7) for record in shards(index, first=3 if index < 6 else 7, **more)]
 
 
 def everything(commits, word="x"):

@@ -1,5 +1,5 @@
 from ingest.models import CacheUsage
-from tests.dashboard.views.histories import build, cached
+from tests.dashboard.views.histories import at, build, cached, split_file
 from tests.support.builders import START, load
 
 NEW_KEY = "inductor-py3.12-linux"
@@ -57,7 +57,7 @@ def test_size_is_set_against_the_quota(visitor):
 
 
 def test_a_period_with_too_many_jobs_says_where_it_starts(visitor, monkeypatch):
-    monkeypatch.setattr("dashboard.views.caches.READ_JOBS", 3)
+    monkeypatch.setattr("dashboard.queries.caches.uses.READ_JOBS", 3)
     load(upgrade())
     text = visitor.page("caches/").text
     assert "too many jobs to read at once" in text
@@ -69,3 +69,36 @@ def test_runs_from_before_there_was_a_cache_price_its_saving_and_are_no_misses(v
     page = visitor.page("caches/")
     assert (page.stat("Time saved"), page.stat("Time lost to misses")) == ("18m 36s", "–")
     assert "No job lost its compile cache" in page.text
+
+
+def test_a_miss_in_a_failed_job_is_a_miss_without_a_price(visitor):
+    load([cached(0), cached(1, cold=True, conclusion="failure"), cached(2)])
+    text = visitor.page("caches/").text
+    assert "1 miss, not priced" in text
+    assert "No run missed" not in text
+
+
+def test_a_miss_that_began_before_the_period_has_its_start_its_cost_and_its_last_good_key(visitor):
+    load(
+        cached(day, **{"cold": True, "key": NEW_KEY} if day > 2 else {}) | {"started": at(days=day - 40)}
+        for day in range(40)
+    )
+    page = visitor.page("caches/", days=7)
+    assert page.stat("Time lost to misses") == "2h 29m"
+    assert page.texts("//dd") == ["inductor-py3.11-linux", NEW_KEY]
+    assert "37 runs from" in page.text
+    assert len(visitor.csv("caches/jobs.csv", days=7)) == 8
+
+
+def test_every_miss_is_listed(visitor):
+    load(cached(index, cold=index % 2) for index in range(30))
+    pages = [visitor.page("caches/", page=number) for number in (1, 2)]
+    assert "15 in this period" in pages[0].text
+    assert sum(len(page.texts("//ul[@class='entries']/li")) for page in pages) == 15
+
+
+def test_a_change_of_code_is_not_credited_to_the_cache(visitor):
+    load(split_file())
+    page = visitor.page("caches/")
+    assert page.stat("Time saved") == "1m 10s"
+    assert "8 jobs not priced" in page.text

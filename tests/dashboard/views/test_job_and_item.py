@@ -3,8 +3,8 @@ import pytest
 from dashboard.models import Pin
 from dashboard.queries import sampling
 from ingest.models import Block, Job, Repository, Run
-from tests.dashboard.views.histories import cached, night, shards
-from tests.support.builders import TESTS, job, load, pull_job, sha, slowed
+from tests.dashboard.views.histories import cached, cancelled_of_late, night, shards
+from tests.support.builders import REPO, TESTS, job, load, pull_job, sha, slowed
 from tests.support.visitor import Page
 
 MANY = {f"tests/{'unit' if n % 4 else 'slow'}/test_{n % 2}.py::test_{n:03}": float(n + 1) for n in range(120)}
@@ -175,3 +175,33 @@ def test_a_point_leads_to_its_run_commit_and_log(visitor):
     assert sha(0)[:7] in Page(visitor.client.get(traces(page.figures[0])["Runs"]["customdata"][0])).text
     [row] = visitor.csv(page.link("CSV"))
     assert (row["sha"], row["seconds"], row["compile_seconds"]) == (sha(0), "42.0", "")
+
+
+def test_a_job_and_its_items_leave_unfinished_runs_out(visitor):
+    repository = load(cancelled_of_late())
+    page = visitor.page(job_path(repository))
+    assert [page.stat(name) for name in ("Wall time", "Compile time")] == ["6m 42s", "6m 12s"]
+    assert "The last 2 runs were cancelled or failed" in page.text
+    assert traces(page.figures[0])["Did not end well"]["x"] == [8, 10, 11]
+    assert page.rows("Longest steps") == [["Test", "", "6m 20s"]]
+    assert [row[3:5] for row in page.rows("Items")][-1] == ["20.0 s", "0 s"]
+    assert "Gone" not in page.text
+    assert visitor.page(page.tree.xpath("//td/a[.='Test']/@href")[0]).stat("Typical") == "6m 20s"
+
+
+def test_items_that_are_gone_come_last_and_a_seldom_one_has_not_gone(visitor):
+    def ran(index):
+        return {"kept": 10.0} | ({"deleted": 300.0} if index < 6 else {}) | ({} if index % 4 else {"weekly": 50.0})
+
+    path = job_path(load(job(index, ran(index), noise=0) for index in range(11)))
+    for sort, first in (("-typical", ["weekly", "kept"]), ("name", ["kept", "weekly"])):
+        assert names(visitor.page(path, sort=sort)) == [*first, "Gone: not in the latest runs", "deleted gone"]
+
+
+def test_an_items_typical_time_is_the_same_in_its_table_its_page_and_the_api(visitor):
+    times = [*[10.0] * 40, 50.0, 50.0, 30.0, 10.0, 20.0]
+    repository = load(job(index, {"a": seconds}, noise=0) for index, seconds in enumerate(times))
+    [listed] = visitor.get(f"/api/v1/repos/{REPO}/streams/{repository.streams.get().pk}/series").json()
+    assert (listed["typical_seconds"], listed["change_seconds"]) == (30, 20)
+    assert visitor.page(job_path(repository)).rows("Items")[0][3:] == ["30.0 s", "+20.0 s"]
+    assert item_page(visitor, repository, "a").stat("Typical") == "30.0 s"

@@ -1,4 +1,4 @@
-from tests.dashboard.views.histories import night
+from tests.dashboard.views.histories import MODELS, at, killed_night, night
 from tests.support.builders import job, load
 
 
@@ -58,8 +58,46 @@ def test_a_large_matrix_is_shown_a_suite_at_a_time(visitor, monkeypatch):
 
 
 def test_a_long_period_is_sampled_from_end_to_end_and_keeps_the_chosen_night(visitor, monkeypatch):
-    monkeypatch.setattr("dashboard.queries.nightly.MOST_NIGHTS", 7)
+    monkeypatch.setattr("dashboard.queries.nightly.nights.MOST_NIGHTS", 7)
     runs = load(night(index, 1 + index) for index in range(12)).runs.order_by("number")
     page = visitor.page("nightly/", night=runs[1].pk, against=runs[0].pk)
-    assert "8 of 12 nights" in page.text
+    assert "of 12 nights" in page.text
     assert (page.stat("Change, like for like"), page.rows("Versions")[0][1]) == ("+100%", "+1,100%")
+
+
+def test_a_killed_job_and_a_model_that_stopped_reporting_are_named(visitor):
+    load(killed_night())
+    page = visitor.page("nightly/")
+    assert (page.stat("Time-outs"), page.stat("Change, like for like")) == ("1", "0%")
+    assert "vision was stopped at its time limit, after 5h 50m, and left no results" in page.text
+    assert "No result from t5, vit" in page.text
+    assert [page.rows("timm"), page.rows("hf")[2:]] == [[[name, *["○ no result"] * 2]] for name in ("vit", "t5")]
+
+
+def test_a_night_on_which_every_job_was_killed_is_still_the_latest(visitor):
+    load([night(0), night(1), night(2) | {"measurements": [], "conclusion": "cancelled"}])
+    page = visitor.page("nightly/")
+    assert (page.stat("Time-outs"), page.stat("Compile time")) == ("1", "–")
+
+
+def test_a_weekly_model_is_not_missed_on_other_nights(visitor):
+    load(night(index, models=MODELS | ({"llama": 900.0} if index % 7 == 2 else {})) for index in range(13))
+    assert "No result" not in visitor.page("nightly/").text
+
+
+def test_sampling_keeps_the_nights_of_upgrades_and_time_outs_and_the_cause_comes_first(visitor):
+    def versions(index):
+        return {f"torch-{n}": str(int(index > 40 + 3 * n)) for n in range(12)} | {"zlib": str(1 + (index >= 22))}
+
+    repository = load(
+        night(index, 1.4 if index >= 22 else 1, times_out=("t5", "float32") if index == 13 else None)
+        | {"environment": versions(index), "started": at(days=index - 90)}
+        for index in range(90)
+    )
+    day = "{0.day} {0:%b}".format
+    page, runs = visitor.page("nightly/", days=90), repository.runs.order_by("number")
+    rows = {row[0]: row for row in page.rows("Versions")}
+    assert len(rows) < 60
+    assert (rows[day(runs[13].started)][2], rows[day(runs[22].started)][4]) == ("1", "1 → 2")
+    first = page.texts("//ul[contains(@class, 'upgrades')]/li")[0]
+    assert first == f"{day(runs[22].started)}, +40% on the night before: zlib 1 → 2"

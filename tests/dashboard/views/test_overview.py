@@ -11,7 +11,15 @@ from dashboard.queries import repository as queries
 from ingest.github import track
 from ingest.models import Quota, Repository, SyncState
 from ingest.work import finish
-from tests.dashboard.views.histories import cached, night, shards
+from tests.dashboard.views.histories import (
+    across_midnight,
+    at,
+    cached,
+    cancelled_of_late,
+    night,
+    shards,
+    uncacheable_of_late,
+)
 from tests.support.builders import REPO, START, TESTS, job, load, pull_job, sha, slowed
 
 
@@ -164,3 +172,48 @@ def test_empty_pages_say_what_to_do_next(visitor):
     Repository.objects.create(name=REPO, private=False)
     assert f"compilewatch sync {REPO}" in visitor.page("").text
     assert "No findings here" in visitor.page("findings/").text
+
+
+def test_unfinished_runs_are_no_speed_up(visitor):
+    load([*cancelled_of_late(), *(job(index, name="lint", noise=0) for index in range(12))])
+    page = visitor.page("")
+    assert [row[2:5] for row in page.rows("Jobs") if "Last run: cancelled" in row[0]] == [["6m 42s", "", "6m 12s"]]
+    assert [page.stat(name) for name in ("Compile time", "Runner minutes")] == ["6m 12s a commit", "13m 24s a commit"]
+    assert "The last 2 commits were not green" in page.text
+    assert {seconds for trace in page.figures[0]["data"] for seconds in trace["y"]} == {402}
+    assert page.rows("Slowest items")[0][1] == "42.0 s"
+    assert "−" not in page.text + visitor.page("/").text
+
+
+def test_calls_that_cannot_be_cached_count_as_misses_on_every_page(visitor):
+    repository = load(uncacheable_of_late())
+    job_page = visitor.page(f"jobs/{repository.streams.get().pk}/")
+    for page in (visitor.page(""), job_page, visitor.page("/")):
+        assert "0% −100 points" in page.text
+    assert visitor.page("").rows("Jobs")[0][-1] == "0% hits"
+    assert visitor.page("caches/").stat("Hit rate") == "60%"
+
+
+def test_a_commit_that_straddles_midnight_is_one_commit(visitor):
+    load(across_midnight())
+    assert "No commit ended green" in visitor.page("").text
+
+
+def test_a_commit_that_stands_still_has_a_time_to_green_each_night(visitor):
+    load(
+        night(0, workflow=name, run=10 * day + minute, started=at(days=day, minutes=minute)) | {"seconds": 600}
+        for day in range(1, 4)
+        for name, minute in (("Early", -2), ("Late", 3))
+    )
+    assert visitor.page("").stat("Time to green") == "15m 00s"
+
+
+def test_pages_and_the_api_rank_findings_alike(visitor):
+    load([*stepped("often", 1.5, runs=40, step=30), *stepped("seldom", 2, runs=10, step=6, every=4)])
+    listed = visitor.get(f"/api/v1/repos/{REPO}/findings", state="open", sort="cost").json()
+    assert [finding["job"] for finding in listed] == ["often", "seldom"]
+    assert listed[0]["seconds_lost"] < listed[1]["seconds_lost"]
+    summaries = [finding["summary"] for finding in listed]
+    for path in ("", "findings/"):
+        assert visitor.page(path).texts("//a[@class='summary']") == summaries
+    assert visitor.page("/").texts("//a[contains(@class, 'summary')]")[0].endswith(summaries[0])

@@ -1,6 +1,9 @@
 import json
+import subprocess
 
-from tests.dashboard.views.histories import shards
+import pytest
+
+from tests.dashboard.views.histories import rebalanced, shards
 from tests.support.builders import TESTS, load
 
 
@@ -55,3 +58,27 @@ def test_shards_without_test_times_have_a_balance_and_no_plan(visitor):
 def test_a_download_never_gives_another_jobs_plan(visitor):
     load(history())
     assert visitor.get("shards/test_durations.json", stream=10**9).status_code == 404
+
+
+def test_just_after_a_rebalance_the_page_gives_one_answer(visitor):
+    assert not load(rebalanced()).findings.get(type="slow-shard").over
+    page = visitor.page("shards/")
+    assert "The latest run is balanced" in page.text
+    assert "Rebalance" not in page.text
+    assert page.stat("Slowest over mean") == "1.02×"
+
+
+def test_a_cancelled_shard_does_not_unbalance_a_run(visitor):
+    records = history(first=7)
+    for record in records[-5::2]:
+        record |= {"conclusion": "cancelled", "seconds": 25}
+    load(records)
+    assert visitor.page("shards/").stat("Slowest over mean") == "1.02×"
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_the_first_shard_is_pytest_splits_first_group(visitor, first):
+    load(record | {"job": f"test (shard {first + at % 2})"} for at, record in enumerate(history()))
+    [line] = visitor.page("shards/").tree.xpath("//pre/text()")
+    shell = subprocess.run(["sh", "-c", f"SHARD={first}; echo {line}"], capture_output=True, text=True, check=True)
+    assert shell.stdout.startswith("pytest --splits 2 --group 1 ")

@@ -1,0 +1,1 @@
+"""The Nightly page: which nights to show, and their models."""
