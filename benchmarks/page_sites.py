@@ -12,7 +12,7 @@ from django.test import Client
 from django.utils import timezone
 
 from benchmarks.suites import REPO, sha
-from dashboard.queries import item_table
+from dashboard.queries.shared import item_table
 from ingest.models import Repository, Role
 from ingest.schema.records import JobRecord
 from ingest.schema.results import ACTIONS_CACHE, Cache, Measurement, Results

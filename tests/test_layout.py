@@ -32,6 +32,7 @@ def imports_of(folder):
         ("ingest/formats", ("django", "ingest.models")),
         ("dashboard/analysis", ("django", "ingest.models", "dashboard.models")),
         ("dashboard/analysis/stats", ("ingest",)),
+        ("dashboard/queries", ("dashboard.charts", "dashboard.views")),
         ("plugin/src", ("compilewatch", "dashboard", "ingest", "django")),
     ],
 )

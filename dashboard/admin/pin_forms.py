@@ -10,7 +10,7 @@ from django.db.models import Prefetch, QuerySet
 from dashboard.models import Pin
 from dashboard.pins import setting
 from dashboard.pins.warnings import cache_state, has_failed, warnings_for
-from dashboard.queries.choices import commit_messages
+from dashboard.queries.shared.choices import commit_messages
 from dashboard.units import duration
 from ingest.errors import InputError
 from ingest.models import Job, Repository, Role, Run, Stream

@@ -17,7 +17,7 @@ from dashboard.admin.pin_forms import NewPinForm, PinForm, describe, with_jobs
 from dashboard.models import Pin
 from dashboard.pins import setting
 from dashboard.pins.warnings import warnings_for
-from dashboard.queries.choices import search_runs
+from dashboard.queries.shared.choices import search_runs
 from dashboard.units import counted
 from ingest.models import Repository, Role, Run
 from ingest.schema.validation import clean_text

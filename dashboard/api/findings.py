@@ -11,7 +11,7 @@ from dashboard.api.access import Request
 from dashboard.api.errors import READ_ERRORS
 from dashboard.api.paging import Id, Paging, given
 from dashboard.queries.findings import ranked_ids
-from dashboard.queries.scope import Scope
+from dashboard.queries.shared.scope import Scope
 from ingest.schema.results import Json
 
 router = Router(tags=["findings"])

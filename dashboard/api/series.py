@@ -12,10 +12,10 @@ from dashboard.api.jobs import Kind, Outcome
 from dashboard.api.metrics import Figures
 from dashboard.api.paging import Id, Paging
 from dashboard.loading import branch_runs, runs_of
-from dashboard.queries.item_table import ItemRow, item_table
-from dashboard.queries.sampling import sample_stream, snapshots_of
-from dashboard.queries.scope import DEFAULT_DAYS, MAX_DAYS, Scope
-from dashboard.queries.snapshots import Snapshot, read_history
+from dashboard.queries.shared.item_table import ItemRow, item_table
+from dashboard.queries.shared.sampling import sample_stream, snapshots_of
+from dashboard.queries.shared.scope import DEFAULT_DAYS, MAX_DAYS, Scope
+from dashboard.queries.shared.snapshots import Snapshot, read_history
 from ingest import models
 from ingest.schema.columns import OUTCOME_NAMES
 from ingest.schema.results import Json

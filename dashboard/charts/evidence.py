@@ -10,10 +10,10 @@ from dashboard import units
 from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, plain, series_style
 from dashboard.charts.item import count_axis, state_style, stepped
 from dashboard.charts.run_axis import RunAxis
-from dashboard.queries.evidence import Evidence
-from dashboard.queries.scope import Scope
+from dashboard.queries.finding import Evidence
 from dashboard.queries.shards import shard_seconds
-from dashboard.queries.totals import runs_of_snapshots
+from dashboard.queries.shared.scope import Scope
+from dashboard.queries.shared.totals import runs_of_snapshots
 from ingest.schema.columns import OUTCOME_NAMES
 from ingest.schema.results import Json
 

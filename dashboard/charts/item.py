@@ -9,7 +9,7 @@ from dashboard.analysis.timings.fit import Band
 from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, series_style
 from dashboard.charts.run_axis import MARK_AXIS, Mark, RunAxis
 from dashboard.queries.item import ItemPage, ItemRun
-from dashboard.queries.scope import Scope
+from dashboard.queries.shared.scope import Scope
 from ingest.schema.results import Json
 
 COUNTS = {"graph_breaks": "Graph breaks", "recompiles": "Recompiles"}

@@ -10,9 +10,9 @@ from dashboard.charts.figures import duration_axis, figure, hover, series_style
 from dashboard.charts.item import state_style
 from dashboard.charts.run_axis import MARK_AXIS, RunAxis
 from dashboard.models import Finding
-from dashboard.queries.scope import Scope
-from dashboard.queries.snapshots import Snapshot
-from dashboard.queries.trends import known
+from dashboard.queries.shared.scope import Scope
+from dashboard.queries.shared.snapshots import Snapshot
+from dashboard.queries.shared.trends import known
 from ingest.schema.conclusions import ended_well
 from ingest.schema.results import Json
 

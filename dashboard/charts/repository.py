@@ -6,8 +6,8 @@ import plotly.graph_objects as go
 from dashboard import units
 from dashboard.charts.figures import color, duration_axis, figure, hover, instant, numbers, plain, series_style
 from dashboard.charts.thinning import thin
-from dashboard.queries.repository import Overview
-from dashboard.queries.scope import Scope
+from dashboard.queries.overview import Overview
+from dashboard.queries.shared.scope import Scope
 from ingest.models import Stream
 from ingest.schema.results import Json
 

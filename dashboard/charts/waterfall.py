@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from dashboard.analysis.model.events import PARTS
 from dashboard.charts.figures import color, duration_axis, figure, hover, numbers
-from dashboard.queries.comparison import PairSums
+from dashboard.queries.compare.pairs import PairSums
 from dashboard.units import delta, duration
 
 LEAST_SECONDS = 0.05

@@ -1,1 +1,1 @@
-"""What each page shows, as plain values. The API serves the same."""
+"""What the pages and the API read: a module or package for each page, over those in `shared`."""

@@ -11,7 +11,7 @@ from dashboard.analysis.finding_types import TYPES
 from dashboard.analysis.model.events import CAUSES
 from dashboard.analysis.stats.change_points import LEAST_BEFORE
 from dashboard.models import Finding, Preferences, Triage
-from dashboard.queries.scope import Scope, plain_text, whole_number
+from dashboard.queries.shared.scope import Scope, plain_text, whole_number
 from ingest.models import Stream
 
 MOST_MARKED = 25

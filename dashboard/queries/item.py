@@ -10,10 +10,10 @@ from dashboard.analysis.timings.fit import Band, fit_timings
 from dashboard.loading import stored_speeds
 from dashboard.models import Finding, Pin, Preferences
 from dashboard.queries.findings import findings_of
-from dashboard.queries.sampling import Sample, latest_snapshots, sample_stream
-from dashboard.queries.scope import Scope
-from dashboard.queries.snapshots import Snapshot, read_history
-from dashboard.queries.trends import Trend, finished_seconds
+from dashboard.queries.shared.sampling import Sample, latest_snapshots, sample_stream
+from dashboard.queries.shared.scope import Scope
+from dashboard.queries.shared.snapshots import Snapshot, read_history
+from dashboard.queries.shared.trends import Trend, finished_seconds
 from ingest.models import Job, Repository, Run, Stream
 from ingest.schema.catalogue import Catalogue, Ids
 from ingest.schema.columns import OUTCOME_NAMES

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pandas as pd
 
 from dashboard.queries import setup
-from dashboard.queries.scope import Scope
-from dashboard.queries.trends import Trend
-from dashboard.queries.uncached import needing_a_cache
+from dashboard.queries.shared.scope import Scope
+from dashboard.queries.shared.trends import Trend
+from dashboard.queries.shared.uncached import needing_a_cache
 from ingest.models import Stream
 
 NOTABLE_QUEUE_SECONDS = 30

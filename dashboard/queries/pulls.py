@@ -9,9 +9,9 @@ from django.db.models import Max, QuerySet
 
 from dashboard.analysis.model.events import Comparison, ItemChange
 from dashboard.models import PullComparison
-from dashboard.queries.choices import search_runs
-from dashboard.queries.comparison import Pair
-from dashboard.queries.snapshots import Snapshot, by_stream, jobs_as_of
+from dashboard.queries.compare.pairs import Pair
+from dashboard.queries.shared.choices import search_runs
+from dashboard.queries.shared.snapshots import Snapshot, by_stream, jobs_as_of
 from dashboard.reports import Report
 from dashboard.reports.pulls import read_reports
 from ingest.models import PullRequest, Repository, Run

@@ -10,11 +10,11 @@ from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
 from dashboard.models import Finding
 from dashboard.models.findings import NEWEST_FINDINGS
-from dashboard.queries.commits import Batch, Headline, by_commit
 from dashboard.queries.findings import NEEDING_ATTENTION, RANKED_FIELDS, rank
-from dashboard.queries.scope import Scope, runs_per_week
-from dashboard.queries.totals import JobTotals, read_totals
-from dashboard.queries.trends import Trend
+from dashboard.queries.shared.commits import Batch, Headline, by_commit
+from dashboard.queries.shared.scope import Scope, runs_per_week
+from dashboard.queries.shared.totals import JobTotals, read_totals
+from dashboard.queries.shared.trends import Trend
 from ingest.models import Job, Repository, Role, Run
 
 TREND_RUNS = 80

@@ -7,9 +7,9 @@ import numpy as np
 
 from dashboard.analysis.detectors.builds.timelines import Limit, limiting_units
 from dashboard.analysis.model.context import Thresholds
-from dashboard.queries.memo import remembered
-from dashboard.queries.snapshots import Snapshot
-from dashboard.queries.totals import known_sum
+from dashboard.queries.shared.memo import remembered
+from dashboard.queries.shared.snapshots import Snapshot
+from dashboard.queries.shared.totals import known_sum
 from ingest.models import Job, Repository
 from ingest.schema.catalogue import Catalogue
 from ingest.schema.columns import OUTCOME_CODES, OUTCOME_NAMES, Columns

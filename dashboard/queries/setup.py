@@ -9,8 +9,8 @@ from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 
 from dashboard.analysis.model.cache_facts import is_compiler_cache
-from dashboard.queries.snapshots import with_names
-from dashboard.queries.uncached import needing_a_cache
+from dashboard.queries.shared.snapshots import with_names
+from dashboard.queries.shared.uncached import needing_a_cache
 from ingest.models import Job, Repository, Run, SeenRun, Stream, Upload
 from ingest.schema.conclusions import ENDED_WELL
 from ingest.schema.kinds import KINDS

@@ -10,9 +10,9 @@ from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, ShardPlan, plan_
 from dashboard.analysis.model.context import Thresholds
 from dashboard.analysis.timings.fit import fit_timings
 from dashboard.models import Finding
-from dashboard.queries.memo import remembered
-from dashboard.queries.snapshots import Snapshot, read_history
-from dashboard.queries.trends import typical
+from dashboard.queries.shared.memo import remembered
+from dashboard.queries.shared.snapshots import Snapshot, read_history
+from dashboard.queries.shared.trends import typical
 from ingest.models import Repository, Run
 from ingest.schema.conclusions import ended_well
 

@@ -10,7 +10,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.utils.cache import patch_cache_control
 
-from dashboard.queries.scope import Scope
+from dashboard.queries.shared.scope import Scope
 from ingest.models import Repository
 
 ScopedView = Callable[Concatenate[HttpRequest, Scope, ...], HttpResponseBase]

@@ -9,9 +9,9 @@ from dashboard.charts.caches import daily_balance, hit_rates
 from dashboard.loading import load_context
 from dashboard.queries.caches.misses import find_streaks
 from dashboard.queries.caches.uses import Service, read_services
-from dashboard.queries.scope import Scope, whole_number
-from dashboard.queries.totals import hit_rate, known_sum
-from dashboard.queries.uncached import needing_a_cache
+from dashboard.queries.shared.scope import Scope, whole_number
+from dashboard.queries.shared.totals import hit_rate, known_sum
+from dashboard.queries.shared.uncached import needing_a_cache
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.models import CacheEntry, CacheUsage

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
-from dashboard.queries import choices, comparison
-from dashboard.queries.choices import Choice, Side
-from dashboard.queries.comparison import Pair
-from dashboard.queries.scope import Scope, plain_text
+from dashboard.queries.compare import pairs as comparison
+from dashboard.queries.compare.pairs import Pair
+from dashboard.queries.shared import choices
+from dashboard.queries.shared.choices import Choice, Side
+from dashboard.queries.shared.scope import Scope, plain_text
 from dashboard.views import pairs
 from dashboard.views.access import render_page, repository_view
 from ingest.models.runs import NEWEST_FIRST

@@ -18,10 +18,10 @@ from dashboard.analysis.finding_types import TYPES
 from dashboard.analysis.model.events import CAUSES
 from dashboard.charts.evidence import evidence_chart
 from dashboard.models import Finding, Triage
-from dashboard.queries.choices import run_ref
-from dashboard.queries.evidence import Evidence
+from dashboard.queries.finding import Evidence
 from dashboard.queries.findings import PLACES, Costed, Inbox, costed
-from dashboard.queries.scope import Scope, whole_number
+from dashboard.queries.shared.choices import run_ref
+from dashboard.queries.shared.scope import Scope, whole_number
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response, params_text
 

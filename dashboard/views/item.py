@@ -6,10 +6,10 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.shortcuts import get_object_or_404
 
 from dashboard.charts.item import count_chart, time_chart
-from dashboard.queries.choices import commit_messages
 from dashboard.queries.findings import costed
 from dashboard.queries.item import FIELDS, ItemPage, in_other_jobs, read_item
-from dashboard.queries.scope import Scope
+from dashboard.queries.shared.choices import commit_messages
+from dashboard.queries.shared.scope import Scope
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 

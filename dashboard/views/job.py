@@ -12,11 +12,11 @@ from django.views.decorators.vary import vary_on_headers
 from dashboard.analysis.stats.robust import Ints
 from dashboard.charts.job import times_chart
 from dashboard.queries.findings import costliest, findings_of, runs_to_judge
-from dashboard.queries.item_table import FIGURES, ItemTable, item_table
 from dashboard.queries.job import caching_recipe, job_trends, latest_unfinished
-from dashboard.queries.sampling import Sample, sample_stream
-from dashboard.queries.scope import Scope, plain_text
-from dashboard.queries.totals import runs_of_snapshots
+from dashboard.queries.shared.item_table import FIGURES, ItemTable, item_table
+from dashboard.queries.shared.sampling import Sample, sample_stream
+from dashboard.queries.shared.scope import Scope, plain_text
+from dashboard.queries.shared.totals import runs_of_snapshots
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response, params_text
 from ingest.schema.results import Json

@@ -6,7 +6,7 @@ from dashboard.charts.nightly import nights_heat_map
 from dashboard.queries.findings import costliest
 from dashboard.queries.nightly.matrix import MISSING, suites_of
 from dashboard.queries.nightly.page import Benchmark, read_benchmark
-from dashboard.queries.scope import Scope, plain_text, whole_number
+from dashboard.queries.shared.scope import Scope, plain_text, whole_number
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from django.http import Http404, HttpRequest, StreamingHttpResponse
 
 from dashboard.charts.waterfall import waterfall
-from dashboard.queries.comparison import UNREAD, Delta, Pair, total_of
-from dashboard.queries.differences import ItemDifferences, compare_environments, compare_items
-from dashboard.queries.scope import Scope, whole_number
-from dashboard.queries.snapshots import Snapshot, read_history
+from dashboard.queries.compare.differences import ItemDifferences, compare_environments, compare_items
+from dashboard.queries.compare.pairs import UNREAD, Delta, Pair, total_of
+from dashboard.queries.shared.scope import Scope, whole_number
+from dashboard.queries.shared.snapshots import Snapshot, read_history
 from dashboard.views.downloads import csv_response, params_text
 
 TABLES = ("jobs", "deltas", "items", "environment")

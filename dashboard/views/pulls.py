@@ -3,9 +3,9 @@
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 
-from dashboard.queries.comparison import find_differences
+from dashboard.queries.compare.pairs import find_differences
 from dashboard.queries.pulls import list_pulls, pull_numbers, pull_pairs
-from dashboard.queries.scope import Scope, plain_text
+from dashboard.queries.shared.scope import Scope, plain_text
 from dashboard.reports import Report, pull_report
 from dashboard.reports.verdicts import word_verdict
 from dashboard.views import pairs

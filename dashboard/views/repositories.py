@@ -11,7 +11,7 @@ from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods
 
 from dashboard.queries.repositories import read_health
-from dashboard.queries.scope import plain_text
+from dashboard.queries.shared.scope import plain_text
 from ingest.errors import InputError, ServiceError
 from ingest.github import track
 from ingest.github.status import sync_statuses

@@ -4,9 +4,9 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
 from dashboard.bot.status import bot_problem
 from dashboard.charts.repository import job_times
-from dashboard.queries import repository as queries
+from dashboard.queries import overview as queries
 from dashboard.queries.findings import Inbox, costed
-from dashboard.queries.scope import Scope
+from dashboard.queries.shared.scope import Scope
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.github.status import sync_status

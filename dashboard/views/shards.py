@@ -9,9 +9,9 @@ from django.utils.http import content_disposition_header
 from dashboard.analysis.detectors.shards.plan import ShardPlan, node_id
 from dashboard.charts.shards import balance_over_time, now_and_planned
 from dashboard.models import Finding, Preferences
-from dashboard.queries.scope import Scope, whole_number
 from dashboard.queries.shards import full_plan, plan_outline, read_balance
-from dashboard.queries.snapshots import Snapshot, latest_jobs, snapshots
+from dashboard.queries.shared.scope import Scope, whole_number
+from dashboard.queries.shared.snapshots import Snapshot, latest_jobs, snapshots
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.models import Job, Stream

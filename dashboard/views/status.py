@@ -7,7 +7,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from dashboard.queries import status as queries
-from dashboard.queries.scope import whole_number
+from dashboard.queries.shared.scope import whole_number
 from dashboard.units import counted
 from ingest.work import retry
 

@@ -7,8 +7,8 @@ from dashboard.analysis.detectors.caches.keys import Span, mark_keys
 from dashboard.analysis.detectors.caches.reasons import MissReason, explain_miss
 from dashboard.analysis.model.context import Context
 from dashboard.queries.caches.uses import Service, Use
-from dashboard.queries.choices import run_ref
-from dashboard.queries.totals import known_sum
+from dashboard.queries.shared.choices import run_ref
+from dashboard.queries.shared.totals import known_sum
 from ingest.models import Job
 
 

@@ -14,10 +14,10 @@ from dashboard.analysis.model.cache_facts import CacheState, cache_state
 from dashboard.analysis.model.history import History, Point, build_history
 from dashboard.loading import facts_of, point_of
 from dashboard.models import Finding
-from dashboard.queries.scope import Scope
-from dashboard.queries.snapshots import latest_jobs
-from dashboard.queries.totals import hit_rate, known_sum
-from dashboard.queries.trends import Trend
+from dashboard.queries.shared.scope import Scope
+from dashboard.queries.shared.snapshots import latest_jobs
+from dashboard.queries.shared.totals import hit_rate, known_sum
+from dashboard.queries.shared.trends import Trend
 from ingest.models import Job, Stream
 from ingest.schema.catalogue import Catalogue
 from ingest.schema.columns import Columns

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from dashboard.analysis.model.history import FAILING_CODES, Mask
-from dashboard.queries.snapshots import Snapshot, by_stream, read_history
-from dashboard.queries.trends import known, typical_at_first
+from dashboard.queries.shared.snapshots import Snapshot, by_stream, read_history
+from dashboard.queries.shared.trends import known, typical_at_first
 from ingest.models import Job, Repository, Role, Stream
 from ingest.schema.columns import OUTCOME_CODES, OUTCOME_NAMES
 from ingest.schema.kinds import KINDS

@@ -10,7 +10,7 @@ from dashboard.queries.findings import in_period
 from dashboard.queries.nightly.matrix import Matrix, read_matrix
 from dashboard.queries.nightly.nights import Nights, Version, benchmark_jobs
 from dashboard.queries.nightly.upgrades import Upgrade, rank_upgrades, telling_keys
-from dashboard.queries.scope import Scope
+from dashboard.queries.shared.scope import Scope
 from ingest.models import Job, Role, Run
 
 

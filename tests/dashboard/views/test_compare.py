@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.queries import comparison
+from dashboard.queries.compare import pairs as comparison
 from ingest.models import Block, Job
 from tests.dashboard.views.histories import cached, shards
 from tests.support.builders import TESTS, job, load, pull_job, sha, slowed
@@ -53,7 +53,7 @@ def test_a_pull_request_is_compared_with_its_base_by_default(visitor):
 
 
 def test_a_search_offers_what_the_lists_lack(visitor, monkeypatch):
-    monkeypatch.setattr("dashboard.queries.choices.OFFERED_RUNS", 2)
+    monkeypatch.setattr("dashboard.queries.shared.choices.OFFERED_RUNS", 2)
     load([job(index) for index in range(5)])
     assert sha(0) not in visitor.page("compare/").tree.xpath("//option/@value")
     assert sha(0) in visitor.page("compare/", q=sha(0)[:5]).tree.xpath("//option/@value")

@@ -1,7 +1,7 @@
 import pytest
 
 from dashboard.models import Pin
-from dashboard.queries import sampling
+from dashboard.queries.shared import sampling
 from ingest.models import Block, Job, Repository, Run
 from tests.dashboard.views.histories import cached, cancelled_of_late, night, shards
 from tests.support.builders import REPO, TESTS, job, load, pull_job, sha, slowed

@@ -7,7 +7,7 @@ from django.contrib.auth.models import Permission
 from django.utils import timezone
 
 from dashboard.models import BotMode, MissingPermission, Preferences
-from dashboard.queries import repository as queries
+from dashboard.queries import overview as queries
 from ingest.github import track
 from ingest.models import Quota, Repository, SyncState
 from ingest.work import finish

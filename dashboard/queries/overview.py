@@ -9,14 +9,14 @@ from django.db.models import Q, QuerySet
 
 from dashboard.analysis.model import cache_facts
 from dashboard.loading import point_of
-from dashboard.queries.commits import Batch, Headline, by_commit
 from dashboard.queries.findings import open_counts, runs_to_judge
-from dashboard.queries.sampling import latest_snapshots, spread
-from dashboard.queries.scope import Scope, weekly_rate
-from dashboard.queries.snapshots import Snapshot, by_stream, with_names
-from dashboard.queries.totals import JobTotals, by_run, hit_rate, known_sum, read_totals, stream_trends
-from dashboard.queries.trends import Trend
-from dashboard.queries.uncached import needing_a_cache
+from dashboard.queries.shared.commits import Batch, Headline, by_commit
+from dashboard.queries.shared.sampling import latest_snapshots, spread
+from dashboard.queries.shared.scope import Scope, weekly_rate
+from dashboard.queries.shared.snapshots import Snapshot, by_stream, with_names
+from dashboard.queries.shared.totals import JobTotals, by_run, hit_rate, known_sum, read_totals, stream_trends
+from dashboard.queries.shared.trends import Trend
+from dashboard.queries.shared.uncached import needing_a_cache
 from ingest.models import Job, Role, Run, Stream
 from ingest.models.runs import NEWEST_FIRST
 from ingest.schema.columns import Columns

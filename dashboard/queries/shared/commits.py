@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from dashboard.queries.totals import JobTotals, known_sum, last_attempts
-from dashboard.queries.trends import Trend
+from dashboard.queries.shared.totals import JobTotals, known_sum, last_attempts
+from dashboard.queries.shared.trends import Trend
 
 NIGHT = timedelta(hours=6)  # scheduled runs that start further apart did not wait for each other
 

@@ -12,8 +12,8 @@ from dashboard.analysis.timings.fit import fit_timings
 from dashboard.loading import branch_runs, runs_of, stored_speeds
 from dashboard.models import Finding, PullComparison
 from dashboard.queries.item import with_neighbours
-from dashboard.queries.sampling import affordable_runs, snapshots_of, spread
-from dashboard.queries.snapshots import Snapshot, read_history
+from dashboard.queries.shared.sampling import affordable_runs, snapshots_of, spread
+from dashboard.queries.shared.snapshots import Snapshot, read_history
 from ingest.models import Commit, Run, Stream
 from ingest.schema.results import Json
 from ingest.store import load_catalogue

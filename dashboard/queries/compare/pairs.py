@@ -11,12 +11,12 @@ from dashboard.analysis.model.events import PARTS, Comparison, ItemChange
 from dashboard.findings.stand_ins import stand_in_for
 from dashboard.loading import branch_runs, load_context
 from dashboard.models import Finding
-from dashboard.queries.choices import Side
-from dashboard.queries.differences import ItemDifferences, compare_items
-from dashboard.queries.memo import remembered
-from dashboard.queries.sampling import snapshots_of
-from dashboard.queries.snapshots import Snapshot, by_stream, jobs_as_of, read_history
-from dashboard.queries.trends import NOTABLE_CHANGE
+from dashboard.queries.compare.differences import ItemDifferences, compare_items
+from dashboard.queries.shared.choices import Side
+from dashboard.queries.shared.memo import remembered
+from dashboard.queries.shared.sampling import snapshots_of
+from dashboard.queries.shared.snapshots import Snapshot, by_stream, jobs_as_of, read_history
+from dashboard.queries.shared.trends import NOTABLE_CHANGE
 from ingest.models import Repository, Role, Stream
 
 # One page reads at most this much, though always one job. The jobs that moved most go first.

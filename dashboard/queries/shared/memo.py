@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 
 from django.core.cache import cache
 
-from dashboard.queries.snapshots import Snapshot
+from dashboard.queries.shared.snapshots import Snapshot
 from ingest.models import Job, Repository
 
 KEPT_SECONDS = 3600

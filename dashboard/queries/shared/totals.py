@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from django.db.models import QuerySet
 
-from dashboard.queries.snapshots import Snapshot
-from dashboard.queries.trends import Trend
+from dashboard.queries.shared.snapshots import Snapshot
+from dashboard.queries.shared.trends import Trend
 from ingest.models import Job
 from ingest.models.runs import RUN_ORDER
 from ingest.schema.conclusions import ended_well

@@ -8,9 +8,9 @@ import numpy as np
 from django.db.models import QuerySet
 
 from dashboard.loading import runs_of
-from dashboard.queries.scope import Scope, jobs_among
-from dashboard.queries.snapshots import Snapshot, by_stream, snapshots, with_names
-from dashboard.queries.trends import TYPICAL_RUNS
+from dashboard.queries.shared.scope import Scope, jobs_among
+from dashboard.queries.shared.snapshots import Snapshot, by_stream, snapshots, with_names
+from dashboard.queries.shared.trends import TYPICAL_RUNS
 from ingest.models import Job, Role, Run, Stream
 from ingest.models.runs import RUN_ORDER
 

@@ -1,0 +1,1 @@
+"""What several pages read alike. Nothing here imports a page's module."""
