@@ -114,6 +114,7 @@ class RunReading:
     def _store(self, inputs: JobInputs, placement: Placement) -> None:
         repository = self._github.repository
         base_sha = placement.base_sha(inputs.test_merge, has_log=inputs.has_log)
+        changed_files = placement.changed_files(base_sha)
         with reading_slots:
             results = inputs.results()
             self._faults += inputs.faults
@@ -121,7 +122,7 @@ class RunReading:
                 self._all_stored = False
                 return
             if not (inputs.lacks_something and self._has_more_stored(inputs.job, results)):
-                record = replace(placement.record(inputs.job, results), base_sha=base_sha)
+                record = replace(placement.record(inputs.job, results), base_sha=base_sha, changed_files=changed_files)
                 store_job(repository, record, Origin.GITHUB, live=self._seen.live)
         if not inputs.faults and not placement.faults:
             self._progress[str(inputs.job.id)] = inputs.artifact_ids

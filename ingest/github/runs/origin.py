@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 
 from ingest.github.api.client import Client
+from ingest.github.api.credentials import has_credentials
 from ingest.github.api.errors import REFUSED, UNANSWERED
 from ingest.github.api.payloads import ListedJob, RunFacts, seconds_between, stamp
 from ingest.github.api.sessions import optional
@@ -35,6 +36,8 @@ class Placement:
         self._pull: PullRequest | None = None
         self._merged_into: str | None = None
         self._branches_read: set[str] = set()
+        self._asked_for_files = False
+        self._files: list[str] | None = None
         self.warnings: list[str] = []
         if run.event.startswith("pull_request"):
             self._find_pull()
@@ -143,6 +146,18 @@ class Placement:
         if base:
             self._learn(base, self._base_branch)
         return base
+
+    def changed_files(self, base_sha: str | None) -> list[str] | None:
+        """Only where a verdict can use them: on pull requests, and on the branches that those are judged against."""
+        if not self._asked_for_files and has_credentials():
+            self._asked_for_files = True
+            if base_sha and self._number:
+                self._files = changes.of_pull(self._github, self._number, base_sha, self._run.sha)
+            elif self._run.event == "merge_group" and (queued := _QUEUED.fullmatch(self._run.branch)):
+                self._files = changes.between(self._github, queued["parent"], self._run.sha)
+            elif self._run.event in _BUILD_A_BRANCH and not self._run.fork and self._is_trunk(self._branch):
+                self._files = changes.of_push(self._github, self._seen)
+        return self._files
 
     @cached_property
     def _stored_base(self) -> str | None:
