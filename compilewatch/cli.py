@@ -19,6 +19,7 @@ usage: compilewatch COMMAND [--help]
   serve     run the web server, a worker and the scheduler
   sync      track a GitHub repository and store its finished runs
   doctor    try what sync needs of GitHub, and price a backfill
+  action    run a step of the GitHub Action
   parse     print what files, folders or archives hold
   ingest    store files as one job
   load      store a history from JSON Lines

@@ -55,6 +55,13 @@ def publish(work: Work) -> None:
         request_publishing(repository, [number])
 
 
+def has_news(repository: Repository, number: int) -> bool:
+    """Whether the report differs from what the bot last wrote."""
+    publication = repository.publications.filter(pull=number).first() or Publication(repository=repository, pull=number)
+    draft = _draft(publication)
+    return bool(draft.check.sha) and not _is_published(draft, publication)
+
+
 def _let_results_gather(repository: Repository, number: int) -> None:
     """A run's jobs are judged one by one, and each would cost an edit."""
     unjudged = Change.objects.filter(job_name__repository=repository, pull=number)

@@ -59,7 +59,7 @@ def refresh_all(repository: Repository) -> None:
     request_publishing(repository, repository.comparisons.values_list("pull", flat=True).distinct())
 
 
-def recheck(work: Work) -> None:
+def recheck(work: Work | None = None) -> None:
     """A job that a report waits for may end without any result, and then nothing else would ask for the edit."""
     for publication in Publication.objects.exclude(waiting_sha="").select_related("repository"):
         request_publishing(publication.repository, [publication.pull])

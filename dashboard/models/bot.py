@@ -11,6 +11,7 @@ class Publication(models.Model):
     comment_digest = models.CharField(max_length=64, blank=True)
     check_digest = models.CharField(max_length=64, blank=True)
     author = models.CharField(max_length=100, blank=True, help_text="The login that GitHub gave its comment.")
+    page_url = models.TextField(blank=True, help_text="Where its page was uploaded, if no server shows it.")
     waiting_sha = models.CharField(max_length=64, blank=True, help_text="A commit with results still to come.")
     running = models.JSONField(default=list, blank=True, help_text="The jobs that it waits for.")
 

@@ -31,9 +31,11 @@ def read_reports(repository: Repository, numbers: Sequence[int]) -> dict[int, Re
     reports = {number: _empty(repository, number) for number in numbers}
     for number, own in rows.items():
         _fill(reports[number], own, _job_reports(repository, own, triage), pulls.get(number), first_seen[number])
-    for waiting in repository.publications.filter(pull__in=numbers).exclude(waiting_sha=""):
-        if (report := reports[waiting.pull]).sha == waiting.waiting_sha:
-            report.running = waiting.running
+    for published in repository.publications.filter(pull__in=numbers):
+        report = reports[published.pull]
+        report.url = report.url or published.page_url or None
+        if report.sha == published.waiting_sha:
+            report.running = published.running
     return reports
 
 

@@ -25,13 +25,13 @@ def plotly_js(request: HttpRequest) -> HttpResponse:
     content_type = "text/javascript; charset=utf-8"
     if "gzip" in request.headers.get("Accept-Encoding", ""):
         return HttpResponse(_compressed(), content_type, headers={"Content-Encoding": "gzip"})
-    return HttpResponse(_source(), content_type)
+    return HttpResponse(plotly_source(), content_type)
 
 
-def _source() -> bytes:
+def plotly_source() -> bytes:
     return resources.files("plotly").joinpath("package_data/plotly.min.js").read_bytes()
 
 
 @cache
 def _compressed() -> bytes:
-    return gzip.compress(_source(), 6)
+    return gzip.compress(plotly_source(), 6)

@@ -40,12 +40,22 @@ class SyncStatus:
         return self.state in ("syncing", "waiting")
 
     @property
+    def times_stored(self) -> str:
+        known = self.done + self.outlined
+        return f"Job and step times are in for {known:,} of {self.total:,} runs; logs follow." if self.outlined else ""
+
+    @property
+    def carry_on(self) -> str:
+        """For a sync that stopped at its bounds."""
+        read = f"Read so far: {self.done:,} of {self.total:,} runs. The next sync carries on."
+        return " ".join(filter(None, [read, self.times_stored, self.error]))
+
+    @property
     def outlook(self) -> str:
         """Sentences on a backfill that will take a while."""
-        times = f"Job and step times are in for {self.done + self.outlined:,} of {self.total:,} runs; logs follow."
         day = "" if self.ends_at and self.ends_at.date() == timezone.now().date() else " on %d %b"
         end = f"The backfill should end at about {self.ends_at:%H:%M UTC{day}}." if self.ends_at else ""
-        return f"{times if self.outlined else ''} {end}".strip()
+        return f"{self.times_stored} {end}".strip()
 
     @property
     def percent(self) -> int:

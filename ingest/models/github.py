@@ -1,5 +1,6 @@
 """What sync remembers between tasks, and what an admin may tell it."""
 
+import math
 from datetime import datetime
 
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -56,6 +57,12 @@ class Quota(models.Model):
     @property
     def waiting_until(self) -> datetime | None:
         return self.blocked_until if self.blocked_until and self.blocked_until > timezone.now() else None
+
+    def left_beyond(self, share: float) -> float:
+        """The requests that remain this hour if this share of the limit is kept back. Infinite if that is unknown."""
+        if not self.limit or not self.resets_at or self.resets_at <= timezone.now():
+            return math.inf
+        return (self.remaining or 0) - self.limit * share
 
 
 class SyncState(models.Model):

@@ -1,5 +1,6 @@
 import sys
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from compilewatch.management.base import DatabaseCommand
@@ -17,6 +18,7 @@ class Command(DatabaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("repo", metavar="OWNER/REPO")
         parser.add_argument("--pull", type=int, required=True, metavar="N", help="the pull request's number")
+        parser.add_argument("--html", type=Path, metavar="FILE", help="also write its page, as one offline file")
         add_output_arguments(parser)
 
     def handle(self, *args: Any, repo: str, pull: int, as_json: bool, fail_on: str | None, **options: Any) -> None:
@@ -25,8 +27,19 @@ class Command(DatabaseCommand):
             raise InputError(f"{repository} has no run of pull request {pull}. Add one with `sync` or `ingest --pull`.")
         if lift_expired(repository.pins.all()):  # There may be no worker to notice.
             settle(repository)
+        if options["html"]:
+            _write_page(repository, pull, options["html"])
         report = pull_report(repository, pull)
         self.stdout.write(render(report, as_json=as_json))
         if status := exit_status(report, fail_on):
             self.stdout.flush()
             sys.exit(status)
+
+
+def _write_page(repository: Repository, pull: int, path: Path) -> None:
+    from dashboard.views.offline import pull_page_file  # Views are slow to import.
+
+    try:
+        path.write_text(pull_page_file(repository, pull), "utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}.") from None

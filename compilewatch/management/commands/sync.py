@@ -8,14 +8,13 @@ from django.db.models import Max, QuerySet
 
 from compilewatch.management.base import DatabaseCommand, printable
 from dashboard.units import counted
+from ingest.github.api.budget import Budget
 from ingest.github.api.credentials import WITHOUT_CREDENTIALS, has_credentials
-from ingest.github.discover.tracking import DEFAULT_DAYS, SYNC_KINDS
+from ingest.github.discover.tracking import DEFAULT_DAYS
 from ingest.github.foreground import Foreground
 from ingest.github.progress import ProgressBar
 from ingest.github.status import sync_status
 from ingest.models import Job, Repository, Run
-from ingest.work import retry
-from ingest.work.kinds import KINDS
 
 WARNINGS_SHOWN = 20
 
@@ -29,29 +28,26 @@ class Command(DatabaseCommand):
         parser.add_argument("--comment", action="store_true", help="turn the bot on, and update open pull requests")
         parser.add_argument("--wait", action="store_true", help="sit out long rate limits and outages")
         parser.add_argument("--refresh", action="store_true", help="read stored runs again, as after changing filters")
+        parser.add_argument("--max-requests", type=int, metavar="N", help="stop after this many; a later sync goes on")
+        parser.add_argument("--max-seconds", type=int, metavar="N", help="stop reading after this long")
+        parser.add_argument("--run", type=int, metavar="ID", help="read this run and its baseline before any other")
 
     def handle(self, *args: Any, repo: str, days: int, comment: bool, wait: bool, **options: Any) -> None:
+        bounds = Budget(options["max_requests"], options["max_seconds"])
         if not has_credentials():
             self.note(f"warning: {WITHOUT_CREDENTIALS}")
         last_job = Job.objects.aggregate(pk=Max("pk"))["pk"] or 0
         with closing(ProgressBar(repo, sys.stderr)) as bar:
-            foreground = Foreground(bar.show, wait=wait)
-            repository = foreground.sync(repo, days, refresh=options["refresh"])
-        self._summarise(repository, last_job)
+            foreground = Foreground(bar.show, wait=wait, bounds=bounds)
+            repository = foreground.sync(repo, days, refresh=options["refresh"], first_run=options["run"])
+        self._summarise(repository, last_job, bounds)
         if comment:
-            self._comment(repository, foreground)
+            from dashboard.bot import turn_on
 
-    def _comment(self, repository: Repository, foreground: Foreground) -> None:
-        from dashboard.bot import turn_on
+            turn_on(repository)
+            foreground.publish(repository)
 
-        kinds = [name for name, kind in KINDS.items() if kind.remote and name not in SYNC_KINDS]
-        publishing = repository.work.filter(kind__in=kinds)
-        turn_on(repository)
-        retry(publishing)
-        foreground.finish(repository)
-        foreground.check(publishing)
-
-    def _summarise(self, repository: Repository, last_job: int) -> None:
+    def _summarise(self, repository: Repository, last_job: int, bounds: Budget) -> None:
         new_jobs = Job.objects.filter(run__repository=repository, pk__gt=last_job)
         warnings = list(repository.sync_state.warnings.values()) + list(_warnings(new_jobs))
         for warning in warnings[:WARNINGS_SHOWN] if has_credentials() else []:
@@ -60,8 +56,11 @@ class Command(DatabaseCommand):
             self.note(f"{len(warnings) - WARNINGS_SHOWN:,} more warnings are on the runs' pages.")
         if repository.private and repository.sync_state.private_on_github is False:
             self.note(f"It stays private here. To let anyone see it: compilewatch visibility {repository} public")
-        runs = counted(sync_status(repository).done, "run")
-        self.note(f"{repository} is up to date: {runs}, {counted(new_jobs.count(), 'new job')}.")
+        status, new = sync_status(repository), counted(new_jobs.count(), "new job")
+        if bounds.is_bounded and status.busy:
+            self.note(f"{repository} has {new}. {status.carry_on}")
+        else:
+            self.note(f"{repository} is up to date: {counted(status.done, 'run')}, {new}.")
 
 
 def _warnings(jobs: QuerySet[Job]) -> Iterator[str]:

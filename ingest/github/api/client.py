@@ -87,7 +87,7 @@ class Client:
         for smaller in (min(size, smaller) for smaller in SMALLER_PAGES):
             try:
                 return self._read_once(path, query, etag)
-            except PassingError:
+            except PassingError:  # running out of time too
                 pause()
                 query = query | {"per_page": smaller, "page": passed // smaller + 1}
         return self._read_once(path, query, etag)

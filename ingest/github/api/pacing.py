@@ -1,6 +1,5 @@
 """Keeps one account's requests within GitHub's rate limits."""
 
-import math
 import re
 import threading
 import time
@@ -12,6 +11,7 @@ from functools import cache
 from django.conf import settings
 from django.utils import timezone
 
+from ingest.github.api import budget
 from ingest.models import Quota, Worker
 from ingest.work import Postponed
 
@@ -77,22 +77,24 @@ class Pacer:
             delay = self._buckets.setdefault(endpoint, fresh).delay_seconds(max(1, self._workers))
         time.sleep(delay)
         self.check_open()
+        budget.current().take(self.quota)
 
     def check_open(self) -> None:
         if until := self.quota.waiting_until:
             raise Postponed(until, "GitHub's rate limit is reached.")
 
     def check_reserve(self) -> None:
-        if self.spare() < 0 and (reset := self.quota.resets_at):
+        if self.quota.left_beyond(self._reserved_share()) < 0 and (reset := self.quota.resets_at):
             raise Postponed(reset, "What is left of GitHub's rate limit is kept for new runs and comments.")
 
     def spare(self) -> float:
         """How many requests a backfill may still make before it has to wait."""
-        quota = self.quota
-        if not quota.limit or not quota.resets_at or quota.resets_at <= timezone.now():
-            return math.inf
-        # With no worker running, nothing else could need the reserve.
-        return (quota.remaining or 0) - (quota.limit * RESERVED_SHARE if self._workers else 0)
+        return min(self.quota.left_beyond(self._reserved_share()), budget.current().requests_left)
+
+    def _reserved_share(self) -> float:
+        if budget.current().is_bounded:
+            return budget.LEFT_BY_BACKFILL
+        return RESERVED_SHARE if self._workers else 0  # with no worker running, nothing else could need it
 
     def note(self, headers: Mapping[str, str]) -> None:
         limit, remaining, reset = (headers.get(f"x-ratelimit-{name}", "") for name in ("limit", "remaining", "reset"))
@@ -131,11 +133,10 @@ def time_for(requests: float, quota: Quota | None) -> timedelta:
     now, wait = timezone.now(), timedelta()
     if quota and quota.limit and quota.resets_at:
         hourly = quota.limit * (1 - RESERVED_SHARE)
-        is_fresh = quota.resets_at <= now
-        spare = hourly if is_fresh else max(0, (quota.remaining or 0) - quota.limit * RESERVED_SHARE)
+        spare = min(hourly, max(0, quota.left_beyond(RESERVED_SHARE)))
         if requests > spare:
             hours, requests = divmod(requests - spare, hourly)
-            wait = (timedelta(hours=1) if is_fresh else quota.resets_at - now) + timedelta(hours=hours)
+            wait = (timedelta(hours=1) if quota.resets_at <= now else quota.resets_at - now) + timedelta(hours=hours)
     return wait + timedelta(minutes=requests / READS_PER_MINUTE)
 
 

@@ -17,7 +17,7 @@ from github import Github
 from github.Requester import Requester
 
 from ingest.errors import ServiceError
-from ingest.github.api import credentials
+from ingest.github.api import budget, credentials
 from ingest.github.api.errors import CredentialsError, MissingPermissionError, NotFoundError, RejectedError
 from ingest.github.api.pacing import Pacer
 from ingest.schema.results import Json
@@ -74,6 +74,8 @@ def send(
     except (AssertionError, RuntimeError):  # how PyGithub refuses a redirect
         raise ServiceError(f"{_host()} redirects to another address. Check GITHUB_API_URL.") from None
     pacer.note(received)
+    if status == 304:
+        budget.current().give_back()
     reply = Reply(status, received, _parsed(status, text))
     if status >= 400:
         raise _refusal(reply, pacer, f"{verb} {path}")

@@ -33,8 +33,8 @@ def lay_out_backfill(state: SyncState, since: datetime) -> None:
             state.repository.run_pages.create(oldest=since, newest=state.listed_since, backfill=True)
 
 
-def request_pages(repository: Repository, *, every_page: bool) -> None:
-    """Those that are likely to have changed, and the others in turn."""
+def request_pages(repository: Repository, *, old_pages: int | None) -> None:
+    """Those that are likely to have changed, and this many of the others in turn. None means all."""
     pages = repository.run_pages
     pages.filter(newest__lt=timezone.now() - CHANGEABLE, read_at__isnull=False).delete()
     likely = Q(newest=None) | Q(read_at=None) | Q(unfinished=True)
@@ -42,7 +42,7 @@ def request_pages(repository: Repository, *, every_page: bool) -> None:
     with transaction.atomic():
         for page in pages.filter(likely).order_by(F("newest").desc(nulls_first=True)):
             _request(page, Priority.FRESH)
-        for page in others if every_page else others[:OLD_PAGES_PER_POLL]:
+        for page in others[:old_pages]:
             _request(page, Priority.BATCH)
 
 

@@ -18,7 +18,7 @@ from ingest.github.runs.origin import Placement
 from ingest.models import SeenRun, Work
 from ingest.schema.results import Results
 from ingest.store import Origin, store_job
-from ingest.work import PassingError
+from ingest.work import PassingError, Priority
 
 TRIES_FOR_WHOLE_JOBS = 2  # after these, a job is stored with what could be had, and completed if a later try can
 
@@ -36,7 +36,7 @@ def read_run(work: Work) -> None:
     filters, is_patient = Filters.of(repository), work.faults < TRIES_FOR_WHOLE_JOBS
     backfill.wait_for_listing(repository, work)
     with session(repository) as github:
-        if not seen.live:
+        if is_backfill := work.priority >= Priority.BACKFILL:
             github.pacer.check_reserve()
         if not filters.wants_workflow(_named_facts(github, seen)):
             set_state(seen, SeenRun.State.FILTERED)
@@ -45,7 +45,7 @@ def read_run(work: Work) -> None:
             jobs = _list_jobs(github, seen, is_patient=is_patient)
             wanted = [job for job in jobs if filters.wants_job(job.name)]
             seen.requests = backfill.REQUESTS_BESIDE_DOWNLOADS + len(wanted)
-            is_outline = bool(wanted) and _can_wait_for_logs(github, seen)
+            is_outline = is_backfill and bool(wanted) and _can_wait_for_logs(github, seen)
             artifacts = _list_artifacts(github, seen) if jobs and has_credentials() and not is_outline else []
         except NotFoundError:
             github.get("")  # raises if it is the repository that cannot be seen
@@ -62,7 +62,7 @@ def read_run(work: Work) -> None:
 def _can_wait_for_logs(github: Client, seen: SeenRun) -> bool:
     """Whether the quota falls short of the whole backfill, were its other runs like this one."""
     repository = github.repository
-    if seen.live or seen.state != SeenRun.State.PENDING or not has_credentials():
+    if seen.state != SeenRun.State.PENDING or not has_credentials():
         return False
     unread = repository.seen_runs.filter(state__in=SeenRun.UNREAD).count() + PER_PAGE * backfill.is_listing(repository)
     is_short = unread * (seen.requests or 0) > github.pacer.spare()

@@ -75,7 +75,7 @@ def test_looking_again_at_a_waiting_gate_costs_no_quota(github, scene):
     scene.repo.pulls[1].add_run(workflow="GPU", finished=False)
     for _ in range(2):
         github.requests.clear()
-        recheck(None)
+        recheck()
         scene.publish()
     assert [request.status for request in github.requests] == [304] * 4
 
@@ -89,8 +89,8 @@ def test_a_merge_queues_commit_passes_once(github, scene, known_by):
         del github.permissions["contents"]
         note_runs(scene.repository, [run.to_json()], live=True)
     else:
-        recheck(None)
+        recheck()
     assert states(scene) == ["success"]
-    recheck(None)
+    recheck()
     assert states(scene) == ["success"]
     assert (scene.written.statuses[0]["sha"], scene.written.statuses[0]["context"]) == (sha("queued"), "compilewatch")

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from ingest.errors import ServiceError
+from ingest.errors import InputError, ServiceError
 from ingest.github.api.pacing import time_for
 from ingest.github.status import sync_status
 from ingest.models import Job, Quota, Repository, Run
@@ -59,3 +59,34 @@ def test_with_quota_to_spare_each_run_is_listed_once(github, busy, sync):
 def test_the_end_is_reckoned_from_the_quota(requests, minutes):
     quota = Quota(limit=5000, remaining=1500, resets_at=timezone.now() + timedelta(minutes=30))
     assert time_for(requests, quota).total_seconds() / 60 == pytest.approx(minutes, abs=1)
+
+
+def test_a_bounded_sync_takes_a_run_and_its_base_first_and_the_next_carries_on(github, repo, busy, sync):
+    wanted = busy[5]
+    wanted.merged_into = sha(0)
+    sync("--max-requests", 23, "--run", wanted.id)
+    assert len(counted(github.requests)) == 23
+    assert {number for number, is_whole in stored() if is_whole} == {wanted.id, busy[0].id}
+    assert "The next sync carries on" in sync.stderr
+    for _ in range(4):
+        sync("--max-requests", 23)
+    assert stored() == {(run.id, True) for run in busy}
+    assert "up to date" in sync.stderr
+
+
+def test_a_bounded_sync_stops_in_time_and_leaves_half_of_the_quota(github, busy, sync):
+    github.latency_seconds = 0.4
+    assert sync("--max-seconds", 1) == []
+    assert len(github.requests) <= 3
+    github.latency_seconds = 0
+    github.primary_limit(remaining=2515)
+    sync("--max-seconds", 600)
+    assert 2490 < github.remaining < 2505
+    assert "kept for new runs" in sync.stderr
+
+
+def test_a_run_or_bound_that_makes_no_sense_is_named(busy, sync):
+    with pytest.raises(InputError, match="1 or more"):
+        sync("--max-requests", 0)
+    with pytest.raises(ServiceError, match="has no run 7 "):
+        sync("--run", 7)

@@ -5,6 +5,8 @@ from datetime import datetime
 
 from tests.support.github.routing import RefusalError, Response, first, route
 
+_EPOCH = "1970-01-01T00:00:00Z"
+
 
 def _run(request, run_id):
     return first(run for run in request.repo.runs if run.id == int(run_id))
@@ -25,9 +27,12 @@ def list_runs(request):
     if request.github.stale_after and request.query.keys() & {"created", "head_sha"}:
         runs = [run for run in runs if run.created <= request.github.stale_after]
     runs = [run for run in runs if request.query.get("head_sha") in (None, run.sha)]
+    runs = [
+        run for run in runs if all(request.query.get(name) in (None, vars(run)[name]) for name in ("branch", "event"))
+    ]
     if not (created := request.query.get("created")):
         return request.page(runs, "workflow_runs")
-    oldest, *newest = map(datetime.fromisoformat, created.removeprefix(">=").split(".."))
+    oldest, *newest = map(datetime.fromisoformat, created.removeprefix(">=").replace("<=", f"{_EPOCH}..").split(".."))
     matching = [run for run in runs if oldest <= run.created and (not newest or run.created <= newest[0])]
     return request.page(matching, "workflow_runs", cap=1000)
 
@@ -62,6 +67,24 @@ def download_log(request, job_id):
 @route("GET", r"actions/runs/(\d+)/artifacts", "actions")
 def list_artifacts(request, run_id):
     return request.page(_run(request, run_id).artifacts[::-1], "artifacts")
+
+
+@route("GET", "actions/artifacts", "actions")
+def list_all_artifacts(request):
+    def origin(run):
+        head_repository = run.to_json()["head_repository"]
+        return {"id": run.id, "head_repository_id": head_repository["id"], "head_branch": run.branch}
+
+    listed = [item.to_json() | {"workflow_run": origin(run)} for run in request.repo.runs for item in run.artifacts]
+    named = [item for item in listed if request.query.get("name") in (None, item["name"])]
+    return request.page(sorted(named, key=lambda item: -item["id"]), "artifacts")
+
+
+@route("DELETE", r"actions/artifacts/(\d+)", "actions")
+def delete_artifact(request, artifact_id):
+    for run in request.repo.runs:
+        run.artifacts = [item for item in run.artifacts if item.id != int(artifact_id)]
+    return Response(204)
 
 
 @route("GET", r"actions/artifacts/(\d+)/zip", "actions")

@@ -1,0 +1,102 @@
+name: compilewatch
+description: Says on each pull request whether CI got slower and why, with no server. See docs/action.md.
+branding:
+  icon: activity
+  color: blue
+
+inputs:
+  token:
+    description: The token that reads runs and writes the comment and status.
+    default: ${{ github.token }}
+  comment:
+    description: When to comment. One of always, changes or off.
+    default: always
+  gate:
+    description: Whether a regression fails the commit status.
+    default: "false"
+  workflows:
+    description: Which workflows to read, as a pattern a line. Empty reads all.
+    default: ""
+  days:
+    description: How far back a new history goes.
+    default: "30"
+  max-requests:
+    description: The most requests that one run spends on syncing.
+    default: "300"
+  max-seconds:
+    description: The longest that one run spends on syncing.
+    default: "240"
+  retention-days:
+    description: How long GitHub keeps a saved history.
+    default: "30"
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v7
+      with:
+        python-version: "3.13"
+        update-environment: false
+
+    - id: install
+      name: Install compilewatch
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv compilewatch/venv
+        compilewatch/venv/bin/pip install --quiet --no-compile -r "$GITHUB_ACTION_PATH/requirements.txt" "$GITHUB_ACTION_PATH"
+
+    - id: prepare
+      name: Restore the history, and sync
+      shell: bash
+      working-directory: ${{ runner.temp }}/compilewatch
+      env:
+        COMPILEWATCH_HOME: ${{ runner.temp }}/compilewatch/home
+        DATABASE_URL: ""
+        GITHUB_TOKEN: ${{ inputs.token }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_GATE: ${{ inputs.gate }}
+        INPUT_WORKFLOWS: ${{ inputs.workflows }}
+        INPUT_DAYS: ${{ inputs.days }}
+        INPUT_MAX_REQUESTS: ${{ inputs.max-requests }}
+        INPUT_MAX_SECONDS: ${{ inputs.max-seconds }}
+      run: venv/bin/compilewatch action prepare
+
+    - id: pages
+      name: Upload the pull requests' pages
+      if: ${{ !cancelled() && steps.prepare.outputs.restored == 'true' }}
+      continue-on-error: true
+      uses: actions/upload-artifact@v7
+      with:
+        name: compilewatch-pages
+        path: ${{ runner.temp }}/compilewatch/pages
+        if-no-files-found: ignore
+        retention-days: 7
+        overwrite: true
+
+    - id: finish
+      name: Comment, and write the summary
+      if: ${{ !cancelled() && steps.prepare.outputs.restored == 'true' }}
+      shell: bash
+      working-directory: ${{ runner.temp }}/compilewatch
+      env:
+        COMPILEWATCH_HOME: ${{ runner.temp }}/compilewatch/home
+        DATABASE_URL: ""
+        GITHUB_TOKEN: ${{ inputs.token }}
+        INPUT_PAGES_URL: ${{ steps.pages.outputs.artifact-url }}
+      run: venv/bin/compilewatch action finish
+
+    - id: history
+      name: Save the history
+      if: ${{ !cancelled() && steps.finish.outputs.saved == 'true' }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: compilewatch-history
+        path: ${{ runner.temp }}/compilewatch/compilewatch.backup
+        if-no-files-found: error
+        retention-days: ${{ inputs.retention-days }}
+        compression-level: 0
+        overwrite: true

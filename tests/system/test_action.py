@@ -1,0 +1,151 @@
+"""The Action's own steps, each in a process of its own, against the GitHub stand-in."""
+
+import io
+import re
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+import yaml
+
+from tests.ingest.github.helpers import counted, days_ago
+from tests.support.builders import REPO, TESTS, junit, sha, slowed
+from tests.support.github.runner import ACTION, WORKFLOW_LOGIN, ActionRun
+from tests.support.github.writing import written
+from tests.support.paths import ROOT
+from tests.support.programs import missing
+
+HISTORY, PAGES = "compilewatch-history", "compilewatch-pages"
+SLOWER = slowed(6, 11)
+GUIDE = (ROOT / "docs/action.md").read_text()
+
+
+def build(run, tests=TESTS, name="test"):
+    run.add_job(name, sum(tests.values()) + 10).upload("junit", {"report.xml": junit(tests)})
+    return run
+
+
+@pytest.fixture
+def repo(github):
+    github.hourly_limit, github.permissions["actions"] = 1000, "write"
+    github.clear_faults()
+    repo = github.add_repo(REPO)
+    for index in range(16):
+        build(repo.add_run(sha(index), at=days_ago(20 - index)))
+    return repo
+
+
+@pytest.fixture
+def action(github, repo, tmp_path):
+    return lambda *trigger, **inputs: ActionRun(github, repo, tmp_path, *trigger, **inputs)
+
+
+def pull_run(repo, number, tests=TESTS, days=0.01, **more):
+    return build(repo.add_pull(number, sha(("pull", number)), **more).add_run(at=days_ago(days)), tests)
+
+
+def unpacked(artifact):
+    archive = zipfile.ZipFile(io.BytesIO(artifact.data))
+    return {name: archive.read(name) for name in archive.namelist()}
+
+
+def logs_read(github):
+    return sum(request.path.endswith("/logs") for request in github.requests)
+
+
+def test_a_first_run_judges_its_pull_request_and_later_runs_carry_on(github, repo, action, product):
+    pull_run(repo, 1, days=3)
+    first = action(pull_run(repo, 2, SLOWER), max_requests=45).go()
+    assert not first.failed, first.log
+    assert len(counted(github.requests)) < 45 + 15
+    [comment] = written(repo).comments
+    assert (comment.pull, comment.author, "Slower" in comment.body) == (2, WORKFLOW_LOGIN, True)
+    assert f"/artifacts/{first.artifact(PAGES).id})" in comment.body
+    assert b"test_11" in unpacked(first.artifact(PAGES))["pull-2.html"]
+    assert written(repo).statuses[-1]["sha"] == sha(("pull", 2))
+    assert "test_11" in first.summary
+    assert "The next sync carries on" in first.summary
+
+    later = action(build(repo.add_run(sha(16), at=days_ago(0)))).go()
+    assert "up to date: 19 runs" in later.summary
+    assert logs_read(github) == 19
+    assert [comment.pull for comment in written(repo).comments] == [2], "an idle pull request is left alone"
+
+    github.requests.clear()
+    last = action(pull_run(repo, 3, days=0)).go()
+    assert len(counted(github.requests)) < 35
+    action().go()
+    assert (first.artifact(HISTORY), bool(later.artifact(HISTORY))) == (None, True)
+
+    product.run("restore", product.write("backup", unpacked(last.artifact(HISTORY))["compilewatch.backup"]))
+    assert len(product.export(REPO)) == 20
+    assert product.json("report", REPO, "--pull", 2)["verdict"] == "regression"
+
+
+def test_a_fork_gets_its_comment_and_can_plant_neither_a_history_nor_a_command(github, repo, action):
+    genuine = action().go().artifact(HISTORY)
+    run = pull_run(repo, 1, SLOWER, fork=True, branch="main")
+    other_workflow = repo.add_run(sha(15), event="workflow_run", workflow="Other")
+    planted = [owner.add_artifact(HISTORY, genuine.data, days_ago(-1)) for owner in (run, other_workflow)]
+    github.fail(f"/jobs/{run.add_job('##[add-mask]x').id}/logs", 502, times=3)
+    github.requests.clear()
+    second = action(run).go()
+    restored = next(request.path for request in github.requests if request.path.endswith("/zip"))
+    assert restored.endswith(f"/{genuine.id}/zip"), planted
+    assert "Slower" in written(repo).on(1)[0].body
+    obeyed = re.sub(r"(?s)::stop-commands::(\w+)\n.*?::\1::\n", "", second.log)
+    assert ("##[add-mask]" in second.log, obeyed) == (True, "")
+
+
+def test_a_lost_history_is_rebuilt_and_doubles_no_comment(github, repo, action):
+    run = pull_run(repo, 1, SLOWER)
+    first, second = action(run).go(), action(run).go()
+    second.artifact(HISTORY).data = second.artifact(HISTORY).data[:-2000]
+    first.artifact(HISTORY).expired = True
+    third = action(run).go()
+    assert ("cannot be used" in third.log, "built anew" in third.log, third.failed) == (True, True, False)
+    assert "up to date: 17 runs" in third.summary
+    [comment] = written(repo).comments
+    assert str(third.artifact(PAGES).id) in comment.body
+
+
+def test_two_runs_at_once_lose_nothing_and_double_no_comment(repo, action):
+    one = action(pull_run(repo, 1)).go(until="pages")
+    action(pull_run(repo, 2, SLOWER)).go()
+    one.go()  # It saves last, and knows nothing of the second pull request.
+    assert "up to date: 18 runs" in action().go().summary
+    assert sorted(comment.pull for comment in written(repo).comments) == [1, 2]
+
+
+def test_no_history_is_saved_over_one_that_could_not_be_fetched(github, repo, action):
+    github.fail("/actions/artifacts$", 502, times=10)
+    stopped = action().go()
+    assert (stopped.failed, "answered 502" in stopped.log, stopped.run.artifacts) == (True, True, [])
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [({"comment": "yes"}, "one of off"), ({"days": "0"}, "DAYS must be"), ({"event": "pull_request"}, "workflow_run")],
+)
+def test_a_mistake_in_the_workflow_is_named(action, options, said):
+    stopped = action(**options).go()
+    assert (stopped.failed, said in stopped.log) == (True, True)
+
+
+def test_the_guide_has_each_input_and_its_workflow_passes_actionlint_with_the_action(tmp_path):
+    assert re.findall(r"(?m)^\| `([a-z-]+)` \|", GUIDE) == list(ACTION["inputs"])
+    if not shutil.which("actionlint"):
+        missing("actionlint is not on PATH")
+    workflows = tmp_path / ".github/workflows"
+    workflows.mkdir(parents=True)
+    (tmp_path / ".git").mkdir()
+    shutil.copy(ROOT / "action.yml", tmp_path)
+    example = re.search(r"(?s)```yaml\n(.*?)```", GUIDE)[1]
+    (workflows / "example.yml").write_text(example.replace("OWNER/compilewatch@main", "./"))
+    # actionlint checks steps only in a workflow, so they are put into one.
+    inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
+    job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
+    (workflows / "steps.yml").write_text(yaml.dump({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"all": job}}))
+    done = subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
