@@ -45,13 +45,13 @@ class PinAdmin(ScopedAdmin):
     form = PinForm
     list_display = ("__str__", "scope", "state", "note", "set_by", "set_at", "lifted_by")
     list_filter = (StateFilter,)
-    list_select_related = ("repository", "run", "stream", "set_by", "lifted_by")
+    list_select_related = ("repository", "run", "stream")
     search_fields = ("repository__name", "run__sha", "note")
     actions = ("lift_selected",)
 
     @admin.display(description="Applies to")
     def scope(self, pin: Pin) -> str:
-        return f"{pin.stream or 'Every job'}, on {pin.branch or 'every branch'}"
+        return pin.scope
 
     def state(self, pin: Pin) -> str:
         if pin.in_force:
@@ -92,13 +92,15 @@ class PinAdmin(ScopedAdmin):
         pin = context["adminform"].form.instance
         context["candidates"] = describe(pin.repository, [pin.run])
         context["warnings"] = [] if pin.pk else warnings_for(pin.run)
+        context["in_force"] = [] if pin.pk else Pin.objects.active().filter(repository=pin.repository)
         return super().render_change_form(request, context, *args, **options)
 
     def save_model(self, request: HttpRequest, obj: Pin, form: Any, change: bool) -> None:
         if change:
             setting.amend(obj)
-        else:
-            setting.set_pin(obj, request.user)  # type: ignore[arg-type]
+            return
+        for old in setting.set_pin(obj, request.user.get_username()):
+            self.message_user(request, f"It replaces {old.description}.", messages.WARNING)
 
     def get_urls(self) -> list[URLPattern]:
         lift = path("<int:pk>/lift/", self.admin_site.admin_view(self.lift_view), name="dashboard_pin_lift")
@@ -114,7 +116,7 @@ class PinAdmin(ScopedAdmin):
 
     @admin.action(description="Lift the selected pins", permissions=["change"])
     def lift_selected(self, request: HttpRequest, pins: QuerySet[Pin]) -> None:
-        lifted = setting.lift(Pin.objects.filter(pk__in=pins), request.user)  # type: ignore[arg-type]
+        lifted = setting.lift(Pin.objects.filter(pk__in=pins), request.user.get_username())
         self.message_user(request, f"Lifted {counted(lifted, 'pin')}. Open reports are being refreshed.")
 
     def _chosen_run(self, request: HttpRequest) -> Run | None:

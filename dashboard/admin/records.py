@@ -29,7 +29,8 @@ class RunAdmin(RecordAdmin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Deletion:
         along = [Job.objects.filter(run__in=objs), Finding.objects.filter(first_run__in=objs)]
-        return deletion(objs, along, Pin.objects.filter(run__in=objs))
+        pins = Pin.objects.filter(run__in=objs)
+        return deletion(objs, [*along, pins], pins.active())
 
     def delete_model(self, request: HttpRequest, obj: Run) -> None:
         self.delete_queryset(request, Run.objects.filter(pk=obj.pk))
@@ -38,6 +39,7 @@ class RunAdmin(RecordAdmin):
         for repository in Repository.objects.filter(pk__in=queryset.values("repository")):
             with transaction.atomic():
                 reanalyse(repository)
+                repository.pins.filter(run__in=queryset).exclude(pk__in=Pin.objects.active()).delete()
                 queryset.filter(repository=repository).delete()
 
 

@@ -23,9 +23,10 @@ Cause = Literal[CAUSES]  # type: ignore[valid-type]
 
 
 class Finding(Schema):
-    """One event, however many items and runs it spans."""
+    """One event in one job, however many items and runs it spans."""
 
     id: int
+    event: str | None = Field(None, description="The same for the findings of one event in several jobs.")
     state: State
     type: Type
     cause: Cause | None
@@ -49,6 +50,7 @@ class Finding(Schema):
 class FindingDetail(Finding):
     items: list[Json] = Field(description="Each item's change, largest first.")
     triage_note: str
+    decisions: list[Json] = Field(description="Each `triage`, with its `note` and when (`at`), oldest first.")
 
 
 class FindingQuery(Paging):
@@ -85,4 +87,5 @@ def list_findings(
 def get_finding(request: Request, owner: str, repo: str, finding_id: Id) -> Json:
     """A finding, with each item's change."""
     finding = get_object_or_404(models.Finding.objects.listed(request.auth.reading(owner, repo)), pk=finding_id)
-    return finding.to_json() | {"items": finding.items, "triage_note": finding.triage_note}
+    decisions = [{"triage": each.triage or None, "note": each.note, "at": each.at} for each in finding.history]
+    return finding.to_json() | {"items": finding.items, "triage_note": finding.triage_note, "decisions": decisions}

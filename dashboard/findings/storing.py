@@ -82,7 +82,9 @@ def update(finding: Finding, **fields: Any) -> Finding:
     changed = [name for name, value in fields.items() if getattr(finding, name) != value]
     for name in changed:
         setattr(finding, name, fields[name])
-    finding.save(update_fields=changed)
+    if changed:
+        finding.tied = False
+        finding.save(update_fields=[*changed, "tied"])
     return finding
 
 

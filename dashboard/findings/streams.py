@@ -7,6 +7,7 @@ from dashboard.findings import affected, branches, drift
 from dashboard.findings.backlog import Backlog, read_backlog
 from dashboard.findings.pulls import PullJudge
 from dashboard.findings.scheduling import request_analysis
+from dashboard.findings.tying import tie_findings
 from dashboard.findings.writing import writing
 from dashboard.loading import load_context
 from ingest.models import Change, Stream, Work
@@ -33,6 +34,7 @@ def _catch_up(stream: Stream, backlog: Backlog) -> None:
         branches.judge(stream, branch, behind, context)
         drift.judge(stream, branch, behind, context)
     with writing(stream):
+        tie_findings(stream.repository)
         for comparison in affected.elsewhere(stream, backlog):
             if name := comparison.stream.job_names.first():
                 Change.objects.create(job_name=name, pull=comparison.pull)

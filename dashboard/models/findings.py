@@ -1,17 +1,15 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from datetime import datetime
 
-from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from dashboard.analysis.finding_types import TYPES
 from dashboard.analysis.model.events import CAUSES
 from ingest.models import Repository, Run, Stream
 from ingest.schema.results import Json
-
-if TYPE_CHECKING:
-    from django.contrib.auth.models import User
 
 NEWEST_FINDINGS = ("-first_run__position", "type", "job", "summary")
 
@@ -20,6 +18,22 @@ class Triage(models.TextChoices):
     ACKNOWLEDGED = "acknowledged", "Acknowledged"
     ACCEPTED = "accepted", "Accepted as intended"
     DISMISSED = "dismissed", "Dismissed"
+
+
+NEEDING_ATTENTION = models.Q(over=False, triage__in=["", Triage.ACKNOWLEDGED]) & ~models.Q(type="improvement")
+
+
+@dataclass(frozen=True)
+class Decision:
+    triage: str  # empty: it was reopened
+    note: str = ""
+    by: str = ""  # a username, which outlives its account; empty for compilewatch itself
+    at: datetime = field(default_factory=timezone.now)
+    cost: float | None = field(default=None, compare=False)  # as `Finding.cost` was then
+
+    @property
+    def label(self) -> str:
+        return str(Triage(self.triage).label) if self.triage else "Reopened"
 
 
 class FindingQuerySet(models.QuerySet["Finding"]):
@@ -34,11 +48,16 @@ class FindingQuerySet(models.QuerySet["Finding"]):
         return self.listed(repository).filter(models.Q(branch=branch) if branch else usual)
 
     def needing_attention(self) -> FindingQuerySet:
-        return self.filter(withdrawn=False, over=False, triage__in=["", Triage.ACKNOWLEDGED])
+        return self.filter(NEEDING_ATTENTION, withdrawn=False)
+
+    def of_same_events(self, findings: models.QuerySet[Finding]) -> FindingQuerySet:
+        """Those findings, and the same events' in other jobs. Keys are unique only within a repository."""
+        events = findings.filter(withdrawn=False).exclude(event="").values("event")
+        return self.filter(models.Q(pk__in=findings.values("pk")) | models.Q(event__in=events, withdrawn=False))
 
 
 class Finding(models.Model):
-    """One event, however many items and runs it spans."""
+    """One event in one job, however many items and runs it spans."""
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="findings")
     stream = models.ForeignKey(Stream, models.CASCADE, related_name="findings")
@@ -69,10 +88,10 @@ class Finding(models.Model):
     items = models.JSONField(default=list, blank=True, help_text="Each `ItemChange`, largest first.")
     evidence = models.JSONField(default=dict, blank=True)
     flaky = models.BooleanField(default=False)
+    event = models.CharField(max_length=20, blank=True, help_text="The same for one event's findings in all jobs.")
+    tied = models.BooleanField(default=False, editable=False, help_text="It has not changed since `event` was set.")
     triage = models.CharField(max_length=20, blank=True, choices=Triage)
-    triage_note = models.TextField(blank=True)
-    triaged_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
-    triaged_at = models.DateTimeField(null=True, blank=True)
+    decisions = models.JSONField(default=list, blank=True, help_text="Each `Decision`, oldest first.")
     notified_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -80,7 +99,11 @@ class Finding(models.Model):
 
     class Meta:
         permissions = [("triage_finding", "Can triage findings")]
-        indexes = [models.Index(fields=["stream", "pull", "branch"], name="finding_by_place")]
+        indexes = [
+            models.Index(fields=["stream", "pull", "branch"], name="finding_by_place"),
+            models.Index(fields=["repository", "event"], name="finding_by_event"),
+            models.Index(fields=["repository"], condition=models.Q(tied=False), name="finding_to_tie"),
+        ]
 
     def __str__(self) -> str:
         return self.summary
@@ -97,14 +120,34 @@ class Finding(models.Model):
     def names(self) -> list[str]:
         return list(dict.fromkeys(item["name"] for item in self.items))
 
-    def set_triage(self, decision: str, user: User, note: str) -> None:
-        """An empty decision reopens it."""
-        self.triage, self.triaged_by, self.triage_note, self.triaged_at = decision, user, note, timezone.now()
-        self.save(update_fields=["triage", "triaged_by", "triage_note", "triaged_at"])
+    @property
+    def cost(self) -> float | None:
+        """What accepting it accepts: seconds a run, or a count."""
+        if TYPES[self.type].counts and self.before is not None and self.after is not None:
+            return self.after - self.before
+        return self.seconds_lost
+
+    @property
+    def history(self) -> list[Decision]:
+        return [Decision(**stored | {"at": datetime.fromisoformat(stored["at"])}) for stored in self.decisions]
+
+    @property
+    def decision(self) -> Decision | None:
+        return self.history[-1] if self.decisions else None
+
+    @property
+    def triage_note(self) -> str:
+        return self.decision.note if self.decision else ""
+
+    def record(self, decision: Decision, cost: float | None = None) -> None:
+        stored = vars(decision) | {"at": decision.at.isoformat(), "cost": self.cost if cost is None else cost}
+        self.triage, self.decisions = decision.triage, [*self.decisions, stored]
+        self.save(update_fields=["triage", "decisions"])
 
     def to_json(self) -> Json:
         return {
             "id": self.pk,
+            "event": self.event or None,
             "state": self.state,
             "type": self.type,
             "cause": self.cause or None,

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
@@ -35,9 +34,9 @@ class Pin(models.Model):
     )
     note = models.TextField(blank=True)
     expires_at = models.DateTimeField(null=True, blank=True)
-    set_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
+    set_by = models.CharField(max_length=150, blank=True, help_text="A username. Empty for the command line.")
     set_at = models.DateTimeField(default=timezone.now)
-    lifted_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
+    lifted_by = models.CharField(max_length=150, blank=True)
     lifted_at = models.DateTimeField(null=True, blank=True)
 
     objects = PinQuerySet.as_manager()
@@ -47,6 +46,16 @@ class Pin(models.Model):
 
     def __str__(self) -> str:
         return f"{self.repository} at {self.run.sha[:7]}"
+
+    @property
+    def scope(self) -> str:
+        return f"{self.stream or 'every job'}, on {self.branch or 'every branch'}"
+
+    @property
+    def description(self) -> str:
+        """Enough to know it again."""
+        who, why = f" by {self.set_by}" if self.set_by else "", f": “{self.note}”" if self.note else ""
+        return f"the pin of {self.run.sha[:7]} for {self.scope}, set{who} on {self.set_at:%Y-%m-%d}{why}"
 
     @property
     def in_force(self) -> bool:

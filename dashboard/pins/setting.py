@@ -1,9 +1,6 @@
 """Setting and lifting baseline pins. Each change has the repository judged again, which refreshes its reports."""
 
-from __future__ import annotations
-
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -17,9 +14,6 @@ from ingest.errors import InputError
 from ingest.models import Job, Repository, Role, Run, Stream, Work
 from ingest.schema.records import as_instant, as_sha
 from ingest.schema.validation import clean_text
-
-if TYPE_CHECKING:
-    from django.contrib.auth.models import User
 
 SHORTEST_SHA = 4
 _LISTED = 8
@@ -75,15 +69,17 @@ def as_expiry(value: object) -> datetime:
     return expiry
 
 
-def set_pin(pin: Pin, user: User | None = None) -> None:
-    """Saves a new pin, in place of any other for the same branch and job."""
-    pin.repository, pin.set_by, pin.note = pin.run.repository, user, clean_text(pin.note)
+def set_pin(pin: Pin, by: str = "") -> list[Pin]:
+    """Saves a new pin, in place of any other for the same branch and job. Returns those that it replaced."""
+    pin.repository, pin.set_by, pin.note = pin.run.repository, by, clean_text(pin.note)
     with transaction.atomic():
         pin.repository.lock()
-        replaced = Pin.objects.filter(repository=pin.repository, branch=pin.branch, stream=pin.stream)
-        replaced.active().update(lifted_at=timezone.now(), lifted_by=user)
+        rivals = Pin.objects.active().filter(repository=pin.repository, branch=pin.branch, stream=pin.stream)
+        replaced = list(rivals)
+        rivals.update(lifted_at=timezone.now(), lifted_by=by)
         pin.save()
         reanalyse(pin.repository)
+    return replaced
 
 
 def amend(pin: Pin) -> None:
@@ -92,8 +88,8 @@ def amend(pin: Pin) -> None:
     request_publishing(pin.repository, pin.repository.comparisons.filter(pin=pin).values_list("pull", flat=True))
 
 
-def lift(pins: PinQuerySet, user: User | None = None) -> int:
-    return _end(pins.active(), lifted_at=timezone.now(), lifted_by=user)
+def lift(pins: PinQuerySet, by: str = "") -> int:
+    return _end(pins.active(), lifted_at=timezone.now(), lifted_by=by)
 
 
 def lift_expired(pins: PinQuerySet) -> int:

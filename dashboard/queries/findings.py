@@ -11,6 +11,7 @@ from dashboard.analysis.finding_types import TYPES
 from dashboard.analysis.model.events import CAUSES
 from dashboard.analysis.stats.change_points import LEAST_BEFORE
 from dashboard.models import Finding, Preferences, Triage
+from dashboard.models.findings import NEEDING_ATTENTION
 from dashboard.queries.shared.scope import Scope, plain_text, whole_number
 from ingest.models import Stream
 
@@ -18,7 +19,6 @@ MOST_MARKED = 25
 RANKED_FIELDS = ("pk", "stream_id", "over", "pull", "seconds_lost")
 Ranked = tuple[int, int, bool, int | None, float | None]
 
-NEEDING_ATTENTION = Q(over=False, triage__in=["", Triage.ACKNOWLEDGED]) & ~Q(type="improvement")
 STATES = {
     "open": ("Open", NEEDING_ATTENTION),
     "accepted": ("Accepted", Q(over=False, triage=Triage.ACCEPTED)),
@@ -123,7 +123,7 @@ def costliest(scope: Scope, count: int, **wanted: object) -> list[Costed]:
 
 def costed(scope: Scope, ids: Sequence[int]) -> list[Costed]:
     """In the order of `ids`, without their items and evidence, which may be very long."""
-    found = Finding.objects.select_related("first_run", "stream", "triaged_by").defer("items", "evidence").in_bulk(ids)
+    found = Finding.objects.select_related("first_run", "stream").defer("items", "evidence").in_bulk(ids)
     return [Costed(found[pk], scope.runs_per_week.get(found[pk].stream_id)) for pk in ids if pk in found]
 
 

@@ -9,8 +9,8 @@ from operator import attrgetter
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
 from dashboard.models import Finding
-from dashboard.models.findings import NEWEST_FINDINGS
-from dashboard.queries.findings import NEEDING_ATTENTION, RANKED_FIELDS, rank
+from dashboard.models.findings import NEEDING_ATTENTION, NEWEST_FINDINGS
+from dashboard.queries.findings import RANKED_FIELDS, rank
 from dashboard.queries.shared.commits import Batch, Headline, by_commit
 from dashboard.queries.shared.scope import Scope, runs_per_week
 from dashboard.queries.shared.totals import JobTotals, read_totals

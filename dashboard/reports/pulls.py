@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Min
@@ -26,7 +27,7 @@ def read_reports(repository: Repository, numbers: Sequence[int]) -> dict[int, Re
     for row in found.select_related("stream", "head_run", "base_run", "pinned_run", "pin"):
         rows[row.pull].append(row)
     pulls = {pull.number: pull for pull in repository.pulls.filter(number__in=numbers)}
-    triage = dict(repository.findings.filter(pull__in=numbers).values_list("pk", "triage"))
+    triage = {row["pk"]: row for row in repository.findings.filter(pull__in=numbers).values("pk", "triage", "event")}
     first_seen = _first_seen(repository, numbers)
     reports = {number: _empty(repository, number) for number in numbers}
     for number, own in rows.items():
@@ -85,7 +86,7 @@ def _head(runs: list[Run], pull: PullRequest | None) -> Run:
     return next(run for run in runs if run.from_github or run.sha == pull.head_sha)
 
 
-def _job_reports(repository: Repository, rows: list[PullComparison], triage: dict[int, str]) -> list[JobReport]:
+def _job_reports(repository: Repository, rows: list[PullComparison], triage: dict[int, Any]) -> list[JobReport]:
     namesakes = Counter(row.stream.name for row in rows)
     return [
         JobReport(
@@ -106,12 +107,13 @@ def _job_reports(repository: Repository, rows: list[PullComparison], triage: dic
     ]
 
 
-def _finding(stored: Json, repository: Repository, triage: dict[int, str]) -> Json:
-    """With the triage as it is now, since that changes without a new comparison."""
+def _finding(stored: Json, repository: Repository, triage: dict[int, Any]) -> Json:
+    """With the triage and event as they are now, since those change without a new comparison."""
     if (pk := stored["id"]) not in triage:
         return stored | {"url": None}
     url = public_link(Finding(pk=pk, repository=repository).get_absolute_url())
-    return stored | {"state": triage[pk] or "open", "triage": triage[pk] or None, "url": url}
+    decision, event = triage[pk]["triage"], triage[pk]["event"]
+    return stored | {"state": decision or "open", "triage": decision or None, "event": event or None, "url": url}
 
 
 def _baseline(row: PullComparison) -> Baseline:

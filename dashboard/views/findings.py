@@ -7,7 +7,6 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -17,6 +16,7 @@ from dashboard import units
 from dashboard.analysis.finding_types import TYPES
 from dashboard.analysis.model.events import CAUSES
 from dashboard.charts.evidence import evidence_chart
+from dashboard.findings.triage import decide
 from dashboard.models import Finding, Triage
 from dashboard.queries.finding import Evidence
 from dashboard.queries.findings import PLACES, Costed, Inbox, costed
@@ -105,9 +105,8 @@ def triage(request: HttpRequest, scope: Scope) -> HttpResponse:
         messages.error(request, f"Nothing was changed. {faults}")
     else:
         decision = form.cleaned_data["decision"]
-        with transaction.atomic():
-            for each in chosen:
-                each.set_triage("" if decision == REOPEN else decision, user, form.cleaned_data["note"])
+        verdict = "" if decision == REOPEN else decision
+        decide(scope.repository, [each.pk for each in chosen], verdict, user.get_username(), form.cleaned_data["note"])
         done = "reopened" if decision == REOPEN else decision
         messages.success(request, f"{units.counted(len(chosen), 'finding')} {done}.")
     back = request.POST.get("next", "")
@@ -118,7 +117,7 @@ def triage(request: HttpRequest, scope: Scope) -> HttpResponse:
 
 def _find(scope: Scope, finding_id: int) -> Finding:
     """One that was withdrawn still opens: comments and alerts link to it."""
-    related = ("stream", "first_run", "previous_run", "end_run", "triaged_by")
+    related = ("stream", "first_run", "previous_run", "end_run")
     return get_object_or_404(scope.repository.findings.select_related(*related), pk=finding_id)
 
 

@@ -12,6 +12,7 @@ from tests.support.product import Product
 
 TRIAGE_AND_USERS = """
 from django.contrib.auth.models import Group, User
+from dashboard.models.findings import Decision
 from dashboard.models import Finding, Preferences
 from ingest.models import Repository
 
@@ -20,7 +21,7 @@ user = User.objects.create_user("maintainer", password="release-fixture")
 user.groups.add(group)
 repository.groups.add(group)
 Preferences.objects.create(repository=repository, gating=True, min_percent=12)
-Finding.objects.get(pull=None, type="regression").set_triage("accepted", user, "a larger model")
+Finding.objects.get(pull=None, type="regression").record(Decision("accepted", "a larger model", user.username))
 """
 
 

@@ -7,6 +7,7 @@ import random
 from datetime import UTC, datetime, timedelta
 from xml.sax.saxutils import quoteattr
 
+from dashboard.findings.triage import decide
 from ingest.schema.history_file import load_history
 from ingest.work import settle
 
@@ -69,6 +70,10 @@ def load(jobs, *, private=False):
         repository.save(update_fields=["private"])
         settle(repository)
     return repositories[0]
+
+
+def triage(finding, decision, note=""):
+    decide(finding.repository, [finding.pk], decision, "maintainer", note)
 
 
 def junit(seconds):

@@ -15,14 +15,15 @@ from tests.support.product import Product
 TEAM = """
 from django.contrib.auth.models import Group, Permission, User
 from dashboard.models import Finding, Pin
+from dashboard.models.findings import Decision
 from ingest.models import Repository
 repository, group = Repository.objects.get(), Group.objects.create(name="compilers ✓")
 user = User.objects.create_user("triager", password="a long enough phrase")
 user.groups.add(group)
 repository.groups.add(group)
 group.permissions.add(Permission.objects.get(codename="triage_finding"))
-Finding.objects.get(pull=None).set_triage("accepted", user, "Meant.\\n'; --")
-Pin.objects.create(repository=repository, run=repository.runs.get(number=5), note="release", set_by=user)
+Finding.objects.get(pull=None).record(Decision("accepted", "Meant.\\n'; --", user.username))
+Pin.objects.create(repository=repository, run=repository.runs.get(number=5), note="release", set_by=user.username)
 """
 QUESTIONS = """
 import json, sys
@@ -33,7 +34,7 @@ user, pin, finding = User.objects.get(), Pin.objects.active().get(), Finding.obj
 print(json.dumps([
     user.check_password("a long enough phrase"), sorted(user.get_all_permissions()),
     str(Repository.objects.visible_to(user).get()), pin.run.sha, pin.note, str(pin.set_by),
-    finding.state, finding.triage_note, str(finding.triaged_by), str(Token.objects.opened_by({token!r}).repository),
+    finding.state, finding.triage_note, finding.decision.by, str(Token.objects.opened_by({token!r}).repository),
 ]))
 """
 ANSWERS = [True, ["dashboard.triage_finding"], REPO, sha(4), "release", "triager"]

@@ -30,8 +30,10 @@ class Command(DatabaseCommand):
             note=options["note"],
             expires_at=setting.as_expiry(expires) if expires else None,
         )
-        setting.set_pin(pin)
+        replaced = setting.set_pin(pin)
         for warning in warnings_for(pin.run, stream):
             self.note(f"warning: {warning}")
         settle(repository)
         self.note(f"Pinned {pin}.")
+        for old in replaced:
+            self.note(f"It replaces {old.description}.")

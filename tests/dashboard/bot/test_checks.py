@@ -6,7 +6,7 @@ from dashboard.bot.status import bot_problem
 from dashboard.models import Finding
 from ingest.github.discover.finished_runs import note_runs
 from tests.dashboard.bot.scenes import BASE, SLOWER
-from tests.support.builders import sha
+from tests.support.builders import sha, triage
 from tests.support.github.runs import tick
 
 
@@ -22,7 +22,7 @@ def test_a_status_fails_only_behind_a_gate_and_until_the_cost_is_accepted(scene,
     assert scene.written.statuses[0]["description"].startswith("Slower")
     scene.set(gating=True)
     assert states(scene) == ["success", "failure"]
-    Finding.objects.get(pull=1).set_triage("accepted", admin_user, "")
+    triage(Finding.objects.get(pull=1), "accepted")
     assert states(scene) == ["success", "failure", "success"]
 
 

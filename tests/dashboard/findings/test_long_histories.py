@@ -3,7 +3,6 @@
 import random
 
 import pytest
-from django.contrib.auth.models import User
 
 from dashboard.findings.scheduling import reanalyse
 from dashboard.models import Finding, Preferences
@@ -11,7 +10,7 @@ from dashboard.signals import finding_opened
 from ingest.schema.records import as_job_record
 from ingest.store import Origin, store_job
 from ingest.work import settle
-from tests.support.builders import REPO, TESTS, job, load, sha, slowed
+from tests.support.builders import REPO, TESTS, job, load, sha, slowed, triage
 
 pytestmark = pytest.mark.django_db
 
@@ -75,7 +74,7 @@ def test_triage_and_id_survive_a_backfill_and_a_change_of_thresholds():
     jobs = stepped(130, {5: range(115, 999)})
     repository = load(jobs[100:])
     finding = Finding.objects.listed(repository).get()
-    finding.set_triage("accepted", User.objects.create(username="admin"), "a larger model")
+    triage(finding, "accepted", "a larger model")
     load(jobs[:100])
     assert [(f.pk, f.state) for f in Finding.objects.listed(repository)] == [(finding.pk, "accepted")]
 

@@ -1,7 +1,6 @@
 import json
 
 import pytest
-from django.contrib.auth.models import User
 
 from dashboard.models import Finding, Triage
 from tests.dashboard.findings.scenarios import (
@@ -17,6 +16,7 @@ from tests.dashboard.findings.scenarios import (
     scaled,
     sha,
 )
+from tests.support.builders import triage
 
 pytestmark = pytest.mark.django_db
 
@@ -97,7 +97,7 @@ def test_a_regression_closes_itself_when_it_is_reverted():
 @pytest.mark.parametrize("decision", Triage.values)
 def test_triage_survives_older_and_newer_runs_and_a_rename(decision):
     load(stepped(index) for index in range(16) if index not in (0, 10))
-    Finding.objects.get().set_triage(decision, User.objects.create(username="maintainer"), "the model grew")
+    triage(Finding.objects.get(), decision, "the model grew")
     load([stepped(0), stepped(10), *(stepped(index, name="unit tests") for index in range(16, 20))])
     assert outline() == [("regression", 10, decision)]
-    assert Finding.objects.values_list("triaged_by__username", "triage_note").get() == ("maintainer", "the model grew")
+    assert [(each.by, each.note) for each in Finding.objects.get().history] == [("maintainer", "the model grew")]

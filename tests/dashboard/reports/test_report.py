@@ -5,7 +5,7 @@ import pytest
 from dashboard.models import Finding
 from ingest.errors import InputError
 from tests.dashboard.bot.scenes import BASE, SLOWER, main_history
-from tests.support.builders import REPO, START, TESTS, job, load, pull_job, sha, slowed
+from tests.support.builders import REPO, START, TESTS, job, load, pull_job, sha, slowed, triage
 
 NAMES = list(TESTS)
 
@@ -55,7 +55,7 @@ def test_fail_on_sets_the_exit_status_until_a_maintainer_accepts(report, admin_u
     assert "No slowdown" in report("--fail-on", "regression", pull=2)
     with pytest.raises(SystemExit, match="1"):
         report("--fail-on", "regression")
-    Finding.objects.get(pull=1).set_triage("accepted", admin_user, "worth it")
+    triage(Finding.objects.get(pull=1), "accepted", "worth it")
     assert "A maintainer has accepted this." in report("--fail-on", "regression")
 
 

@@ -92,9 +92,7 @@ def test_more_rows_take_no_more_queries(visitor, admin_user):
     def grow(*repositories, words):
         for name in repositories:
             jobs = [record for word in words for record in history(word, repo=name)]
-            load([*jobs, pull_job(len(words), 3, repo=name)]).findings.update(
-                triage="acknowledged", triaged_by=admin_user
-            )
+            load([*jobs, pull_job(len(words), 3, repo=name)]).findings.update(triage="acknowledged")
         Repository.objects.update(tracked=True, html_url="https://github.com/acme/app")
 
     visitor.client.force_login(admin_user)

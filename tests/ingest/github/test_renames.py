@@ -7,7 +7,7 @@ from ingest.models import Repository
 from tests.dashboard.admin.test_admin import address, submit
 from tests.dashboard.api.calls import BASE, holder_of, upload
 from tests.ingest.github.helpers import days_ago, poll
-from tests.support.builders import REPO, TESTS, job, junit, load, sha, slowed
+from tests.support.builders import REPO, TESTS, job, junit, load, sha, slowed, triage
 
 
 def branches(jobs):
@@ -52,7 +52,7 @@ def test_findings_triage_and_pins_follow_a_renamed_default_branch(repo, sync, co
     late.finished = False
     sync()
     command("pin", REPO, sha(12), "--branch", "main")
-    (finding := Finding.objects.get(type="regression", withdrawn=False)).set_triage("accepted", admin_user, "")
+    triage(finding := Finding.objects.get(type="regression", withdrawn=False), "accepted")
     repo.rename_default_branch("trunk")
     late.finished = True
     push(14)

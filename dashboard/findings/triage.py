@@ -1,0 +1,49 @@
+"""Decisions about findings. One is made for a whole event, and holds for as long as its cost stays what it was."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db import transaction
+
+from dashboard import units
+from dashboard.analysis.finding_types import TYPES
+from dashboard.models import Finding, Preferences, Triage
+from dashboard.models.findings import Decision
+from ingest.models import Repository
+
+OUTGROWN = 1.5  # times the cost that was accepted
+
+
+def decide(repository: Repository, ids: Iterable[int], triage: str, by: str, note: str = "") -> int:
+    """For these findings and the others of their events. An empty `triage` reopens. Returns how many events."""
+    with transaction.atomic():
+        repository.lock()
+        chosen = repository.findings.filter(pk__in=list(ids))
+        findings = list(repository.findings.of_same_events(chosen).defer("items", "evidence"))
+        decision = Decision(triage, note, by)
+        for finding in findings:
+            finding.record(decision)
+    return len({finding.event or finding.pk for finding in findings})
+
+
+def follow(repository: Repository, event: Sequence[Finding]) -> None:
+    """A job that shows an event later shares its triage, and an acceptance that was outgrown ends."""
+    decided = [(decision, finding) for finding in event if (decision := finding.decision)]
+    if not decided:
+        return
+    least_seconds = Preferences.of(repository).thresholds().min_seconds
+    for decision, finding in decided:
+        if decision.triage == Triage.ACCEPTED and _outgrew(finding, decision, least_seconds):
+            say = "{:g}".format if TYPES[finding.type].counts else units.duration
+            why = f"Its cost in {finding.job} grew to {say(finding.cost)}, from the {say(decision.cost)} accepted."
+            finding.record(Decision("", why))
+    latest = max((each.decision for each in event if each.decision), key=lambda each: (each.at, each.cost or 0))
+    for finding in event:
+        if not finding.decision and latest.triage and not _outgrew(finding, latest, least_seconds):
+            finding.record(latest, cost=latest.cost)
+
+
+def _outgrew(finding: Finding, decision: Decision, least_seconds: float) -> bool:
+    if finding.cost is None or decision.cost is None or finding.cost <= 0:
+        return False
+    margin = 0 if TYPES[finding.type].counts else least_seconds
+    return finding.cost > max(OUTGROWN * decision.cost, decision.cost + margin)
