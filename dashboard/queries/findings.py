@@ -112,7 +112,8 @@ def rank(found: Iterable[Ranked], rates: Mapping[int, float]) -> list[int]:
 
 
 def ranked_ids(scope: Scope, found: QuerySet[Finding]) -> list[int]:
-    return rank(found.values_list(*RANKED_FIELDS), scope.runs_per_week)
+    rows = list(found.values_list(*RANKED_FIELDS))
+    return rank(rows, scope.runs_per_week) if rows else []
 
 
 def costliest(scope: Scope, count: int, **wanted: object) -> list[Costed]:

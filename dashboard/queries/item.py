@@ -23,6 +23,7 @@ from ingest.store import load_catalogue
 # Without counters, whether a run was cold shows in the items around this one. Neighbours in the catalogue
 # are stored together, so they cost next to nothing to read.
 NEIGHBOURS = 60
+MOST_JOBS = 250  # each costs a block to unpack
 MOST_OTHER_JOBS = 300
 REASONS = {"break_reasons", "recompile_reasons"}
 FIELDS = ("seconds", "compile_seconds", "cache_hits", "cache_misses", "graph_breaks", "recompiles")
@@ -104,7 +105,7 @@ def read_item(scope: Scope, stream: Stream, item: int) -> ItemPage | None:
     pins = scope.repository.pins.active().filter(branch__in=["", scope.branch]).select_related("run")
     own_pins = [pin for pin in pins if pin.stream_id in (None, stream.pk)]
     marked = [run for f in findings for run in (f.previous_run, f.first_run)] + [pin.run for pin in own_pins]
-    sample = sample_stream(scope, stream, marked)
+    sample = sample_stream(scope, stream, marked, MOST_JOBS)
     history = read_history(scope.repository, sample.parts, with_neighbours(catalogue, [item]))
     series = _series(scope.repository, sample.parts, history, item)
     upgrades = [(sample.parts[row].run, moved) for row, moved in _upgrades(history.points)]

@@ -158,7 +158,7 @@ def _sampled_totals(scope: Scope, latest: list[Snapshot]) -> tuple[list[JobTotal
 
 def _job_rows(scope: Scope, latest: dict[int, Snapshot], runs: pd.DataFrame) -> list[JobRow]:
     """Those with open findings first, then the longest."""
-    wall, compiling = stream_trends(runs, "wall", "compile")
+    wall, compiling = stream_trends(runs, "wall"), stream_trends(runs, "compile")
     counts = open_counts(scope)
     rows = [JobRow(part.stream, part, wall[pk], compiling[pk], counts[pk]) for pk, part in latest.items() if pk in wall]
     return sorted(rows, key=lambda row: (not row.open_findings, -(row.wall.level or 0), row.stream.name))

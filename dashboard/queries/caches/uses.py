@@ -23,7 +23,7 @@ from ingest.schema.catalogue import Catalogue
 from ingest.schema.columns import Columns
 from ingest.schema.conclusions import ended_well
 
-READ_JOBS = 1000
+READ_JOBS = 600
 # A miss that began before the period is followed back this far, a little at first.
 EARLIER_JOBS = (20, 400)
 # A run is priced against this many of the nearest runs in the other state, as a job's length drifts.

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dashboard.analysis.model.history import FAILING_CODES, Mask
+from dashboard.analysis.model.history import FAILING_CODES
+from dashboard.analysis.stats.robust import Mask
 from dashboard.queries.shared.snapshots import Snapshot, by_stream, read_history
 from dashboard.queries.shared.trends import known, typical_at_first
 from ingest.models import Job, Repository, Role, Stream
@@ -172,8 +173,10 @@ def suites_of(cells: list[Cell]) -> list[Suite]:
     suites = []
     for suite, own in results.groupby("suite"):
         table = own.pivot(index="model", columns="configuration", values="cell")
-        named = zip(table.index.tolist(), table.to_numpy(na_value=None).tolist(), strict=True)
-        suites.append(Suite(str(suite), table.columns.tolist(), sorted(named, key=lambda row: row[0].lower())))
+        named = zip(table.index.tolist(), table.where(table.notna(), None).to_numpy().tolist(), strict=True)
+        suites.append(
+            Suite(str(suite), table.columns.to_numpy().tolist(), sorted(named, key=lambda row: row[0].lower()))
+        )
     return suites
 
 

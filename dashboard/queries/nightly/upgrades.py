@@ -25,7 +25,8 @@ def rank_upgrades(
     matrix: Matrix, versions: list[dict[str, Version]], changed: dict[str, list[str]], blamed: Collection[str]
 ) -> list[Upgrade]:
     """Those that findings blame come first, then those that moved the time most."""
-    found, before = [], None
+    found = []
+    before: int | None = None
     for row, night in enumerate(matrix.nights):
         if keys := sorted(changed.get(night.run.key, []), key=lambda key: _rank(key, blamed)):
             ratio = None if before is None else matrix.ratios(matrix.seconds[before])[row]

@@ -57,19 +57,19 @@ class Sample:
         return sum(part.thinned for part in self.parts)
 
 
-def sample_stream(scope: Scope, stream: Stream, keep: Iterable[Run | None] = ()) -> Sample:
+def sample_stream(scope: Scope, stream: Stream, keep: Iterable[Run | None] = (), most_jobs: int = MOST_JOBS) -> Sample:
     """Runs across the period. Those of `keep`, such as the two sides of a step, are never left out."""
     recent = runs_of(stream).filter(position__gte=scope.since)
     keys = _keys(recent.filter(role=Role.HISTORY, branch=scope.branch))
     on_branch = bool(keys)
     keys = keys or _keys(recent.exclude(role=Role.HISTORY))
-    chosen = spread(keys, affordable_runs(stream), [run.key for run in keep if run])
+    chosen = spread(keys, affordable_runs(stream, most_jobs), [run.key for run in keep if run])
     return Sample(stream, snapshots_of(stream, chosen), len(keys), on_branch)
 
 
-def affordable_runs(stream: Stream) -> int:
+def affordable_runs(stream: Stream, most_jobs: int = MOST_JOBS) -> int:
     shards = stream.job_names.values("shard").distinct().count() if stream.sharded else 1
-    return max(LEAST_RUNS, min(MOST_RUNS, MOST_JOBS // max(shards, 1)))
+    return max(LEAST_RUNS, min(MOST_RUNS, most_jobs // max(shards, 1)))
 
 
 def snapshots_of(stream: Stream, keys: Iterable[str]) -> list[Snapshot]:

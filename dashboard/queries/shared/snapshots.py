@@ -56,7 +56,7 @@ def merge_environments(jobs: Iterable[tuple[dict[str, str], str]]) -> dict[str, 
 def with_names(jobs: QuerySet[Job]) -> QuerySet[Job]:
     """Jobs share their names and runs, so each of those is read once."""
     names = Prefetch("job_name", JobName.objects.select_related("stream").defer("signature"))
-    return jobs.prefetch_related(names, Prefetch("run", Run.objects.defer("skipped", "warnings")))
+    return jobs.defer("stored_at").prefetch_related(names, Prefetch("run", Run.objects.defer("skipped", "warnings")))
 
 
 def latest_jobs(jobs: QuerySet[Job], limit: int) -> tuple[list[Job], bool]:

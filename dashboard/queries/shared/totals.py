@@ -134,9 +134,8 @@ def runs_of_snapshots(parts: Iterable[Snapshot]) -> pd.DataFrame:
     return by_run([JobTotals.of(job) for part in parts for job in part.jobs])
 
 
-def stream_trends(runs: pd.DataFrame, *figures: str) -> list[dict[int, Trend]]:
-    """For each of these figures of `by_run`, each stream's trend."""
-    turns = runs.assign(turn=runs.groupby("stream").cumcount())
-    table = turns.pivot(index="turn", columns="stream", values=list(figures))
-    trends = dict(zip(table.columns.tolist(), Trend.of_columns(table.to_numpy(np.float64)), strict=True))
-    return [{stream: trend for (name, stream), trend in trends.items() if name == figure} for figure in figures]
+def stream_trends(runs: pd.DataFrame, figure: str) -> dict[int, Trend]:
+    """Each stream's trend in one figure of `by_run`."""
+    table = runs.assign(turn=runs.groupby("stream").cumcount()).pivot(index="turn", columns="stream", values=figure)
+    streams: list[int] = table.columns.to_numpy().tolist()
+    return dict(zip(streams, Trend.of_columns(table.to_numpy(np.float64)), strict=True))
