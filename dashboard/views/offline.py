@@ -12,7 +12,7 @@ from django.contrib.staticfiles import finders
 from django.http import HttpRequest
 from django.urls import reverse
 
-from dashboard.queries.scope import Scope
+from dashboard.queries.shared.scope import Scope
 from dashboard.views import assets
 from dashboard.views.pulls import pull_page
 from ingest.models import Repository
