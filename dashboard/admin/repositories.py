@@ -2,6 +2,7 @@ from dataclasses import fields
 from typing import Any
 
 from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
@@ -77,6 +78,15 @@ class RepositoryAdmin(ScopedAdmin):
         if obj and obj.simulated:
             return ("name", "tracked")
         return ("name",) if obj and obj.github_id else ()
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        def check_name(name: str) -> None:
+            if Repository.objects.is_kept_from(request.user, name):
+                raise ValidationError("That repository is already here.")
+
+        if db_field.name == "name":
+            options["validators"] = [check_name]
+        return super().formfield_for_dbfield(db_field, request, **options)
 
     def save_model(self, request: HttpRequest, obj: Repository, form: Any, change: bool) -> None:
         if not change:

@@ -44,6 +44,10 @@ def _add(request: HttpRequest, name: str) -> HttpResponse:
         raise PermissionDenied("Your account may not add repositories.")
     if pasted := _ADDRESS.match(name):
         name = pasted[1].removesuffix(".git")
+    is_unsynced = Repository.objects.called(name).filter(tracked=False).exists()
+    may_change = request.user.has_perm("ingest.change_repository")
+    if Repository.objects.is_kept_from(request.user, name) or (is_unsynced and not may_change):
+        raise InputError("Your account may not add that name. Ask a superuser.")
     repository = track(name)
     messages.success(request, f"{name} is tracked, and its sync is on the way.")
     return redirect(Repository.objects.visible_to(request.user).filter(pk=repository.pk).first() or "/")

@@ -30,6 +30,10 @@ class RepositoryQuerySet(models.QuerySet["Repository"]):
         former = FormerName.objects.filter(~taken, name=name.lower()).values("repository")
         return self.filter(models.Q(name__iexact=name) | models.Q(pk__in=former))
 
+    def is_kept_from(self, user: AbstractBaseUser | AnonymousUser, name: str) -> bool:
+        """Whether the name leads to one that this user may not see, and so may neither sync nor take the name of."""
+        return self.called(name).exists() and not self.visible_to(user).called(name).exists()
+
     def named(self, name: str) -> Repository:
         if repository := self.called(as_repository_name(name)).first():
             return repository

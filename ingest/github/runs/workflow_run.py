@@ -9,7 +9,7 @@ from ingest.github.api.credentials import has_credentials
 from ingest.github.api.errors import REFUSED, NotFoundError
 from ingest.github.api.payloads import Artifact, ListedJob, RunFacts, instant, title, without_copies
 from ingest.github.api.sessions import session
-from ingest.github.discover import backfill
+from ingest.github.discover import backfill, urgent
 from ingest.github.discover.finished_runs import set_state
 from ingest.github.runs.filters import Filters
 from ingest.github.runs.inputs import LOG, NOT_READ_YET
@@ -57,6 +57,8 @@ def read_run(work: Work) -> None:
             _outline(github, seen, wanted, is_patient=is_patient)
             raise backfill.put_off_logs(repository, work, seen)
         RunReading(github, seen, filters, jobs, artifacts, is_patient=is_patient).run()
+    if seen.live:
+        urgent.hasten_baseline(repository, seen)
 
 
 def _can_wait_for_logs(github: Client, seen: SeenRun) -> bool:

@@ -6,10 +6,12 @@ import pytest
 from django.utils import timezone
 
 from ingest.errors import InputError, ServiceError
+from ingest.github import track
 from ingest.github.api.pacing import time_for
 from ingest.github.status import sync_status
 from ingest.models import Job, Quota, Repository, Run
-from tests.ingest.github.helpers import counted, report, seconds_of
+from ingest.work import work_off
+from tests.ingest.github.helpers import counted, poll, report, seconds_of
 from tests.support.builders import REPO, sha
 
 
@@ -90,3 +92,13 @@ def test_a_run_or_bound_that_makes_no_sense_is_named(busy, sync):
         sync("--max-requests", 0)
     with pytest.raises(ServiceError, match="has no run 7 "):
         sync("--run", 7)
+
+
+def test_a_new_pull_requests_baseline_does_not_wait_for_the_backfill(github, repo, busy):
+    github.primary_limit(remaining=400)
+    track(REPO)
+    work_off()
+    assert stored() == set()
+    (run := repo.add_pull(9, sha("new")).add_run()).add_job("one").upload("one", report(7))
+    poll()
+    assert stored() == {(each.id, True) for each in (run, *busy[:4])}

@@ -97,20 +97,35 @@ def test_the_command_chooses_and_only_a_change_on_github_overrules_public(repo, 
     assert is_private()
 
 
+@pytest.fixture
+def adder(client, db):
+    """A browser whose user may only add repositories."""
+    client.force_login(user := User.objects.create(username="adder", is_staff=True))
+    user.user_permissions.add(Permission.objects.get(codename="add_repository"))
+    return client
+
+
+@pytest.mark.parametrize("name", [REPO.upper(), "acme/former"])
+def test_one_who_may_only_add_can_neither_sync_a_hidden_repository_nor_take_its_name(repo, ingest, adder, name):
+    ingest()
+    Repository.objects.get().keep_name("acme/former")
+    assert adder.post("/", {"name": name}).status_code == 400
+    assert "already here" in adder.post(address(Repository, "add"), {"name": name, "default_branch": "main"}).text
+    assert Repository.objects.values_list("tracked", "private").get() == (False, True)
+
+
 @pytest.mark.parametrize("synced", [False, True])
-def test_adding_another_name_for_a_hidden_repository_changes_nothing_of_it(repo, sync, client, synced):
+def test_adding_another_name_for_a_hidden_repository_changes_nothing_of_it(repo, sync, adder, synced):
     if synced:
         repo.private = True
         sync()
     hidden = Repository.objects.ensure(REPO)
     Repository.objects.update(tracked=False)
     repo.private, repo.former_names = False, ["acme/old"]
-    client.force_login(adder := User.objects.create(username="adder", is_staff=True))
-    adder.user_permissions.add(Permission.objects.get(codename="add_repository"))
-    submit(client, address(Repository, "add"), name="acme/old", private=False)
+    submit(adder, address(Repository, "add"), name="acme/old", private=False)
     work_off()
     assert Repository.objects.values_list("pk", "private", "tracked").get(name=REPO) == (hidden.pk, True, False)
-    assert client.get(f"/r/{REPO}/").status_code == 404
+    assert adder.get(f"/r/{REPO}/").status_code == 404
 
 
 def test_a_form_that_was_opened_before_a_sync_saves_only_what_the_admin_changed(repo, sync, admin_client):
