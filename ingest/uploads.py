@@ -105,7 +105,7 @@ def _read(upload: Upload) -> tuple[Results, bool]:
                 for data in parts.filter(pk=pk).values_list("data", flat=True):
                     copy.write(zstandard.decompress(data))
             reader.read(cast(BinaryIO, copy), name)
-    return reader.results(), reader.readable
+    return reader.results(upload.options.get("job")), reader.readable
 
 
 def _take_turn(upload: Upload) -> bool:

@@ -63,8 +63,7 @@ class SimulatedJob:
         reader = JobReader()
         for name, text in {"job.log": "".join(self._log), **self.artifacts}.items():
             reader.read(BytesIO(text.encode()), name)
-        results = reader.results()
-        results.measurements += self._steps
+        results = reader.results(steps=self._steps)
         conclusion = "failure" if any(step.outcome == "failed" for step in self._steps) else "success"
         seconds = (self.now - self.started).total_seconds()
         return replace(self._record, seconds=seconds, conclusion=conclusion, results=results)

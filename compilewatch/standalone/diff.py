@@ -11,7 +11,7 @@ from ingest.formats import read_paths
 
 def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
-    before, after = read_paths([options.before]), read_paths([options.after])
+    before, after = (read_paths([path], options.job, job_must_exist=True) for path in (options.before, options.after))
     for warning in before.warnings + after.warnings:
         print(f"warning: {one_line(warning, PROSE_LENGTH)}", file=sys.stderr)
     from dashboard.reports.files import diff_report  # numpy: a mistyped path should not wait for it
@@ -26,5 +26,6 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="compilewatch diff", description=description)
     parser.add_argument("before", metavar="BEFORE", type=Path)
     parser.add_argument("after", metavar="AFTER", type=Path)
+    parser.add_argument("--job", metavar="NAME", help="the job to read, in the logs of whole runs")
     add_output_arguments(parser)
     return parser

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dashboard.units import MISSING, counted, duration, size
 from ingest.formats import read_paths
+from ingest.formats.job import WHAT_TO_ADD
 from ingest.schema.kinds import KINDS
 from ingest.schema.results import Cache, Measurement, Results
 
@@ -17,7 +18,7 @@ _COUNT_TITLES = {"cache_hits": "hits", "cache_misses": "misses", "graph_breaks":
 
 def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
-    results = read_paths(options.paths)
+    results = read_paths(options.paths, options.job, job_must_exist=True)
     for warning in results.warnings:
         print(f"warning: {_printable(warning)}", file=sys.stderr)
     if options.json:
@@ -32,6 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="compilewatch parse", description=description)
     parser.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="a report, log, folder or archive")
     parser.add_argument("--json", action="store_true", help="print everything, as JSON")
+    parser.add_argument("--job", metavar="NAME", help="the job to read, in the log of a whole run")
     parser.add_argument("--top", metavar="N", type=int, default=15, help="rows in each table: 15, or 0 for all")
     return parser
 
@@ -46,13 +48,18 @@ def _json_pieces(results: Results) -> Iterator[str]:
         yield ("," if start else "") + orjson.dumps(batch)[1:-1].decode()
     rest = Results(caches=results.caches, environment=results.environment, warnings=results.warnings).to_json()
     del rest["measurements"]
-    yield "]," + orjson.dumps(rest | {"formats": sorted(results.formats)})[1:].decode() + "\n"
+    rest |= {"formats": sorted(results.formats), "seconds": results.seconds}
+    yield "]," + orjson.dumps(rest)[1:].decode() + "\n"
 
 
 def _summary(results: Results, top: int) -> Iterator[str]:
-    yield f"Read as {', '.join(sorted(results.formats))}."
-    if not results.measurements:
-        yield "No test, unit or model was measured. For pytest, install pytest-compilewatch or pass --junitxml."
+    wall_time = f" The job took {duration(results.seconds)}." if results.seconds else ""
+    yield f"Read as {', '.join(sorted(results.formats))}.{wall_time}"
+    is_timed = any(
+        item.kind != "step" and (item.seconds, item.compile_seconds) != (None, None) for item in results.measurements
+    )
+    if not is_timed and not any(warning.endswith(WHAT_TO_ADD) for warning in results.warnings):
+        yield f"No test or build was timed. {WHAT_TO_ADD}"
     for kind in KINDS:
         if items := [item for item in results.measurements if item.kind == kind]:
             yield from ("", _headline(kind, items), *_slowest(items, top))
@@ -96,6 +103,7 @@ def _label(item: Measurement) -> str:
 
 def _describe(cache: Cache) -> str:
     counts = {"hits": cache.hits, "misses": cache.misses, "uncacheable": cache.uncacheable}
+    counts |= {"read errors": cache.read_errors, "write errors": cache.write_errors}
     parts = [
         cache.state,
         *(f"{count:,} {word}" for word, count in counts.items() if count is not None),
@@ -106,7 +114,8 @@ def _describe(cache: Cache) -> str:
         cache.error,
         cache.save_error,
     ]
-    return f"{cache.action or cache.tool}: {', '.join(part for part in parts if part)}"
+    job = f" ({cache.job})" if cache.job else ""
+    return f"{cache.action or cache.tool}{job}: {', '.join(part for part in parts if part)}"
 
 
 def _aligned(rows: Sequence[tuple[str, ...]], right: int) -> Iterator[str]:

@@ -15,6 +15,7 @@ from dashboard.queries.shared.snapshots import Snapshot, read_history
 from dashboard.queries.shared.trends import typical
 from ingest.models import Repository, Run
 from ingest.schema.conclusions import ended_well
+from ingest.schema.node_ids import doubts
 
 # A plan reads a few more runs than it rests on, as some will be unfit; of a very large job, as many as fit this.
 READ_RUNS = 2 * PLAN_RUNS
@@ -62,6 +63,7 @@ class Outline:
     counts: list[int]
     longest: tuple[str, float]
     one_test_limits: bool  # it is longer than a shard's fair share of all tests
+    id_doubts: list[str]
 
 
 def shard_seconds(runs: list[Snapshot]) -> pd.DataFrame:
@@ -98,7 +100,8 @@ def plan_outline(repository: Repository, runs: list[Snapshot], thresholds: Thres
         longest = max(plan.durations, key=plan.durations.__getitem__)
         counts = [len(shard.names) for shard in plan.shards]
         seconds, share = plan.durations[longest], sum(plan.durations.values()) / len(shards)
-        return Outline(replace(plan, shards=shards, durations={}), counts, (longest, seconds), seconds > share)
+        outlined = replace(plan, shards=shards, durations={})
+        return Outline(outlined, counts, (longest, seconds), seconds > share, doubts(plan.durations))
 
     return remembered(("plan", thresholds), repository, _recent(runs), work_out)
 

@@ -38,7 +38,14 @@ def diff_report(before: Results, after: Results, job: str) -> Report:
 
 
 def _facts(results: Results, job: str) -> JobFacts:
-    return JobFacts(job, conclusion="success", caches=results.caches, environment=results.environment)
+    return JobFacts(
+        job,
+        seconds=results.seconds,
+        conclusion="success",
+        caches=results.caches,
+        environment=results.environment,
+        formats=frozenset(results.formats),
+    )
 
 
 def _finding(event: Event) -> Json:

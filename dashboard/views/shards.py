@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from dashboard.analysis.detectors.shards.plan import ShardPlan, node_id
+from dashboard.analysis.detectors.shards.plan import ShardPlan
 from dashboard.charts.shards import balance_over_time, now_and_planned
 from dashboard.models import Finding, Preferences
 from dashboard.queries.shards import full_plan, plan_outline, read_balance
@@ -15,6 +15,7 @@ from dashboard.queries.shared.snapshots import Snapshot, latest_jobs, snapshots
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.models import Job, Stream
+from ingest.schema.node_ids import doubts, node_id
 
 READ_JOBS = 1000
 
@@ -78,12 +79,16 @@ def plan_json(request: HttpRequest, scope: Scope) -> JsonResponse:
         {"shard": s.shard, "job": s.job, "seconds": round(s.seconds_planned, 3), "tests": [*map(node_id, s.names)]}
         for s in plan.shards
     ]
-    return _attachment("shard-plan.json", {"seconds_saved": round(plan.saving, 3), "shards": shards})
+    content = {"seconds_saved": round(plan.saving, 3), "shards": shards, "warnings": doubts(plan.durations)}
+    return _attachment("shard-plan.json", content)
 
 
 @repository_view
 def durations_file(request: HttpRequest, scope: Scope) -> JsonResponse:
-    response = _attachment(".test_durations", _plan(request, scope).test_durations())
+    plan = _plan(request, scope)
+    response = _attachment(".test_durations", plan.test_durations())
+    if warnings := doubts(plan.durations):  # the file has no place for a comment
+        response["Compilewatch-Warning"] = " ".join(warnings)
     response["Content-Type"] = "application/octet-stream"  # or a browser adds .json to its name
     return response
 

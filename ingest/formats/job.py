@@ -11,14 +11,21 @@ from ingest.errors import InputError, LimitError
 from ingest.formats.checks import make_storable
 from ingest.formats.files.packing import SNIFF_BYTES, ArchiveLimitError, Place, is_litter, packing_of
 from ingest.formats.files.source import Readable, Source, mebibytes
+from ingest.formats.logs.jobs import choose_job
 from ingest.formats.merging import merge
-from ingest.formats.reading import Reading, check_counts
+from ingest.formats.reading import Rank, Reading, check_counts, quoted
 from ingest.formats.registry import read_source
-from ingest.schema.results import Results
+from ingest.schema.results import Measurement, Results
 from ingest.schema.validation import clean_text
+
+WHAT_TO_ADD = (
+    "For pytest, install pytest-compilewatch or pass --junitxml. For C or C++, add the build's .ninja_log and print "
+    "`ccache -s`. For other tools, add a JUnit report, or a CSV with the columns name and seconds."
+)
 
 _WARNING_CHARS = 1_000
 _SKIPPED = ": skipped: "
+_UNKNOWN = "it holds no timings in a known format"
 _SKIPS_LISTED = 50
 
 
@@ -34,6 +41,11 @@ class JobReader:
     def readable(self) -> bool:
         """Whether any input was of a known format and within the limits."""
         return bool(self._readings)
+
+    @property
+    def jobs(self) -> list[str]:
+        """Those that `gh run view --log` named."""
+        return list(dict.fromkeys(reading.job for reading in self._readings if reading.job))
 
     def read(self, stream: BinaryIO, name: str, path: str | None = None) -> None:
         """Reads a seekable log, report or archive. `path` is its place in a folder, where that differs from `name`."""
@@ -57,10 +69,17 @@ class JobReader:
         except LimitError as error:
             self.warn(other._readings[0].file, str(error))
 
-    def results(self) -> Results:
-        """Everything read so far, with each item counted once."""
-        merged = merge(self._readings)
-        merged.warnings = _bounded(self._warnings + merged.warnings)
+    def results(self, job: str | None = None, steps: Sequence[Measurement] | None = None) -> Results:
+        """Everything read so far, with each item counted once.
+
+        `job` picks one from a log of several. `steps` are GitHub's own, which replace those of a log.
+        """
+        readings, notes = choose_job(self._readings, job)
+        merged = merge(readings, steps or ())
+        if steps is None and not merged.caches and not any(item.kind != "step" for item in merged.measurements):
+            logs = [reading.file for reading in readings if reading.rank == Rank.CONSOLE]
+            notes += [f"{file}: holds no test or build that compilewatch knows. {WHAT_TO_ADD}" for file in logs[:1]]
+        merged.warnings = _bounded(notes + self._warnings + merged.warnings)
         return merged
 
     def _keep(self, readings: list[Reading]) -> None:
@@ -107,10 +126,10 @@ def _why_unread(source: Source) -> str:
         return "it is empty"
     if source.path.lower().endswith((".csv", ".tsv")):
         return 'its header lacks a "name" column, or a "seconds", "compile_seconds" or "compilation_latency" column'
-    return "it holds no timings in a known format"
+    return _UNKNOWN
 
 
-def read_paths(paths: Sequence[Path]) -> Results:
+def read_paths(paths: Sequence[Path], job: str | None = None, *, job_must_exist: bool = False) -> Results:
     """Raises InputError, naming each file and its cause, when none was readable and within the limits."""
     reader = JobReader()
     seen: set[str] = set()
@@ -119,9 +138,12 @@ def read_paths(paths: Sequence[Path]) -> Results:
             if (real := os.path.realpath(file)) not in seen:
                 seen.add(real)
                 _read_path(file, root, reader)
-    results = reader.results()
+    results = reader.results(job)
     if not reader.readable:
-        raise InputError("\n  ".join(["nothing could be read:", *results.warnings]))
+        advice = f"\n{WHAT_TO_ADD}" if any(warning.endswith(_UNKNOWN) for warning in results.warnings) else ""
+        raise InputError("\n  ".join(["nothing could be read:", *results.warnings]) + advice)
+    if job_must_exist and job not in (None, *reader.jobs):
+        raise InputError(f"no log holds a job called {quoted(job)}. Jobs found: {', '.join(reader.jobs) or 'none'}")
     return results
 
 

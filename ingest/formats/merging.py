@@ -1,14 +1,16 @@
 """Joins the readings of one job, so that what two files both measured counts once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import TypeVar
 
 from ingest import limits
 from ingest.formats.reading import Reading
-from ingest.schema.names import alias, shared_length
+from ingest.formats.totals import let_totals_stand_in, one_timeline
+from ingest.schema.names import alias, normalise, shared_length
+from ingest.schema.node_ids import is_node_id, node_id
 from ingest.schema.results import COMMON_METRICS, Cache, Measurement, Results
 
 T = TypeVar("T")
@@ -19,16 +21,21 @@ _FINER_OUTCOMES = {("failed", "timeout"), ("error", "timeout"), ("passed", "xpas
 _NAMESAKES_TRIED = 50
 
 
-def merge(readings: list[Reading]) -> Results:
+def merge(readings: list[Reading], steps: Sequence[Measurement] = ()) -> Results:
     """Leaves the readings as they are, so that more may be added and merged again."""
-    merged = Results(formats={reading.format_name for reading in readings}, caches=_caches(readings))
+    readings, seconds = one_timeline(readings, has_own_steps=bool(steps))
+    merged = Results(formats={reading.format_name for reading in readings}, caches=_caches(readings), seconds=seconds)
     ranked = sorted(readings, key=lambda reading: reading.rank)
     for _, peers in groupby(ranked, key=lambda reading: reading.rank):
         _join(merged.measurements, _without_copies(list(peers)))
+    merged.measurements += steps
+    let_totals_stand_in(merged, readings)
     for reading in reversed(ranked):
         merged.environment |= reading.results.environment
     for reading in readings:
         merged.uploaded_artifacts += reading.results.uploaded_artifacts
+        merged.warnings += [f"{reading.file}: {doubt}" for doubt in reading.doubts]
+        merged.seconds = reading.results.seconds or merged.seconds
         merged.test_merge = merged.test_merge or reading.results.test_merge
     merged.uploaded_artifacts = list(dict.fromkeys(merged.uploaded_artifacts))
     if len(merged.environment) > limits.MAX_ENVIRONMENT_KEYS:
@@ -78,8 +85,11 @@ def _caches(readings: list[Reading]) -> list[Cache]:
     seen: Counter[Hashable] = Counter()
     fullest: dict[Hashable, Cache] = {}
     kept = []
+    summed = [reading for reading in readings if len(reading.periods) > 1]
+    periods = {(reading.results.caches[0].tool, *period) for reading in summed for period in reading.periods}
     for reading in readings:
-        kept += _unseen(reading.results.caches, _cache_identity, seen)
+        own = [c for c in reading.results.caches if reading in summed or (c.tool, c.hits, c.misses) not in periods]
+        kept += _unseen(own, _cache_identity, seen)
         for cache in reading.results.caches:
             known = fullest.setdefault(_cache_identity(cache), cache)
             fullest[_cache_identity(cache)] = max(known, cache, key=lambda candidate: len(candidate.to_json()))
@@ -87,7 +97,7 @@ def _caches(readings: list[Reading]) -> list[Cache]:
 
 
 def _cache_identity(cache: Cache) -> Hashable:
-    return cache.tool, cache.state, cache.key, cache.restored_key, cache.hits, cache.misses
+    return cache.job, cache.tool, cache.state, cache.key, cache.restored_key, cache.hits, cache.misses
 
 
 def _join(known: list[Measurement], weaker: list[Measurement]) -> None:
@@ -95,7 +105,7 @@ def _join(known: list[Measurement], weaker: list[Measurement]) -> None:
     if not known or not weaker:
         known += weaker
         return
-    index = _Index(known)
+    index = _Index(known, {item.kind for item in weaker})
     for item in weaker:
         if (places := index.places(item)) is None:
             known.append(item)
@@ -110,10 +120,15 @@ class _Index:
     Tools disagree about those: a log may give `test/test_a.py::TestA::test_b` where the report has `TestA::test_b`.
     """
 
-    def __init__(self, items: list[Measurement]) -> None:
+    def __init__(self, items: list[Measurement], kinds: set[str]) -> None:
+        self._items = items
+        self._models: dict[str, list[str]] = defaultdict(list)
         self._places: dict[str, list[int]] = defaultdict(list)
         for place in range(len(items) - 1, -1, -1):
-            self._places[_key(items[place])].append(place)
+            if (item := items[place]).kind in kinds:
+                self._places[key := _key(item)].append(place)
+                if item.kind == "model":
+                    self._models[item.name].append(key)
         self._by_leaf: dict[str, list[str]] | None = None
 
     def places(self, item: Measurement) -> list[int] | None:
@@ -121,6 +136,8 @@ class _Index:
         key = _key(item)
         if key in self._places:
             return self._places[key]
+        if item.kind == "model":
+            return self._places_of_model(item)
         # A source file and its object file share only the end of their paths.
         alike = [
             other
@@ -129,12 +146,27 @@ class _Index:
         ]
         return self._places[max(alike, key=lambda other: shared_length(key[::-1], other[::-1]))] if alike else None
 
+    def _places_of_model(self, model: Measurement) -> list[int] | None:
+        """A log tells fewer of a model's params than a CSV's path does, so any row that they fit may be its own."""
+        rows = [self._places[key] for key in reversed(self._models.get(model.name, [])[-_NAMESAKES_TRIED:])]
+        fitting = [places for places in rows if not places or _agree(model, self._items[places[-1]])]
+        alike = (places for places in fitting if places and _failed(self._items[places[-1]]) == _failed(model))
+        return next(alike, []) if fitting else None
+
     def _namesakes(self, key: str) -> list[str]:
         if self._by_leaf is None:
             self._by_leaf = defaultdict(list)
             for known in self._places:
                 self._by_leaf[_leaf(known)].append(known)
         return self._by_leaf.get(_leaf(key), [])[:_NAMESAKES_TRIED]
+
+
+def _agree(first: Measurement, second: Measurement) -> bool:
+    return all((second.params or {}).get(key, value) == value for key, value in (first.params or {}).items())
+
+
+def _failed(item: Measurement) -> bool:
+    return item.outcome != "passed"
 
 
 def _key(item: Measurement) -> str:
@@ -159,6 +191,15 @@ def _filled(strong: Measurement, weak: Measurement) -> Measurement:
         changes["outcome"] = weak.outcome
     if weak.rare:
         changes["rare"] = weak.rare | (strong.rare or {})
+    if weak.compile_seconds and strong.compile_seconds == 0:  # it compiled in another process
+        changes |= {field: getattr(weak, field) for field in ("compile_seconds", "cache_hits", "cache_misses")}
+    if _has_truer_id(weak.name, strong.name):
+        changes["name"] = weak.name
     if weak.details:
         changes["details"] = weak.details | (strong.details or {})
     return replace(strong, **changes) if changes else strong
+
+
+def _has_truer_id(name: str, dotted: str) -> bool:
+    """pytest's own id replaces JUnit's name only where it could not be told from that name."""
+    return is_node_id(name) and node_id(dotted) != name and normalise("test", name) == normalise("test", dotted)

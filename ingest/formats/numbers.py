@@ -11,6 +11,15 @@ _NOT_MEASURED = {"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none"}
 _SECONDS_SUFFIX = re.compile(r"(?<=\d)\s?(?:s|secs?|seconds?)$")
 _SPACING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+") for mark in ",."}
+_UNIT_SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+
+DURATION = r"(?:\d{1,9}(?:\.\d{1,9})?(?:us|ms|s|m|h) ?){1,3}"
+
+
+def seconds_in(duration: str) -> float:
+    """Of text that matches `DURATION`, such as `1h 2m 3s` or `850ms`."""
+    parts = re.findall(r"([\d.]+)([a-z]+)", duration)
+    return round(sum(float(amount) * _UNIT_SECONDS[unit] for amount, unit in parts), 6)
 
 
 def decimal_mark(text: str) -> str | None:

@@ -1,6 +1,8 @@
 """What one reader found in one file."""
 
+from datetime import datetime
 from enum import IntEnum
+from typing import NamedTuple
 
 from ingest import limits
 from ingest.errors import LimitError
@@ -16,6 +18,12 @@ class Rank(IntEnum):
     REPORT = 0
     DETAIL = 1  # written on purpose, but partial: the plugin's block, a time trace
     CONSOLE = 2
+    REMARK = 3  # what a test's own output says of it
+
+
+class Span(NamedTuple):
+    start: datetime
+    end: datetime
 
 
 class Reading:
@@ -32,11 +40,17 @@ class Reading:
         self.is_digest = False
         # Set by a reader that knows the file for its own although it holds nothing, such as an empty report.
         self.recognised = False
+        self.doubts: list[str] = []  # warnings that hold only if its figures are used
+        self.job = ""  # where the log names it
+        self.span: Span | None = None  # of a job's log
+        # By name, the kind that a total takes where nothing else times its parts. `totals` decides.
+        self.stand_ins: dict[str, str] = {}
+        self.periods: set[tuple[int | None, int | None]] = set()  # the hits and misses that `add_counts` added up
 
     @property
     def found_something(self) -> bool:
         found = self.results
-        return self.recognised or bool(found.measurements or found.caches or found.environment)
+        return self.recognised or bool(found.measurements or found.caches or found.environment or self.span)
 
     def add(self, measurement: Measurement) -> Measurement:
         self.results.measurements.append(measurement)
@@ -45,6 +59,20 @@ class Reading:
     def add_cache(self, cache: Cache) -> Cache:
         self.results.caches.append(cache)
         return cache
+
+    def add_total(self, total: Measurement, *, has_timed_parts: bool = False) -> None:
+        """A tool's own time for a whole build, file or package. Its kind is that of the items that it overlaps."""
+        if has_timed_parts:
+            self.stand_ins.pop(total.name, None)
+        else:
+            self.stand_ins[total.name] = total.kind
+        total.kind = "total"
+        self.add(total)
+
+    def add_counts(self, cache: Cache) -> None:
+        """One build's counts, or one period's between two resets. A log gives their sum."""
+        self.periods.add((cache.hits, cache.misses))
+        self.results.caches = [self.results.caches[0].plus(cache) if self.results.caches else cache]
 
     def warn(self, cause: str) -> None:
         """`cause` continues a sentence that starts with the file's name. A fault on every line is told a few times."""

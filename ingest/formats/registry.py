@@ -28,10 +28,12 @@ FILE_FORMATS = (
     FileFormat("plain-csv", "readers.plain.recognises_csv", "readers.plain.read_csv"),
 )
 
-# Any other text is a log, which all of these subclasses of `logs.scan.LineReader` read at once.
+# Any other text is a log, which all of these subclasses of `logs.lines.LineReader` read at once, in this order.
 LINE_READERS = (
     "logs.workflow.Workflow",
+    "logs.steps.Steps",
     "logs.environment.Environment",
+    "logs.gradle_cache.GradleCache",
     "logs.actions_cache.ActionsCache",
     "logs.ccache.Ccache",
     "logs.sccache.Sccache",
@@ -40,6 +42,17 @@ LINE_READERS = (
     "logs.pytest_log.Pytest",
     "logs.unittest_log.Unittest",
     "logs.plugin_block.PluginBlock",
+    "logs.vllm.Vllm",
+    "logs.pytorch_runner.PytorchRunner",
+    "logs.dynamo_log.DynamoLog",
+    "logs.cargo_log.CargoLog",
+    "logs.rust_tests.Nextest",
+    "logs.rust_tests.Libtest",
+    "logs.go.Go",
+    "logs.maven.Maven",
+    "logs.gradle.Gradle",
+    "logs.bazel.Bazel",
+    "logs.buildx.Buildx",
 )
 
 

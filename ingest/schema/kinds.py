@@ -18,6 +18,7 @@ LEVELS = {
     "unit": Level.FINE,
     "model": Level.FINE,
     "step": Level.STEP,
+    "total": Level.ASIDE,  # a tool's own time for a build, a file or a package, whose parts are timed too
 }
 KINDS = tuple(LEVELS)
 

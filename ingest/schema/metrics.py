@@ -34,6 +34,8 @@ _ROWS = (
     Metric("graph_breaks", "Graph breaks", Unit.COUNT),
     Metric("recompiles", "Recompiles", Unit.COUNT),
     Metric("start", "Start", Unit.SECONDS, Repeats.LEAST),
+    Metric("critical_path_seconds", "Critical path", Unit.SECONDS),
+    Metric("crates_compiled", "Crates compiled", Unit.COUNT),
 )
 
 METRICS = {metric.name: metric for metric in _ROWS}

@@ -4,12 +4,18 @@ import re
 
 _UNITTEST = re.compile(r"(\w+) \(([\w.]+)\)")
 _COMPILED_SUFFIX = re.compile(r"\.(?:(?:c|cc|cpp|cxx|cu|m|mm)(?:\.o|\.obj)?|o|obj)$")
+_BUILD_SCRIPT = re.compile(r' \(?(?:build[ -]script|custom-build)\)?(?: "build-script-build")?(?=(?: \(run\))?$)')
+
+
+def with_one_build_script(unit: str) -> str:
+    """cargo has spelt that target in several ways."""
+    return _BUILD_SCRIPT.sub(" build-script", unit) if " " in unit else unit
 
 
 def normalise(kind: str, name: str) -> str:
     """`tests/test_a.py::TestA::test_b[x]` in a log and `tests.test_a.TestA::test_b[x]` in JUnit give one key."""
     if kind == "unit":
-        return name.replace("\\", "/")
+        return with_one_build_script(name.replace("\\", "/"))
     if kind != "test":
         return name
     if name.endswith(")") and (match := _UNITTEST.fullmatch(name)):

@@ -13,6 +13,7 @@ OUTCOMES = ("passed", "failed", "error", "skipped", "xfailed", "xpassed", "timeo
 FAILING_OUTCOMES = ("failed", "error", "timeout")
 CACHE_STATES = ("hit", "partial", "miss")
 ACTIONS_CACHE = "actions/cache"
+STEPS_FORMAT = "steps"  # the reader of steps from a log's timestamps
 
 
 @dataclass(slots=True)
@@ -80,6 +81,9 @@ class Cache:
     uncacheable: int | None = None
     uncacheable_reasons: dict[str, int] | None = None
     languages: dict[str, dict[str, int]] | None = None  # {"C/C++": {"hits": 3, "misses": 1}}
+    read_errors: int | None = None  # lookups that failed or timed out, and so were compiled
+    write_errors: int | None = None  # results that could not be stored
+    job: str | None = None  # in a log of several
 
     @property
     def why_not_restored(self) -> str | None:
@@ -89,8 +93,22 @@ class Cache:
     def why_not_saved(self) -> str | None:
         return self.save_error or self.error if self.saved is False else None
 
+    def fail_save(self, reason: str) -> None:
+        self.error, self.save_error = (self.error, reason) if self.why_not_restored else (reason, None)
+        self.saved, self.saved_bytes = False, None
+
+    def plus(self, other: "Cache") -> "Cache":
+        """The counts of both."""
+        return Cache(**_added(self.to_json(), other.to_json()))
+
     def to_json(self) -> Json:
         return {spec.name: value for spec in fields(self) if (value := getattr(self, spec.name)) is not None}
+
+
+def _added(first: Any, second: Any) -> Any:
+    if isinstance(first, dict):
+        return second | {key: _added(value, second[key]) if key in second else value for key, value in first.items()}
+    return first + second if isinstance(first, int) else first
 
 
 @dataclass(slots=True)
@@ -100,6 +118,7 @@ class Results:
     environment: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     formats: set[str] = field(default_factory=set)  # the readers that found something
+    seconds: float | None = None  # the wall time that a log shows, which stands where the job's own is not given
     # What a job's log says about its run. Sync uses these; they are not stored.
     uploaded_artifacts: list[tuple[str, int | None]] = field(default_factory=list)  # name, id
     test_merge: tuple[str, str] | None = None  # head sha, base sha

@@ -102,6 +102,8 @@ def _known_fields(record: Json, readers: dict[str, Callable[[Any, str], Any]]) -
 DETAILS: dict[str, Callable[[Any, str], Any]] = {
     "break_reasons": lambda value, field: list_of(value, field, _as_break),
     "recompile_reasons": lambda value, field: list_of(value, field, as_text),
+    "crates": lambda value, field: list_of(value, field, as_text),  # those that a build compiled
+    "total": as_flag,  # a tool's total, which stands in for parts that nothing timed
     "startup": as_flag,  # it paid the compiler's start-up
     "reruns": as_count,  # failed tries before this outcome
     "message": as_text,  # why it failed
@@ -118,8 +120,8 @@ _MEASUREMENT_READERS: dict[str, Callable[[Any, str], Any]] = {
 }
 
 _CACHE_READERS: dict[str, Callable[[Any, str], Any]] = {
-    **dict.fromkeys(("tool", "key", "restored_key", "action", "path", "error", "save_error"), as_text),
-    **dict.fromkeys(("bytes", "saved_bytes", "hits", "misses", "uncacheable"), as_count),
+    **dict.fromkeys(("tool", "key", "restored_key", "action", "path", "error", "save_error", "job"), as_text),
+    **dict.fromkeys(("bytes", "saved_bytes", "hits", "misses", "uncacheable", "read_errors", "write_errors"), as_count),
     "state": lambda value, field: as_choice(value, field, CACHE_STATES),
     "saved": as_flag,
     "uncacheable_reasons": lambda value, field: dict_of(value, field, as_count),

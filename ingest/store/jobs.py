@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import cache, partial
-from itertools import accumulate, chain
+from itertools import accumulate, chain, permutations
 
 import numpy as np
 from django.db import transaction
@@ -19,7 +19,7 @@ from ingest.schema.changing_ids import with_lasting_names
 from ingest.schema.columns import OUTCOME_CODES, Columns
 from ingest.schema.kinds import KINDS
 from ingest.schema.records import JobRecord
-from ingest.schema.results import FAILING_OUTCOMES, Json, Results
+from ingest.schema.results import FAILING_OUTCOMES, STEPS_FORMAT, Json, Results
 from ingest.schema.validation import clean_json
 from ingest.store.blocks import read_columns, write_columns
 from ingest.store.commits import store_commits
@@ -69,7 +69,9 @@ def _labelled(repository: Repository, records: Sequence[JobRecord]) -> tuple[lis
     measured = [with_lasting_names(record.results.measurements, catalogue) for record in records]
     labels = assign_labels(repository, list(chain.from_iterable(measured)))
     each = np.split(labels, list(accumulate(map(len, measured[:-1]))))
-    signatures = [signature_of([m.name for m in measurements if m.kind != "step"]) for measurements in measured]
+    signatures = [
+        signature_of([m.name for m in measurements if m.kind not in ("step", "total")]) for measurements in measured
+    ]
     return list(map(Columns.from_measurements, measured, each)), signatures
 
 
@@ -103,7 +105,8 @@ def _set_facts(job: Job, record: JobRecord, source: Origin) -> None:
     if source != Origin.DIRECT or Origin.GITHUB not in job.parts:
         job.github_id = record.job_id or job.github_id
         job.started = record.started or job.started
-        job.seconds, job.queued_seconds = record.seconds, record.queued_seconds
+        job.seconds = record.results.seconds if record.seconds is None else record.seconds
+        job.queued_seconds = record.queued_seconds
         job.conclusion, job.runner = record.conclusion or "", record.runner or ""
     kept = {} if source == Origin.WHOLE else job.parts
     # A loaded job stands in for a synced one, so that syncing it later replaces it and doubles nothing.
@@ -146,9 +149,25 @@ def _with_other_source(job: Job, columns: Columns, source: Origin, catalogue: Ca
     own = _stored_as(source, job)
     parts = {other: read_columns([job.pk], source=other)[job.pk] for other in job.parts.keys() - {own}} | {own: columns}
     if len(parts) > 1:
+        parts = _without_overlaps(job, parts, catalogue)
         synced, direct = (catalogue.items_of(parts[name].labels) for name in (Origin.GITHUB, Origin.DIRECT))
         parts[Origin.GITHUB] = parts[Origin.GITHUB].take(np.flatnonzero(~np.isin(synced, direct)))
     return parts
+
+
+def _without_overlaps(job: Job, parts: dict[str, Columns], catalogue: Catalogue) -> dict[str, Columns]:
+    """A total gives way to the other source's times of its kind, and an uploaded log's steps to GitHub's."""
+    kinds = {name: catalogue.kinds_of(part.labels) for name, part in parts.items()}
+    yields = {name: np.zeros(len(part.labels), np.bool_) for name, part in parts.items()}
+    for name, part in parts.items():
+        yields[name][[row for row, details in part.details.items() if details.get("total")]] = True
+    if STEPS_FORMAT in job.parts[Origin.DIRECT].get("formats", ()):
+        yields[Origin.DIRECT] |= kinds[Origin.DIRECT] == KINDS.index("step")
+    kept = {}
+    for name, other in permutations(parts):
+        timed = kinds[other][~yields[other] & ~np.isnan(parts[other].number("seconds"))]
+        kept[name] = parts[name].take(np.flatnonzero(~(yields[name] & np.isin(kinds[name], timed))))
+    return kept
 
 
 def _set_totals(job: Job, columns: Columns, catalogue: Catalogue) -> None:
@@ -166,7 +185,7 @@ def _set_totals(job: Job, columns: Columns, catalogue: Catalogue) -> None:
     job.item_seconds = total(columns.cost()[judged])
     # All of a build unit's time is compile time.
     compiling = np.where(kinds == KINDS.index("unit"), columns.cost(), columns.number("compile_seconds"))
-    job.compile_seconds = total(compiling)
+    job.compile_seconds = total(compiling[kinds != KINDS.index("total")])
     job.cache_hits, job.cache_misses = cache_total("cache_hits", "hits"), cache_total("cache_misses", "misses")
     job.cache_uncacheable = sum(cache.uncacheable or 0 for cache in job.caches) or None
     job.failures = int(np.isin(columns.outcomes[judged], [OUTCOME_CODES[name] for name in FAILING_OUTCOMES]).sum())

@@ -26,13 +26,13 @@ class Command(DatabaseCommand):
         parser.add_argument("--pull", type=int, help="the pull request's number")
         parser.add_argument("--base-sha", help="the base branch's commit that the pull request was built on")
         parser.add_argument("--started", help="ISO 8601; default: now")
-        parser.add_argument("--seconds", type=float, help="the job's wall time")
+        parser.add_argument("--seconds", type=float, help="the job's wall time; default: from a log's timestamps")
         parser.add_argument("--runner", help="the machine's label")
         parser.add_argument("--changed-files", metavar="LINES", help="the paths that changed, one a line")
 
     def handle(self, *args: Any, paths: list[Path], **options: Any) -> None:
         record = refuse_future(as_job_record(options))
-        record.results = read_paths(paths)
+        record.results = read_paths(paths, record.job)
         for warning in record.results.warnings:
             self.note(f"warning: {warning}")
         repository = Repository.objects.ensure(record.repo)

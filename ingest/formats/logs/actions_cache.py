@@ -4,23 +4,22 @@ import re
 from collections.abc import Callable
 
 from ingest import limits
-from ingest.errors import LimitError
-from ingest.formats.logs.scan import LineReader, Scene
+from ingest.formats.logs.lines import STEP_START, LineReader, Scene, text_of
 from ingest.formats.reading import Reading
 from ingest.schema.names import shared_length
 from ingest.schema.results import ACTIONS_CACHE, Cache
 
 _STEP = re.compile(r"##\[group\]Run (?:([\w.-]+/[\w./-]+)@\S+$)?")
 _INPUT = re.compile(r"  ([\w-]+):(?: (.*))?$")
-_ANNOTATION = re.compile(r"(?:##)?\[(?:warning|error)\]|(?:Warning|Error): ")
+_DESCRIBES_A_CACHE = re.compile(r"  (?:key|path|cache):")
 # What `gh run view --log` leaves in front of the later lines of a value.
 _JOB_AND_STEP = re.compile(r"^[^\t]*\t[^\t]*(?:\t|$)")
-_REFUSAL = re.compile(
+_ANNOTATION = re.compile(r"(?:##)?\[(?:warning|error)\]|(?:Warning|Error): ")
+REFUSAL = re.compile(
     r"Unable to reserve cache with key (?P<key>.+?)(?:, another job may be creating this cache\.|\.(?= More details))"
     r"(?: More details: (?!undefined$)(?P<details>.+))?"
 )
-_HEADER_LINES = 200
-_ERROR_CHARS = 300
+ERROR_CHARS = 300
 _SHARED_CHARS = 7  # two keys of one cache start alike for at least as long as `ccache-`
 
 
@@ -29,24 +28,23 @@ class ActionsCache(LineReader):
 
     format_name = "actions-cache"
     markers = (
-        *(b"##[group]Run ", b"Post job cleanup", b"Cache ", b"ache is not found", b"cache found", b"cache key "),
+        *(STEP_START.encode(), b"Post job cleanup", b"Cache ", b"ache is not found", b"cache found", b"cache key "),
         *(b"ache saved with", b"ache hit occurred", b"Failed to save", b"Failed to restore"),
-        *(b"cache with key", b"Saving cache", b"cache using key", b"%), ", b"Path Validation"),
+        *(b"cache with key", b"Saving cache", b"cache using key", b"Sent ", b"Path Validation"),
     )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
         super().__init__(reading, scene)
         self._caches = reading.results.caches
-        self._header_lines_left = self._saves = 0
+        self._saves = 0
         self._key_is_next = self._is_full = False
         self._exact_keys: set[str] = set()
         self._begin_step(None)
 
-    def _begin_step(self, action: str | None) -> None:
+    def _begin_step(self, action: str | None, header: str = "") -> None:
         self._action = action
-        self._inputs: dict[str, str] = {}
-        self._last_input = ""
-        self._asked: str | None = None
+        self._inputs = _inputs_in(header)
+        self._asked = self._inputs.get("key") if self._takes_whole_key() else None
         self._restored: Cache | None = None
         self._announced = False  # by the library; the action has yet to say what it restored
         self._saving: Cache | None = None
@@ -54,48 +52,30 @@ class ActionsCache(LineReader):
         self._error: str | None = None
 
     def read(self, line: str) -> bool:
-        try:
-            return not self._is_full and self._read_line(line)
-        except LimitError as error:
-            self.reading.warn(str(error))
-            self._is_full = True
+        if self._is_full or self.scene.in_gradle_cache:
             return False
-
-    def _read_line(self, line: str) -> bool:
-        if line.startswith("##[group]Run "):
-            return self._open_step(line)
-        if self._header_lines_left:
-            return self._read_header(line)
+        if line.startswith(STEP_START):
+            self._open_step(line)
+            return False
         if self._key_is_next:
             self._asked, self._key_is_next = line.strip(), False
             return False
         annotation = _ANNOTATION.match(line)
         if message := _MESSAGE.match(line, annotation.end() if annotation else 0):
             group = message.lastindex or 0
-            _HANDLERS[group - 1](self, message[group])
+            self._is_full = not has_room(self.reading, self._saves)
+            if not self._is_full:
+                _HANDLERS[group - 1](self, message[group])
         return self._key_is_next
 
     def finish(self) -> None:
         self._end_step()
 
-    def _open_step(self, line: str) -> bool:
+    def _open_step(self, line: str) -> None:
         self._end_step()
         step = _STEP.match(line)
-        self._begin_step(step[1] if step else None)
-        self._header_lines_left = _HEADER_LINES if self._action else 0
-        return bool(self._action)
-
-    def _read_header(self, line: str) -> bool:
-        self._header_lines_left -= 1
-        if line in ("env:", "##[endgroup]"):
-            self._header_lines_left = 0
-            self._asked = self._inputs.get("key") if self._takes_whole_key() else None
-        elif given := _INPUT.match(line):
-            self._last_input = given[1]
-            self._inputs[given[1]] = given[2] or ""
-        elif self._last_input == "path" and (path := _JOB_AND_STEP.sub("", line).strip()):
-            self._inputs["path"] += f"\n{path}"
-        return self._header_lines_left > 0
+        action = step[1] if step else None
+        self._begin_step(action, self.scene.rest_of_group() if action else "")
 
     def _takes_whole_key(self) -> bool:
         """Other actions, such as rust-cache and ccache-action, build their key around the input of that name."""
@@ -103,9 +83,7 @@ class ActionsCache(LineReader):
 
     def _end_step(self) -> None:
         if self._error and (cache := self._saving or self._last_unsaved()):
-            field = "save_error" if cache.why_not_restored else "error"
-            cache.saved, cache.saved_bytes = False, None
-            setattr(cache, field, self._error)
+            cache.fail_save(self._error)
         elif self._saving and self._saving.saved and self._size_bytes is not None:
             self._saving.saved_bytes = self._size_bytes
 
@@ -114,7 +92,6 @@ class ActionsCache(LineReader):
         self._begin_step(None)
 
     def _new_cache(self, state: str | None, key: str | None) -> Cache:
-        _check_room(len(self._caches))
         path = self._inputs.get("path") or self._inputs.get("cache")
         path = path[:1000] if path and path not in ("true", "false") else None
         return self.reading.add_cache(Cache(ACTIONS_CACHE, state, key, action=self._action, path=path))
@@ -155,7 +132,7 @@ class ActionsCache(LineReader):
         if not cache or not (self._announced or cache.restored_key in (None, key)):
             cache = self._restored = self._new_cache(None, self._asked)
         self._announced = False
-        cache.restored_key, cache.error = key, None
+        cache.restored_key, cache.error, self.scene.has_restored = key, None, True
         cache.state = state or ("partial" if cache.state == "partial" else _state(cache.key, key))
         if cache.state == "hit":
             cache.key = key
@@ -185,7 +162,7 @@ class ActionsCache(LineReader):
     def _restore_failed(self, text: str) -> None:
         cache = self._restored = self._restored or self._new_cache("miss", self._asked)
         self._announced = False
-        cache.state, cache.restored_key, cache.error = "miss", None, text[:_ERROR_CHARS]
+        cache.state, cache.restored_key, cache.error = "miss", None, text[:ERROR_CHARS]
 
     # Saves
 
@@ -195,7 +172,6 @@ class ActionsCache(LineReader):
 
     def _saved_to(self, key: str) -> Cache:
         """The restore that this key belongs to, or a new record for a save with no restore."""
-        _check_room(self._saves)
         self._saves += 1
         unsaved = [cache for cache in reversed(self._caches) if cache.saved is None]
         cache = next((cache for cache in [*unsaved, *self._caches] if cache.key == key), None)
@@ -227,20 +203,34 @@ class ActionsCache(LineReader):
 
     def _save_failed(self, text: str) -> None:
         """The library blames another job for any refusal. The real reason comes before that, or after it as details."""
-        refusal = _REFUSAL.match(text)
+        refusal = REFUSAL.match(text)
         if not (refusal and self._error):
-            self._error = ((refusal and refusal["details"]) or text)[:_ERROR_CHARS]
+            self._error = ((refusal and refusal["details"]) or text)[:ERROR_CHARS]
         if refusal and not self._saving:
             self._saving = self._saved_to(refusal["key"])
         elif not self._saving and self._asked:
             self._saving = self._saved_to(self._asked)
 
 
-def _check_room(count: int) -> None:
-    if count >= limits.MAX_CACHES_PER_LOG:
-        raise LimitError(
-            f"has more caches than the limit of {limits.MAX_CACHES_PER_LOG:,} a log; the rest are left out"
-        )
+def _inputs_in(header: str) -> dict[str, str]:
+    """Those of a step's inputs that describe a cache. A path may run over several lines."""
+    header = header.partition("env:\n")[0]
+    inputs: dict[str, str] = {}
+    name = None
+    for raw_line in header.split("\n") if _DESCRIBES_A_CACHE.search(header) else ():
+        if given := _INPUT.match(line := text_of(raw_line.encode())):
+            name = given[1]
+            inputs[name] = given[2] or ""
+        elif name == "path" and (path := _JOB_AND_STEP.sub("", line).strip()):
+            inputs[name] += f"\n{path}"
+    return inputs
+
+
+def has_room(reading: Reading, saves: int = 0) -> bool:
+    if max(len(reading.results.caches), saves) < limits.MAX_CACHES_PER_LOG:
+        return True
+    reading.warn(f"has more caches than the limit of {limits.MAX_CACHES_PER_LOG:,} a log; the rest are left out")
+    return False
 
 
 def _state(asked: str | None, restored: str) -> str:

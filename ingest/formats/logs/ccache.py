@@ -3,8 +3,8 @@
 import re
 
 from ingest.formats.files.source import Source
-from ingest.formats.logs.compiler_cache import BLOCK_LINES, keep_latest, whole_numbers
-from ingest.formats.logs.scan import LineReader, Scene
+from ingest.formats.logs.compiler_cache import BLOCK_LINES, Counters, whole_numbers
+from ingest.formats.logs.lines import Scene
 from ingest.formats.reading import Reading
 from ingest.schema.results import Cache
 
@@ -29,12 +29,15 @@ def recognises_json(source: Source) -> bool:
 def read_json(source: Source, reading: Reading) -> None:
     counters = {_label(key): count for key, count in whole_numbers(source.document).items()}
     if "cache miss" in counters:
-        keep_latest(reading, _from_counters(counters))
+        reading.add_cache(_from_counters(counters))
 
 
-class Ccache(LineReader):
+class Ccache(Counters):
     format_name = "ccache"
-    markers = (b"acheable calls:", b"Summary:", b"Local storage:", b"hit (direct)", b"autoconf_test", b"stats_updated")
+    markers = (
+        *(b"acheable calls:", b"Summary:", b"Local storage:", b"hit (direct)", b"autoconf_test", b"stats_updated"),
+        *(b"Statistics zeroed", b"Statistics cleared"),
+    )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
         super().__init__(reading, scene)
@@ -49,7 +52,9 @@ class Ccache(LineReader):
         row = _ROW.match(line)
         label = _label(row[2]) if row else ""
         if self._lines and not (row and self._goes_on(len(row[1]), label)):
-            self.finish()
+            self._end_block()
+        if line in ("Statistics zeroed", "Statistics cleared"):  # sccache's ends with a full stop
+            self.reset()
         if row and not self._lines:
             self.reading.recognised |= label == "local storage"  # all that is printed just after a reset
             if label not in _FIRST_LABELS and label != "summary":
@@ -72,9 +77,24 @@ class Ccache(LineReader):
             self._rows.setdefault(label if indent <= 0 else f"{self._section}/{label}", count)
 
     def finish(self) -> None:
+        self._end_block()
+        super().reset()
+
+    def reset(self) -> None:
+        """ccache keeps its counters in its folder, so those from before the first reset may be other jobs'."""
+        if self._latest and not self.began_at_zero:
+            if not self.scene.has_restored:
+                self.reading.warn(
+                    f"left out the {self._latest.hits:,} hits and {self._latest.misses:,} misses from before ccache's "
+                    "first reset, as they may be an earlier job's; run `ccache -z` before the build"
+                )
+            self._latest = None
+        super().reset()
+
+    def _end_block(self) -> None:
         rows, self._rows, self._lines = self._rows, {}, 0
         if cache := _from_counters(rows) if "cache miss" in rows and rows.keys() & _HITS else _from_sections(rows):
-            keep_latest(self.reading, cache)
+            self.keep(cache)
         elif rows.keys() & _FIRST_LABELS:
             self.reading.warn("has ccache statistics that are cut short or garbled")
 

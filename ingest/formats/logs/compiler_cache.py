@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from ingest.formats.logs.lines import LineReader, Scene
 from ingest.formats.reading import Reading
 from ingest.schema.results import Cache
 
@@ -10,11 +11,31 @@ BLOCK_LINES = 200
 _COUNT = re.compile(r"(\d{1,15})(?:\.0+)?")
 
 
-def keep_latest(reading: Reading, cache: Cache) -> None:
-    """Counters only grow, so a later block replaces an earlier one, unless it was printed just after a reset."""
-    caches = reading.results.caches
-    if not caches or cache.hits or cache.misses or cache.uncacheable:
-        caches[:] = [cache]
+class Counters(LineReader):
+    """A compiler cache counts from its last reset. So each period's last block stands, and the periods add up."""
+
+    def __init__(self, reading: Reading, scene: Scene) -> None:
+        super().__init__(reading, scene)
+        self._latest: Cache | None = None
+        self._ended: Cache | None = None
+        self.began_at_zero = False
+
+    def keep(self, block: Cache) -> None:
+        if self._latest and any(now < before for now, before in zip(_calls(block), _calls(self._latest), strict=True)):
+            self.reset()
+        if not self._ended or _calls(block) != _calls(self._ended):  # some jobs print saved figures again
+            self._latest = block
+        self.began_at_zero |= not any(_calls(block))
+
+    def reset(self) -> None:
+        if self._latest:
+            self.reading.add_counts(self._latest)
+            self._ended = self._latest if any(_calls(self._latest)) else self._ended
+        self._latest, self.began_at_zero = None, True
+
+
+def _calls(block: Cache) -> tuple[int, int, int]:
+    return block.hits or 0, block.misses or 0, block.uncacheable or 0
 
 
 def whole_numbers(counts: Any) -> dict[str, int]:

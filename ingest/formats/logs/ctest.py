@@ -2,7 +2,7 @@
 
 import re
 
-from ingest.formats.logs.scan import LineReader, Scene
+from ingest.formats.logs.lines import STEP_START, LineReader, Scene
 from ingest.formats.reading import Reading
 from ingest.schema.results import FAILING_OUTCOMES, Measurement
 
@@ -17,7 +17,7 @@ _REASON_LINES = 10
 
 class CTest(LineReader):
     format_name = "ctest"
-    markers = (b"Test #", b"Test  ", b"Test project ", b"% tests passed", b"##[group]Run ")
+    markers = (b"Test #", b"Test  ", b"Test project ", b"% tests passed", STEP_START.encode())
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
         super().__init__(reading, scene)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from ingest import limits
-from ingest.formats.logs.scan import LineReader, Scene
+from ingest.formats.logs.lines import LineReader, Scene
 from ingest.formats.reading import Reading
 from ingest.formats.versions import is_safe_to_keep, names_a_dependency
 
@@ -15,9 +15,14 @@ _FACTS = re.compile(
     r"|(?:platform \w+ -- Python |Successfully set ?up (?:CPython|PyPy) \()(?P<python>\d[\w.]+)"
     r"|-- The CXX compiler identification is (?P<cxx_compiler>\w+ [\d.]+)$"
     r"|-- The CUDA compiler identification is (?P<cuda_compiler>\w+ [\d.]+)"
+    r"|(?: *\S+ (?:installed|updated|unchanged) - )?rustc (?P<rustc>\d+\.\d+\.\d+[\w.-]*)(?: \(|$)"
+    r"|go version go(?P<go>\d[\w.]+) "
     r"|Model name: +(?P<cpu>\S.{0,150})$"
 )
-_IN_ENV_BLOCK = re.compile(r"  ([A-Za-z_][\w-]{0,99}):(?: (.*))?$")
+# Most variables hold a path or a word, and a version or a commit has a digit.
+_IN_ENV_BLOCK = re.compile(
+    r"  (?:(?<=\n  )|(?<=Z   ))([A-Za-z_][\w-]{0,99}+): ([^\d/\\\n]{0,100}+\d[^/\\\n]{0,200}+)\n"
+)
 _ASSIGNMENT = re.compile(r"(?:\++ )?(?:export |declare -x )?([A-Z][A-Z0-9_]{0,99})=([\"']?)(\S{1,200}?)\2$")
 _SATISFIED = re.compile(rf"Requirement already satisfied: {_PACKAGE}")
 _LAST_BRACKET = re.compile(rf"\({_VERSION}\)$")
@@ -27,7 +32,6 @@ _LIST_HEADER = re.compile(r"Package +Version")
 _UV_INSTALLED = re.compile(r"Installed \d+ packages? in ")
 _OWN_PACKAGE = re.compile(rf" *(?:Building editable for|Running setup\.py develop for) {_PACKAGE}")
 _SHA = re.compile(r"\b([0-9a-f]{7})[0-9a-f]*\b")
-_VALUE_LINES = 20
 _TRITON = re.compile(r"(?:pytorch-)?triton(?:-xpu|-rocm)?")
 
 
@@ -38,7 +42,7 @@ class Environment(LineReader):
     markers = (
         *(b"Image: ", b"Environment: ", b"-- Python ", b"identification is", b"Model name:", b"Successfully "),
         *(b"env:", b"VERSION=", b"_COMMIT", b"already satisfied", b" Version", b"Installed ", b"torch=="),
-        *(b"editable for", b"setup.py develop", b"HEAD is now at", b"log -1 --format"),
+        *(b"editable for", b"setup.py develop", b"HEAD is now at", b"log -1 --format", b"rustc 1.", b"go version go"),
     )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
@@ -46,7 +50,6 @@ class Environment(LineReader):
         self._found = reading.results.environment
         self._read_next: Callable[[str], bool] | None = None  # returns whether its block goes on
         self._names_a_dependency = lru_cache(1_024)(names_a_dependency)  # each step repeats the `env:` block
-        self._strays = 0
         self._own_commits: list[str] = []
         self._own_packages: set[str] = set()
 
@@ -64,8 +67,8 @@ class Environment(LineReader):
     def _read_alone(self, line: str) -> Callable[[str], bool] | None:
         """Returns the reader of the block that this line opens, if any."""
         if line == "env:":
-            self._strays = 0
-            return self._read_env_block
+            self._read_env_block()
+            return None
         if fact := _FACTS.match(line):
             self._keep(fact.lastgroup or "", fact[fact.lastindex or 0])
             return self._read_image_version if fact.lastgroup == "runner_image" else None
@@ -93,12 +96,9 @@ class Environment(LineReader):
             return self._read_pinned
         return None
 
-    def _read_env_block(self, line: str) -> bool:
-        if variable := _IN_ENV_BLOCK.match(line):
-            self._keep_variable(variable[1], (variable[2] or "").strip("\"' "))
-        # A value may run over several lines, but a bare `env:` in other output must not hold us for long.
-        self._strays = 0 if variable else self._strays + 1
-        return not line.startswith("##[") and self._strays < _VALUE_LINES
+    def _read_env_block(self) -> None:
+        for key, value in _IN_ENV_BLOCK.findall(self.scene.rest_of_group()):
+            self._keep_variable(key, value.strip("\"' "))
 
     def _read_image_version(self, line: str) -> bool:
         if line.startswith("Version: "):

@@ -2,8 +2,8 @@
 
 import re
 
+from ingest.formats.logs.lines import LineReader
 from ingest.formats.logs.result_batches import LINE_START, ResultBatch, Shortcut
-from ingest.formats.logs.scan import LineReader
 from ingest.formats.reading import quoted
 from ingest.schema.results import Measurement
 
@@ -18,7 +18,7 @@ class GoogleTest(LineReader):
     markers = (b"[ RUN ", b" OK ]", b"FAILED  ]", b"SKIPPED ]")
     shortcuts = (
         Shortcut(
-            rf"\[ RUN      \] (?P<name>[\w/]++\.[\w/]++)\r?{LINE_START}"
+            rf"\[ RUN      \] (?P<name>[\w/]++\.[\w/]++){LINE_START}"
             r"\[       (?P<word>OK) \] (?P=name) \((?P<time>\d{1,15}) ms\)"
         ),
     )

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from ingest.formats.logs.scan import LineReader
+from ingest.formats.logs.lines import LineReader
 from ingest.formats.reading import MESSAGE_CHARS, Rank, quoted
 from ingest.formats.versions import is_safe_to_keep
 from ingest.schema.results import OUTCOMES, Json, Measurement

@@ -5,8 +5,9 @@ from collections import defaultdict
 from itertools import islice
 
 from ingest import limits
+from ingest.formats.logs.lines import LineReader, Scene
 from ingest.formats.logs.result_batches import LINE_START, ResultBatch, Shortcut
-from ingest.formats.logs.scan import LineReader, Scene
+from ingest.formats.numbers import seconds_in
 from ingest.formats.reading import MESSAGE_CHARS, Reading
 from ingest.schema.results import Measurement
 
@@ -25,7 +26,10 @@ _CLOCK = r"(?P<clock>\d+\.\d+[um]?s|\d+m \d+s|\d+h \d+m)"  # console_output_styl
 
 _NODE_ID = re.compile(r"\S+?\.\w+::[^\s\[]+")
 _BRACKET_END = re.compile(r"\](?= |$)")
-_RESULT = re.compile(rf"(?<!SUB){_WORD}{_SECONDS}(?: \(.{{0,600}}?\)?)?(?: *(?P<progress>{_PROGRESS})| +{_CLOCK})?$")
+# Standard error may land on the line, after its end.
+_RESULT = re.compile(
+    rf"(?<!SUB){_WORD}{_SECONDS}(?: \(.{{0,600}}?\)?)?(?: *(?P<progress>{_PROGRESS}).*| +{_CLOCK}(?:/.*)?)?$"
+)
 _STAMP = re.compile(r"\[[\d-]{10} [\d:.]{8,15}\] ")  # from pytest-timestamper
 _INHERITED_FROM = re.compile(r" <- \S+")
 _WORKER_RESULT = re.compile(rf"\[gw\d+\] *(?:{_PROGRESS}|{_CLOCK})? *{_WORD}{_SECONDS} $")
@@ -37,7 +41,6 @@ _HEADING = re.compile(
 )
 _PLAIN_ID = r"[!-9;-~]{1,600}+(?<=\.py)::[!-~]{1,3400}+"
 _PLAIN_RESULT = r"(?P<word>PASSED|SKIPPED|XFAIL)(?: \[(?P<time>\d++\.\d++)s\])?"
-_UNIT_SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _LINE_CHARS = 2 * limits.MAX_NAME_CHARS
 _TAIL_CHARS = 600
 _BRACKETS_TRIED = 50
@@ -50,7 +53,7 @@ class Pytest(LineReader):
         Shortcut(rf"(?P<name>{_PLAIN_ID}) {_PLAIN_RESULT}(?: \([^\n]{{0,500}}\))? *+(?:\[[ \d]++%\])?"),
         # xdist names each test once as it starts.
         Shortcut(
-            rf"(?:{_PLAIN_ID} ?\r?{LINE_START}){{0,8}}+"
+            rf"(?:{_PLAIN_ID} ?{LINE_START}){{0,8}}+"
             rf"\[gw\d++\] \[[ \d]++%\] {_PLAIN_RESULT} (?P<name>{_PLAIN_ID}) ?"
         ),
     )
@@ -66,7 +69,7 @@ class Pytest(LineReader):
         self._by_file_name: dict[str, list[Measurement]] | None = None
         self._timed_by_phase: set[str] = set()
         self._reruns: dict[str, int] = {}
-        self._running: str | None = None  # named, but its output has come between the name and the outcome
+        self.scene.running_test = None
         self._summing_up = self._saw_durations = self._open = False
 
     @property
@@ -81,11 +84,11 @@ class Pytest(LineReader):
             return
         if line.startswith("=") and (heading := _HEADING.match(line, 0, _TAIL_CHARS)):
             self._section(heading.lastgroup)
-        elif not self._read_named(line) and self._running and (result := _result_ending(line)):
-            self._record_result(self._running, result)
+        elif not self._read_named(line) and self.scene.running_test and (result := _result_ending(line)):
+            self._record_result(self.scene.running_test, result)
 
     def read_run(self, run: ResultBatch) -> None:
-        self._running = None
+        self.scene.running_test = None
         self._measurements += run.tests(_OUTCOMES)
         for name in self._reruns.keys() & run.names if self._reruns else ():
             self._tests[name].details = {"reruns": self._reruns.pop(name)}
@@ -102,7 +105,7 @@ class Pytest(LineReader):
         self._open |= kind == "start"
         self._summing_up = kind not in ("start", "end")
         self._saw_durations |= kind == "durations"
-        self._running = None
+        self.scene.running_test = None
 
     def _read_named(self, line: str) -> bool:
         """Returns whether the line was one of pytest's about a test that it names."""
@@ -121,18 +124,17 @@ class Pytest(LineReader):
         elif lead or self._summing_up:
             return False
         else:
-            self._running = name
+            self.scene.running_test = name
         return True
 
     def _record_result(self, name: str, result: re.Match[str]) -> None:
         seconds = float(result["seconds"]) if result["seconds"] else None
         if result["clock"]:
-            parts = re.findall(r"([\d.]+)(\w+)", result["clock"])
-            seconds = round(sum(float(amount) * _UNIT_SECONDS[unit] for amount, unit in parts), 6)
+            seconds = seconds_in(result["clock"])
         self._record(name, result["word"], seconds)
 
     def _record(self, name: str, word: str, seconds: float | None) -> None:
-        self._running = None
+        self.scene.running_test = None
         outcome = _OUTCOMES.get(word)
         if outcome is None:
             self._reruns[name] = self._reruns.get(name, 0) + 1

@@ -9,7 +9,7 @@ from ingest.schema.results import Measurement
 
 # A line break, then the job and step of `gh run view --log`, then the runner's time.
 LINE_START = r"\n(?:\d.{26}Z |[^\t\n]{1,300}+\t[^\t\n]{1,300}+\t\d.{26}Z |)"
-LINE_END = r"\r?(?=\n)"
+LINE_END = r"(?=\n)"
 
 
 class ResultBatch(NamedTuple):

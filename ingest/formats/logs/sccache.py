@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from ingest.formats.files.source import Source
-from ingest.formats.logs.compiler_cache import BLOCK_LINES, keep_latest, whole_numbers
-from ingest.formats.logs.scan import LineReader, Scene
+from ingest.formats.logs.compiler_cache import BLOCK_LINES, Counters, whole_numbers
+from ingest.formats.logs.lines import Scene
 from ingest.formats.reading import Reading
 from ingest.schema.results import Cache
 
@@ -22,12 +22,18 @@ def recognises_json(source: Source) -> bool:
 
 def read_json(source: Source, reading: Reading) -> None:
     if cache := _from_json(source.document):
-        keep_latest(reading, cache)
+        reading.add_cache(cache)
 
 
-class Sccache(LineReader):
+class Sccache(Counters):
     format_name = "sccache"
-    markers = (b"Compile requests ", b'"compile_requests"')
+    markers = (
+        b"Compile requests ",
+        b'"compile_requests"',
+        b"Statistics zeroed.",
+        b"Stopping sccache",
+        b"Starting the server",
+    )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
         super().__init__(reading, scene)
@@ -35,16 +41,22 @@ class Sccache(LineReader):
         self._reasons: dict[str, int] = {}
         self._rows = self._totals
         self._lines_left = 0
+        self._is_stopping = False  # the server prints its figures once more, and then forgets them
 
     def read(self, line: str) -> bool:
         if _FIRST_ROW.match(line):
-            self.finish()
+            self._end_block()
             self._rows, self._lines_left = self._totals, BLOCK_LINES
         elif line.startswith('{"'):
-            self.finish()
+            self._end_block()
             with suppress(ValueError, RecursionError):
                 if cache := _from_json(json.loads(line)):
-                    keep_latest(self.reading, cache)
+                    self.keep(cache)
+        elif line.endswith(("Statistics zeroed.", "sccache: Starting the server...")):
+            self.finish()
+        elif line.startswith("Stopping sccache server"):
+            self._end_block()
+            self._is_stopping = True
         if self._lines_left:
             self._read_row(line.strip())
         return self._lines_left > 0
@@ -53,17 +65,25 @@ class Sccache(LineReader):
         self._lines_left -= 1
         label, _, count = line.replace("\t", " ").rpartition(" ")
         if line.startswith(("Cache location", "##[")) or (not line and self._reasons):
-            self.finish()
+            self._end_block()
         elif line == _REASONS_HEADING:
             self._rows = self._reasons
         elif label and count.isdecimal() and len(count) <= 15:
             self._rows.setdefault(label.strip(), int(count))
 
     def finish(self) -> None:
+        self._end_block()
+        self.reset()
+        self._is_stopping = False
+
+    def _end_block(self) -> None:
         totals, reasons = self._totals, self._reasons
         self._totals, self._reasons, self._lines_left = {}, {}, 0
         if "Cache hits" in totals and "Cache misses" in totals:
-            keep_latest(self.reading, _from_rows(totals, reasons))
+            self.keep(_from_rows(totals, reasons))
+            if self._is_stopping:
+                self.reset()
+                self._is_stopping = False
         elif totals:
             self.reading.warn("has sccache statistics that are cut short")
 
@@ -80,6 +100,8 @@ def _from_rows(totals: dict[str, int], reasons: dict[str, int]) -> Cache:
         uncacheable=totals.get("Non-cacheable calls"),
         uncacheable_reasons=reasons or None,
         languages=_languages(**by_language),
+        read_errors=totals.get("Cache read errors", 0) + totals.get("Cache timeouts", 0) or None,
+        write_errors=totals.get("Cache write errors") or None,
     )
 
 
@@ -88,13 +110,16 @@ def _from_json(document: Any) -> Cache | None:
     if not isinstance(stats, dict) or not {"cache_hits", "cache_misses"} <= stats.keys():
         return None
     hits, misses = _counts(stats["cache_hits"]), _counts(stats["cache_misses"])
+    totals = whole_numbers(stats)
     return Cache(
         "sccache",
         hits=sum(hits.values()),
         misses=sum(misses.values()),
-        uncacheable=whole_numbers(stats).get("requests_not_cacheable"),
+        uncacheable=totals.get("requests_not_cacheable"),
         uncacheable_reasons=whole_numbers(stats.get("not_cached")) or None,
         languages=_languages(hits, misses),
+        read_errors=totals.get("cache_read_errors", 0) + totals.get("cache_timeouts", 0) or None,
+        write_errors=totals.get("cache_write_errors") or None,
     )
 
 

@@ -2,8 +2,8 @@
 
 import re
 
+from ingest.formats.logs.lines import LineReader
 from ingest.formats.logs.result_batches import ResultBatch, Shortcut
-from ingest.formats.logs.scan import LineReader
 from ingest.schema.results import Measurement
 
 # A name that starts with `test` may hold parameters, and its class may lack a module.

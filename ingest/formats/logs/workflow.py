@@ -3,7 +3,7 @@
 import re
 
 from ingest import limits
-from ingest.formats.logs.scan import LineReader
+from ingest.formats.logs.lines import LineReader
 from ingest.schema.validation import clean_text
 
 _UPLOADED = re.compile(

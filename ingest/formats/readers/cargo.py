@@ -8,6 +8,7 @@ from ingest.errors import InputError
 from ingest.formats.files.source import Source
 from ingest.formats.readers.json_lists import members
 from ingest.formats.reading import Reading
+from ingest.schema.names import with_one_build_script
 from ingest.schema.validation import as_measurement
 
 _UNITS_START = re.compile(r"\bUNIT_DATA\s{0,9}=\s{0,9}\[")
@@ -23,7 +24,7 @@ def read(source: Source, reading: Reading) -> None:
     for unit in _units(page, reading):
         if unit.get("duration") or unit.get("start"):  # a fresh unit is listed, though nothing was built
             # No version in the name, so that a crate's history goes on across an upgrade.
-            name = f"{unit.get('name', '')} {str(unit.get('target', '')).strip()}".strip()
+            name = with_one_build_script(f"{unit.get('name', '')} {str(unit.get('target', '')).strip()}".strip())
             record = {"kind": "unit", "name": name, "seconds": unit.get("duration"), "start": unit.get("start")}
             try:
                 reading.add(as_measurement(record))

@@ -54,10 +54,15 @@ def _params(path: str, header: list[str]) -> dict[str, str]:
         raise InputError("skipped: it has none of a benchmark's result columns, like the phase times beside one")
     # A summary step adds each file's name as a last column, and then joins the files.
     origin = next((name for name in header if name.endswith(".csv")), "")
-    path = f"{path}/{origin}".lower().rstrip("/")
-    params = {key: found[-1] for key, words in _PARAMS.items() if (found := words.findall(path))}
+    params = params_in(f"{path}/{origin}".rstrip("/"))
     if "accuracy" in header or "speedup" in header:
         params["scenario"] = "accuracy" if "accuracy" in header else "performance"
+    return params
+
+
+def params_in(path: str) -> dict[str, str]:
+    path = path.lower()
+    params = {key: found[-1] for key, words in _PARAMS.items() if (found := words.findall(path))}
     if config := _CONFIG.search(path):
         params["config"] = config[1]
     return params

@@ -13,6 +13,7 @@ from ingest.formats.readers.xml_text import DECLARATION, well_formed_pieces
 from ingest.formats.reading import MESSAGE_CHARS, Reading, quoted
 from ingest.formats.versions import is_safe_to_keep
 from ingest.schema.metrics import COUNT_FIELDS, TIME_FIELDS
+from ingest.schema.names import normalise
 from ingest.schema.results import Measurement
 
 _UNNAMED = "(unnamed)"
@@ -132,6 +133,8 @@ class _Report:
         elif name.startswith(_ENVIRONMENT_PREFIX):
             if is_safe_to_keep(key := name.removeprefix(_ENVIRONMENT_PREFIX), value):
                 self._reading.results.environment[key] = value
+        elif test and name == "node_id" and normalise("test", value) == normalise("test", test.name):
+            test.name = value  # the same item, so its history goes on
         elif test and name == "startup" and value.lower() == "true":
             _set_detail(test, name, True)
         elif test and name in ("break_reasons", "recompile_reasons"):

@@ -19,6 +19,8 @@ _ENTRY_WITHOUT_TABS = re.compile(r"(\d{1,12}) +(\d{1,12}) +(-?\d{1,20}) +(\S.{0,
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
 _CLOCK_SLACK_MS = 2_000
 _HANDOVER_MS = 2
+# How far out of order a line may be, at most and as a share of the build so far.
+_LATE_MS, _LATE_SHARE = 10_000, 0.05
 
 
 class _Edge(NamedTuple):
@@ -69,18 +71,33 @@ def _milliseconds(mtime: int) -> float:
 
 
 def _last_build(edges: Iterator[_Edge]) -> list[_Edge]:
-    """Within a build, end times never fall and no output is made twice."""
+    """Within a build, end times rise and no output is made twice."""
     build: deque[_Edge] = deque()
     made: set[str] = set()
     for edge in edges:
-        if build and edge.end_ms < build[-1].end_ms:
+        if build and edge.end_ms < build[-1].end_ms and not _is_only_late(edge, build):
             build, made = deque(), set()
         while not made.isdisjoint(edge.outputs):
             made.difference_update(build.popleft().outputs)
         build.append(edge)
         made.update(edge.outputs)
         check_counts(len(build), 0)
-    return list(build)
+    return sorted(build, key=lambda edge: edge.end_ms)
+
+
+def _is_only_late(edge: _Edge, build: deque[_Edge]) -> bool:
+    """siso writes from several threads, so a line may follow one that ended after it.
+
+    Another build would have begun after this one's end, which file times show. Where they don't, its first edge would
+    have started before any other ended.
+    """
+    last = build[-1]
+    if edge.mtime_ms and last.mtime_ms:
+        apart_ms = abs((edge.mtime_ms - edge.end_ms) - (last.mtime_ms - last.end_ms))
+        if apart_ms < min(_CLOCK_SLACK_MS, last.end_ms / 2) and last.end_ms - edge.end_ms < _LATE_MS:
+            return True
+    is_close = last.end_ms - edge.end_ms < min(_LATE_MS, _LATE_SHARE * last.end_ms)
+    return is_close and edge.start_ms >= build[0].end_ms
 
 
 def _first_of_own_build(edges: list[_Edge]) -> int:

@@ -14,7 +14,7 @@ from ingest.formats.reading import Reading, quoted
 from ingest.formats.versions import is_safe_to_keep
 from ingest.schema.metrics import COUNT_FIELDS, TIME_FIELDS
 from ingest.schema.results import OUTCOMES, Json
-from ingest.schema.validation import as_measurement, as_object, as_results
+from ingest.schema.validation import as_measurement, as_object, as_results, as_seconds
 
 _FIGURES = (*TIME_FIELDS, *COUNT_FIELDS)
 _PARAM_PREFIX = "params."
@@ -92,6 +92,8 @@ def _read_extras(document: Json, reading: Reading) -> None:
     extras = as_results({key: document.get(key) for key in ("caches", "environment")})
     reading.results.caches = extras.caches
     reading.results.environment = {key: text for key, text in extras.environment.items() if is_safe_to_keep(key, text)}
+    if document.get("seconds") is not None:
+        reading.results.seconds = as_seconds(document["seconds"], "seconds")
     reading.recognised = True
 
 
@@ -111,7 +113,7 @@ def _add(record: Any, place: str, reading: Reading, figures: Figures) -> None:
         reading.warn(f"left out the outcome in {place}: {quoted(outcome)} is not one of {', '.join(OUTCOMES)}")
     for field, value in given.items():
         if type(value) in (int, float):
-            setattr(item, field, value)
+            item.set_figure(field, value)
         else:
             figures.set(item, field, value if isinstance(value, str) else type(value).__name__)
 

@@ -68,8 +68,8 @@ class JobInputs:
         for name, file in self._files:
             with self._costing_only(name), file:
                 self._reader.read(file, name)
-        results, self._reader = self._reader.results(), JobReader()
-        results.measurements += [step.measurement() for step in self.job.steps]
+        steps = [step.measurement() for step in self.job.steps]
+        results, self._reader = self._reader.results(self.job.name, steps), JobReader()
         # Most logs hold no timings, and that is no fault.
         results.warnings = [warning for warning in results.warnings if not warning.startswith(f"{LOG}: skipped: ")]
         return results

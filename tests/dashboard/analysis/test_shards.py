@@ -1,9 +1,10 @@
 import pytest
 
 from dashboard.analysis.detectors.shards import slow_shards
-from dashboard.analysis.detectors.shards.plan import node_id, plan_shards
+from dashboard.analysis.detectors.shards.plan import plan_shards
 from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.timings.fit import fit_timings
+from ingest.schema.node_ids import node_id
 from ingest.schema.results import Cache
 from tests.dashboard.analysis.small_streams import Stream, jitter, job, names, spans, timed
 
@@ -170,6 +171,12 @@ def test_there_is_no_plan_without_shards_or_without_tests():
         ("tests/test_a.py::TestA::test_b", "tests/test_a.py::TestA::test_b"),
         ("test_a.py::test_b", "test_a.py::test_b"),
         ("test_b (__main__.Case)", "test_b (__main__.Case)"),
+        ("tests.v1.2.test_v::test_b", "tests/v1.2/test_v.py::test_b"),
+        ("tests.Model_test::test_b", "tests/Model_test.py::test_b"),
+        ("tests.test_a.legacy_case::test_b", "tests/test_a.py::legacy_case::test_b"),
+        ("app.tests.Case::test_b", "app/tests.py::Case::test_b"),
+        ("com.acme.WidgetTest::testParses", "com.acme.WidgetTest::testParses"),
+        ("widget::tests::test_b", "widget::tests::test_b"),
         ("Suite.Case", "Suite.Case"),
     ],
 )

@@ -35,6 +35,19 @@ def test_durations_download_under_the_ids_that_pytest_split_reads(visitor):
     response = visitor.get(visitor.page("shards/").link(".test_durations"))
     assert response["Content-Disposition"] == 'attachment; filename=".test_durations"'
     assert json.loads(response.content) == TESTS
+    assert "are a guess" in response["Compilewatch-Warning"]
+    assert "are a guess" in visitor.page("shards/").text
+
+
+def test_real_node_ids_need_no_warning(visitor):
+    load(history())
+    assert "Compilewatch-Warning" not in visitor.get("shards/test_durations.json")
+
+
+def test_tests_that_are_not_pytests_are_said_to_be(visitor):
+    load(history(tests={f"Suite.Case{at}": seconds for at, seconds in enumerate(TESTS.values())}))
+    assert "pytest-split will not match them" in visitor.page("shards/").text
+    assert "not pytest's" in visitor.get("shards/plan.json").json()["warnings"][0]
 
 
 def test_an_even_split_needs_no_change(visitor):

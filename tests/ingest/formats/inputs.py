@@ -6,10 +6,14 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+from hypothesis import settings
+
 from ingest.formats import JobReader
 from ingest.schema.validation import as_results
+from tests.ingest.formats import logs_by_hand
 
 SAMPLES = Path(__file__).parent / "samples"
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 
 def sample(name):
@@ -95,6 +99,7 @@ def one_of_each():
         "report.xml": junit(case("größe[日本]"), case("b", "2.25", '<failure message="no"/>')),
         "job.log": job_log("Image: ubuntu-24.04", step("actions/cache@v4", *pip_hit, path="pip", key="pip-2")),
         "unittest.txt": "test_a (__main__.TestJit) ... ok (0.131s)\ntest_b (__main__.TestJit) ... FAIL (1.500s)\n",
+        **{f"{name.lower()}.txt": text for name, text in vars(logs_by_hand).items() if name.isupper()},
         "trace.json": trace("src/größe.cpp", 1_500_000),
         "cargo.html": cargo_page(("syn", "", 0.25, 2.5)),
         "dynamo.csv": "dev,name,batch_size,accuracy,graph_breaks,compilation_latency\nxpu,Bert,1,pass,4,31.5\n",

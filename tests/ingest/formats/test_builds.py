@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from ingest.schema.names import normalise
 from tests.ingest.formats.inputs import cargo_page, read, sample, trace, zipped
 
 NOW_NS = 1_800_000_000 * 10**9
@@ -75,3 +76,22 @@ def test_a_cut_cargo_page_gives_what_it_holds():
     results = read(cargo_page(("syn", "", 0.25, 2.5), ("app", "", 3, 1)).partition('"app"')[0])
     assert len(results.measurements) == 1
     assert "cut short" in results.warnings[0]
+
+
+@pytest.mark.parametrize("has_file_times", [True, False])
+def test_lines_slightly_out_of_order_are_one_build(has_file_times):
+    edges = [(n * 500, n * 500 + 9000, f"{n}.o") for n in range(30)]
+    edges[25:27] = edges[26], (edges[25][0], edges[26][1] - 3, "25.o")
+    log = ninja(*((start, end, has_file_times * (NOW_NS + end * 10**6), name) for start, end, name in edges))
+    assert len(units(log)) == 30
+
+
+def test_a_build_straight_after_another_is_not_taken_for_a_late_line():
+    log = ninja((0, 900, NOW_NS, "a.o"), (0, 890, NOW_NS + 900 * 10**6, "install"))
+    assert [name for name, _, _ in units(log)] == ["install"]
+
+
+@pytest.mark.parametrize("target", ["build script", "build-script", "custom-build"])
+def test_a_build_script_has_one_name_and_one_history(target):
+    assert units(cargo_page(("app", f" {target} (run)", 1, 2)))[0][0] == "app build-script (run)"
+    assert normalise("unit", f"app {target}") == "app build-script"

@@ -183,3 +183,41 @@ def test_cut_statistics_are_not_taken_for_no_misses():
     results = read(sample("ccache-4.14.sv.txt").partition("  Misses")[0])
     assert results.caches == []
     assert "cut short" in results.warnings[0]
+
+
+def sccache(hits, misses, errors=0):
+    rows = {"Compile requests": hits + misses, "Cache hits": hits, "Cache misses": misses, "Cache write errors": errors}
+    return "".join(f"{label:<32}{count:>7}\n" for label, count in rows.items()) + "Cache location  Local disk"
+
+
+def ccache(hits, misses):
+    return f"Cacheable calls: {hits + misses}\n  Hits: {hits}\n  Misses: {misses}"
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ([sccache(60, 40), sccache(3, 0)], (63, 40)),
+        ([sccache(6, 4), sccache(60, 40)], (60, 40)),
+        ([sccache(6, 4), "Statistics zeroed.", sccache(60, 40)], (66, 44)),
+        ([sccache(6, 4), "Stopping sccache server...", sccache(6, 4), sccache(6, 4), sccache(60, 40)], (66, 44)),
+        (["Statistics zeroed", ccache(6, 4), "Statistics zeroed", ccache(60, 40)], (66, 44)),
+        ([cache("Cache restored from key: k-2"), ccache(900, 90), "Statistics zeroed", ccache(6, 4)], (6, 4)),
+    ],
+    ids=["fell", "grew", "zeroed", "restarted", "ccache zeroed", "came with the cache"],
+)
+def test_the_periods_between_resets_add_up(lines, expected):
+    results = read(job_log(*lines))
+    assert [(one.hits, one.misses) for one in results.caches if one.hits] == [expected]
+    assert results.warnings == []
+
+
+def test_ccaches_figures_from_before_its_first_reset_are_named_when_nothing_explains_them():
+    results = read(job_log(ccache(900, 90), "Statistics zeroed", ccache(6, 4)))
+    assert [one.misses for one in results.caches] == [4]
+    assert "90 misses" in results.warnings[0]
+
+
+def test_an_uploaded_period_is_not_counted_again_and_errors_add_up():
+    [found] = read(sample("sccache-0.11.json"), job_log(sccache(60, 40, errors=37), sample("sccache-0.11.txt"))).caches
+    assert (found.misses, found.write_errors) == (48, 37)

@@ -58,10 +58,21 @@ def test_a_log_names_its_artifacts_and_its_test_merge():
 
 def test_a_job_log_without_timings_is_readable_and_other_text_is_not():
     reader = reader_of(job_log("All checks passed!"))
-    assert (reader.readable, reader.results().warnings) == (True, [])
+    assert reader.readable
+    assert "pass --junitxml" in reader.results().warnings[0]
     assert not reader_of("All checks passed!").readable
 
 
 def test_a_job_that_prints_a_table_is_still_read_as_a_log():
     results = read(job_log("kind,name,seconds", "test,a,1", "Image: ubuntu-24.04"))
     assert (results.measurements, results.environment) == ([], {"runner_image": "ubuntu-24.04"})
+
+
+def test_a_channel_and_a_file_are_no_versions_and_rustup_tells_the_real_one():
+    block = env_block(
+        toolchain="stable", PREPARE="6.12-part1.sh", SDK_VERSION="4.2.tar.gz", TORCH="2.6.0+cpu.cxx11.abi"
+    )
+    updated = (
+        "  stable-x86_64-unknown-linux-gnu updated - rustc 1.91.2 (0123abcde 2026-01-05) (from rustc 1.90.0 (a b))"
+    )
+    assert read(job_log(block, updated)).environment == {"TORCH": "2.6.0+cpu.cxx11.abi", "rustc": "1.91.2"}

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 from tests.ingest.formats.inputs import SAMPLES, case, junit, one_of_each, read
+from tests.ingest.formats.test_whole_jobs import whole_run
 
 
 def parse(*arguments, **options):
@@ -16,7 +17,7 @@ def test_json_holds_everything_and_a_file_named_twice_counts_once(tmp_path):
         (tmp_path / name).write_text(text, "utf-8")
     printed = json.loads(parse(tmp_path, tmp_path / "report.xml", "--json").stdout)
     expected = read(**files)
-    assert printed == expected.to_json() | {"formats": sorted(expected.formats)}
+    assert printed == expected.to_json() | {"formats": sorted(expected.formats), "seconds": None}
 
 
 def test_the_table_lists_the_slowest_and_the_caches():
@@ -50,3 +51,11 @@ def test_no_reader_loads_a_heavy_library():
     script = "import sys; from compilewatch.standalone.parse import main; main(sys.argv[1:]); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", script, SAMPLES], capture_output=True, text=True, check=True)
     assert not {"django", "numpy", "pandas", "celery"} & set(done.stdout.splitlines()[-1].split())
+
+
+def test_a_job_is_picked_by_name_and_a_wrong_name_lists_the_others(tmp_path):
+    (log := tmp_path / "run.log").write_text(whole_run())
+    assert json.loads(parse(log, "--json", "--job", "macos (14)").stdout)["seconds"] == 500
+    done = parse(log, "--job", "windows")
+    assert done.returncode == 2
+    assert "linux, macos (14)" in done.stderr

@@ -2,11 +2,11 @@ import gzip
 from xml.sax.saxutils import quoteattr
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from ingest.formats.files import source
-from tests.ingest.formats.inputs import assert_storable, job_log, junit, one_of_each, read, rows, tarred, zipped
+from tests.ingest.formats.inputs import assert_storable, job_log, junit, one_of_each, read, rows, seeded, tarred, zipped
 from tests.ingest.formats.test_caches import RESTORES
 
 FILES = one_of_each()
@@ -21,7 +21,6 @@ SAVED = {
     "coloured lines": lambda text: "".join(f"\x1b[32m{line}\x1b[0m\n" for line in text.splitlines()),
     "gzip": lambda text: gzip.compress(text.encode()),
 }
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
@@ -63,13 +62,14 @@ PREFIXES = {
     "Jenkins' console": "03:04:05  ",
     "TeamCity": "[03:04:05] :\t [Step 1/2] ",
     "Buildkite": "\x1b_bk;t=1767323045000\x07",
+    "docker compose": "tests-1  | ",
     "docker build in a job": "2026-01-02T03:04:05.1234567Z #12 3.456 ",
 }
 
 
 @pytest.mark.parametrize("prefix", PREFIXES.values(), ids=PREFIXES)
 def test_what_a_ci_service_puts_before_each_line_changes_nothing(prefix):
-    for name in ("ccache-4.14.sv.txt", "sccache-0.11.txt", "ctest-parallel.txt", "pytest-xdist.txt", "unittest.txt"):
+    for name in (name for name in FILES if name.endswith(".txt") and not name.startswith(("ninja", "setup_gradle"))):
         logged = "".join(f"{prefix}{line}\n" for line in FILES[name].splitlines())
         assert read(logged).to_json() == read(FILES[name]).to_json(), name
 

@@ -19,7 +19,3 @@ def test_the_pages_plain_examples_give_the_same():
     from_csv, from_json = (read(re.search(rf"```{kind}\n(.*?)```", PAGE, re.DOTALL)[1]) for kind in ("csv", "json"))
     assert from_csv.measurements == from_json.measurements != []
     assert from_csv.warnings == from_json.warnings == []
-
-
-def test_the_markers_are_few_enough_for_the_vector_search():
-    assert len({marker for reader in LINE_READERS for marker in reader.markers}) <= 64

@@ -207,3 +207,7 @@ def test_pytest_timestamper_changes_nothing():
 def test_a_log_copied_from_a_web_page_reads_the_same():
     log = job_log("t.py::a PASSED [1.5s]")
     assert read(log.replace(" ", "\N{NO-BREAK SPACE}")) == read(log)
+
+
+def test_a_warning_may_follow_the_percentage():
+    assert rows(read("t.py::a PASSED [2.5000s] [100%]/src/t.py:9: UserWarning: old")) == [("t.py::a", "passed", 2.5)]

@@ -14,7 +14,7 @@ from dashboard.analysis.model.history import History
 from dashboard.analysis.stats.robust import Floats, Ints
 from dashboard.analysis.timings.fit import Timings
 from ingest.schema.kinds import Level
-from ingest.schema.names import location
+from ingest.schema.node_ids import node_id
 
 PLAN_RUNS = 5
 
@@ -89,25 +89,3 @@ def _deal(seconds: Floats, loads: list[float]) -> list[list[int]]:
         heapq.heapreplace(lightest, (load + length, shard))
         dealt[shard].append(test)
     return dealt
-
-
-def node_id(name: str) -> str:
-    """pytest's id for a test that JUnit or unittest named by its module.
-
-    `tests.test_a.TestA::test_b` gives `tests/test_a.py::TestA::test_b`. Such a name does not say where the file ends,
-    so classes are known by their capital letter.
-    """
-    owner = location("test", name)
-    if name.startswith(f"{owner}::"):
-        test = name[len(owner) + 2 :]
-    elif f" ({owner}" in name and "[" not in name:
-        test = name.partition(" ")[0]
-    else:
-        return name
-    parts = owner.split(".")
-    if not owner or "/" in owner or parts[-1] == "py" or parts[0] == "__main__":
-        return name
-    modules = len(parts)
-    while modules > 1 and parts[modules - 1].lstrip("_")[:1].isupper():
-        modules -= 1
-    return "::".join(["/".join(parts[:modules]) + ".py", *parts[modules:], test])
