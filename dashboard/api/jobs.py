@@ -64,6 +64,9 @@ class Measurement(Figures):  # type: ignore[misc]
     startup: bool | None = None
     reruns: int | None = None
     message: str | None = None
+    includes: str | None = Field(None, description="A unit's costliest headers: a line each, a dot for each level.")
+    templates: str | None = Field(None, description="A unit's costliest templates, in the same form.")
+    chain: list[str] | None = Field(None, description="The unit and headers through which a header cost the most.")
 
 
 class JobQuery(RunQuery):

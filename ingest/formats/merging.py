@@ -7,7 +7,8 @@ from itertools import groupby
 from typing import TypeVar
 
 from ingest import limits
-from ingest.formats.reading import Reading
+from ingest.formats.clang.calls import join_calls
+from ingest.formats.reading import Rank, Reading
 from ingest.formats.totals import let_totals_stand_in, one_timeline
 from ingest.schema.names import alias, normalise, shared_length
 from ingest.schema.node_ids import is_node_id, node_id
@@ -25,9 +26,10 @@ def merge(readings: list[Reading], steps: Sequence[Measurement] = ()) -> Results
     """Leaves the readings as they are, so that more may be added and merged again."""
     readings, seconds = one_timeline(readings, has_own_steps=bool(steps))
     merged = Results(formats={reading.format_name for reading in readings}, caches=_caches(readings), seconds=seconds)
+    readings = _with_traces_joined(readings)
     ranked = sorted(readings, key=lambda reading: reading.rank)
-    for _, peers in groupby(ranked, key=lambda reading: reading.rank):
-        _join(merged.measurements, _without_copies(list(peers)))
+    for rank, peers in groupby(ranked, key=lambda reading: reading.rank):
+        (join_calls if rank is Rank.CALLS else _join)(merged.measurements, _without_copies(list(peers)))
     merged.measurements += steps
     let_totals_stand_in(merged, readings)
     for reading in reversed(ranked):
@@ -42,6 +44,14 @@ def merge(readings: list[Reading], steps: Sequence[Measurement] = ()) -> Results
         merged.environment = dict(list(merged.environment.items())[: limits.MAX_ENVIRONMENT_KEYS])
         merged.warnings.append(f"the environment was cut to the limit of {limits.MAX_ENVIRONMENT_KEYS:,} keys")
     return merged
+
+
+def _with_traces_joined(readings: list[Reading]) -> list[Reading]:
+    if not (traces := [reading for reading in readings if reading.is_trace]):
+        return readings
+    from ingest.formats.clang.build import join_traces  # it loads numpy
+
+    return [*(reading for reading in readings if not reading.is_trace), join_traces(traces)]
 
 
 def _without_copies(peers: list[Reading]) -> list[Measurement]:

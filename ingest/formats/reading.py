@@ -2,11 +2,14 @@
 
 from datetime import datetime
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ingest import limits
 from ingest.errors import LimitError
 from ingest.schema.results import Cache, Measurement, Results
+
+if TYPE_CHECKING:
+    from ingest.formats.clang.unit import UnitCosts
 
 MESSAGE_CHARS = 200
 _WARNINGS_PER_READING = 5
@@ -19,6 +22,8 @@ class Rank(IntEnum):
     DETAIL = 1  # written on purpose, but partial: the plugin's block, a time trace
     CONSOLE = 2
     REMARK = 3  # what a test's own output says of it
+    USAGE = 8  # a unit's CPU time and memory
+    CALLS = 9  # a unit's cache outcome
 
 
 class Span(NamedTuple):
@@ -40,6 +45,8 @@ class Reading:
         self.is_digest = False
         # Set by a reader that knows the file for its own although it holds nothing, such as an empty report.
         self.recognised = False
+        self.is_trace = False
+        self.costs: UnitCosts | None = None  # of a trace that is whole
         self.doubts: list[str] = []  # warnings that hold only if its figures are used
         self.job = ""  # where the log names it
         self.span: Span | None = None  # of a job's log

@@ -20,6 +20,8 @@ FILE_FORMATS = (
     FileFormat("junit", "readers.junit.recognises", "readers.junit.read"),
     FileFormat("ninja", "readers.ninja.recognises", "readers.ninja.read"),
     FileFormat("time-trace", "readers.time_trace.recognises", "readers.time_trace.read", Rank.DETAIL),
+    FileFormat("proc-stat", "readers.proc_stat.recognises", "readers.proc_stat.read", Rank.USAGE),
+    FileFormat("ccache-log", "readers.ccache_log.recognises", "readers.ccache_log.read", Rank.CALLS),
     FileFormat("cargo", "readers.cargo.recognises", "readers.cargo.read"),
     FileFormat("ccache", "logs.ccache.recognises_json", "logs.ccache.read_json"),
     FileFormat("sccache", "logs.sccache.recognises_json", "logs.sccache.read_json"),

@@ -19,6 +19,8 @@ LEVELS = {
     "model": Level.FINE,
     "step": Level.STEP,
     "total": Level.ASIDE,  # a tool's own time for a build, a file or a package, whose parts are timed too
+    "header": Level.ASIDE,  # this and the next: within units, as time traces tell
+    "template": Level.ASIDE,
 }
 KINDS = tuple(LEVELS)
 

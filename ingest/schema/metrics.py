@@ -36,6 +36,13 @@ _ROWS = (
     Metric("start", "Start", Unit.SECONDS, Repeats.LEAST),
     Metric("critical_path_seconds", "Critical path", Unit.SECONDS),
     Metric("crates_compiled", "Crates compiled", Unit.COUNT),
+    Metric("frontend_seconds", "Frontend", Unit.SECONDS, phase=True),
+    Metric("backend_seconds", "Backend", Unit.SECONDS, phase=True),
+    Metric("header_seconds", "Parsing headers", Unit.SECONDS),  # this and the next: separate parts of the frontend
+    Metric("template_seconds", "Instantiating templates", Unit.SECONDS),
+    Metric("cpu_seconds", "CPU time", Unit.SECONDS),
+    Metric("peak_memory_bytes", "Peak memory", Unit.BYTES, Repeats.MOST),
+    Metric("units", "Units", Unit.COUNT),  # that a header or template was compiled in
 )
 
 METRICS = {metric.name: metric for metric in _ROWS}

@@ -1,8 +1,12 @@
 """When two names mean the same item, whichever tool wrote them."""
 
+import posixpath
 import re
 
 _UNITTEST = re.compile(r"(\w+) \(([\w.]+)\)")
+_CMAKE_OBJECT = re.compile(
+    r"(.*/)?CMakeFiles/[^/]+\.dir/(?:(?:Debug|Release|RelWithDebInfo|MinSizeRel)/)?(.+?)(?:\.o|\.obj)?"
+)
 _COMPILED_SUFFIX = re.compile(r"\.(?:(?:c|cc|cpp|cxx|cu|m|mm)(?:\.o|\.obj)?|o|obj)$")
 _BUILD_SCRIPT = re.compile(r' \(?(?:build[ -]script|custom-build)\)?(?: "build-script-build")?(?=(?: \(run\))?$)')
 
@@ -26,10 +30,19 @@ def normalise(kind: str, name: str) -> str:
     return path.removeprefix("__main__.") + bracket + parameters
 
 
+def source_of(name: str) -> str:
+    """`lib/src/io.cpp` for `lib/CMakeFiles/geo.dir/src/io.cpp.o`: a name as people are shown it."""
+    found = "CMakeFiles" in name and _CMAKE_OBJECT.fullmatch(name.replace("\\", "/"))
+    if not found:
+        return name
+    folders = [".." if folder == "__" else folder for folder in found[2].split("/")]
+    return posixpath.normpath((found[1] or "") + "/".join(folders))
+
+
 def location(kind: str, name: str) -> str:
     """The file, class or folder that holds an item; empty when its name does not say."""
     if kind == "unit":
-        return name.replace("\\", "/").rpartition("/")[0]
+        return source_of(name).replace("\\", "/").rpartition("/")[0]
     if kind != "test":
         return ""
     if name.endswith(")") and (match := _UNITTEST.fullmatch(name)):

@@ -8,6 +8,7 @@ from ingest import limits
 from ingest.errors import InputError, LimitError
 from ingest.schema.kinds import KINDS
 from ingest.schema.metrics import COUNT_FIELDS, METRICS, TIME_FIELDS
+from ingest.schema.outlines import CHAIN, INCLUDES, TEMPLATES
 from ingest.schema.results import CACHE_STATES, COMMON_METRICS, OUTCOMES, Cache, Json, Measurement, Results
 
 T = TypeVar("T")
@@ -107,6 +108,8 @@ DETAILS: dict[str, Callable[[Any, str], Any]] = {
     "startup": as_flag,  # it paid the compiler's start-up
     "reruns": as_count,  # failed tries before this outcome
     "message": as_text,  # why it failed
+    **dict.fromkeys((INCLUDES, TEMPLATES), as_text),
+    CHAIN: lambda value, field: list_of(value, field, as_text),
 }
 
 _MEASUREMENT_READERS: dict[str, Callable[[Any, str], Any]] = {

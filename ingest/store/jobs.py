@@ -17,7 +17,7 @@ from ingest.models import Block, Job, Repository, Run
 from ingest.schema.catalogue import Catalogue
 from ingest.schema.changing_ids import with_lasting_names
 from ingest.schema.columns import OUTCOME_CODES, Columns
-from ingest.schema.kinds import KINDS
+from ingest.schema.kinds import KINDS, Level, kinds_at
 from ingest.schema.records import JobRecord
 from ingest.schema.results import FAILING_OUTCOMES, STEPS_FORMAT, Json, Results
 from ingest.schema.validation import clean_json
@@ -69,9 +69,8 @@ def _labelled(repository: Repository, records: Sequence[JobRecord]) -> tuple[lis
     measured = [with_lasting_names(record.results.measurements, catalogue) for record in records]
     labels = assign_labels(repository, list(chain.from_iterable(measured)))
     each = np.split(labels, list(accumulate(map(len, measured[:-1]))))
-    signatures = [
-        signature_of([m.name for m in measurements if m.kind not in ("step", "total")]) for measurements in measured
-    ]
+    fine = kinds_at(Level.FINE)
+    signatures = [signature_of([m.name for m in measurements if m.kind in fine]) for measurements in measured]
     return list(map(Columns.from_measurements, measured, each)), signatures
 
 

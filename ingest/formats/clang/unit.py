@@ -1,0 +1,160 @@
+"""One unit's costs, from its events. Spans nest, so wherever times are added only the outermost count."""
+
+from array import array
+from collections import defaultdict
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from ingest import limits
+from ingest.formats.clang.events import Event
+from ingest.formats.clang.names import header_name, template_name
+from ingest.schema.outlines import Line
+
+KEPT_HEADERS = 200
+KEPT_TEMPLATES = 60
+WHOLE, MODULE = "ExecuteCompiler", "OptModule"
+
+_MICROSECONDS = 10**6
+_INSTANTIATIONS = frozenset({"InstantiateFunction", "InstantiateClass"})
+_OTHERS = frozenset({"Source", "Frontend", "Backend", WHOLE, MODULE})
+
+Floats = npt.NDArray[np.float64]
+
+
+class Costs(NamedTuple):
+    """Names and their seconds, in little memory: a build's are all held until its last trace is read."""
+
+    names: list[str]
+    seconds: "array[float]"
+    unlisted_seconds: float  # the most that any other took
+
+
+@dataclass
+class UnitCosts:
+    figures: dict[str, float]  # by metric
+    headers: Costs  # in the order of inclusion
+    depths: "array[int]"  # of the headers
+    templates: Costs  # costliest first
+    own_templates: Costs  # those outside any header's span
+    checkout: str | None = None
+
+
+class Spans:
+    """Gathers the events that matter. Clang writes a span when it ends, so it comes after those within it."""
+
+    def __init__(self) -> None:
+        self.first: dict[str, Event] = {}  # of WHOLE and MODULE
+        self._phases: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        self._sources: list[tuple[float, float, str]] = []
+        self._begun: list[Event] = []
+        self._template_times: list[Floats] = []
+        self._template_names: list[str] = []
+
+    @property
+    def are_too_many(self) -> bool:
+        return len(self._sources) + len(self._begun) + len(self._template_names) > limits.MAX_SPANS_PER_TRACE
+
+    def add(self, events: list[Event]) -> None:
+        keeps_detail = not self.are_too_many
+        for event in [event for event in events if event.name in _OTHERS]:
+            if event.name in (WHOLE, MODULE):
+                self.first.setdefault(event.name, event)
+            elif keeps_detail and event.name == "Source":
+                self._add_source(event)
+            elif keeps_detail and event.dur:
+                self._phases[event.name].append((event.ts, event.dur))
+        if keeps_detail:
+            self._add_templates([event for event in events if event.name in _INSTANTIATIONS and event.dur])
+
+    def _add_source(self, event: Event) -> None:
+        """Later versions write a header's beginning, with its path, and then its end."""
+        if event.ph == "b":
+            self._begun.append(event)
+            return
+        begun = self._begun.pop() if event.ph == "e" and self._begun else event
+        if begun.args and (length := event.dur or event.ts - begun.ts) > 0:
+            self._sources.append((begun.ts, -length, begun.args.detail))
+
+    def _add_templates(self, events: list[Event]) -> None:
+        times = np.array([[event.ts for event in events], [event.dur for event in events]], np.float64)
+        kept = _outermost(times)
+        self._template_times.append(times[:, kept])
+        details = [events[at].args for at in kept.tolist()]
+        self._template_names += [template_name(args.detail.partition("<")[0] if args else "") for args in details]
+
+    def costs(self) -> UnitCosts:
+        lines, top_spans = _included(sorted(self._sources))
+        times = np.concatenate(self._template_times, axis=1)
+        kept = _outermost(times)
+        starts, seconds = times[0, kept], times[1, kept] / _MICROSECONDS
+        names = [self._template_names[at] for at in kept.tolist()]
+        # An odd number of edges before a moment means that a header's span is open.
+        own_seconds = seconds * (np.searchsorted(top_spans, starts, "right") % 2 == 0)
+        figures = {
+            "frontend_seconds": self._phase("Frontend"),
+            "backend_seconds": self._phase("Backend"),
+            "header_seconds": sum(line.seconds for line in lines if line.depth == 1),
+            "template_seconds": float(own_seconds.sum()),
+        }
+        lines, unlisted_seconds = costliest(lines, KEPT_HEADERS)
+        headers = Costs([line.name for line in lines], array("f", [line.seconds for line in lines]), unlisted_seconds)
+        depths = array("I", [line.depth for line in lines])
+        return UnitCosts(figures, headers, depths, _by_name(names, seconds), _by_name(names, own_seconds))
+
+    def _phase(self, name: str) -> float:
+        total, covered_until = 0.0, -np.inf
+        for start, length in sorted(self._phases[name]):
+            total += max(start + length - max(start, covered_until), 0)
+            covered_until = max(covered_until, start + length)
+        return total / _MICROSECONDS
+
+
+def costliest(lines: list[Line], count: int) -> tuple[list[Line], float]:
+    """Still in their order, and the seconds of the first left out. No header costs more than its includer."""
+    if len(lines) <= count:
+        return lines, 0
+    unlisted_seconds = sorted(map(itemgetter(2), lines))[-count - 1]
+    return [line for line in lines if line.seconds > unlisted_seconds], unlisted_seconds
+
+
+def _outermost(times: Floats) -> npt.NDArray[np.intp]:
+    """`times` is a row of starts and a row of lengths."""
+    order = np.lexsort((-times[1], times[0]))
+    ends = (times[0] + times[1])[order]
+    outer: npt.NDArray[np.intp] = order[ends > np.maximum.accumulate(np.concatenate([[-np.inf], ends[:-1]]))]
+    return outer
+
+
+def _included(sources: list[tuple[float, float, str]]) -> tuple[list[Line], list[float]]:
+    """The tree of headers, and the edges of the outermost. What a system's header includes is its own affair."""
+    lines: list[Line] = []
+    top_spans: list[float] = []
+    open_until: list[float] = []
+    hidden_until = -np.inf
+    for start, negative_length, path in sources:
+        if start < hidden_until:
+            continue
+        while open_until and start >= open_until[-1]:
+            open_until.pop()
+        name, end = header_name(path), start - negative_length
+        if not open_until:
+            top_spans += start, end
+        open_until.append(end)
+        lines.append(Line(len(open_until), name, -negative_length / _MICROSECONDS))
+        if name.startswith("<"):
+            hidden_until = end
+    return lines, top_spans
+
+
+def _by_name(names: list[str], seconds: Floats) -> Costs:
+    totals: dict[str, float] = defaultdict(float)
+    for name, spent in zip(names, seconds.tolist(), strict=True):
+        if spent > 0:
+            totals[name] += spent
+    ranked = sorted(totals, key=totals.__getitem__, reverse=True)
+    kept, unlisted_seconds = ranked[:KEPT_TEMPLATES], totals[ranked[KEPT_TEMPLATES]] if ranked[KEPT_TEMPLATES:] else 0
+    return Costs(kept, array("f", map(totals.__getitem__, kept)), unlisted_seconds)
