@@ -5,7 +5,7 @@ import subprocess
 import sys
 from importlib import import_module
 
-from benchmarks.harness import Ratio
+from benchmarks.harness import print_rows
 
 NAMES = (
     "ingesting",
@@ -16,6 +16,8 @@ NAMES = (
     "comment_latency",
     "workers",
     "growth",
+    "changing_names",
+    "small_jobs",
     "plugin_overhead",
 )
 
@@ -28,24 +30,13 @@ def main() -> int:
     if unknown := set(options.names) - set(NAMES):
         parser.error(f"there is no benchmark {unknown.pop()!r}")
     if options.rows:
-        ratios: list[Ratio] = import_module(f"benchmarks.{options.names[0]}").run()
-        print(*map(_row, ratios), sep="\n", flush=True)
-        return not all(ratio.met for ratio in ratios)
+        return not print_rows(import_module(f"benchmarks.{options.names[0]}").run())
     print("| Work | Result | Goal | Measured |\n|---|---|---|---|", flush=True)
     # A process each, so that none inherits another's settings or memory.
     statuses = [
         subprocess.call([sys.executable, "-m", "benchmarks", "--rows", name]) for name in options.names or NAMES
     ]
     return any(statuses)
-
-
-def _row(ratio: Ratio) -> str:
-    def shown(value: float) -> str:
-        return f"{float(f'{value:.3g}'):,g}{'' if ratio.unit in '×%' else ' '}{ratio.unit}"
-
-    bounds = [f"{sign} {shown(bound)}" for sign, bound in (("≥", ratio.at_least), ("≤", ratio.at_most)) if bound]
-    goal = (", ".join(bounds) or "–") + ("" if ratio.met else " **missed**")
-    return f"| {ratio.work} | {shown(ratio.value)} | {goal} | {ratio.detail} |"
 
 
 if __name__ == "__main__":

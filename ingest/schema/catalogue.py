@@ -1,6 +1,8 @@
 """A repository's names, numbered so that a job stores small integers in place of text."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import islice, takewhile
 
 import numpy as np
 import numpy.typing as npt
@@ -94,14 +96,17 @@ class Catalogue:
 
     def _link_aliases(self, first_new: int) -> None:
         for (code, _), index in self._labels.items():
-            if not index or next(reversed(index.values())) < first_new:
+            new = list(takewhile(lambda label: label >= first_new, reversed(index.values())))[::-1]
+            if not new:
                 continue
-            kind = KINDS[code]
-            first_with_key: dict[str, int] = {}
-            for name, label in index.items():
-                item = first_with_key.setdefault(normalise(kind, name), label)
-                if item != label and label >= first_new:
-                    self.aliases[label] = self.aliases.get(item, item)
+            key_of = partial(normalise, KINDS[code])
+            keys = [key_of(self.names[label]) for label in new]
+            first_with_key = dict(zip(reversed(keys), reversed(new), strict=True))
+            for name, label in islice(index.items(), len(index) - len(new)):
+                if (key := key_of(name)) in first_with_key:
+                    first_with_key[key] = self.aliases.get(label, label)
+            items = map(first_with_key.__getitem__, keys)
+            self.aliases |= {label: item for label, item in zip(new, items, strict=True) if item != label}
 
 
 def _scope(measurement: Measurement) -> _Scope:

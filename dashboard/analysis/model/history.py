@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from dashboard.analysis.model.one_offs import without_one_offs
 from dashboard.analysis.stats.robust import Mask
 from ingest.schema.catalogue import Catalogue, Ids
 from ingest.schema.columns import NO_OUTCOME, OUTCOME_CODES, Columns, at_level
@@ -170,6 +171,7 @@ def by_item(table: npt.NDArray[Any], job: npt.NDArray[np.int16]) -> npt.NDArray[
 def build_history(points: list[Point], measured: Sequence[Sequence[Columns]], catalogue: Catalogue) -> History:
     """`measured[p][j]` holds the measurements of `points[p].jobs[j]`."""
     item_of = catalogue.items_of(np.arange(len(catalogue)))
+    measured = without_one_offs(measured, item_of)
     latest_label = np.full(len(catalogue), -1)
     for jobs in measured:
         for columns in jobs:

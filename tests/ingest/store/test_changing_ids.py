@@ -3,8 +3,10 @@ import uuid
 
 import pytest
 
+from dashboard.analysis.model.one_offs import LATEST_POINTS
+from dashboard.loading import HistoryReader, branch_runs
 from ingest.store import load_catalogue
-from tests.support.builders import REPO, TESTS, job, load, sha
+from tests.support.builders import REPO, TESTS, job, load, sha, slowed
 
 pytestmark = pytest.mark.django_db
 
@@ -43,3 +45,15 @@ def test_constants_that_tell_tests_apart_are_kept():
     names.append("tests/tmpl_basics/test_a.py::test_a")
     load([job(0, dict.fromkeys(names, 1))])
     assert load_catalogue(load([job(1, {names[0]: 1})])).names == names
+
+
+def test_ids_that_nothing_can_mask_take_no_room_in_analysis_and_hide_no_slowdown(command):
+    def seconds(run):
+        return slowed(2 if run >= 14 else 1, 3) | {f"test_fuzz[{run}.{case}]": 0.1 for case in range(300)}
+
+    stream = load(job(run, seconds(run)) for run in range(22)).streams.get()
+    assert (
+        len(HistoryReader(stream).history(list(branch_runs(stream, "main"))).items) == len(TESTS) + 300 * LATEST_POINTS
+    )
+    [finding] = command("findings", REPO, "--json")
+    assert (finding["sha"], finding["names"]) == (sha(14), [list(TESTS)[3]])
