@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from compilewatch import backups
 from compilewatch.action import history, workflow
-from compilewatch.action.summary import job_summary
+from compilewatch.action.summary import job_summary, progress
 from dashboard.bot import scheduling
 from dashboard.bot.publishing import has_news
 from dashboard.models import Preferences, Publication
@@ -44,6 +44,7 @@ def prepare(folder: Path, note: Callable[[str], None]) -> None:
     try:
         with closing(ProgressBar(name, sys.stderr)) as bar:
             Foreground(bar.show, bounds=bounds).sync(repository.name, inputs.days, first_run=workflow.triggering_run())
+        note(progress(sync_status(repository)))
     finally:
         repository.refresh_from_db()
         _write_pages(repository, folder / "pages")

@@ -8,9 +8,14 @@ from ingest.github.status import SyncStatus
 from ingest.models import Repository
 
 
+def progress(status: SyncStatus) -> str:
+    if status.state == "failed":
+        return f"Sync failed. {status.error}"
+    return status.carry_on if status.busy else f"The history is up to date: {counted(status.done, 'run')}."
+
+
 def job_summary(repository: Repository, pull: int | None, status: SyncStatus) -> str:
-    progress = status.carry_on if status.busy else f"The history is up to date: {counted(status.done, 'run')}."
-    notes = [progress, status.error if status.state == "failed" else "", bot_problem(repository), *status.warnings]
+    notes = [progress(status), bot_problem(repository), *status.warnings]
     parts = [
         to_markdown(pull_report(repository, pull)) if pull else "",
         "### History",

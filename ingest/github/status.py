@@ -47,8 +47,8 @@ class SyncStatus:
     @property
     def carry_on(self) -> str:
         """For a sync that stopped at its bounds."""
-        read = f"Read so far: {self.done:,} of {self.total:,} runs. The next sync carries on."
-        return " ".join(filter(None, [read, self.times_stored, self.error]))
+        read = f"Read in full so far: {self.done:,} of {self.total:,} runs."
+        return " ".join(filter(None, [read, self.times_stored, self.error, "The next sync carries on."]))
 
     @property
     def outlook(self) -> str:

@@ -51,5 +51,6 @@ class Command(DatabaseCommand):
         left = f"{quota.remaining:,} of {quota.limit:,} requests are left this hour" if quota.limit else "no limit"
         self.stdout.write(f"\nQuota: {left}.\nA backfill of {counted(days, 'day')} has {counted(cost.runs, 'run')}.")
         for what, requests in (("Job and step times", cost.for_times), ("With logs and artifacts", cost.in_all)):
-            seconds = max(1, time_for(requests, quota).total_seconds())
-            self.stdout.write(f"  {what}: about {counted(requests, 'request')}, in {duration(round(seconds))}")
+            seconds = round(time_for(requests, quota).total_seconds())
+            takes = duration(seconds) if seconds >= 60 else "under a minute"
+            self.stdout.write(f"  {what}: about {counted(requests, 'request')}, in {takes}")

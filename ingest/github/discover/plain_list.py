@@ -8,15 +8,17 @@ from datetime import datetime
 from django.db import transaction
 
 from ingest.github.api.client import Client
+from ingest.github.api.errors import UNANSWERED
 from ingest.github.api.payloads import RUN_QUERY, created_at
 from ingest.github.api.sessions import keep_etag, known_etag, session
 from ingest.github.api.transport import Reply
 from ingest.github.discover.finished_runs import note_runs
 from ingest.github.discover.tracking import PLAIN_PAGE
 from ingest.models import Repository, SyncState, Work
-from ingest.work import Priority, enqueue
+from ingest.work import PassingError, Priority, enqueue
 
 _SUBJECT = "runs"
+_TRIES = 3
 
 
 def read_newest(github: Client, state: SyncState, since: datetime, *, widening: bool) -> None:
@@ -41,7 +43,12 @@ def read_further(work: Work) -> None:
         return
     since, back_to, news_since = (text and datetime.fromisoformat(text) for text in work.payload["times"])
     with session(repository) as github:
-        page = next(github.pages("actions/runs", work.payload["query"]))
+        try:
+            page = next(github.pages("actions/runs", work.payload["query"]))
+        except UNANSWERED as error:
+            if isinstance(error, PassingError) and work.faults < _TRIES:
+                raise
+            return  # This is only a second opinion, and must not fail a sync.
     with transaction.atomic():
         _take(repository, page, since, back_to, news_since)
 

@@ -45,7 +45,8 @@ def _look(github: Client, *, thorough: bool) -> None:
         read_recent_pulls(github, state, since if widening or "pulls" in state.warnings else None)
     with optional(repository, "commits", WITHOUT_ANCESTRY):
         follow_branches(github, since, deep=widening or "commits" in state.warnings)
-    plain_list.read_newest(github, state, since, widening=widening)
+    with optional(repository, "runs", "Runs that GitHub's search by date leaves out may be missed."):
+        plain_list.read_newest(github, state, since, widening=widening or "runs" in state.warnings)
     if widening:
         listing.lay_out_backfill(state, since)
     routine = 1 if budget.current().is_bounded else listing.OLD_PAGES_PER_POLL  # A new token gets no 304.

@@ -148,3 +148,13 @@ def test_old_runs_are_forgotten_and_never_come_back_as_news(repo, sync, command,
     sync("--days", 150)
     assert len(seen()) == len(made)
     assert not SeenRun.objects.filter(live=True).exists()
+
+
+def test_sync_does_without_the_plain_list_and_catches_up_once_it_works(github, repo, sync, unread):
+    add_runs(repo, 3, days_ago(10), timedelta(days=1))
+    github.plain_list_fails, github.stale_after = True, days_ago(10.5)
+    sync()
+    assert (len(seen()), "may be missed" in sync.stderr) == (2, True)
+    github.plain_list_fails = False
+    sync()
+    assert (len(seen()), "warning" in sync.stderr) == (3, False)

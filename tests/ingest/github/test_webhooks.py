@@ -8,6 +8,7 @@ from ingest.models import Job, PullRequest, Repository, SeenRun, Work
 from ingest.work import finish
 from tests.ingest.github.helpers import report
 from tests.support.builders import REPO, sha
+from tests.support.github.writing import written
 
 SECRET = "a shared secret"
 
@@ -131,3 +132,12 @@ def test_repositories_given_to_the_app_are_tracked_unless_an_admin_stopped_that(
     post(*github_app.delivery("installation", {"action": "deleted", "installation": {"id": 55}}, SECRET))
     work()
     assert "not installed on acme/added" in Work.objects.get(failed=True).error
+
+
+def test_a_merge_queues_commit_passes_before_any_of_its_runs_has_ended(github, repo, sync):
+    sync("--comment")
+    repo.add_commit(sha("queued"), f"gh-readonly-queue/main/pr-1-{sha('base')}")
+    payload = {"action": "checks_requested", "repository": repo.to_json()}
+    assert post(*github.delivery("merge_group", payload, SECRET)) == 202
+    work()
+    assert [(status["sha"], status["state"]) for status in written(repo).statuses] == [(sha("queued"), "success")]

@@ -24,6 +24,8 @@ def _link(request, name, data):
 @route("GET", "actions/runs", "actions")
 def list_runs(request):
     runs = sorted(request.repo.runs, key=lambda run: (run.created, run.id), reverse=True)
+    if request.github.plain_list_fails and not request.query.keys() & {"created", "head_sha"}:
+        raise RefusalError(502)
     if request.github.stale_after and request.query.keys() & {"created", "head_sha"}:
         runs = [run for run in runs if run.created <= request.github.stale_after]
     runs = [run for run in runs if request.query.get("head_sha") in (None, run.sha)]

@@ -85,6 +85,7 @@ class GitHub:
         self.installation_id, self.installation_tokens = 55, set()
         self.latency_seconds, self.max_per_page = 0, 100
         self.largest_jobs_page, self.has_payment_method = 100, True
+        self.plain_list_fails = False
         self.stale_after = None  # filtered lists of runs leave out those created after this
         self.hourly_limit, self.hour_seconds = 5000, 3600
         self.lock = threading.RLock()
