@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+import numpy as np
 from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 
-from dashboard.analysis.model.cache_facts import is_compiler_cache
-from dashboard.queries.shared.snapshots import with_names
+from dashboard.analysis.model.cache_facts import fetching_steps, is_compiler_cache
+from dashboard.queries.shared.snapshots import Snapshot, read_history, with_names
 from dashboard.queries.shared.uncached import needing_a_cache
 from ingest.models import Job, Repository, Run, SeenRun, Stream, Upload
 from ingest.schema.conclusions import ENDED_WELL
-from ingest.schema.kinds import KINDS
+from ingest.schema.kinds import KINDS, Level, summed_level
 from ingest.store import Origin
 
 RECENT_RUNS = 100
@@ -22,8 +23,11 @@ WARNED_JOBS = 300
 
 _TORCH = re.compile("torch", re.I)
 _RUST = re.compile(r"rust|cargo", re.I)
-_BUILD = re.compile(r"build|compil|cmake|ninja|clang|gcc|msvc|ccache", re.I)
-_TEST = re.compile(r"test", re.I)
+_CMAKE = re.compile(r"cmake|ninja|meson|\bmake\b|\bccache|clang|\bg(cc|\+\+)", re.I)
+_BUILD = re.compile(r"build|compil", re.I)
+_TEST = re.compile(r"test|\b[tn]ox\b|\bjest\b|\brspec\b", re.I)
+# A step of a shorter job is not worth a look inside, unless it plainly builds or tests.
+WORTH_A_LOOK_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ CMAKE = Recipe(
 CARGO = Recipe("cargo", "cargo", "Each crate's time and the build's timeline.")
 NIGHTLY = Recipe("nightly-benchmark", "A nightly benchmark", "Each model's compile time, and the versions in use.")
 RECIPES = (PYTEST, CMAKE, CARGO, NIGHTLY)
+ANY_RECIPE = "recipes"  # the anchor of them all
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ class Coverage:
     stream: Stream
     job: Job
     needs_a_cache: bool
+    steps: list[str]  # of a job with nothing finer: those that do its own work, longest first
 
     @property
     def counts(self) -> list[tuple[str, int]]:
@@ -79,7 +85,7 @@ class Coverage:
     @property
     def advice(self) -> Advice | None:
         job, counts = self.job, self.job.counts
-        words = " ".join([job.name, *job.environment, *(cache.key or cache.tool for cache in job.caches)])
+        words = " ".join([*self.steps, *job.environment, *(cache.key or cache.tool for cache in job.caches)])
         if "model" in counts:
             return None if job.environment else Advice("Print dependency versions in the log", NIGHTLY.slug)
         if "test" in counts and not self.has_compile_time and _TORCH.search(words):
@@ -87,13 +93,23 @@ class Coverage:
         if self.needs_a_cache:
             recipe = PYTEST if "unit" not in counts else CARGO if _RUST.search(words) else CMAKE
             return Advice("Keep its compile cache between runs", recipe.slug)
-        if counts.keys() - {"step"}:
+        return None if summed_level(counts) is Level.FINE else self._advice_from_steps(words)
+
+    def _advice_from_steps(self, words: str) -> Advice | None:
+        """The longest step that builds or tests decides. A bare "Build" takes its tool from the rest of the log."""
+        for step in self.steps:
+            if _TEST.search(step) and not _RUST.search(step):
+                return Advice(f"Upload a JUnit report for each test's time in “{step}”", "junit")
+            tools = step if _RUST.search(step) or _CMAKE.search(step) else words if _BUILD.search(step) else None
+            if tools and _CMAKE.search(tools) and not _RUST.search(step):
+                return Advice(f"Upload .ninja_log for each file's time in “{step}”", CMAKE.slug)
+            if tools and _RUST.search(tools):
+                return Advice(f"Upload cargo's timings for each crate's time in “{step}”", CARGO.slug)
+            if tools:
+                return Advice(f"Upload your build tool's timings, to see inside “{step}”", ANY_RECIPE)
+        if (self.job.seconds or self.job.item_seconds or 0) < WORTH_A_LOOK_SECONDS:
             return None
-        if _TEST.search(job.name):
-            return Advice("Upload a JUnit report for each test's time", "junit")
-        if _RUST.search(words):
-            return Advice("Upload cargo's timings for each crate's time", CARGO.slug)
-        return Advice("Upload .ninja_log for each file's time", CMAKE.slug) if _BUILD.search(words) else None
+        return Advice("If it builds or tests, upload a report to see where its time goes", ANY_RECIPE)
 
 
 @dataclass
@@ -114,10 +130,23 @@ def coverage(repository: Repository) -> list[Coverage]:
     jobs = with_names(Job.objects.filter(pk__in=latest.values("job")))
     ranked = sorted(jobs, key=lambda job: (job.conclusion in ENDED_WELL, job.started, job.pk))
     needing = needing_a_cache(repository, repository.default_branch)
-    by_stream = {
-        job.job_name.stream_id: Coverage(job.job_name.stream, job, job.job_name.stream_id in needing) for job in ranked
+    shown = {job.job_name.stream_id: job for job in ranked}
+    steps = _working_steps(repository, [job for job in shown.values() if job.counts.keys() == {"step"}])
+    rows = [Coverage(job.job_name.stream, job, pk in needing, steps.get(job.pk, [])) for pk, job in shown.items()]
+    return sorted(rows, key=lambda row: (row.stream.workflow, row.stream.name))
+
+
+def _working_steps(repository: Repository, jobs: list[Job]) -> dict[int, list[str]]:
+    """By job, longest first, without those that only fetch or install."""
+    if not jobs:
+        return {}
+    history = read_history(repository, [Snapshot(job.run, [job]) for job in jobs])
+    working = history.present() & ~fetching_steps(history)
+    longest_first = np.argsort(-np.nan_to_num(history.cost()), axis=1, kind="stable")
+    return {
+        job.pk: [history.names[column] for column in order[own[order]].tolist()]
+        for job, own, order in zip(jobs, working, longest_first, strict=True)
     }
-    return sorted(by_stream.values(), key=lambda row: (row.stream.workflow, row.stream.name))
 
 
 def left_out(repository: Repository) -> tuple[list[Note], list[Note]]:

@@ -19,9 +19,11 @@ def compare_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     search = plain_text(request.GET.get("q"))
     before, after, unknown = _sides(request, scope)
     offered = choices.offer(scope.repository, search)
+    # A Before that nobody chose is not selected, so that it follows when After changes.
+    chosen_before = before if plain_text(request.GET.get("before")) else None
     pickers = [
-        {"name": name, "side": side, "groups": _including(side, offered).items()}
-        for name, side in (("before", before), ("after", after))
+        {"name": name, "side": side, "chosen": picked, "groups": _including(picked, offered).items()}
+        for name, side, picked in (("before", before, chosen_before), ("after", after, after))
     ]
     context: dict[str, object] = {}
     if before and after:
@@ -38,6 +40,7 @@ def compare_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         before=before,
         after=after,
         unknown=unknown,
+        backwards=before and after and not after.run.pull and after.run.position < before.run.position,
         pickers=pickers,
         search=search,
         offered=offered,

@@ -63,7 +63,7 @@ def cancelled_of_late():
 def uncacheable_of_late():
     """A new flag keeps the last four builds from ccache."""
     for index in range(10):
-        counts = {"hits": 31, "misses": 0} if index < 6 else {"hits": 0, "misses": 0, "uncacheable": 31}
+        counts = {"hits": 31, "uncacheable": 0} if index < 6 else {"hits": 0, "misses": 0, "uncacheable": 31}
         yield build(index, caches=[{"tool": "ccache"} | counts], seconds=60 if index < 6 else 330)
 
 
@@ -75,6 +75,12 @@ def split_file():
         yield build(
             index, long_seconds=long, caches=[{"tool": "ccache"} | counts], seconds=long + 60 + 10 * (not index)
         )
+
+
+def stepped_job(name, steps, index=0, **more):
+    """A job with its steps alone."""
+    rows = [{"kind": "step", "name": step, "outcome": "passed", "seconds": seconds} for step, seconds in steps.items()]
+    return job(index, name=name, measurements=rows, **more) | {"seconds": sum(steps.values())}
 
 
 def across_midnight():
@@ -89,6 +95,14 @@ def killed_night():
         yield night(index, models=MODELS if index < 3 else {"bert": 40.0, "gpt2": 60.0})
         killed = {"measurements": [], "conclusion": "timed_out", "seconds": 21_000} if index == 3 else {}
         yield night(index, models={"vit": 50.0}, suite="timm", name="vision") | killed
+
+
+def many_upgrades():
+    """Ninety nights, with one time-out. Of thirteen packages that are upgraded, the first slows everything."""
+    for index in range(90):
+        versions = {f"torch-{n}": str(int(index > 40 + 3 * n)) for n in range(12)} | {"zlib": str(1 + (index >= 22))}
+        record = night(index, 1.4 if index >= 22 else 1, times_out=("t5", "float32") if index == 13 else None)
+        yield record | {"environment": versions, "started": at(days=index - 90)}
 
 
 def rebalanced(**more):

@@ -130,3 +130,12 @@ def test_findings_that_began_between_the_two_sides_are_linked_once(visitor):
     assert page.tree.xpath("//*[@class='summary']/@href") == [finding.get_absolute_url()]
     assert len(page.texts("//*[@class='summary']")) == 1
     assert not visitor.page("compare/", before=sha(8), after=sha(10)).texts("//*[@class='summary']")
+
+
+def test_only_a_before_that_was_chosen_is_selected(visitor):
+    load(map(job, range(4)))
+    selected = "//select[@name='before']//option[@selected]/@value"
+    assert visitor.page("compare/", after=sha(2)).tree.xpath(selected) == []
+    backwards = visitor.page("compare/", before=sha(3), after=sha(2))
+    assert backwards.tree.xpath(selected) == [sha(3)]
+    assert "this reads backwards" in backwards.text

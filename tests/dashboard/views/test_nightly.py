@@ -1,4 +1,4 @@
-from tests.dashboard.views.histories import MODELS, at, killed_night, night
+from tests.dashboard.views.histories import MODELS, killed_night, many_upgrades, night
 from tests.support.builders import job, load
 
 
@@ -86,14 +86,7 @@ def test_a_weekly_model_is_not_missed_on_other_nights(visitor):
 
 
 def test_sampling_keeps_the_nights_of_upgrades_and_time_outs_and_the_cause_comes_first(visitor):
-    def versions(index):
-        return {f"torch-{n}": str(int(index > 40 + 3 * n)) for n in range(12)} | {"zlib": str(1 + (index >= 22))}
-
-    repository = load(
-        night(index, 1.4 if index >= 22 else 1, times_out=("t5", "float32") if index == 13 else None)
-        | {"environment": versions(index), "started": at(days=index - 90)}
-        for index in range(90)
-    )
+    repository = load(many_upgrades())
     day = "{0.day} {0:%b}".format
     page, runs = visitor.page("nightly/", days=90), repository.runs.order_by("number")
     rows = {row[0]: row for row in page.rows("Versions")}

@@ -1,12 +1,15 @@
 from importlib.resources import files
+from pathlib import Path
+
+import pytest
 
 from ingest.models import Repository, SyncState
-from tests.dashboard.views.histories import build, cached
-from tests.support.builders import START, job, load
+from tests.dashboard.views.histories import build, cached, stepped_job
+from tests.support.builders import REPO, START, job, load
 
 
 def test_each_job_says_what_it_gives_and_what_to_add(visitor):
-    steps = [{"kind": "step", "name": "Run", "seconds": 300}]
+    steps = [{"kind": "step", "name": "Run pytest", "seconds": 300}]
     load(
         [
             build(0),
@@ -21,7 +24,7 @@ def test_each_job_says_what_it_gives_and_what_to_add(visitor):
         ["31 units", "✓ Yes", "No", "0", "Keep its compile cache between runs"],
         ["12 tests", "✓ Yes", "✓ Yes", "0", "Nothing to add"],
         ["12 tests", "No", "No", "1", "Add the pytest plugin for compile times"],
-        ["1 step", "No", "No", "0", "Upload a JUnit report for each test's time"],
+        ["1 step", "No", "No", "0", "Upload a JUnit report for each test's time in “Run pytest”"],
     ]
     for anchor in page.tree.xpath("//tbody//a[starts-with(@href, '#')]/@href"):
         assert page.tree.xpath(f"//details[@open]//*[@id='{anchor[1:]}']")
@@ -53,3 +56,28 @@ def test_what_sync_does_without_is_shown(visitor):
     page = visitor.page("setup/")
     assert "The token cannot read caches." in page.text
     assert page.rows("Skipped")[0][:2] == ["workflow Docs", "The workflow filter leaves it out."]
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "environment", "anchor"),
+    [
+        ("unit", {"Install pytest": 500, "Run pytest -x": 300}, {}, "#junit"),
+        ("build (3.12)", {"Build the wheel": 20, "Run tox": 300}, {}, "#junit"),
+        ("build (ubuntu-latest)", {"Run cargo build --release": 300, "Run cargo test": 40}, {"gcc": "13"}, "#cargo"),
+        ("test", {"Run cmake -B out": 10, "Build": 300, "Test": 20}, {}, "#cmake-ninja-ccache"),
+        ("linux", {"Compile": 300}, {"rustc": "1.80"}, "#cargo"),
+        ("build (3.12)", {"Build": 300}, {}, "#recipes"),
+        ("cargo test", {"Run ./ci.sh": 300}, {}, "#recipes"),
+        ("build", {"Check the title": 3}, {}, None),
+    ],
+)
+def test_advice_comes_from_steps_and_logs_and_not_from_a_jobs_name(visitor, name, steps, environment, anchor):
+    load([stepped_job(name, steps, environment=environment)])
+    assert visitor.page("setup/").tree.xpath("//tbody//a[starts-with(@href, '#')]/@href") == [anchor] * bool(anchor)
+
+
+def test_the_upload_line_is_the_one_in_the_docs(visitor):
+    load([job(0)])
+    docs = (Path(__file__).parents[3] / "docs/api.md").read_text("utf-8")
+    line = docs[docs.index("curl --fail") :].partition("\n```")[0].replace("acme/widgets", REPO)
+    assert visitor.page("setup/").tree.xpath("string(//*[@id='upload']/pre)").endswith(line)
