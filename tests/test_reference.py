@@ -14,11 +14,13 @@ from dashboard.analysis.model.events import CAUSES, PARTS
 from dashboard.api.findings import Finding
 from dashboard.reports import Baseline, Report
 from ingest import limits
+from ingest.queues import Queue
 from ingest.schema import results
 from ingest.schema.kinds import KINDS
 from ingest.schema.metrics import METRICS
 from ingest.schema.records import as_job_record
 from ingest.schema.validation import DETAILS
+from ingest.work.kinds import kinds_in
 
 PAGE = (Path(__file__).parents[1] / "docs/reference.md").read_text("utf-8")
 COMMANDS = sorted({name for name, app in get_commands().items() if app == "compilewatch"} | cli.STANDALONE.keys())
@@ -94,3 +96,10 @@ def test_every_json_field_and_value_is_explained():
         "Report": {*Report().to_json(), *field_names(Baseline), *PARTS},
     }
     assert [(title, word) for title in words for word in words[title] if f"`{word}`" not in section(title)] == []
+
+
+def test_the_operations_guide_has_each_kind_of_work_in_its_queues_row():
+    guide = (Path(__file__).parents[1] / "docs/operations.md").read_text("utf-8")
+    for queue in Queue:
+        tasks = re.search(rf"(?m)^\| `{queue}` \|([^|]*)", guide)[1]
+        assert sorted(re.findall(r"`(.*?)`", tasks)) == sorted(kinds_in(queue))

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from enum import StrEnum
 from functools import cache, partial
-from itertools import accumulate, chain, permutations
+from itertools import accumulate, chain
 
 import numpy as np
 from django.db import transaction
@@ -14,26 +13,19 @@ from ingest.arrange.sightings import note_sightings
 from ingest.arrange.signatures import signature_of
 from ingest.arrange.stage import request_arranging
 from ingest.models import Block, Job, Repository, Run
-from ingest.schema.catalogue import Catalogue
 from ingest.schema.changing_ids import with_lasting_names
-from ingest.schema.columns import OUTCOME_CODES, Columns
-from ingest.schema.kinds import KINDS, Level, kinds_at
+from ingest.schema.columns import Columns
+from ingest.schema.kinds import Level, kinds_at
 from ingest.schema.records import JobRecord
-from ingest.schema.results import FAILING_OUTCOMES, STEPS_FORMAT, Json, Results
+from ingest.schema.results import Json, Results
 from ingest.schema.validation import clean_json
-from ingest.store.blocks import read_columns, write_columns
+from ingest.store.blocks import write_columns
 from ingest.store.commits import store_commits
 from ingest.store.job_names import job_names_for
 from ingest.store.names import assign_labels, load_catalogue
 from ingest.store.runs import place_runs, refresh_start
-
-
-class Origin(StrEnum):
-    """Each source replaces only what it gave before, so an upload and a sync of one job merge."""
-
-    DIRECT = "direct"  # `ingest` and uploads
-    GITHUB = "github"
-    WHOLE = "whole"  # `load`: a complete job, which replaces both
+from ingest.store.sources import Origin, stored_as, with_other_source
+from ingest.store.totals import set_totals
 
 
 def store_job(repository: Repository, record: JobRecord, source: Origin, *, live: bool = True) -> Job:
@@ -109,14 +101,8 @@ def _set_facts(job: Job, record: JobRecord, source: Origin) -> None:
         job.conclusion, job.runner = record.conclusion or "", record.runner or ""
     kept = {} if source == Origin.WHOLE else job.parts
     # A loaded job stands in for a synced one, so that syncing it later replaces it and doubles nothing.
-    job.parts = kept | {_stored_as(source, job): _part(record.results)}
+    job.parts = kept | {stored_as(source, job): _part(record.results)}
     job.thinned = False
-
-
-def _stored_as(source: Origin, job: Job) -> str:
-    if source == Origin.WHOLE:
-        return (Origin.GITHUB if job.github_id else Origin.DIRECT).value
-    return source.value
 
 
 def _part(results: Results) -> Json:
@@ -132,59 +118,12 @@ def _part(results: Results) -> Json:
 def _save_with_measurements(repository: Repository, jobs: list[Job], columns: list[Columns], source: Origin) -> None:
     catalogue = load_catalogue(repository)
     latest = {id(job): (job, measured) for job, measured in zip(jobs, columns, strict=True)}  # a job may come twice
-    contents = [(job, _with_other_source(job, measured, source, catalogue)) for job, measured in latest.values()]
+    contents = [(job, with_other_source(job, measured, source, catalogue)) for job, measured in latest.values()]
     for job, parts in contents:
-        _set_totals(job, Columns.join(list(parts.values())), catalogue)
+        set_totals(job, Columns.join(list(parts.values())), catalogue)
     replaced = [job for job, _ in contents if job.pk]
     Block.objects.filter(job__in=replaced).delete()
     for job in replaced:
         job.save()
     Job.objects.bulk_create(job for job, _ in contents if not job.pk)
     write_columns((job, name, part) for job, parts in contents for name, part in parts.items())
-
-
-def _with_other_source(job: Job, columns: Columns, source: Origin, catalogue: Catalogue) -> dict[str, Columns]:
-    """Of an item that both sources measured, what was handed in directly is kept."""
-    own = _stored_as(source, job)
-    parts = {other: read_columns([job.pk], source=other)[job.pk] for other in job.parts.keys() - {own}} | {own: columns}
-    if len(parts) > 1:
-        parts = _without_overlaps(job, parts, catalogue)
-        synced, direct = (catalogue.items_of(parts[name].labels) for name in (Origin.GITHUB, Origin.DIRECT))
-        parts[Origin.GITHUB] = parts[Origin.GITHUB].take(np.flatnonzero(~np.isin(synced, direct)))
-    return parts
-
-
-def _without_overlaps(job: Job, parts: dict[str, Columns], catalogue: Catalogue) -> dict[str, Columns]:
-    """A total gives way to the other source's times of its kind, and an uploaded log's steps to GitHub's."""
-    kinds = {name: catalogue.kinds_of(part.labels) for name, part in parts.items()}
-    yields = {name: np.zeros(len(part.labels), np.bool_) for name, part in parts.items()}
-    for name, part in parts.items():
-        yields[name][[row for row, details in part.details.items() if details.get("total")]] = True
-    if STEPS_FORMAT in job.parts[Origin.DIRECT].get("formats", ()):
-        yields[Origin.DIRECT] |= kinds[Origin.DIRECT] == KINDS.index("step")
-    kept = {}
-    for name, other in permutations(parts):
-        timed = kinds[other][~yields[other] & ~np.isnan(parts[other].number("seconds"))]
-        kept[name] = parts[name].take(np.flatnonzero(~(yields[name] & np.isin(kinds[name], timed))))
-    return kept
-
-
-def _set_totals(job: Job, columns: Columns, catalogue: Catalogue) -> None:
-    def total(values: np.ndarray) -> float | None:
-        return None if np.isnan(values).all() else round(float(np.nansum(values)), 3)
-
-    def cache_total(per_item: str, per_cache: str) -> int | None:
-        if (counted := total(columns.number(per_item))) is None:
-            counted = total(np.array([getattr(cache, per_cache) for cache in job.caches], np.float64))
-        return None if counted is None else int(counted)
-
-    kinds = catalogue.kinds_of(columns.labels)
-    judged = columns.summed(catalogue)
-    job.counts = {KINDS[code]: count for code, count in enumerate(np.bincount(kinds).tolist()) if count}
-    job.item_seconds = total(columns.cost()[judged])
-    # All of a build unit's time is compile time.
-    compiling = np.where(kinds == KINDS.index("unit"), columns.cost(), columns.number("compile_seconds"))
-    job.compile_seconds = total(compiling[kinds != KINDS.index("total")])
-    job.cache_hits, job.cache_misses = cache_total("cache_hits", "hits"), cache_total("cache_misses", "misses")
-    job.cache_uncacheable = sum(cache.uncacheable or 0 for cache in job.caches) or None
-    job.failures = int(np.isin(columns.outcomes[judged], [OUTCOME_CODES[name] for name in FAILING_OUTCOMES]).sum())

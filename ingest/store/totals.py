@@ -1,0 +1,30 @@
+"""The sums that a job's row holds, so that trends need none of its blocks."""
+
+import numpy as np
+
+from ingest.models import Job
+from ingest.schema.catalogue import Catalogue
+from ingest.schema.columns import OUTCOME_CODES, Columns
+from ingest.schema.kinds import KINDS
+from ingest.schema.results import FAILING_OUTCOMES
+
+
+def set_totals(job: Job, columns: Columns, catalogue: Catalogue) -> None:
+    def total(values: np.ndarray) -> float | None:
+        return None if np.isnan(values).all() else round(float(np.nansum(values)), 3)
+
+    def cache_total(per_item: str, per_cache: str) -> int | None:
+        if (counted := total(columns.number(per_item))) is None:
+            counted = total(np.array([getattr(cache, per_cache) for cache in job.caches], np.float64))
+        return None if counted is None else int(counted)
+
+    kinds = catalogue.kinds_of(columns.labels)
+    judged = columns.summed(catalogue)
+    job.counts = {KINDS[code]: count for code, count in enumerate(np.bincount(kinds).tolist()) if count}
+    job.item_seconds = total(columns.cost()[judged])
+    # All of a build unit's time is compile time.
+    compiling = np.where(kinds == KINDS.index("unit"), columns.cost(), columns.number("compile_seconds"))
+    job.compile_seconds = total(compiling[kinds != KINDS.index("total")])
+    job.cache_hits, job.cache_misses = cache_total("cache_hits", "hits"), cache_total("cache_misses", "misses")
+    job.cache_uncacheable = sum(cache.uncacheable or 0 for cache in job.caches) or None
+    job.failures = int(np.isin(columns.outcomes[judged], [OUTCOME_CODES[name] for name in FAILING_OUTCOMES]).sum())
