@@ -7,7 +7,6 @@ from itertools import groupby
 from typing import TypeVar
 
 from ingest import limits
-from ingest.formats.clang.calls import join_calls
 from ingest.formats.reading import Rank, Reading
 from ingest.formats.totals import let_totals_stand_in, one_timeline
 from ingest.schema.names import alias, normalise, shared_length
@@ -29,7 +28,12 @@ def merge(readings: list[Reading], steps: Sequence[Measurement] = ()) -> Results
     readings = _with_traces_joined(readings)
     ranked = sorted(readings, key=lambda reading: reading.rank)
     for rank, peers in groupby(ranked, key=lambda reading: reading.rank):
-        (join_calls if rank is Rank.CALLS else _join)(merged.measurements, _without_copies(list(peers)))
+        if rank is Rank.CALLS:
+            from ingest.formats.clang.calls import join_calls
+
+            join_calls(merged.measurements, _without_copies(list(peers)))
+        else:
+            _join(merged.measurements, _without_copies(list(peers)))
     merged.measurements += steps
     let_totals_stand_in(merged, readings)
     for reading in reversed(ranked):
@@ -57,16 +61,16 @@ def _with_traces_joined(readings: list[Reading]) -> list[Reading]:
 def _without_copies(peers: list[Reading]) -> list[Measurement]:
     """Equal rows in two files that may be copies count once. Repeats within one file stay."""
     peers = [reading for reading in peers if reading.results.measurements]
-    has_copies = sum(reading.may_be_copy for reading in peers) > 1
+    copies = Counter(reading.format_name for reading in peers if reading.may_be_copy)
     kept: list[Measurement] = []
     seen: Counter[Hashable] = Counter()
     for reading in sorted(peers, key=lambda reading: reading.is_digest):
         items = reading.results.measurements
-        if reading.is_digest and kept:
+        if reading.is_digest and copies[reading.format_name] > 1:
             originals = set(map(_figures, kept))
             kept += [item for item in items if _figures(item) not in originals]
         else:
-            kept += _unseen(items, _row, seen) if has_copies and reading.may_be_copy else items
+            kept += _unseen(items, _row, seen) if copies[reading.format_name] > 1 else items
     return kept
 
 

@@ -57,6 +57,11 @@ class _UntilDamage(io.RawIOBase):
         return len(data)
 
 
+def _next_chunk(text: io.TextIOWrapper) -> bytes:
+    """In pieces, since one wide character slows all the text around it."""
+    return b"".join([text.read(CHUNK_BYTES // 16).encode() for _ in range(16)])
+
+
 class Source:
     """Any format may look at `head` or `document`; only the one that reads the file may iterate, once."""
 
@@ -66,7 +71,7 @@ class Source:
         self.faults: list[str] = []
         self.ends_mid_line = False
         text = open_text(_UntilDamage(stream, self.faults), errors="replace")
-        self._rest = map(str.encode, iter(partial(text.read, CHUNK_BYTES), ""))
+        self._rest = iter(partial(_next_chunk, text), b"")
         self._start = next(self._rest, b"")
         self._whole: bytes | None = None
         self.head = without_colour(self._start[:HEAD_BYTES].decode(errors="replace")).lstrip("\ufeff \t\r\n")

@@ -32,6 +32,7 @@ _LIST_HEADER = re.compile(r"Package +Version")
 _UV_INSTALLED = re.compile(r"Installed \d+ packages? in ")
 _OWN_PACKAGE = re.compile(rf" *(?:Building editable for|Running setup\.py develop for) {_PACKAGE}")
 _SHA = re.compile(r"\b([0-9a-f]{7})[0-9a-f]*\b")
+_SEPARATORS = re.compile(r"[-_.]+")
 _TRITON = re.compile(r"(?:pytorch-)?triton(?:-xpu|-rocm)?")
 
 
@@ -137,4 +138,4 @@ class Environment(LineReader):
 
 
 def _package_key(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return _SEPARATORS.sub("-", name).lower()

@@ -15,7 +15,7 @@ STEP_START = "##[group]Run "
 _CLOCK = r"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?"
 # `gh run view --log` puts the job and the step first, and GitLab a stream's number after the time.
 OF_THE_RUNNER = re.compile(
-    rf"(?:[^\t\n]*\t(?P<step>[^\t\n]*)\t)?\ufeff?(?P<time>{TIMESTAMP})(?: \d\d[OE][ +]| |$)|\ufeff", re.MULTILINE
+    rf"(?:[^\t\n]*+\t(?P<step>[^\t\n]*+)\t)?\ufeff?(?P<time>{TIMESTAMP})(?: \d\d[OE][ +]| |$)|\ufeff", re.MULTILINE
 )
 _OF_A_WRAPPER = re.compile(
     rf"\[{_CLOCK}\](?:.?:\t)? ?(?:\[Step \d+/\d+\] )?"  # Jenkins and TeamCity
@@ -25,7 +25,8 @@ _OF_A_WRAPPER = re.compile(
 )
 # Ids, hashes and dates: runs of digits or of hex that are too long for a count or a version.
 _OF_ONE_RUN = re.compile(
-    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d(?:T[\d:.]{5,20}Z?)?|(?=[a-f]{0,20}\d)[0-9a-f]{7,}"
+    r"(?=[0-9a-f-]{7})(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d(?:T[\d:.]{5,20}Z?)?"
+    r"|(?=[a-f]{0,20}\d)[0-9a-f]{7,})"
 )
 _TITLE_CHARS = 200
 
@@ -95,7 +96,10 @@ def text_of(raw: bytes) -> str:
 
 
 def instant_of(raw_line: str) -> datetime | None:
-    prefix = OF_THE_RUNNER.match(raw_line)
+    return instant_in(OF_THE_RUNNER.match(raw_line))
+
+
+def instant_in(prefix: re.Match[str] | None) -> datetime | None:
     try:
         return datetime.fromisoformat(prefix["time"]) if prefix and prefix["time"] else None
     except ValueError:

@@ -1,21 +1,17 @@
 """Scans a log for the few lines that its readers want, without running Python for the rest."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cache
-
-from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from ingest import limits
 from ingest.formats.files.source import JOB_LOG_LINE, Source, without_colour
 from ingest.formats.logs.jobs import blocks_by_job
 from ingest.formats.logs.lines import STEP_START, LineReader, Scene, instant_of, text_of
+from ingest.formats.logs.markers import DENSE_BYTES, Match, dense_stretches, finder_for, marked_lines
 from ingest.formats.logs.result_batches import Shortcut
 from ingest.formats.reading import Rank, Reading, check_counts
 from ingest.schema.validation import clean_text
 
-_DENSE_RESULTS = 10  # in the sample from a block's middle
-_DENSE_MARKERS = 300  # in a block
-_SAMPLE_BYTES = 8_192
 _HEADER_BYTES = 64 * 1024
 _LAST_LINES = 200  # the later lines of a message have no time of their own
 
@@ -47,14 +43,6 @@ def _with_whole_headers(blocks: Iterator[bytes]) -> Iterator[bytes]:
     yield held
 
 
-@cache
-def _matcher(*lists: tuple[bytes, ...]) -> tuple[BytesAhoCorasick, list[int]]:
-    """The search for all markers at once, and for each marker a bit for each list that has it."""
-    markers = sorted({marker for own in lists for marker in own})
-    wanted_by = [sum(1 << bit for bit, own in enumerate(lists) if marker in own) for marker in markers]
-    return BytesAhoCorasick(markers, implementation=Implementation.DFA), wanted_by
-
-
 class _Scanner:
     """Reads one job."""
 
@@ -64,9 +52,10 @@ class _Scanner:
         self._scene = scene = Scene(self._raw_line, self._line_before, self._rest_of_group, self._parts_read)
         self._readers = [kind(Reading(file, kind.format_name, kind.rank), scene) for kind in reader_types]
         self._parts = [reader.reading.results.measurements for reader in self._readers if reader.finds_parts]
-        self._matcher, self._wanted_by = _matcher(
+        self._finder = finder_for(
             *(kind.markers for kind in reader_types), *(kind.common_markers for kind in reader_types)
         )
+        self._has_shortcuts = sum(1 << bit for bit, kind in enumerate(reader_types) if kind.shortcuts)
         self._following = 0  # a bit for each reader that asked for the next line
         self._listening = 0  # and for each that wants its common markers
         self._block = self._earlier_block = b""
@@ -75,7 +64,7 @@ class _Scanner:
 
     def scan(self, block: bytes) -> None:
         if not self._scene.last_instant:
-            self._scene.first_instant = instant_of(without_colour(block.lstrip().partition(b"\n")[0].decode()))
+            self._scene.first_instant = instant_of(without_colour(block[:1_000].decode(errors="replace").lstrip()))
         self._read_block(block)
         self._note_last_instant(block)
         self.measured = sum(len(reader.reading.results.measurements) for reader in self._readers)
@@ -112,25 +101,26 @@ class _Scanner:
                 return
             end = start - 1
 
-    def _find_markers(self, block: bytes) -> list[tuple[int, int, int]]:
-        return self._matcher.find_matches_as_indexes(block, overlapping=True)
-
     def _read_block(self, block: bytes) -> None:
-        if not self._shortcut:
-            matches = self._find_markers(block)
-            if len(matches) >= _DENSE_MARKERS:
-                self._shortcut = self._best_shortcut(block, matches[len(matches) // 2][1])
-            if not self._shortcut:
-                self._scan_lines(block, matches)
-                return
-        if self._take_shortcut(block, *self._shortcut) < _DENSE_MARKERS:
-            self._shortcut = None
+        if self._shortcut:  # the last block was all results, and so this one may be
+            if self._take_shortcut(block, *self._shortcut) < block.count(b"\n") // 4:
+                self._shortcut = None
+            return
+        matches = self._finder.find(block)
+        done = 0
+        for start, end, wanted_by in dense_stretches(block, matches, self._has_shortcuts):
+            if shortcut := self._best_shortcut(block[start:end], wanted_by):
+                self._scan_lines(block, matches, done, start)
+                self._take_shortcut(block[start:end], *shortcut)
+                self._shortcut, done = shortcut if end - start > len(block) * 0.9 else None, end
+        self._scan_lines(block, matches, done, len(block))
 
-    def _best_shortcut(self, block: bytes, middle: int) -> tuple[LineReader, Shortcut] | None:
-        sample = without_colour(block[middle : middle + _SAMPLE_BYTES].decode(errors="replace"))
-        counts = {(reader, way): way.count_in(sample) for reader in self._readers for way in reader.shortcuts}
+    def _best_shortcut(self, lines: bytes, wanted_by: int) -> tuple[LineReader, Shortcut] | None:
+        sample = without_colour(lines[len(lines) // 2 :][:DENSE_BYTES].decode(errors="replace"))
+        readers = [reader for bit, reader in enumerate(self._readers) if wanted_by >> bit & 1]
+        counts = {(reader, way): way.count_in(sample) for reader in readers for way in reader.shortcuts}
         best = max(counts, key=counts.__getitem__)
-        return best if counts[best] >= _DENSE_RESULTS else None
+        return best if counts[best] > 1 else None
 
     def _take_shortcut(self, block: bytes, reader: LineReader, shortcut: Shortcut) -> int:
         """Returns how many results it found."""
@@ -138,35 +128,28 @@ class _Scanner:
         for part in shortcut.split(without_colour(block.decode())):
             if isinstance(part, str):
                 lines = part.encode()
-                self._scan_lines(lines, self._find_markers(lines))
+                self._scan_lines(lines, self._finder.find(lines), 0, len(lines))
             elif not reader.scene.in_ctest:
                 reader.read_run(part)
                 results += len(part.names)
         return results
 
-    def _scan_lines(self, block: bytes, matches: list[tuple[int, int, int]]) -> None:
-        self._earlier_block, self._block = self._block, block
-        done, count = 0, len(self._readers)
+    def _scan_lines(self, block: bytes, matches: list[Match], done: int, stop: int) -> None:
+        """Reads the lines from `done` to `stop`."""
+        if block is not self._block:
+            self._earlier_block, self._block = self._block, block
+        count = len(self._readers)
         own_markers = (1 << count) - 1
-        for start, end, marked in self._marked_lines(block, matches) if matches else ():
+        for start, end, marked in marked_lines(
+            block, matches[bisect_left(matches, (done, 0)) : bisect_left(matches, (stop, 0))]
+        ):
             if self._following:
                 self._follow(done, start)
             if wanted_by := marked & own_markers | marked >> count & self._listening | self._following:
                 self._give(start, end, wanted_by)
             done = end + 1
         if self._following:
-            self._follow(done, len(block))
-
-    def _marked_lines(self, block: bytes, matches: list[tuple[int, int, int]]) -> list[list[int]]:
-        lines: list[list[int]] = []
-        wanted_by, end = self._wanted_by, -1
-        for marker, at, _ in matches:
-            if at < end:
-                lines[-1][2] |= wanted_by[marker]
-            else:
-                end = block.find(b"\n", at)
-                lines.append([block.rfind(b"\n", 0, at) + 1, end, wanted_by[marker]])
-        return lines
+            self._follow(done, stop)
 
     def _follow(self, start: int, stop: int) -> None:
         while self._following and start < stop:

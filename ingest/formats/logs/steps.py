@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from ingest.formats.logs.lines import OF_THE_RUNNER, STEP_START, LineReader, instant_of, title_of
+from ingest.formats.logs.lines import OF_THE_RUNNER, STEP_START, LineReader, instant_in, instant_of, title_of
 from ingest.formats.reading import Span
 from ingest.schema.results import STEPS_FORMAT, Measurement
 
@@ -11,7 +11,7 @@ _JOB_START, _JOB_END = "Current runner version: ", "Cleaning up orphan processes
 _POST_STEP = "Post job cleanup"
 _ERROR = "##[error]"
 _NOTICE = re.compile(r"Node \d+ is being deprecated")  # the runner prints it before an action starts
-_ACTION_VERSION = re.compile(r"(?<=^Run )([\w.-]+/[\w./-]+)@\S+$")
+_ACTION = re.compile(r"##\[group\]Run ([\w.-]+/[\w./-]+)@\S+$")
 _ENDINGS = {
     "##[error]Process completed with exit code": "failed",
     "##[error]The operation was canceled": None,
@@ -38,7 +38,8 @@ class Steps(LineReader):
     def read(self, line: str) -> bool:
         if line.startswith(STEP_START):
             if not self._depth:
-                self._begin(title_of(_ACTION_VERSION.sub(r"\1", line.removeprefix("##[group]"))))
+                action = _ACTION.match(line)
+                self._begin(title_of(line[: action.end(1) if action else None].removeprefix("##[group]")))
         elif line.startswith(_POST_STEP):
             self._depth = 0
             self._begin(_POST_STEP)
@@ -70,9 +71,8 @@ class Steps(LineReader):
             self.reading.doubts.append("ends before the job's last line, so its last step and wall time are cut short")
 
     def _begin(self, name: str) -> None:
-        raw_line = self.scene.raw_line()
-        prefix, now = OF_THE_RUNNER.match(raw_line), instant_of(raw_line)
-        if not prefix or not now:
+        prefix = OF_THE_RUNNER.match(self.scene.raw_line())
+        if not prefix or not (now := instant_in(prefix)):
             return
         if prefix["step"] and prefix["step"] != "UNKNOWN STEP":  # gh knows the name that the workflow gave it
             name = prefix["step"]

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ingest.formats.logs import scan
+from ingest.formats.logs import markers
 from ingest.schema.names import normalise
 from tests.ingest.formats.inputs import case, job_log, junit, read, rows, sample
 
@@ -179,7 +179,7 @@ def test_the_shortcut_through_a_dense_log_changes_nothing(form, monkeypatch):
     others = ["t.py::test_slow warning\nmore\nFAILED [9.0s]", "env:\n  GCC_VERSION: 13\n##[endgroup]", "noise", ""]
     log = job_log(*(others[n % 4] if n % 37 == 0 else form.format(n=n) for n in range(6_000))).replace("\n", "\r\n")
     quick = read(log)
-    monkeypatch.setattr(scan, "_DENSE_MARKERS", 10**9)
+    monkeypatch.setattr(markers, "DENSE_SAMPLES", 10**9)
     assert quick == read(log)
     assert len(quick.measurements) > 5_800
 
