@@ -26,9 +26,6 @@ SUITE = r"""
         torch.compile(1, recompile_reason="4/0: size mismatch")
         torch.compile(0, recompile_reason="4/1: size mismatch", fail_type="Unsupported",
                       fail_reason="Dynamo recompile limit exceeded")
-
-    def test_remote_cache():
-        torch.compile(1, misses=3, inductor_fx_remote_cache_hit_count=2, inductor_fx_remote_cache_miss_count=1)
 """
 
 
@@ -47,7 +44,6 @@ def test_the_log_and_junit_both_carry_every_figure(run, options):
             "test_fixture": (3.5, 2, 2, 0, 0),
             "test_breaks": (3, 0, 0, 3, 0),
             "test_recompiles": (1, 0, 0, 0, 2),
-            "test_remote_cache": (1, 2, 1, 0, 0),
         }
         assert tests["test_breaks"].details["break_reasons"] == [
             {"reason": "Unsupported print", "file": "test_it.py", "line": 7},
@@ -129,9 +125,8 @@ def test_an_unknown_torch_warns_once_and_fails_nothing(run, pytester, utils, opt
     ] * 4
 
 
-def test_a_torch_without_cache_counts_still_gives_the_rest(run, pytester):
-    utils = pytester.path / "torch/_dynamo/utils.py"
-    utils.write_text(utils.read_text().replace("inductor_fx_local", "renamed"))
+def test_a_torch_whose_lookups_cannot_be_seen_still_gives_the_rest(run, pytester):
+    (pytester.path / "torch/_inductor/codecache.py").write_text("class FxGraphCache: pass")
     done = run("import torch\ndef test_a(): torch.compile(2)")
 
     assert figures(done.tests["test_a"]) == (2, None, None, 0, 0)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from pytest_compilewatch.figures import MAX_REASON_CHARS, Figures
+from pytest_compilewatch.figures import MAX_REASON_CHARS, NUMBERS, Figures
 from pytest_compilewatch.tally import FAILING, Row
 
 VERSION = 1
@@ -16,7 +16,9 @@ PREFIX = "compilewatch:"
 MAX_COMPILED_TESTS = 20_000
 MAX_NAME_CHARS = 4_096
 MAX_REASON_CHARS_PER_BLOCK = 1_000_000
-SHORT_NAMES = {"cache_hits": "hits", "cache_misses": "misses", "graph_breaks": "breaks", "recompiles": "recompiles"}
+MAX_KEYS = 500
+MAX_SETTINGS = 8
+MAX_SETTINGS_CHARS = 50_000
 
 
 def quote(text: object, limit: int = MAX_NAME_CHARS) -> str:
@@ -45,19 +47,30 @@ def _choose(rows: list[Row], slowest: int) -> list[Row]:
 
 def _test_lines(rows: list[Row]) -> Iterator[str]:
     room = MAX_REASON_CHARS_PER_BLOCK
-    for row in rows:
+    keys = _keys(rows)
+    for position, row in enumerate(rows):
         reasons = "".join(_reasons(row.figures)) if row.figures and room > 0 else ""
         room -= len(reasons)
         # The name follows the figures, so a line that was cut short cannot pass for one with other figures.
-        yield f"{row.outcome} {' '.join(_figures(row))} test={quote(row.name)}{reasons}"
+        yield f"{row.outcome} {' '.join(_figures(row))} test={quote(row.name)}{reasons}{keys.get(position, '')}"
+
+
+def _keys(rows: list[Row]) -> dict[int, str]:
+    """By row: the keys of the slowest compiles, and each table of settings once, however many workers wrote it."""
+    keyed = [(position, row.figures) for position, row in enumerate(rows) if row.figures and row.figures.cache_key]
+    fields = {position: f" key={quote(figures.cache_key)}" for position, figures in keyed[:MAX_KEYS]}
+    tables = {figures.key_settings: position for position, figures in keyed if figures.key_settings}
+    for table, position in list(tables.items())[:MAX_SETTINGS]:
+        fields[position] = f"{fields.get(position, '')} settings={quote(table, MAX_SETTINGS_CHARS)}"
+    return fields
 
 
 def _figures(row: Row) -> Iterator[str]:
     yield f"seconds={row.seconds:.3f}"
     numbers = row.figures.numbers if row.figures else {}
-    if "compile_seconds" in numbers:
-        yield f"compile={row.compile_seconds:.3f}"
-    yield from (f"{short}={numbers[name]}" for name, short in SHORT_NAMES.items() if name in numbers)
+    for name, short in NUMBERS.items():
+        if name in numbers:
+            yield f"{short}={numbers[name]:.3f}" if name.endswith("_seconds") else f"{short}={numbers[name]}"
     if row.figures and row.figures.startup:
         yield "startup=true"
     if row.reruns:
@@ -70,3 +83,4 @@ def _reasons(figures: Figures) -> Iterator[str]:
         if "file" in found and "line" in found:
             yield " at=" + quote(f"{found['file']}:{found['line']}")
     yield from (f" recompile={quote(reason, MAX_REASON_CHARS)}" for reason in figures.recompile_reasons)
+    yield from (f" bypass={quote(reason, MAX_REASON_CHARS)}" for reason in figures.bypass_reasons)

@@ -8,7 +8,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-NUMBERS = ("compile_seconds", "cache_hits", "cache_misses", "graph_breaks", "recompiles")
+from pytest_compilewatch.keys import KEY_PROPERTY, SETTINGS_PROPERTY, Parts
+
+# Each figure's name in JUnit, and in the block.
+NUMBERS = {
+    "compile_seconds": "compile",
+    "cache_hits": "hits",
+    "cache_misses": "misses",
+    "graph_breaks": "breaks",
+    "recompiles": "recompiles",
+    "cache_bypasses": "bypasses",
+    "recompile_seconds": "recompiling",
+    "dynamo_seconds": "dynamo",
+    "aot_autograd_seconds": "aot_autograd",
+    "inductor_seconds": "inductor",
+    "codegen_seconds": "codegen",
+    "backward_seconds": "backward",
+    "tracing_seconds": "tracing",
+    "lowering_seconds": "lowering",
+    "xla_seconds": "xla",
+}
 MAX_REASONS = 20
 MAX_REASON_CHARS = 200
 
@@ -22,7 +41,11 @@ class Figures:
     numbers: dict[str, float] = field(default_factory=dict)
     break_reasons: list[dict[str, Any]] = field(default_factory=list)  # reason, and where known file and line
     recompile_reasons: list[str] = field(default_factory=list)
+    bypass_reasons: list[str] = field(default_factory=list)
     startup: bool = False
+    key_parts: Parts = field(default_factory=dict)  # all of them, as measured
+    cache_key: str = ""  # and as reported: see `keys.KeyWriter`
+    key_settings: str = ""
 
     @property
     def compiled(self) -> bool:
@@ -33,15 +56,17 @@ class Figures:
             self.numbers[name] = self.numbers.get(name, 0) + value
         self.break_reasons += other.break_reasons
         self.recompile_reasons += other.recompile_reasons
+        self.bypass_reasons += other.bypass_reasons
         self.startup |= other.startup
+        self.key_parts.update(other.key_parts)
 
     def to_properties(self) -> Properties:
         properties: Properties = [(name, round(value, 6)) for name, value in self.numbers.items()]
         if self.break_reasons:
             properties.append(("break_reasons", json.dumps(self.break_reasons[:MAX_REASONS])))
-        if self.recompile_reasons:
-            distinct = list(dict.fromkeys(self.recompile_reasons))
-            properties.append(("recompile_reasons", json.dumps(distinct[:MAX_REASONS])))
+        for name, reasons in (("recompile_reasons", self.recompile_reasons), ("bypass_reasons", self.bypass_reasons)):
+            if reasons:
+                properties.append((name, json.dumps(list(dict.fromkeys(reasons))[:MAX_REASONS])))
         if self.startup:
             properties.append(("startup", "true"))
         return properties
@@ -52,13 +77,17 @@ class Figures:
         figures = cls()
         for name, value in properties:
             if name in NUMBERS and isinstance(value, (int, float)) and 0 <= value < math.inf:
-                figures.numbers[name] = value if name == "compile_seconds" else int(value)
+                figures.numbers[name] = value if name.endswith("_seconds") else int(value)
             elif name == "break_reasons":
                 figures.break_reasons = _json_list(value, dict)
-            elif name == "recompile_reasons":
-                figures.recompile_reasons = _json_list(value, str)
+            elif name in ("recompile_reasons", "bypass_reasons"):
+                setattr(figures, name, _json_list(value, str))
             elif name == "startup":
                 figures.startup = value == "true"
+            elif name == KEY_PROPERTY:
+                figures.cache_key = str(value)
+            elif name == SETTINGS_PROPERTY:
+                figures.key_settings = str(value)
         return figures
 
 

@@ -1,4 +1,4 @@
-"""The Python and the processor that the tests ran on."""
+"""The Python, the packages and the processor that the tests ran on."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import platform
 import subprocess
 import sys
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
 # Widest first, and spelled as torch spells them.
@@ -21,6 +22,16 @@ def environment() -> dict[str, str]:
         "vector_isa": next((name for flag, name in VECTOR_ISAS.items() if flag in flags), ""),
     }
     return {key: " ".join(value.split()) for key, value in found.items() if value}
+
+
+def version(module: str, distributions: tuple[str, ...] = ()) -> str | None:
+    """Without importing it. `distributions` are the names it is installed under, where they are not its own."""
+    with suppress(Exception):
+        return str(sys.modules[module].__version__)  # torch's is a subclass of str, which xdist cannot send
+    for name in distributions or (module,):
+        with suppress(Exception):
+            return metadata.version(name)
+    return None
 
 
 def _cpuinfo() -> dict[str, str]:

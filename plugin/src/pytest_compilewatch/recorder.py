@@ -8,11 +8,13 @@ import pytest
 
 from pytest_compilewatch.compilers import COMPILERS
 from pytest_compilewatch.figures import Figures, Properties
+from pytest_compilewatch.keys import KEY_PROPERTY, SETTINGS_PROPERTY, KeyWriter
 
 
 class Recorder:
     def __init__(self, root: Path) -> None:
         self._compilers = [make(root) for make in COMPILERS]
+        self._keys = KeyWriter()
         self._last_item: pytest.Item | None = None
         self._last_properties: Properties = []
 
@@ -54,5 +56,10 @@ class Recorder:
             item.user_properties[:] = [entry for entry in item.user_properties if id(entry) not in ours]
         recorded_by_test = [entry[0] for entry in item.user_properties]
         properties = [entry for entry in figures.to_properties() if entry[0] not in recorded_by_test]
+        if figures.key_parts:
+            key, settings = self._keys.write(figures.key_parts)
+            properties.append((KEY_PROPERTY, key))
+            if settings:  # later tests refer to these, so they outlast a rerun
+                item.user_properties.append((SETTINGS_PROPERTY, settings))
         item.user_properties.extend(properties)
         self._last_item, self._last_properties = item, properties

@@ -27,7 +27,9 @@ def table_lines(rows: list[Row]) -> list[str]:
 
 def _label(name: str, figures: Figures) -> str:
     shown = name if name.isprintable() and "##" not in name else quote(name)
-    return f"{shown} (with the compiler's start-up)" if figures.startup else shown
+    notes = ["with the compiler's start-up"] if figures.startup else []
+    notes += [f"cache bypassed: {quote(reason)}" for reason in figures.bypass_reasons[:1]]
+    return f"{shown} ({'; '.join(notes)})" if notes else shown
 
 
 def _line(figures: Figures, label: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
+from pytest_compilewatch.compilers.jax_jit import JaxJit
 from pytest_compilewatch.compilers.torch_compile import TorchCompile
 from pytest_compilewatch.figures import Figures
 
@@ -26,4 +27,4 @@ class Compiler(Protocol):
 
 
 # Each is given pytest's root folder, to shorten paths with.
-COMPILERS: list[Callable[[Path], Compiler]] = [TorchCompile]
+COMPILERS: list[Callable[[Path], Compiler]] = [TorchCompile, JaxJit]

@@ -12,22 +12,31 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from pytest_compilewatch.figures import MAX_REASON_CHARS, NUMBERS, Figures
+from pytest_compilewatch.compilers.inductor_cache import InductorCache
+from pytest_compilewatch.compilers.torch_phases import times_of
+from pytest_compilewatch.figures import MAX_REASON_CHARS, Figures
+from pytest_compilewatch.machine import version
 from pytest_compilewatch.post_import import PostImportHook
 
 DYNAMO_UTILS = "torch._dynamo.utils"
 # The field of a record without which a figure cannot be measured.
 NEEDED_FIELDS = {
     "compile_seconds": "duration_us",
-    "cache_hits": "inductor_fx_local_cache_hit_count",
-    "cache_misses": "inductor_fx_local_cache_miss_count",
     "graph_breaks": "fail_user_frame_lineno",
     "recompiles": "recompile_reason",
 }
+CACHE_COUNTS = ("cache_hits", "cache_misses")
+# Every test has these, even one that compiled nothing.
+TOTALS = ("compile_seconds", *CACHE_COUNTS, "graph_breaks", "recompiles")
+SIGNS_OF_INDUCTOR = (
+    "inductor_cumulative_compile_time_us",
+    "inductor_fx_local_cache_hit_count",
+    "inductor_fx_local_cache_miss_count",
+    "inductor_fx_remote_cache_hit_count",
+)
 TRITON_DISTRIBUTIONS = (
     "triton",
     "pytorch-triton",
@@ -38,6 +47,7 @@ TRITON_DISTRIBUTIONS = (
 )
 MAX_BREAKS_PER_RECORD = 50
 COMPILE_ID = re.compile(r"^\d+/\d+: ")  # depends on the order of the tests
+ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # differs from run to run
 
 
 class TorchCompile:
@@ -47,17 +57,21 @@ class TorchCompile:
         self._hook = PostImportHook(DYNAMO_UTILS, self._attach)
         self._utils: Any = None
         self._original_create: Any = None
-        self._measurable: tuple[str, ...] = NUMBERS
+        self._measurable: tuple[str, ...] = TOTALS
+        self._cache = InductorCache()
         self._unread: deque[tuple[Any, list[Any]]] = deque()  # any thread may add to it
         self._last_break: object = None
+        self._recompiled: set[str] = set()  # compile ids, in this test
         self._started_stages: set[str] = set()
 
     def start(self) -> None:
         # `import torch` does not load Dynamo: the first torch.compile does, in the middle of a test.
         self._hook.install()
+        self._cache.start()
 
     def stop(self) -> None:
         self._hook.remove()
+        self._cache.stop()
         if self._original_create is not None:
             self._utils.CompilationMetrics.create = self._original_create
 
@@ -70,14 +84,20 @@ class TorchCompile:
         if self._utils is None and sys.modules.get("torch") is None:
             return None
         figures = self._read_records()
+        if (lookups := self._cache.take(bool(figures.numbers))) is None:
+            self._measure_only(set(NEEDED_FIELDS))
+        elif lookups.numbers:
+            lookups.bypass_reasons = [ADDRESS.sub("", self._summary(reason)) for reason in lookups.bypass_reasons]
+            figures.add(lookups)
         if not self._measurable:
             return None
         figures.numbers["graph_breaks"] = len(figures.break_reasons)
-        figures.numbers = {name: figures.numbers.get(name, 0) for name in self._measurable}
+        finer = {name: value for name, value in figures.numbers.items() if name not in TOTALS}
+        figures.numbers = {name: figures.numbers.get(name, 0) for name in self._measurable} | finer
         return figures
 
     def environment(self) -> dict[str, str]:
-        found = {"torch": _version("torch", ("torch",)), "triton": _version("triton", TRITON_DISTRIBUTIONS)}
+        found = {"torch": version("torch"), "triton": version("triton", TRITON_DISTRIBUTIONS)}
         with suppress(Exception):
             found["vector_isa"] = sys.modules["torch"].backends.cpu.get_cpu_capability()
         return {key: value for key, value in found.items() if isinstance(value, str)}
@@ -91,7 +111,8 @@ class TorchCompile:
             known = set()
         if not isinstance(getattr(utils, "graph_break_reasons", None), list):
             known.discard("graph_breaks")
-        self._measure_only(known)
+        self._measure_only(known | set(CACHE_COUNTS) if known else known)
+        self._cache.watch_events(utils)
 
     def _wrap_create(self, metrics: Any) -> None:
         original, create = vars(metrics)["create"], metrics.create
@@ -124,31 +145,27 @@ class TorchCompile:
         except Exception:
             self._unread.clear()
             self._measure_only(set())
+        self._recompiled.clear()
         return figures
 
     def _measure_only(self, names: set[str]) -> None:
         self._measurable = tuple(name for name in self._measurable if name in names)
-        if lost := [name for name in NUMBERS if name not in self._measurable]:
+        if lost := [name for name in TOTALS if name not in self._measurable]:
             self.warning = (
-                f"the internals of torch {_version('torch', ('torch',)) or '(no version)'} are not known, "
+                f"the internals of torch {version('torch') or '(no version)'} are not known, "
                 f"so {', '.join(lost)} cannot be measured; test durations are still reported"
             )
 
     def _read(self, record: Any) -> Figures:
-        def count(field: str) -> int:
-            return int(getattr(record, field, 0) or 0)
-
-        # An AOTAutograd hit also counts the FX graphs inside it, so its own counters would count them twice.
-        remote_hits = count("inductor_fx_remote_cache_hit_count")
-        hits = count("inductor_fx_local_cache_hit_count") + remote_hits
-        # A remote hit is also a local miss, and a graph found in neither cache is a miss in both.
-        local_misses = count("inductor_fx_local_cache_miss_count") - remote_hits
-        misses = max(local_misses, count("inductor_fx_remote_cache_miss_count"))
-        seen = Figures({"compile_seconds": count("duration_us") / 1e6, "cache_hits": hits, "cache_misses": misses})
-        seen.startup = self._starts(inductor=bool(hits or misses or count("inductor_cumulative_compile_time_us")))
+        seen = Figures(times_of(record))
+        seen.startup = self._starts(inductor=any(getattr(record, field, None) for field in SIGNS_OF_INDUCTOR))
+        compile_id = str(getattr(record, "compile_id", None) or id(record))
         if reason := getattr(record, "recompile_reason", None):
+            self._recompiled.add(compile_id)
             seen.numbers["recompiles"] = 1
             seen.recompile_reasons = [COMPILE_ID.sub("", self._summary(reason))]
+        if compile_id in self._recompiled:  # its backward pass has the same id, and no reason
+            seen.numbers["recompile_seconds"] = seen.numbers["compile_seconds"]
         return seen
 
     def _starts(self, inductor: bool) -> bool:
@@ -190,12 +207,3 @@ class TorchCompile:
 
 def _has_field(metrics: Any, field: str) -> bool:
     return hasattr(metrics, field) or field in getattr(metrics, "__annotations__", ())
-
-
-def _version(module: str, distributions: tuple[str, ...]) -> str | None:
-    with suppress(Exception):
-        return str(sys.modules[module].__version__)  # torch's is a subclass of str, which xdist cannot send
-    for name in distributions:
-        with suppress(Exception):
-            return metadata.version(name)
-    return None
