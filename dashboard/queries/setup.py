@@ -22,6 +22,7 @@ RECENT_UPLOADS = 50
 WARNED_JOBS = 300
 
 _TORCH = re.compile("torch", re.I)
+_JAX = re.compile(r"\bjax", re.I)
 _RUST = re.compile(r"rust|cargo", re.I)
 _CMAKE = re.compile(r"cmake|ninja|meson|\bmake\b|\bccache|clang|\bg(cc|\+\+)", re.I)
 _BUILD = re.compile(r"build|compil", re.I)
@@ -51,7 +52,10 @@ CMAKE = Recipe(
 )
 CARGO = Recipe("cargo", "cargo", "Each crate's time and the build's timeline.")
 NIGHTLY = Recipe("nightly-benchmark", "A nightly benchmark", "Each model's compile time, and the versions in use.")
-RECIPES = (PYTEST, CMAKE, CARGO, NIGHTLY)
+JAX = Recipe(
+    "pytest-jax", "pytest with JAX's persistent cache", "Each test's tracing, lowering and XLA time, and cache hits."
+)
+RECIPES = (PYTEST, JAX, CMAKE, CARGO, NIGHTLY)
 ANY_RECIPE = "recipes"  # the anchor of them all
 
 
@@ -88,10 +92,11 @@ class Coverage:
         words = " ".join([*self.steps, *job.environment, *(cache.key or cache.tool for cache in job.caches)])
         if "model" in counts:
             return None if job.environment else Advice("Print dependency versions in the log", NIGHTLY.slug)
-        if "test" in counts and not self.has_compile_time and _TORCH.search(words):
-            return Advice("Add the pytest plugin for compile times", PYTEST.slug)
+        pytest_recipe = JAX if _JAX.search(words) else PYTEST
+        if "test" in counts and not self.has_compile_time and (pytest_recipe is JAX or _TORCH.search(words)):
+            return Advice("Add the pytest plugin for compile times", pytest_recipe.slug)
         if self.needs_a_cache:
-            recipe = PYTEST if "unit" not in counts else CARGO if _RUST.search(words) else CMAKE
+            recipe = pytest_recipe if "unit" not in counts else CARGO if _RUST.search(words) else CMAKE
             return Advice("Keep its compile cache between runs", recipe.slug)
         return None if summed_level(counts) is Level.FINE else self._advice_from_steps(words)
 

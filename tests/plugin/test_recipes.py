@@ -8,10 +8,10 @@ from tests.support.programs import missing
 RECIPES = sorted((ROOT / "dashboard/recipes").glob("*.yml"))
 
 
-def test_the_docs_show_the_same_four_recipes_as_the_pages():
+def test_the_docs_show_the_same_recipes_as_the_pages():
     shown = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
 
-    assert len(shown) == 4
+    assert shown
     assert sorted(shown) == sorted(recipe.read_text() for recipe in RECIPES)
 
 

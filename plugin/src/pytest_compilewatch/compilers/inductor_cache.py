@@ -1,7 +1,7 @@
 """Inductor's cache of graphs: each lookup with the parts of its key, and each graph that went past the cache.
 
 Dynamo's records count lookups only from torch 2.11 on, and never bypasses. `FxGraphCache.load_with_key` sees every
-lookup, local or remote, even under a hit of AOTAutograd's cache. So a warm run has the same keys as a cold one.
+lookup, local or remote, even under a hit of AOTAutograd's cache.
 """
 
 from __future__ import annotations
@@ -80,6 +80,7 @@ class InductorCache:
         self._seen.found.append(graph is not None)
         if not is_backward:  # it follows from the forward graph, and would pass off a new shape as a new graph
             self._seen.components.update(info["components"])
+            self._seen.lacks_a_key |= not info["components"]
 
     def _note_event(
         self, _result: None, event_name: str, metadata: dict[str, Any], *_args: Any, **_kwargs: Any
@@ -98,6 +99,7 @@ class _Seen:
     def __init__(self) -> None:
         self.found: list[bool] = []
         self.components: set[str] = set()
+        self.lacks_a_key = False  # torch 2.7 gives none under a hit of AOTAutograd's cache
         self.graph_bypasses: list[str] = []
         self.autograd_bypasses: list[str] = []
 
@@ -110,7 +112,8 @@ class _Seen:
             others = [reason for reason in self.autograd_bypasses if reason and reason not in self.graph_bypasses]
             figures.bypass_reasons = [*filter(None, self.graph_bypasses), *(f"AOTAutograd: {each}" for each in others)]
         with suppress(Exception):
-            figures.key_parts = _parts(self.components)
+            parts = _parts(self.components).items()
+            figures.key_parts = {part: value for part, value in parts if not (self.lacks_a_key and part in OWN_PARTS)}
         return figures
 
 
