@@ -11,32 +11,51 @@ from benchmarks.harness import Ratio
 
 PLUGIN = Path(__file__).parent.parent / "plugin"
 EMPTY_TESTS = 3_000
+COMPILING_TESTS = 500
 SHORT_TEST_SECONDS = 0.01
+SHORT_COMPILE_SECONDS = 0.1
 REPEATS = 5
 # With torch imported, every test gets all five figures, and that is the dearer case.
-SUITE = f"""
+EMPTY_SUITE = f"""
 import pytest, torch._dynamo.utils
 
 @pytest.mark.parametrize("n", range({EMPTY_TESTS}))
 def test_empty(n):
     pass
 """
+# The stand-in for torch takes no time. Its key has as many parts as torch 2.13's, in new strings each time.
+COMPILING_SUITE = f"""
+import pytest, torch
+
+@pytest.mark.parametrize("n", range({COMPILING_TESTS}))
+def test_compiles(n):
+    key = [f"[{{k:051}}] inductor_config[option_{{k}}]: {{k if k % 2 else None}}" for k in range(635)]
+    torch.compile(1, hits=1, key=[f"[{{n:051}}] gm: {{'x' * 5000}}", *key])
+"""
 
 
 def run() -> list[Ratio]:
-    """Empty tests make the cost large enough to measure. Its share of a longer test follows from that."""
+    """Tests that take no time make the cost large enough to measure. Its share of a longer test follows from that."""
+    own, added, detail = _seconds_per_test(EMPTY_SUITE, EMPTY_TESTS)
+    _, added_to_compile, compile_detail = _seconds_per_test(COMPILING_SUITE, COMPILING_TESTS)
+    share_of_compile = 100 * added_to_compile / (own + SHORT_COMPILE_SECONDS)
+    return [
+        Ratio("Plugin overhead on 10 ms tests", 100 * added / (own + SHORT_TEST_SECONDS), "%", 2, detail=detail),
+        Ratio("Plugin overhead on 100 ms compiles", share_of_compile, "%", 2, detail=compile_detail),
+        Ratio("Plugin overhead on empty tests", 100 * added / own, "%", detail=detail),
+    ]
+
+
+def _seconds_per_test(suite: str, tests: int) -> tuple[float, float, str]:
+    """Without the plugin, what it adds, and both in words."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "test_empty.py").write_text(SUITE)
+        Path(folder, "test_it.py").write_text(suite)
         pairs = [
             (_cpu_seconds(folder), _cpu_seconds(folder, "-p", "pytest_compilewatch.plugin")) for _ in range(REPEATS)
         ]
-    without, watched = (min(side) / EMPTY_TESTS for side in zip(*pairs, strict=True))
+    without, watched = (min(side) / tests for side in zip(*pairs, strict=True))
     added = max(0.0, watched - without)
-    detail = f"{added * 1e6:.0f} µs a test, beside pytest's own {without * 1e6:.0f} µs"
-    return [
-        Ratio("Plugin overhead on 10 ms tests", 100 * added / (without + SHORT_TEST_SECONDS), "%", 2, detail=detail),
-        Ratio("Plugin overhead on empty tests", 100 * added / without, "%", detail=detail),
-    ]
+    return without, added, f"{added * 1e6:.0f} µs a test, beside {without * 1e6:.0f} µs without it"
 
 
 def _cpu_seconds(folder: str, *options: str) -> float:

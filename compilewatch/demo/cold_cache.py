@@ -1,6 +1,7 @@
 """torch.compile tests with an Inductor cache, seen only through the plugin's block in the log.
 
-Adding the cache helps; a new runner image changes its key; one commit and one pull request really are slower.
+Adding the cache helps; a new runner image changes its key; one commit and one pull request really are slower; and
+another pull request adds a graph pass that makes torch bypass the cache.
 """
 
 from datetime import datetime
@@ -21,8 +22,10 @@ MODELS = {
     "pose": {"hrnet_w32": 203, "simple_baseline": 38},
 }
 PLAIN_TESTS = {"test_resize": 1.9, "test_normalize": 0.4, "test_random_crop": 2.6, "test_collate": 0.8, "test_nms": 3.4}
-WARM_SHARE = 0.2  # a hit still pays for tracing
 STARTUP_SECONDS = 9
+# Of a cold compile. A hit still pays for tracing.
+PHASE_SHARES = {"dynamo": 0.16, "aot_autograd": 0.04, "inductor": 0.14, "codegen": 0.66, "backward": 0}
+SAVED_BY_A_HIT = ("inductor", "codegen")
 SLOWDOWNS = {
     "rotary": {"vit_small": 1.55, "detr": 1.4, "segformer": 1.45},
     "unrolled": {"retinanet": 1.7, "fcos": 1.8},
@@ -37,6 +40,7 @@ PULLS = {
     42: ("Test on Python 3.12.9", "python-patch", "new python"),
     43: ("Unroll the feature pyramid's levels", "unroll-fpn", "unrolled"),
 }
+BYPASS_PULL = ("Fuse scaling into the convolutions with a graph pass", "fuse-scaling", "custom pass")
 
 
 def simulate(end: datetime) -> Project:
@@ -46,6 +50,7 @@ def simulate(end: datetime) -> Project:
         _run(project, _commit(project, index), inductor)
         if index in PULLS:
             _run(project, project.open_pull(*PULLS[index]), inductor)
+    _run(project, project.open_pull(*BYPASS_PULL), inductor)
     return project
 
 
@@ -93,14 +98,25 @@ def _test(job: SimulatedJob, revision: Revision, python: str, cached: set[str]) 
         for model, seconds in models.items():
             name = f"tests/test_{task}.py::test_compiled[{model}]"
             cold = seconds * max(SLOWDOWNS.get(change, {}).get(model, 1) for change in {"", *revision.changes})
-            tests.append(_compiled(job, name, cold, hit=_version(model, revision) in cached, first=not tests))
+            graph = None if "custom pass" in revision.changes else _version(model, revision)
+            tests.append(_compiled(job, name, cold, graph, hit=graph in cached, first=not tests))
     tests += [SimulatedTest(f"tests/test_transforms.py::{name}", job.timed(s)) for name, s in PLAIN_TESTS.items()]
     total = sum(test.seconds for test in tests)
     block = plugin_block(tests, ENVIRONMENT | {"python": python})
     job.step("Test", total + job.timed(6), [*header("pytest -q"), *block, f"{len(tests)} passed in {total:.2f}s"])
 
 
-def _compiled(job: SimulatedJob, name: str, cold_seconds: float, *, hit: bool, first: bool) -> SimulatedTest:
-    compiling = job.timed(cold_seconds * (WARM_SHARE if hit else 1) + STARTUP_SECONDS * first)
-    seconds = compiling + job.timed(1 + cold_seconds / 60)
-    return SimulatedTest(name, seconds, compiling, hits=2 * hit, misses=2 * (not hit), startup=first)
+def _compiled(
+    job: SimulatedJob, name: str, cold_seconds: float, graph: str | None, *, hit: bool, first: bool
+) -> SimulatedTest:
+    """`graph` is None for one that has no cache key."""
+    usual = {phase: 0 if hit and phase in SAVED_BY_A_HIT else cold_seconds * s for phase, s in PHASE_SHARES.items()}
+    usual["dynamo"] += STARTUP_SECONDS * first
+    compiling = job.timed(sum(usual.values()))
+    test = SimulatedTest(name, compiling + job.timed(1 + cold_seconds / 60), compiling, startup=first)
+    test.phases = {phase: compiling * seconds / sum(usual.values()) for phase, seconds in usual.items()}
+    if graph is None:
+        test.bypasses = ["Unsupported post grad custom pass"] * 2
+    else:
+        test.graph, test.hits, test.misses = graph[:6], 2 * hit, 2 * (not hit)
+    return test

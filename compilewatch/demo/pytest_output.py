@@ -26,6 +26,9 @@ class SimulatedTest:
     breaks: list[Break] = field(default_factory=list)
     outcome: str = "passed"
     startup: bool = False
+    phases: dict[str, float] = field(default_factory=dict)  # by their names in the block
+    bypasses: list[str] = field(default_factory=list)  # a reason for each graph
+    graph: str = ""  # the hash of that part of its cache key
 
 
 def install(job: SimulatedJob, python: str = ENVIRONMENT["python"]) -> None:
@@ -48,7 +51,11 @@ def plugin_block(tests: list[SimulatedTest], environment: dict[str, str]) -> lis
 def _block_line(test: SimulatedTest) -> str:
     times = f"seconds={test.seconds:.3f} compile={test.compile_seconds:.3f}"
     counts = f"hits={test.hits} misses={test.misses} breaks={len(test.breaks)} recompiles=0"
+    if test.phases:
+        counts += f" bypasses={len(test.bypasses)} " + " ".join(f"{name}={s:.3f}" for name, s in test.phases.items())
     reasons = "".join(f' break="{reason}" at="{file}:{line}"' for reason, file, line in test.breaks)
+    reasons += "".join(f' bypass="{reason}"' for reason in dict.fromkeys(test.bypasses))
+    reasons += f' key="gm:{test.graph}"' if test.graph else ""
     return f'{test.outcome} {times} {counts}{" startup=true" * test.startup} test="{test.name}"{reasons}'
 
 

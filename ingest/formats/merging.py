@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TypeVar
 
 from ingest import limits
+from ingest.formats.compile_details import keep_slowest_keys, torch_traces_counted_once
 from ingest.formats.reading import Rank, Reading
 from ingest.formats.totals import let_totals_stand_in, one_timeline
 from ingest.schema.names import alias, normalise, shared_length
@@ -25,7 +26,7 @@ def merge(readings: list[Reading], steps: Sequence[Measurement] = ()) -> Results
     """Leaves the readings as they are, so that more may be added and merged again."""
     readings, seconds = one_timeline(readings, has_own_steps=bool(steps))
     merged = Results(formats={reading.format_name for reading in readings}, caches=_caches(readings), seconds=seconds)
-    readings = _with_traces_joined(readings)
+    readings = torch_traces_counted_once(_with_traces_joined(readings))
     ranked = sorted(readings, key=lambda reading: reading.rank)
     for rank, peers in groupby(ranked, key=lambda reading: reading.rank):
         if rank is Rank.CALLS:
@@ -34,6 +35,7 @@ def merge(readings: list[Reading], steps: Sequence[Measurement] = ()) -> Results
             join_calls(merged.measurements, _without_copies(list(peers)))
         else:
             _join(merged.measurements, _without_copies(list(peers)))
+    keep_slowest_keys(merged.measurements)
     merged.measurements += steps
     let_totals_stand_in(merged, readings)
     for reading in reversed(ranked):

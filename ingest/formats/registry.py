@@ -22,6 +22,7 @@ FILE_FORMATS = (
     FileFormat("time-trace", "readers.time_trace.recognises", "readers.time_trace.read", Rank.DETAIL),
     FileFormat("proc-stat", "readers.proc_stat.recognises", "readers.proc_stat.read", Rank.USAGE),
     FileFormat("ccache-log", "readers.ccache_log.recognises", "readers.ccache_log.read", Rank.CALLS),
+    FileFormat("torch-trace", "readers.torch_trace.recognises", "readers.torch_trace.read"),
     FileFormat("cargo", "readers.cargo.recognises", "readers.cargo.read"),
     FileFormat("ccache", "logs.ccache.recognises_json", "logs.ccache.read_json"),
     FileFormat("sccache", "logs.sccache.recognises_json", "logs.sccache.read_json"),

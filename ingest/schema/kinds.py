@@ -21,6 +21,7 @@ LEVELS = {
     "total": Level.ASIDE,  # a tool's own time for a build, a file or a package, whose parts are timed too
     "header": Level.ASIDE,  # this and the next: within units, as time traces tell
     "template": Level.ASIDE,
+    "function": Level.ASIDE,  # compiled within tests, as a TORCH_TRACE log tells
 }
 KINDS = tuple(LEVELS)
 

@@ -43,6 +43,16 @@ _ROWS = (
     Metric("cpu_seconds", "CPU time", Unit.SECONDS),
     Metric("peak_memory_bytes", "Peak memory", Unit.BYTES, Repeats.MOST),
     Metric("units", "Units", Unit.COUNT),  # that a header or template was compiled in
+    Metric("cache_bypasses", "Cache bypasses", Unit.COUNT),
+    Metric("recompile_seconds", "Time in recompiles", Unit.SECONDS),
+    Metric("dynamo_seconds", "Dynamo", Unit.SECONDS, phase=True),
+    Metric("aot_autograd_seconds", "AOTAutograd", Unit.SECONDS, phase=True),
+    Metric("inductor_seconds", "Inductor", Unit.SECONDS, phase=True),
+    Metric("codegen_seconds", "Code generation", Unit.SECONDS, phase=True),
+    Metric("backward_seconds", "Backward pass", Unit.SECONDS, phase=True),
+    Metric("tracing_seconds", "Tracing", Unit.SECONDS, phase=True),
+    Metric("lowering_seconds", "Lowering", Unit.SECONDS, phase=True),
+    Metric("xla_seconds", "XLA", Unit.SECONDS, phase=True),
 )
 
 METRICS = {metric.name: metric for metric in _ROWS}

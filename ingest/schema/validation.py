@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from ingest import limits
 from ingest.errors import InputError, LimitError
+from ingest.schema.cache_keys import KEY, TABLE
 from ingest.schema.kinds import KINDS
 from ingest.schema.metrics import COUNT_FIELDS, METRICS, TIME_FIELDS
 from ingest.schema.outlines import CHAIN, INCLUDES, TEMPLATES
@@ -105,6 +106,8 @@ DETAILS: dict[str, Callable[[Any, str], Any]] = {
     "recompile_reasons": lambda value, field: list_of(value, field, as_text),
     "crates": lambda value, field: list_of(value, field, as_text),  # those that a build compiled
     "total": as_flag,  # a tool's total, which stands in for parts that nothing timed
+    "bypass_reasons": lambda value, field: list_of(value, field, as_text),
+    **dict.fromkeys((KEY, TABLE), lambda value, field: dict_of(value, field, as_text)),
     "startup": as_flag,  # it paid the compiler's start-up
     "reruns": as_count,  # failed tries before this outcome
     "message": as_text,  # why it failed

@@ -1,55 +1,12 @@
-"""Runs when TEST_TORCH_PYTHON names a Python with torch 2.13.0 and the plugin, as script/torch-env makes."""
-
-import json
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
-FIXTURES = Path(__file__).parent / "fixtures"
-PYTHON = os.environ.get("TEST_TORCH_PYTHON")
+from tests.support.real_compilers import FIXTURES, parse, run_suite, total
 
-
-@pytest.fixture(autouse=True, scope="module")
-def _real_torch():
-    if not PYTHON:
-        (pytest.fail if os.environ.get("TEST_REQUIRE_ALL") else pytest.skip)(
-            "TEST_TORCH_PYTHON is not set; see script/torch-env"
-        )
-
-
-def run_suite(folder, suite, *options):
-    (folder / "tests").mkdir(exist_ok=True)
-    shutil.copy(FIXTURES / f"{suite}_suite.py", folder / f"tests/test_{suite}.py")
-    (folder / "pytest.ini").touch()
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")} | {
-        "CI": "true",
-        "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor"),
-        "TMPDIR": str(folder),
-    }
-    command = [Path(PYTHON).absolute(), "-m", "pytest", "-q", "--disable-warnings", *options]
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def parse(path):
-    output = subprocess.check_output([sys.executable, "-m", "compilewatch", "parse", path, "--json"])
-    results = json.loads(output)
-    assert results["warnings"] == []
-    return {test["name"].partition("::")[2]: test for test in results["measurements"]}, results["environment"]
-
-
-def total(tests, field):
-    return sum(test[field] for test in tests.values())
+PHASES = [f"{name}_seconds" for name in ("dynamo", "aot_autograd", "inductor", "codegen", "backward")]
 
 
 @pytest.fixture(scope="module")
 def logs(tmp_path_factory):
-    """cold.log and warm.log here are what tests/fixtures/plugin keeps."""
     folder = tmp_path_factory.mktemp("torch")
     for name in ("cold", "warm"):
         (folder / f"{name}.log").write_text(run_suite(folder, "models"))
@@ -74,6 +31,10 @@ def test_each_test_has_its_own_compile_seconds(logs):
     assert len(tests) == 9
     assert all(0 < test["compile_seconds"] <= test["seconds"] for test in tests.values())
     assert tests["test_backward"]["compile_seconds"] > 0.8 * tests["test_backward"]["seconds"]
+    for test in tests.values():
+        assert sum(test[phase] for phase in PHASES) == pytest.approx(test["compile_seconds"], abs=0.003)
+    assert tests["test_backward"]["backward_seconds"] > 0 == tests["test_graph_break"]["backward_seconds"]
+    assert max(PHASES, key=lambda phase: total(tests, phase)) == "codegen_seconds"
     assert [name for name, test in tests.items() if test.get("startup")] == ["test_compiled_model[mlp]"]
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from ingest.formats.logs.lines import LineReader
 from ingest.formats.reading import MESSAGE_CHARS, Rank, quoted
 from ingest.formats.versions import is_safe_to_keep
+from ingest.schema.cache_keys import KEY, TABLE, from_words
+from ingest.schema.metrics import PHASES
 from ingest.schema.results import OUTCOMES, Json, Measurement
 
 VERSION = "1"
@@ -21,7 +23,11 @@ _FIGURES = {
     "misses": ("cache_misses", int),
     "breaks": ("graph_breaks", int),
     "recompiles": ("recompiles", int),
+    "bypasses": ("cache_bypasses", int),
+    "recompiling": ("recompile_seconds", float),
+    **{phase.removesuffix("_seconds"): (phase, float) for phase in PHASES},
 }
+_KEYS = {"key": KEY, "settings": TABLE}
 
 
 class PluginBlock(LineReader):
@@ -78,7 +84,7 @@ class PluginBlock(LineReader):
                     self.reading.warn("has figures of pytest-compilewatch that GitHub masked")
                 elif key in _FIGURES:
                     field, number = _FIGURES[key]
-                    setattr(test, field, number(value))
+                    test.set_figure(field, number(value))
                 else:
                     _add_detail(details, key, value)
         finally:
@@ -103,8 +109,10 @@ def _add_detail(details: Json, key: str, value: str) -> None:
         details[key] = value == "true"
     elif key == "reruns":
         details[key] = int(value)
-    elif key == "recompile":
-        details.setdefault("recompile_reasons", []).append(value)
+    elif key in ("recompile", "bypass"):
+        details.setdefault(f"{key}_reasons", []).append(value)
+    elif key in _KEYS:
+        details[_KEYS[key]] = from_words(value)
     elif key == "break":
         details.setdefault("break_reasons", []).append({"reason": value})
     elif key == "at" and "break_reasons" in details:

@@ -12,12 +12,14 @@ from ingest.formats.numbers import Figures
 from ingest.formats.readers.xml_text import DECLARATION, well_formed_pieces
 from ingest.formats.reading import MESSAGE_CHARS, Reading, quoted
 from ingest.formats.versions import is_safe_to_keep
+from ingest.schema.cache_keys import KEY, TABLE, from_words
 from ingest.schema.metrics import COUNT_FIELDS, TIME_FIELDS
 from ingest.schema.names import normalise
 from ingest.schema.results import Measurement
 
 _UNNAMED = "(unnamed)"
 _ENVIRONMENT_PREFIX = "compilewatch.env."
+_KEYS = {"compilewatch.key": KEY, "compilewatch.settings": TABLE}
 
 # A banner that a wrapper printed may come before the XML.
 _START = re.compile(r"^[ \t]*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?test(?:suite|case|run))", re.MULTILINE)
@@ -135,9 +137,11 @@ class _Report:
                 self._reading.results.environment[key] = value
         elif test and name == "node_id" and normalise("test", value) == normalise("test", test.name):
             test.name = value  # the same item, so its history goes on
+        elif test and name in _KEYS:
+            _set_detail(test, _KEYS[name], from_words(value))
         elif test and name == "startup" and value.lower() == "true":
             _set_detail(test, name, True)
-        elif test and name in ("break_reasons", "recompile_reasons"):
+        elif test and name in ("break_reasons", "recompile_reasons", "bypass_reasons"):
             try:
                 _set_detail(test, name, json.loads(value))
             except (ValueError, RecursionError):
