@@ -61,7 +61,7 @@ class RunAxis:
             name=name,
             x=[place for place, _, _ in known],
             y=numbers(value for _, value, _ in known),
-            hovertext=[f"{text}<br>{self._descriptions[place]}" for place, _, text in known],
+            hovertext=[f"{text}<br>{self.descriptions[place]}" for place, _, text in known],
             customdata=[url(place) for place, _, _ in known],
             cliponaxis=False,
             **{"mode": "lines+markers"} | style | {"marker": marker},
@@ -96,7 +96,7 @@ class RunAxis:
         return worse + self.marks("Improvement", marks[True], "good", "triangle-down")
 
     @cached_property
-    def _descriptions(self) -> list[str]:
+    def descriptions(self) -> list[str]:
         return [
             f"{f'#{run.pull} · ' if run.pull else ''}{run.sha[:7]} · {run.position:%d %b, %H:%M}" for run in self.runs
         ]

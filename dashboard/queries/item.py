@@ -17,6 +17,7 @@ from dashboard.queries.shared.trends import Trend, finished_seconds
 from ingest.models import Job, Repository, Run, Stream
 from ingest.schema.catalogue import Catalogue, Ids
 from ingest.schema.columns import OUTCOME_NAMES
+from ingest.schema.metrics import PHASES
 from ingest.schema.results import FAILING_OUTCOMES, Json
 from ingest.store import load_catalogue
 
@@ -26,7 +27,7 @@ NEIGHBOURS = 60
 MOST_JOBS = 250  # each costs a block to unpack
 MOST_OTHER_JOBS = 300
 REASONS = {"break_reasons", "recompile_reasons"}
-FIELDS = ("seconds", "compile_seconds", "cache_hits", "cache_misses", "graph_breaks", "recompiles")
+FIELDS = ("seconds", "compile_seconds", "cache_hits", "cache_misses", "graph_breaks", "recompiles", "cache_bypasses")
 
 
 @dataclass
@@ -39,6 +40,7 @@ class ItemRun:
     outcome: str | None
     cold: bool
     details: Json
+    phases: dict[str, float]  # those that were measured
     finished_seconds: float | None
     seconds: float | None
     compile_seconds: float | None
@@ -46,6 +48,7 @@ class ItemRun:
     cache_misses: float | None
     graph_breaks: float | None
     recompiles: float | None
+    cache_bypasses: float | None
 
     @property
     def cost(self) -> float | None:
@@ -74,6 +77,10 @@ class Series:
     @property
     def uses_cache(self) -> bool:
         return self.measures("cache_hits") or self.measures("cache_misses")
+
+    @property
+    def was_bypassed(self) -> bool:
+        return any(reading.cache_bypasses for reading in self.readings)
 
     def measures(self, field: str) -> bool:
         return any(getattr(reading, field) is not None for reading in self.readings)
@@ -143,6 +150,7 @@ def _series(repository: Repository, parts: list[Snapshot], history: History, ite
 
 
 def _readings(parts: list[Snapshot], history: History, column: int, cold: np.ndarray) -> list[ItemRun]:
+    phases = {name: history.numbers[name][:, column].tolist() for name in PHASES if name in history.numbers}
     figures = finished_seconds(history), *map(history.number, FIELDS)
     table = np.stack([values[:, column] for values in figures], axis=1).tolist()
     return [
@@ -153,6 +161,7 @@ def _readings(parts: list[Snapshot], history: History, column: int, cold: np.nda
             OUTCOME_NAMES[history.outcomes[row, column]],
             bool(cold[row]),
             history.details.get((row, column), {}),
+            {name: round(seconds[row], 3) for name, seconds in phases.items() if seconds[row] == seconds[row]},
             *(None if value != value else round(value, 3) for value in table[row]),
         )
         for row in np.flatnonzero(history.present()[:, column]).tolist()

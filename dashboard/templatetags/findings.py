@@ -7,6 +7,8 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString
 
 from dashboard.analysis.finding_types import TYPES
+from ingest.schema.cache_keys import PART_TITLES
+from ingest.schema.metrics import METRICS
 
 register = template.Library()
 
@@ -14,6 +16,16 @@ register = template.Library()
 @register.filter
 def type_label(name: str) -> str:
     return TYPES[name].title
+
+
+@register.filter
+def metric_title(name: str) -> str:
+    return METRICS[name].title
+
+
+@register.filter
+def key_part_title(part: str) -> str:
+    return PART_TITLES.get(part, "")
 
 
 @register.filter

@@ -6,12 +6,14 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.shortcuts import get_object_or_404
 
 from dashboard.charts.item import count_chart, time_chart
+from dashboard.charts.phases import phase_chart
 from dashboard.queries.findings import costed
 from dashboard.queries.item import FIELDS, ItemPage, in_other_jobs, read_item
 from dashboard.queries.shared.choices import commit_messages
 from dashboard.queries.shared.scope import Scope
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
+from ingest.schema.metrics import PHASES
 
 SHOWN_RUNS = 15
 SHOWN_FINDINGS = 5
@@ -40,6 +42,7 @@ def item(request: HttpRequest, scope: Scope, stream_id: int, item_id: int) -> Ht
         cold=series.trend(cold=True),
         duration_chart=time_chart(scope, page, "seconds"),
         compile_chart=time_chart(scope, page, "compile_seconds"),
+        phase_chart=phase_chart(scope, page),
         count_chart=count_chart(scope, page),
         readings=[
             (each, subjects.get(each.run.sha, ""), scope.repository.commit_url(each.run.sha)) for each in readings
@@ -55,8 +58,10 @@ def readings_csv(request: HttpRequest, scope: Scope, stream_id: int, item_id: in
     cells = attrgetter(
         "job.started", "run.sha", "run.number", "job.run.attempt", "job.name", "outcome", "cold", *FIELDS
     )
-    header = ("started", "sha", "run", "attempt", "job", "outcome", "cold", *FIELDS)
-    return csv_response(series.name, header, map(cells, series.readings))
+    phases = [name for name in PHASES if any(name in reading.phases for reading in series.readings)]
+    header = ("started", "sha", "run", "attempt", "job", "outcome", "cold", *FIELDS, *phases)
+    rows = ((*cells(reading), *map(reading.phases.get, phases)) for reading in series.readings)
+    return csv_response(series.name, header, rows)
 
 
 def _read(scope: Scope, stream_id: int, item_id: int) -> ItemPage:

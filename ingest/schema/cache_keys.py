@@ -12,6 +12,16 @@ KEY = "cache_key"
 TABLE = "cache_key_settings"
 SETTINGS = "settings"  # in both: the table's name
 GRAPH, INPUTS, ARGUMENTS = OWN_PARTS = ("gm", "example_inputs", "fx_kwargs")
+TORCH, MACHINE, THREADS = "torch_version", "system_info[hash]", "cpp_runtime_thread_count"
+PART_TITLES = {
+    GRAPH: "the graph",
+    INPUTS: "the input shapes or types",
+    ARGUMENTS: "the way the graph is called",
+    TORCH: "the torch version",
+    SETTINGS: "a setting",
+    MACHINE: "the GPU, CUDA or Triton",
+    THREADS: "the number of CPU threads",
+}
 
 Parts = dict[str, str]
 

@@ -70,8 +70,12 @@ def name_items(history: History, columns: Sequence[int] | Ints) -> str:
     names = [_label(history, column) for column in columns[:2]]
     if len(columns) <= 2:
         return " and ".join(names)
+    return f"{count_items(history, columns)} ({', '.join(names)}, …)"
+
+
+def count_items(history: History, columns: Sequence[int] | Ints) -> str:
     kinds = np.unique(history.kinds[np.asarray(columns)])
-    return f"{counted(len(columns), KINDS[kinds[0]] if len(kinds) == 1 else 'item')} ({', '.join(names)}, …)"
+    return counted(len(columns), KINDS[kinds[0]] if len(kinds) == 1 else "item")
 
 
 def _label(history: History, column: int) -> str:

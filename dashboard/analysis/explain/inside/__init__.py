@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 
+from dashboard.analysis.explain.inside.bypasses import explain_bypasses
+from dashboard.analysis.explain.inside.key_parts import explain_key
+from dashboard.analysis.explain.inside.phases import explain_phases
 from dashboard.analysis.explain.inside.suspects import Insight, Suspects
 
 # Each returns None unless the history has its kind of evidence. They speak in this order.
-EXPLAINERS: tuple[Callable[[Suspects], Insight | None], ...] = ()
+EXPLAINERS: tuple[Callable[[Suspects], Insight | None], ...] = (explain_bypasses, explain_key, explain_phases)
 
 
 def look_inside(suspects: Suspects) -> Insight:

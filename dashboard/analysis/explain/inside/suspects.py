@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from dashboard.analysis.model.history import History
-from dashboard.analysis.stats.robust import Ints
+from dashboard.analysis.stats.robust import Ints, Mask
 from ingest.schema.results import Json
 
 
@@ -14,6 +14,8 @@ class Suspects:
     first: int  # the first point with it. On a pull request, the points from here on are its attempts
     columns: Ints  # the items that the event names, largest first
     by_cache: bool = False  # the event is about misses or bypasses, and not about more work
+    by_code: bool = True  # or at least by nothing known, such as an upgrade or a runner, that has its own advice
+    alike: Mask | None = None  # points × columns: as cold or warm as the times that the event compares
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,62 @@
+"""Why graphs that a cache used to take now go past it."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from dashboard.analysis.explain.inside.suspects import Insight, Suspects
+from dashboard.analysis.explain.wording import count_items, quote
+from dashboard.units import counted
+
+NAMED_REASONS = 2
+KEPT_REASONS = 10
+
+# By words of the reason, which is torch's own or the plugin's. The first to match is given.
+_ADVICE = {
+    "custom pass": (
+        "Make the pass a torch._inductor.custom_graph_pass.CustomGraphPass, whose uuid() tells the cache when it"
+        " has changed."
+    ),
+    "FX graph cache is switched off": (
+        "Look for force_disable_caches or fx_graph_cache in Inductor's options, or in their TORCHINDUCTOR_ variables."
+    ),
+    "pickle": (
+        "Something in the graph or in Inductor's options cannot be pickled, such as a lambda. Torch's warning in"
+        " the log names it."
+    ),
+    "has no folder": "Set JAX_COMPILATION_CACHE_DIR, and keep that folder between runs.",
+    "persistent cache is switched off": "Look for jax_enable_compilation_cache, or JAX_ENABLE_COMPILATION_CACHE.",
+    "minimum time": (
+        "Set JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0, and take debug prints and other callbacks out of jitted"
+        " code."
+    ),
+    "": (
+        "Remove what the reason names, or move it out of the compiled code. Until then, every run pays for these"
+        " compiles."
+    ),
+}
+
+
+def explain_bypasses(suspects: Suspects) -> Insight | None:
+    history = suspects.history
+    now, before = (history.number("cache_bypasses")[point] for point in (suspects.first, suspects.previous))
+    items: dict[str, list[int]] = defaultdict(list)
+    for column in suspects.columns[(now > np.nan_to_num(before))[suspects.columns]].tolist():
+        was, reasons = (
+            history.details.get((point, column), {}).get("bypass_reasons", [])
+            for point in (suspects.previous, suspects.first)
+        )
+        # More graphs past a cache that never took any are only more work.
+        for reason in reasons if suspects.by_cache else [reason for reason in reasons if reason not in was]:
+            items[quote(reason)].append(column)
+    if not items:
+        return None
+    reasons = sorted(items, key=lambda reason: -len(items[reason]))
+    columns = sorted({column for each in items.values() for column in each})
+    more = f" (and {len(reasons) - NAMED_REASONS:,} more)" if len(reasons) > NAMED_REASONS else ""
+    why = "; ".join(reason.rstrip(".") for reason in reasons[:NAMED_REASONS])
+    graphs = counted(int(now[columns].sum()), "graph")
+    text = f"The cache is bypassed for {graphs} in {count_items(history, columns)}: {why}{more}."
+    advice = next(advice for words, advice in _ADVICE.items() if words in reasons[0])
+    rows = [{"reason": reason, "count": len(items[reason])} for reason in reasons[:KEPT_REASONS]]
+    return Insight(text, advice, {"bypasses": rows})
