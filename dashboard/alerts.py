@@ -5,7 +5,6 @@ from typing import Any
 
 from django.utils import timezone
 
-from dashboard.analysis.finding_types import TYPES
 from dashboard.models import Finding, Preferences
 from dashboard.reports.pulls import public_link
 from dashboard.reports.text import NAME_LENGTH, PROSE_LENGTH, one_line
@@ -68,7 +67,7 @@ def message(finding: Finding) -> Json:
     cause = f", cause: {finding.cause}" if finding.cause else ""
     where = f"`{_literal(finding.job, NAME_LENGTH)}` at {finding.first_run.sha[:7]}"
     said = "\n".join(_literal(text, PROSE_LENGTH) for text in (finding.summary, finding.advice) if text)
-    lines = [f"*{TYPES[finding.type].title}* in `{finding.repository}`, {where}{cause}", f"```{said}```"]
+    lines = [f"*{finding.title}* in `{finding.repository}`, {where}{cause}", f"```{said}```"]
     if url := public_link(finding.get_absolute_url()):
         lines.append(f"<{url}|See the evidence>")
     return {"text": "\n".join(lines), "unfurl_links": False, "unfurl_media": False}

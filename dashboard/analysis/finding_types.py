@@ -30,10 +30,9 @@ _ROWS = (
     ),
     FindingType(
         "graph-breaks",
-        "Graph breaks",
+        "Graph breaks or recompiles",
         "graph_breaks.rises",
         regresses=True,
-        sides=("Breaks and recompiles before", "After"),
         counts=True,
     ),
     FindingType("failure", "Failure", "failures.streaks"),
@@ -43,6 +42,10 @@ _ROWS = (
 TYPES = {row.name: row for row in _ROWS}
 REGRESSING_TYPES = tuple(row.name for row in _ROWS if row.regresses)
 TIME_CHANGE_TYPES = ("regression", "improvement")
+
+
+def title_of(type_name: str, own_title: str | None) -> str:
+    return own_title or TYPES[type_name].title
 
 
 def detectors() -> dict[str, ModuleType]:

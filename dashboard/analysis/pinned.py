@@ -10,7 +10,7 @@ from dashboard.analysis.detectors.slowdowns.broad import MEMBER_SHARE
 from dashboard.analysis.explain.narration import narrate, size_of_change
 from dashboard.analysis.explain.time_causes import diagnose_time
 from dashboard.analysis.explain.wording import quote
-from dashboard.analysis.finding_types import TIME_CHANGE_TYPES
+from dashboard.analysis.finding_types import TIME_CHANGE_TYPES, title_of
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Comparison, Event, ItemChange
 from dashboard.analysis.model.history import History
@@ -48,7 +48,9 @@ def _done_by_base(event: Event, own: list[Event]) -> Event | None:
     if not items:
         return None
     if event.type not in TIME_CHANGE_TYPES:
-        summary = f"The base branch has added graph breaks or recompiles in {_names(items)} since the pin."
+        summary = (
+            f"The base branch has added {title_of(event.type, event.title).lower()} in {_names(items)} since the pin."
+        )
         return replace(event, items=items, summary=summary, advice="", inherited=True)
     before, after = sum(item.before or 0 for item in items), sum(item.after or 0 for item in items)
     lost = after - before if mine else event.seconds_lost

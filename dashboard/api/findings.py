@@ -29,6 +29,7 @@ class Finding(Schema):
     event: str | None = Field(None, description="The same for the findings of one event in several jobs.")
     state: State
     type: Type
+    title: str = Field(description="As pages call it. `graph-breaks` may be graph breaks, recompiles or both.")
     cause: Cause | None
     workflow: str
     job: str
@@ -49,6 +50,7 @@ class Finding(Schema):
 
 class FindingDetail(Finding):
     items: list[Json] = Field(description="Each item's change, largest first.")
+    inside: Json = Field(description="What changed inside the compile, such as `phases`, `bypasses` or `key_parts`.")
     triage_note: str
     decisions: list[Json] = Field(description="Each `triage`, with its `note` and when (`at`), oldest first.")
 
@@ -88,4 +90,5 @@ def get_finding(request: Request, owner: str, repo: str, finding_id: Id) -> Json
     """A finding, with each item's change."""
     finding = get_object_or_404(models.Finding.objects.listed(request.auth.reading(owner, repo)), pk=finding_id)
     decisions = [{"triage": each.triage or None, "note": each.note, "at": each.at} for each in finding.history]
-    return finding.to_json() | {"items": finding.items, "triage_note": finding.triage_note, "decisions": decisions}
+    evidence = {"items": finding.items, "inside": finding.evidence.get("inside", {})}
+    return finding.to_json() | evidence | {"triage_note": finding.triage_note, "decisions": decisions}

@@ -28,7 +28,7 @@ def evidence_chart(scope: Scope, evidence: Evidence) -> tuple[str, go.Figure | N
     if not evidence.parts:
         return "", None
     if finding.type == "graph-breaks" and (lines := _item_lines(evidence, _breaks(evidence))):
-        return "Graph breaks and recompiles", _figure(scope, evidence, lines, counts=True)
+        return finding.title, _figure(scope, evidence, lines, counts=True)
     if finding.type == "slow-shard" and (lines := _shard_lines(evidence)):
         return "Each shard's wall time", _figure(scope, evidence, lines)
     lines = _item_lines(evidence, evidence.history.cost())

@@ -46,6 +46,7 @@ def content_of(event: Event) -> dict[str, Any]:
         "before": rounded(event.before),
         "after": rounded(event.after),
         "seconds_lost": rounded(event.seconds_lost),
+        "own_title": event.title,
         "summary": event.summary,
         "advice": event.advice,
         "items": [item_json(item) for item in event.items],

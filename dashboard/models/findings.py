@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db import models
 from django.utils import timezone
 
-from dashboard.analysis.finding_types import TYPES
+from dashboard.analysis.finding_types import TYPES, title_of
 from dashboard.analysis.model.events import CAUSES
 from ingest.models import Repository, Run, Stream
 from ingest.schema.results import Json
@@ -83,6 +83,7 @@ class Finding(models.Model):
     before = models.FloatField(null=True, blank=True)
     after = models.FloatField(null=True, blank=True)
     seconds_lost = models.FloatField(null=True, blank=True, help_text="Per run.")
+    own_title = models.CharField(max_length=60, blank=True, default="", help_text="In place of its type's title.")
     summary = models.TextField()
     advice = models.TextField(blank=True)
     items = models.JSONField(default=list, blank=True, help_text="Each `ItemChange`, largest first.")
@@ -115,6 +116,10 @@ class Finding(models.Model):
     def state(self) -> str:
         """`open`, a triage decision while it lasts, or `closed`."""
         return "closed" if self.over else self.triage or "open"
+
+    @property
+    def title(self) -> str:
+        return title_of(self.type, self.own_title)
 
     @property
     def names(self) -> list[str]:
@@ -150,6 +155,7 @@ class Finding(models.Model):
             "event": self.event or None,
             "state": self.state,
             "type": self.type,
+            "title": self.title,
             "cause": self.cause or None,
             "workflow": self.first_run.workflow,
             "job": self.job,

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import Max, QuerySet
 
+from dashboard.analysis.finding_types import TIME_CHANGE_TYPES, TYPES
 from dashboard.analysis.model.events import Comparison, ItemChange
 from dashboard.models import PullComparison
 from dashboard.queries.compare.pairs import Pair
@@ -26,9 +27,9 @@ class ListedPull:
     report: Report
 
     @property
-    def types(self) -> list[str]:
+    def titles(self) -> list[str]:
         """What it has found that the verdict does not say."""
-        return sorted({finding["type"] for finding in self.report.own()} - {"regression", "improvement"})
+        return self.report.titles(*TYPES.keys() - TIME_CHANGE_TYPES)
 
 
 def pull_pairs(repository: Repository, report: Report) -> list[Pair]:

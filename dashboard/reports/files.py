@@ -4,6 +4,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 
 from dashboard.analysis.compare import compare
+from dashboard.analysis.finding_types import title_of
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import JobFacts, Point, build_history
@@ -52,6 +53,7 @@ def _finding(event: Event) -> Json:
     return dict.fromkeys(("id", "workflow", "run", "sha", "pull", "url")) | {
         "state": "open",
         "type": event.type,
+        "title": title_of(event.type, event.title),
         "cause": event.cause,
         "job": event.job,
         "names": list(dict.fromkeys(item.name for item in event.items)),

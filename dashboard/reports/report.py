@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from dashboard.analysis.finding_types import REGRESSING_TYPES
+from dashboard.analysis.finding_types import REGRESSING_TYPES, title_of
 from dashboard.analysis.model.events import PARTS
 from ingest.schema.results import Json
 
@@ -110,6 +110,10 @@ class Report:
         """Findings of these types, or of any, that are neither inherited nor flaky."""
         own = [finding for finding in self.findings if not finding["inherited"] and not finding["flaky"]]
         return [finding for finding in own if not types or finding["type"] in types]
+
+    def titles(self, *types: str) -> list[str]:
+        """Of those findings, each once. A report that an earlier version stored has only their types."""
+        return sorted({title_of(finding["type"], finding.get("title")) for finding in self.own(*types)})
 
     def to_json(self) -> Json:
         record: Json = _rounded(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dashboard.analysis.finding_types import TYPES
+from dashboard.analysis.finding_types import TYPES, title_of
 from dashboard.reports.report import WAIVING_STATES, Report
 from dashboard.reports.text import code, folded, link, prose, table
 from dashboard.units import counted, delta, duration, percent_change
@@ -52,7 +52,7 @@ def _in_full(finding: Json, report: Report, room: Room) -> Iterator[str]:
 
 
 def _sentence(finding: Json, report: Report) -> str:
-    title = link(TYPES[finding["type"]].title, finding["url"])
+    title = link(title_of(finding["type"], finding.get("title")), finding["url"])
     job, summary = finding["job"], finding["summary"]
     where = f" in {code(job)}" if report.pull and not summary.startswith(f"{job} ") else ""
     cause = f", cause: {finding['cause']}" if finding["cause"] and finding["type"] != "cache-miss" else ""

@@ -52,7 +52,9 @@ def _regression(report: Report) -> Headline:
     reason = " and ".join(words for cause, words in _NOT_THE_CODE.items() if cause in causes)
     action = "**Action needed:** fix it, or say why it is worth the cost."
     if not slower:
-        headline = f"New graph breaks or recompiles in {counted(_items(report.own('graph-breaks')), 'test')}"
+        titles = report.titles("graph-breaks")
+        what = titles[0].lower() if len(titles) == 1 else "graph breaks and recompiles"
+        headline = f"New {what} in {counted(_items(report.own('graph-breaks')), 'test')}"
     elif "code" in causes:
         headline = f"Slower: this {_subject(report)} costs {duration(_lost(slower))} a run"
     else:

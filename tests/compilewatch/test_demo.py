@@ -20,8 +20,9 @@ STORIES = {
             ("regression", "code", None),
             ("cache-miss", "cache", 313),
             ("regression", "code", 316),
+            ("regression", "cache", 319),
         ],
-        {310: "neutral", 313: "neutral", 316: "regression"},
+        {310: "neutral", 313: "neutral", 316: "regression", 319: "regression"},
     ),
     "demo/tensor-engine": (
         [
@@ -62,6 +63,7 @@ def test_the_analysis_finds_each_story_and_nothing_else(command):
         found = command("findings", name, "--json")
         assert Counter((one["type"], one["cause"], one["pull"]) for one in found) == Counter(findings), name
         assert {pull: command("report", name, "--pull", pull, "--json")["verdict"] for pull in verdicts} == verdicts
+    assert "Unsupported post grad custom pass" in command("report", "demo/vision-models", "--pull", 319)
 
 
 @pytest.mark.usefixtures("one_repository")

@@ -38,6 +38,7 @@ class Event:
     evidence: Json = field(default_factory=dict)
     inherited: bool = False  # on a pull request: the base branch already had it
     flaky: bool = False  # a failure of items that also fail now and then without any change
+    title: str = ""  # where it can be more exact than its type's
 
 
 @dataclass

@@ -67,7 +67,10 @@ def describe(history: History, timings: Timings, context: Context, runs: Sequenc
     advice = " ".join(_ADVICE[field] for field in added)
     evidence = evidence_of(history, previous, first, blame) | {"baselines": dict(baselines)}
     job, counts = job_of(history, first, order[0]), (before.total(), after.total())
-    return Event("graph-breaks", blame.cause, job, first, end, summary, advice, items, *counts, lost, evidence)
+    title = " and ".join(f"{noun}s" for field, noun in NOUNS.items() if field in added).capitalize()
+    return Event(
+        "graph-breaks", blame.cause, job, first, end, summary, advice, items, *counts, lost, evidence, title=title
+    )
 
 
 def only_moved(history: History, runs: Sequence[range], rises: list[Rise]) -> bool:
