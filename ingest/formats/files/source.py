@@ -58,8 +58,9 @@ class _UntilDamage(io.RawIOBase):
 
 
 def _next_chunk(text: io.TextIOWrapper) -> bytes:
-    """In pieces, since one wide character slows all the text around it."""
-    return b"".join([text.read(CHUNK_BYTES // 16).encode() for _ in range(16)])
+    """In pieces, since one wide character slows all the text around it. Most end with a line, which saves a copy."""
+    pieces = [text.read(CHUNK_BYTES // 8) for _ in range(8)]
+    return b"".join(map(str.encode, [*pieces, text.readline(HEAD_BYTES)]))
 
 
 class Source:

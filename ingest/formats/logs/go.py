@@ -19,9 +19,8 @@ _OUTCOMES = {"ok": "passed", "PASS": "passed", "FAIL": "failed", "SKIP": "skippe
 class Go(LineReader):
     format_name = "go"
     markers = (
-        *(b"ok  ", b"ok\t", b"FAIL\t", b"FAIL  ", b"--- PASS: ", b"--- FAIL: ", b"--- SKIP: "),
-        *(b'"Output":"--- ', STEP_START.encode()),
-        b'"Output":"FAIL\\t',
+        *(b"ok  ", b"FAIL\t", b"FAIL  ", b"--- PASS: ", b"--- FAIL: ", b"--- SKIP: "),
+        *(b'"Output":"FAIL\\t', STEP_START.encode()),
     )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:

@@ -104,9 +104,8 @@ class Nextest(LineReader):
 
     format_name = "nextest"
     markers = (b" across ", STEP_START.encode())
-    common_markers = (b"s] ", b"[         ] ")
 
-    def read(self, line: str) -> None:
+    def read(self, line: str) -> bool:
         if _STARTING.match(line):
             self.listening = self.scene.in_nextest = not self.scene.in_ctest
             self._tried: dict[str, Measurement] = {}
@@ -116,6 +115,7 @@ class Nextest(LineReader):
             self.listening = False
         elif self.listening and (status := _STATUS.match(line)):
             self._record(status)
+        return self.listening
 
     def _record(self, status: re.Match[str]) -> None:
         if not (outcome := _NEXTEST_OUTCOMES.get(status["word"], "failed")):

@@ -126,6 +126,19 @@ def test_calls_that_became_uncacheable_are_counted_with_their_reason():
     assert text == "sccache could not cache 614 calls, up from 14 (mostly: /Zi)."
 
 
+@pytest.mark.parametrize(
+    ("before", "now", "text"),
+    [
+        ({}, {"read_errors": 380}, "sccache failed to read 380 entries."),
+        ({"write_errors": 377}, {}, "sccache failed to write 377 entries in the run before."),
+        ({}, {"read_errors": 3}, ""),
+    ],
+)
+def test_errors_of_the_storage_explain_misses_when_they_are_enough(before, now, text):
+    runs = [cached(Cache("sccache", hits=100, misses=400, **errors)) for errors in (before, now)]
+    assert explain(Stream.of(runs)).text == text
+
+
 def test_a_restored_cache_that_a_new_compiler_cannot_use_names_the_version():
     reason = explain(Stream.of(cached(restore("hit", "ccache-1"), environment={"GCC": gcc}) for gcc in ("12", "13")))
     assert reason.text == "Its entries stopped matching when GCC went from 12 to 13."

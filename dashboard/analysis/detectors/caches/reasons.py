@@ -2,8 +2,8 @@
 
 In order of proof: a restore that failed; a key that never repeats; a part of the key that changed (parts that a
 restore-key has bridged before are ignored); a save that failed; an entry that only another branch can read; eviction;
-and, for a cache that was restored, calls that became uncacheable or a toolchain that no longer matches its entries;
-last, a cache step that is gone. Caches of packages, such as pip's, are never the reason.
+and, for a cache that was restored, errors of its storage, calls that became uncacheable or a toolchain that no longer
+matches its entries; last, a cache step that is gone. Caches of packages, such as pip's, are never the reason.
 With none of these the reason is empty.
 """
 
@@ -26,6 +26,8 @@ __all__ = ["MissReason", "explain_miss"]
 UNREPEATED_RUNS = 3
 # Uncacheable calls are the reason when they rose by this share of all calls.
 UNCACHEABLE_SHARE = 0.05
+# Errors of a compiler cache's storage are the reason when they could account for this share of its misses.
+ERROR_SHARE = 0.5
 
 _RESTORE_KEYS_ADVICE = "Move that part to the end of the key, and list what comes before it under restore-keys."
 
@@ -37,7 +39,8 @@ def explain_miss(history: History, point: int, job: int, context: Context) -> Mi
     lost = [trail for trail in [t for t in trails if t.has_helped] or trails if trail.now.missed]
     if lost:
         return max((_explain_restore(trail, context) for trail in lost), key=lambda reason: bool(reason.text))
-    reason = _uncacheable(history, point, job) or _stale(history, point, job, trails)
+    reason = _storage_errors(history, point, job) or _uncacheable(history, point, job)
+    reason = reason or _stale(history, point, job, trails)
     return reason or _not_restored(history, point, job) or MissReason(evidence={"reason": None})
 
 
@@ -123,6 +126,24 @@ def _advise_on_key(changes: list[KeyChange], restore: Restore) -> str:
 def _say(change: KeyChange) -> str:
     old, new = quote(shorten(change.old)), quote(shorten(change.new))
     return f"{old} became {new}" if old and new else f"{new} was added" if new else f"{old} was removed"
+
+
+def _storage_errors(history: History, point: int, job: int) -> MissReason | None:
+    """A failed read is a miss at once, and a failed write is one in the next run."""
+    facts = history.points[point].jobs[job]
+    earlier = same_job(history.points[point - 1], facts) if point else None
+    for cache in (cache for cache in facts.caches if cache.misses):
+        unwritten = sum(c.write_errors or 0 for c in (earlier.caches if earlier else ()) if c.tool == cache.tool)
+        for errors, failed in (
+            (cache.read_errors or 0, "failed to read {:,} entries"),
+            (unwritten, "failed to write {:,} entries in the run before"),
+            (cache.write_errors or 0, "failed to write {:,} entries, so they will miss again"),
+        ):
+            if errors >= ERROR_SHARE * (cache.misses or 0):
+                advice = "Check its storage's credentials, write access and rate limit. SCCACHE_ERROR_LOG shows why."
+                evidence = {"reason": "storage-errors", "errors": errors}
+                return MissReason(f"{cache.tool} {failed.format(errors)}.", advice, evidence)
+    return None
 
 
 def _uncacheable(history: History, point: int, job: int) -> MissReason | None:
