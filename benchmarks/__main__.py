@@ -10,6 +10,7 @@ from benchmarks.harness import print_rows
 NAMES = (
     "ingesting",
     "parsing",
+    "traces",
     "detection",
     "pages",
     "backfill",

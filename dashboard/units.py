@@ -1,5 +1,7 @@
 """Quantities as people say them, the same in findings, comments and pages."""
 
+from ingest.schema.metrics import Unit
+
 MISSING = "–"
 
 
@@ -41,6 +43,12 @@ def size(size_bytes: float | None) -> str:
         if size_bytes >= 2**power:
             return f"{size_bytes / 2**power:,.1f}".removesuffix(".0") + f" {unit}"
     return f"{size_bytes:.0f} B"
+
+
+def quantity(value: float | None, unit: Unit) -> str:
+    if unit is Unit.COUNT:
+        return MISSING if value is None else f"{value:,.0f}"
+    return size(value) if unit is Unit.BYTES else duration(value)
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,6 +1,7 @@
 """A C++ build with ninja and ccache, and its tests in two shards.
 
-One generated file holds up the build until it is split; new tests land on one shard; a pull request breaks a test.
+One generated file holds up the build until it is split; new tests land on one shard; a pull request breaks a test, and
+another adds a heavy include to a shared header.
 """
 
 import heapq
@@ -9,6 +10,7 @@ from datetime import datetime
 from random import Random
 
 from compilewatch.demo.actions_cache import SimulatedCache
+from compilewatch.demo.clang_output import build_files, compile_of
 from compilewatch.demo.jobs import SimulatedJob, header
 from compilewatch.demo.project import Project, Revision, digest, routine_message
 
@@ -42,6 +44,7 @@ COMMITS = {
 }
 PULLS = {
     36: ("Report the device in allocator errors", "allocator-errors"),
+    37: ("Accept device names such as gpu:0", "device-names", "regex"),
     39: ("Fuse reductions into their producers", "fuse-reductions", "fuser broken"),
 }
 
@@ -59,10 +62,10 @@ def simulate(end: datetime) -> Project:
 
 def _run(project: Project, revision: Revision, cache: SimulatedCache) -> None:
     run = project.start_run("CI", revision)
-    build = project.start_job(run, "build (linux, gcc-13)", "linux.4xlarge")
-    key = f"ccache-linux-gcc13-{revision.sha}"
-    restored = cache.restore(build, key, "ccache-linux-gcc13-")
-    build.step("Configure", build.timed(14), ["-- The CXX compiler identification is GNU 13.3.0"])
+    build = project.start_job(run, "build (linux, clang-18)", "linux.4xlarge")
+    key = f"ccache-linux-clang18-{revision.sha}"
+    restored = cache.restore(build, key, "ccache-linux-clang18-")
+    build.step("Configure", build.timed(14), ["-- The CXX compiler identification is Clang 18.1.3"])
     _build(build, revision, warm=bool(restored))
     cache.save(build, key, restored, revision.ref)
     for shard in (1, 2):
@@ -79,18 +82,22 @@ def _build(job: SimulatedJob, revision: Revision, *, warm: bool) -> None:
     """The bindings hold the commit's id, so they never hit. Of the rest, a commit's headers reach two folders."""
     split = "split" in revision.changes
     parts = [f"_{part}" for part in range(PARTS)] if split else [""]
-    units = {GENERATED.format(part): job.timed(GENERATED_SECONDS / len(parts) + 4 * split) for part in parts}
-    reached, hits = job.random.sample(list(SOURCES), 2), 0
+    work = {GENERATED.format(part): GENERATED_SECONDS / len(parts) + 4 * split for part in parts}
+    with_regex = "regex" in revision.changes
+    reached, hits = SOURCES if with_regex else job.random.sample(list(SOURCES), 2), []
     for folder, stems in SOURCES.items():
         for name in (f"CMakeFiles/engine.dir/src/{folder}/{stem}.cpp.o" for stem in stems.split()):
-            hit = warm and folder not in reached
-            units[name] = job.timed(0.2 if hit else _size(name, 36))
-            hits += hit
+            if warm and folder not in reached:
+                hits.append(name)
+            else:
+                work[name] = _size(name, 36)
+    compiles = {name: compile_of(name, seconds, with_regex=with_regex) for name, seconds in work.items()}
+    units = {name: job.timed(span.seconds) for name, span in compiles.items()} | {name: job.timed(0.2) for name in hits}
     edges = _schedule(units)
     edges.append((edges[-1][1], edges[-1][1] + job.timed(9), "libengine.so"))
     job.step("Build", edges[-1][1], header("cmake --build build"))
-    job.step("Show ccache statistics", 0, [*header("ccache -s"), *_ccache_statistics(hits, len(units))])
-    job.upload({".ninja_log": _ninja_log(edges, job.started)})
+    job.step("Show ccache statistics", 0, [*header("ccache -s"), *_ccache_statistics(len(hits), len(units))])
+    job.upload({".ninja_log": _ninja_log(edges, job.started), **build_files(compiles, units)})
 
 
 def _schedule(units: dict[str, float]) -> list[tuple[float, float, str]]:

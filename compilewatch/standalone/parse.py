@@ -10,6 +10,7 @@ from dashboard.units import MISSING, counted, duration, size
 from ingest.formats import read_paths
 from ingest.formats.job import WHAT_TO_ADD
 from ingest.schema.kinds import KINDS
+from ingest.schema.names import source_of
 from ingest.schema.results import Cache, Measurement, Results
 
 _JSON_BATCH = 500
@@ -71,7 +72,8 @@ def _summary(results: Results, top: int) -> Iterator[str]:
 
 def _headline(kind: str, items: list[Measurement]) -> str:
     parts = [counted(len(items), kind)]
-    for field, words in (("seconds", "in all"), ("compile_seconds", "compiling")):
+    sums = {} if kind == "header" else {"seconds": "in all", "compile_seconds": "compiling"}  # headers nest
+    for field, words in sums.items():
         if times := [time for item in items if (time := getattr(item, field)) is not None]:
             parts.append(f"{duration(sum(times))} {words}")
     outcomes = Counter(item.outcome for item in items if item.outcome)
@@ -98,7 +100,7 @@ def _cell(item: Measurement, field: str) -> str:
 
 
 def _label(item: Measurement) -> str:
-    return f"{item.name} ({', '.join(item.params.values())})" if item.params else item.name
+    return f"{item.name} ({', '.join(item.params.values())})" if item.params else source_of(item.name)
 
 
 def _describe(cache: Cache) -> str:

@@ -4,6 +4,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
 
+from ingest.schema.metrics import Unit
+
 
 class FindingType(NamedTuple):
     name: str  # stored, and in JSON
@@ -15,7 +17,12 @@ class FindingType(NamedTuple):
     regresses: bool = False  # a pull request that brings one has the verdict `regression`
     whole_job: bool = False  # two of them are the same finding whichever items they name
     sides: tuple[str, str] = ("Before", "After")  # what its `before` and `after` are
-    counts: bool = False  # those are no seconds
+    unit: Unit = Unit.SECONDS  # of those
+
+    @property
+    def counts(self) -> bool:
+        """Its `before` and `after` are no seconds."""
+        return self.unit is not Unit.SECONDS
 
 
 _ROWS = (
@@ -33,9 +40,10 @@ _ROWS = (
         "Graph breaks or recompiles",
         "graph_breaks.rises",
         regresses=True,
-        counts=True,
+        unit=Unit.COUNT,
     ),
     FindingType("failure", "Failure", "failures.streaks"),
+    FindingType("memory", "More memory", "builds.memory", "warn", sides=("Peak before", "After"), unit=Unit.BYTES),
     FindingType("drift", "Drift", tone="warn"),
 )
 

@@ -7,7 +7,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from dashboard import units
-from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, plain, series_style
+from dashboard.analysis.model.compiles.pairs import MEMORY
+from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, plain, series_style, size_axis
 from dashboard.charts.item import count_axis, state_style, stepped
 from dashboard.charts.run_axis import RunAxis
 from dashboard.queries.finding import Evidence
@@ -15,9 +16,17 @@ from dashboard.queries.shards import shard_seconds
 from dashboard.queries.shared.scope import Scope
 from dashboard.queries.shared.totals import runs_of_snapshots
 from ingest.schema.columns import OUTCOME_NAMES
+from ingest.schema.metrics import Unit
+from ingest.schema.names import source_of
 from ingest.schema.results import Json
 
 TIME_TYPES = ("regression", "improvement", "drift")
+
+_AXES: dict[Unit, Callable[[list[float]], Json]] = {
+    Unit.SECONDS: duration_axis,
+    Unit.COUNT: lambda values: count_axis(max(values)),
+    Unit.BYTES: size_axis,
+}
 
 Lines = list[tuple[str, list[float | None]]]
 
@@ -28,7 +37,9 @@ def evidence_chart(scope: Scope, evidence: Evidence) -> tuple[str, go.Figure | N
     if not evidence.parts:
         return "", None
     if finding.type == "graph-breaks" and (lines := _item_lines(evidence, _breaks(evidence))):
-        return finding.title, _figure(scope, evidence, lines, counts=True)
+        return finding.title, _figure(scope, evidence, lines, Unit.COUNT)
+    if finding.type == "memory" and (lines := _item_lines(evidence, evidence.history.number(MEMORY))):
+        return "Peak memory of each compile", _figure(scope, evidence, lines, Unit.BYTES)
     if finding.type == "slow-shard" and (lines := _shard_lines(evidence)):
         return "Each shard's wall time", _figure(scope, evidence, lines)
     lines = _item_lines(evidence, evidence.history.cost())
@@ -58,7 +69,7 @@ def _item_lines(evidence: Evidence, values: np.ndarray) -> Lines:
 
 def _short_name(change: Json, charted: list[Json]) -> str:
     """Without its path, and with only the params that tell it from its namesakes."""
-    path, bracket, parameters = change["name"].partition("[")
+    path, bracket, parameters = source_of(change["name"]).partition("[")
     name = path.rpartition("::")[2].rpartition("/")[2] + bracket + parameters
     namesakes = [other.get("params") or {} for other in charted if other["name"] == change["name"]]
     params = (change.get("params") or {}).items()
@@ -69,12 +80,12 @@ def _shard_lines(evidence: Evidence) -> Lines:
     return [(f"Shard {shard}", numbers(seconds)) for shard, seconds in shard_seconds(evidence.parts).items()]
 
 
-def _figure(scope: Scope, evidence: Evidence, lines: Lines, counts: bool = False) -> go.Figure | None:
+def _figure(scope: Scope, evidence: Evidence, lines: Lines, unit: Unit = Unit.SECONDS) -> go.Figure | None:
     values = [value for _, series in lines for value in series if value is not None]
     if not values:
         return None
     axis = RunAxis([part.run for part in evidence.parts])
-    say: Callable[[float | None], str] = (lambda count: f"{count or 0:.0f}") if counts else units.duration
+    say, counts = partial(units.quantity, unit=unit), unit is not Unit.SECONDS
 
     def address(place: int) -> str:
         return scope.url("runs", axis.runs[place].pk, stream=evidence.finding.stream_id)
@@ -90,7 +101,7 @@ def _figure(scope: Scope, evidence: Evidence, lines: Lines, counts: bool = False
     ]
     if evidence.finding.type == "failure":
         traces.append(axis.line("Failed", _failures(evidence), address, state_style("Failed")))
-    up = count_axis(max(values)) if counts else duration_axis(values)
+    up = _AXES[unit](values)
     return figure(traces, 320, xaxis=axis.layout(), yaxis=up, shapes=_stretch(evidence, axis), showlegend=True)
 
 

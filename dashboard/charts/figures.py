@@ -76,6 +76,14 @@ def duration_axis(values: Iterable[float | None], **more: object) -> Json:
     return {"tickvals": ticks, "ticktext": [*map(_tick, ticks)], "rangemode": "tozero", "fixedrange": True} | more
 
 
+def size_axis(values: Iterable[float]) -> Json:
+    """From zero, with ticks such as `256 MB`."""
+    high = max(1, *values)
+    step = 2 ** max(math.ceil(math.log2(high / _MOST_TICKS)), 0)
+    ticks = [step * index for index in range(math.ceil(high / step) + 2)]
+    return {"tickvals": ticks, "ticktext": [*map(units.size, ticks)], "rangemode": "tozero", "fixedrange": True}
+
+
 def uprights(places: Iterable[float], low: float, high: float, token: str, **more: object) -> go.Scatter:
     """A dotted vertical line at each place."""
     ends = [(x, y) for place in places for x, y in ((place, low), (place, high), (None, None))]

@@ -11,11 +11,12 @@ from dashboard.queries.run import Build, ItemRow
 from dashboard.units import duration
 from ingest.models import Job
 from ingest.schema.conclusions import ended_well
+from ingest.schema.names import source_of
 
 DRAWN_JOBS = 60
 _JOB_PIXELS = 32
 _LANE_PIXELS = 20
-_BUILD_PIXELS = 440
+_BUILD_PIXELS = 560
 _LABEL_CHARS = 24
 
 
@@ -63,7 +64,7 @@ def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> go.Figure |
 
 
 def build_timeline(build: Build, address: Callable[[ItemRow], str]) -> go.Figure:
-    """A lane for each unit that ran at once. The limiting units are named on their bars."""
+    """A lane for each unit that ran at once. Each bar has its name where that fits, as more do on zooming in."""
     placed = list(zip(build.units, build.lanes, strict=True))
     others = [pair for pair in placed if pair[0] not in build.limiting]
     ends = [(unit.start or 0) + (unit.seconds or 0) for unit in build.units]
@@ -79,10 +80,7 @@ def build_timeline(build: Build, address: Callable[[ItemRow], str]) -> go.Figure
                 name="Holds up the build",
                 marker={"color": color("bad")},
                 width=1,
-                text=[plain(f"{unit.name.rpartition('/')[2]} · {duration(unit.seconds)}", 60) for unit, _ in limiting],
-                textposition="inside",
-                constraintext="none",
-                insidetextfont={"color": color("surface")},
+                text=[plain(f"{_file_name(unit)} · {duration(unit.seconds)}", 60) for unit, _ in limiting],
             )
         )
     lanes = max(build.lanes) + 1
@@ -91,6 +89,7 @@ def build_timeline(build: Build, address: Callable[[ItemRow], str]) -> go.Figure
         height=70 + min(_LANE_PIXELS * lanes, _BUILD_PIXELS),
         barmode="overlay",
         bargap=0.15,
+        uniformtext={"minsize": 9, "mode": "hide"},
         xaxis=duration_axis(ends, showgrid=True, fixedrange=False, range=[0, max(ends) * 1.01]),
         yaxis={"visible": False, "range": [lanes - 0.4, -0.6], "fixedrange": True},
     )
@@ -102,14 +101,23 @@ def _label(name: str) -> str:
     return "<br>".join(plain(line, _LABEL_CHARS) for line in (lines[0], " ".join(lines[1:])) if line)
 
 
+def _file_name(unit: ItemRow) -> str:
+    return source_of(unit.name).rpartition("/")[2]
+
+
 def _unit_bars(placed: list[tuple[ItemRow, int]], address: Callable[[ItemRow], str], **style: object) -> go.Bar:
     units = [unit for unit, _ in placed]
+    style.setdefault("text", [plain(_file_name(unit), 40) for unit in units])
     return go.Bar(
         orientation="h",
+        textposition="inside",
+        textangle=0,
+        insidetextanchor="middle",
+        insidetextfont={"color": color("surface"), "size": 11},
         y=[lane for _, lane in placed],
         base=numbers(unit.start for unit in units),
         x=numbers(unit.seconds for unit in units),
-        hovertext=[hover(u.name, f"{duration(u.seconds)}, from {duration(u.start)}") for u in units],
+        hovertext=[hover(source_of(u.name), f"{duration(u.seconds)}, from {duration(u.start)}") for u in units],
         customdata=[*map(address, units)],
         **style,
     )

@@ -1,6 +1,7 @@
 """Decisions about findings. One is made for a whole event, and holds for as long as its cost stays what it was."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from django.db import transaction
 
@@ -33,7 +34,7 @@ def follow(repository: Repository, event: Sequence[Finding]) -> None:
     least_seconds = Preferences.of(repository).thresholds().min_seconds
     for decision, finding in decided:
         if decision.triage == Triage.ACCEPTED and _outgrew(finding, decision, least_seconds):
-            say = "{:g}".format if TYPES[finding.type].counts else units.duration
+            say = partial(units.quantity, unit=TYPES[finding.type].unit)
             why = f"Its cost in {finding.job} grew to {say(finding.cost)}, from the {say(decision.cost)} accepted."
             finding.record(Decision("", why))
     latest = max((each.decision for each in event if each.decision), key=lambda each: (each.at, each.cost or 0))

@@ -19,9 +19,9 @@ from dashboard.queries.shared.trends import Trend
 from dashboard.queries.shared.uncached import needing_a_cache
 from ingest.models import Job, Role, Run, Stream
 from ingest.models.runs import NEWEST_FIRST
-from ingest.schema.columns import Columns
+from ingest.schema.columns import Columns, at_level
 from ingest.schema.conclusions import ended_well
-from ingest.schema.kinds import KINDS
+from ingest.schema.kinds import Level
 from ingest.store import load_catalogue, read_columns
 
 MOST_JOBS = 3000
@@ -104,7 +104,7 @@ def slowest_items(scope: Scope, overview: Overview) -> list[SlowItem]:
     catalogue, found = load_catalogue(scope.repository), []
     for part in parts:
         columns = Columns.join([measured[job.pk] for job in part.jobs])
-        cost = np.nan_to_num(columns.cost()) * (catalogue.kinds_of(columns.labels) != KINDS.index("step"))
+        cost = np.nan_to_num(columns.cost()) * at_level(catalogue.kinds_of(columns.labels), Level.FINE)
         totals = np.bincount(columns.labels, cost)
         ran = np.flatnonzero(totals)
         count = min(SLOWEST_ITEMS, len(ran))

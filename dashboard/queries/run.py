@@ -7,13 +7,14 @@ import numpy as np
 
 from dashboard.analysis.detectors.builds.timelines import Limit, limiting_units
 from dashboard.analysis.model.context import Thresholds
+from dashboard.queries.build_costs import BuildCosts, build_costs
 from dashboard.queries.shared.memo import remembered
 from dashboard.queries.shared.snapshots import Snapshot
 from dashboard.queries.shared.totals import known_sum
 from ingest.models import Job, Repository
 from ingest.schema.catalogue import Catalogue
-from ingest.schema.columns import OUTCOME_CODES, OUTCOME_NAMES, Columns
-from ingest.schema.kinds import KINDS
+from ingest.schema.columns import OUTCOME_CODES, OUTCOME_NAMES, Columns, at_level
+from ingest.schema.kinds import KINDS, Level
 from ingest.schema.results import FAILING_OUTCOMES
 from ingest.store import load_catalogue, read_columns
 
@@ -53,6 +54,7 @@ class Contents:
     slowest: list[ItemRow] = field(default_factory=list)
     failing: list[ItemRow] = field(default_factory=list)
     build: Build | None = None
+    costs: BuildCosts | None = None
 
 
 def totals_of(jobs: list[Job]) -> dict[str, float | None]:
@@ -92,9 +94,10 @@ def _contents(columns: Columns, catalogue: Catalogue, thresholds: Thresholds) ->
     placed = (kinds == KINDS.index("unit")) & ~np.isnan(columns.number("start")) & (columns.number("seconds") > 0)
     return Contents(
         steps=_rows(columns, catalogue, np.sort(_longest(columns, np.flatnonzero(steps), LISTED_STEPS))),
-        slowest=_rows(columns, catalogue, _longest(columns, np.flatnonzero(~steps), LISTED_ITEMS)),
+        slowest=_rows(columns, catalogue, _longest(columns, np.flatnonzero(at_level(kinds, Level.FINE)), LISTED_ITEMS)),
         failing=_rows(columns, catalogue, _longest(columns, np.flatnonzero(failing), LISTED_ITEMS)),
         build=_build(columns.take(np.flatnonzero(placed)), catalogue, thresholds) if placed.any() else None,
+        costs=build_costs(columns, catalogue),
     )
 
 

@@ -12,6 +12,7 @@ from django.db.models.functions import Coalesce
 from dashboard.analysis.model.cache_facts import fetching_steps, is_compiler_cache
 from dashboard.queries.shared.snapshots import Snapshot, read_history, with_names
 from dashboard.queries.shared.uncached import needing_a_cache
+from dashboard.units import counted
 from ingest.models import Job, Repository, Run, SeenRun, Stream, Upload
 from ingest.schema.conclusions import ENDED_WELL
 from ingest.schema.kinds import KINDS, Level, summed_level
@@ -21,6 +22,7 @@ RECENT_RUNS = 100
 RECENT_UPLOADS = 50
 WARNED_JOBS = 300
 
+_REFUSED_OPTION = "unsupported compiler option"
 _TORCH = re.compile("torch", re.I)
 _JAX = re.compile(r"\bjax", re.I)
 _RUST = re.compile(r"rust|cargo", re.I)
@@ -48,7 +50,9 @@ PYTEST = Recipe(
     "Each test's time, compile time, cache hits, graph breaks and recompiles.",
 )
 CMAKE = Recipe(
-    "cmake-ninja-ccache", "CMake with ninja and ccache", "Each file's time, the build's timeline and the hit rate."
+    "cmake-ninja-ccache",
+    "CMake with ninja and ccache",
+    "Each file's time, memory and cache outcome, the build's timeline, and the costliest headers and templates.",
 )
 CARGO = Recipe("cargo", "cargo", "Each crate's time and the build's timeline.")
 NIGHTLY = Recipe("nightly-benchmark", "A nightly benchmark", "Each model's compile time, and the versions in use.")
@@ -95,6 +99,12 @@ class Coverage:
         pytest_recipe = JAX if _JAX.search(words) else PYTEST
         if "test" in counts and not self.has_compile_time and (pytest_recipe is JAX or _TORCH.search(words)):
             return Advice("Add the pytest plugin for compile times", pytest_recipe.slug)
+        if refused := sum((cache.uncacheable_reasons or {}).get(_REFUSED_OPTION, 0) for cache in job.caches):
+            return Advice(
+                f"ccache refuses an option in {counted(refused, 'call')}, and caches none of them."
+                " Plain -ftime-trace does that: pass it as --ccache-skip -ftime-trace",
+                CMAKE.slug,
+            )
         if self.needs_a_cache:
             recipe = pytest_recipe if "unit" not in counts else CARGO if _RUST.search(words) else CMAKE
             return Advice("Keep its compile cache between runs", recipe.slug)

@@ -14,6 +14,16 @@ jobs:
         run: |
           sudo apt-get update && sudo apt-get install -y ninja-build ccache
           echo "CCACHE_DIR=$RUNNER_TEMP/ccache" >> "$GITHUB_ENV"
+      - name: Write a launcher that records each compile
+        # Never put plain -ftime-trace in the compiler's flags: ccache then caches nothing.
+        # With GCC, leave out the two --ccache-skip options.
+        run: |
+          cat > "$RUNNER_TEMP/launcher" <<'END'
+          #!/bin/sh
+          export CCACHE_STATSLOG=ccache-calls.log CCACHE_TEMPDIR="$RUNNER_TEMP/ccache-tmp"
+          exec ccache "$@" --ccache-skip -ftime-trace --ccache-skip -fproc-stat-report=proc-stat.csv
+          END
+          chmod +x "$RUNNER_TEMP/launcher"
       - name: Restore the compile cache
         uses: actions/cache@v4
         with:
@@ -23,7 +33,8 @@ jobs:
       - name: Configure
         run: >-
           cmake -B build -G Ninja -DCMAKE_BUILD_TYPE=Release
-          -DCMAKE_C_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+          -DCMAKE_C_COMPILER=clang -DCMAKE_C_COMPILER_LAUNCHER="$RUNNER_TEMP/launcher"
+          -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_COMPILER_LAUNCHER="$RUNNER_TEMP/launcher"
       - name: Build
         # The restored folder holds the counters of earlier runs.
         run: |
@@ -39,6 +50,10 @@ jobs:
         uses: actions/upload-artifact@v4
         with:
           name: ninja-log # in a matrix, add its values to this name
-          path: build/.ninja_log
+          path: |
+            build/.ninja_log
+            build/ccache-calls.log
+            build/proc-stat.csv
+            build/**/*.dir/**/*.c*.json
           include-hidden-files: true # without this, .ninja_log is left out
           if-no-files-found: error

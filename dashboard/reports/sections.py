@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from dashboard.analysis.finding_types import TYPES, title_of
 from dashboard.reports.report import WAIVING_STATES, Report
 from dashboard.reports.text import code, folded, link, prose, table
-from dashboard.units import counted, delta, duration, percent_change
+from dashboard.units import counted, delta, duration, percent_change, quantity
+from ingest.schema.names import source_of
 from ingest.schema.results import Json
 
 _NAMED_IN_A_SUMMARY = 2
@@ -67,8 +68,11 @@ def _items(items: list[Json], kind: str) -> str:
     if kind == "failure":
         return table(["Name", "Error"], "ll", ([_name(item), _quoted(item["note"])] for item in items))
     if TYPES[kind].counts:
-        rows = ([_name(i), f"{i['before']:g}", f"{i['after']:g}", _quoted(i["note"])] for i in items)
-        return table(["Name", "Before", "After", "Reason"], "lrrl", rows)
+        rows = (
+            [_name(i), *(quantity(i[side], TYPES[kind].unit) for side in ("before", "after")), _quoted(i["note"])]
+            for i in items
+        )
+        return table(["Name", "Before", "After", "Reason" * any(i["note"] for i in items)], "lrrl", rows)
     return table(["Name", "Before", "After", "Change"], "lrrr", ([_name(item), *_times(item)] for item in items))
 
 
@@ -77,7 +81,7 @@ def _quoted(note: str) -> str:
 
 
 def _label(item: Json) -> str:
-    return f"{item['name']} [{', '.join(item['params'].values())}]" if item["params"] else str(item["name"])
+    return f"{item['name']} [{', '.join(item['params'].values())}]" if item["params"] else source_of(item["name"])
 
 
 def _name(item: Json) -> str:

@@ -16,6 +16,8 @@ from django.utils.timesince import timesince
 from dashboard import units
 from dashboard.charts import sparklines
 from dashboard.views.assets import plotly_version
+from ingest.schema.metrics import Unit
+from ingest.schema.names import source_of
 from ingest.schema.results import Json
 
 register = template.Library()
@@ -51,6 +53,17 @@ def delta(seconds: Any) -> str:
 @register.filter
 def size(size_bytes: Any) -> str:
     return units.size(_measured(size_bytes))
+
+
+@register.filter
+def quantity(value: Any, unit: Unit) -> str:
+    return units.quantity(_measured(value), unit)
+
+
+@register.filter
+def shown(name: str) -> str:
+    """An item's name: `src/io.cpp` for its object file."""
+    return source_of(name)
 
 
 @register.filter

@@ -75,6 +75,7 @@ def finding(request: HttpRequest, scope: Scope, finding_id: int) -> HttpResponse
         page=page,
         sides=TYPES[found.type].sides,
         counts=TYPES[found.type].counts,
+        unit=TYPES[found.type].unit,
         has_before=any(change.get("before") is not None for change in page),
         has_after=any(change.get("after") is not None for change in page),
         runs=[(label, run) for label, run in runs.items() if run],

@@ -6,6 +6,7 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.urls import reverse
 
 from dashboard.charts.timelines import DRAWN_JOBS, build_timeline, jobs_timeline
+from dashboard.charts.treemap import build_treemap
 from dashboard.models import Finding, Preferences
 from dashboard.queries.run import contents_of, every_row, telling_job, totals_of
 from dashboard.queries.shared import choices
@@ -120,6 +121,7 @@ def _job_context(scope: Scope, job: Job | None) -> dict[str, object]:
         "contents": contents,
         "compiles": any(row.compile_seconds is not None for row in contents.slowest + contents.failing),
         "build_chart": build and build_timeline(build, lambda unit: scope.url("jobs", stream.pk, "items", unit.item)),
+        "treemap": contents.costs and build_treemap(contents.costs.tree),
         "environment": job.environment.items(),
     }
 

@@ -22,7 +22,7 @@ TEMPLATES = "templates"
 CHAIN = "chain"  # of a header: the unit and the headers through which it came, where it cost the most
 
 _REST = "…"
-_LINE = re.compile(r"^(\.+) (.+) (\d{1,9}(?:\.\d+)?)$", re.MULTILINE)
+_LINE = re.compile(r"^(\.{1,99}) (.+) (\d{1,9}(?:\.\d+)?)$", re.MULTILINE)
 _FIGURE_CHARS = 20
 
 

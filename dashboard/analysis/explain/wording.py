@@ -10,6 +10,7 @@ from dashboard.analysis.model.history import History
 from dashboard.analysis.stats.robust import Ints
 from dashboard.units import counted
 from ingest.schema.kinds import KINDS
+from ingest.schema.names import source_of
 from ingest.schema.results import Json
 
 NAMED_CHANGES = 3
@@ -79,7 +80,7 @@ def count_items(history: History, columns: Sequence[int] | Ints) -> str:
 
 
 def _label(history: History, column: int) -> str:
-    name, params = quote(history.names[column]), history.params[column]
+    name, params = quote(source_of(history.names[column])), history.params[column]
     return f"{name} [{', '.join(params.values())}]" if params else name
 
 

@@ -23,6 +23,7 @@ from dashboard.analysis.model.items import columns_of, item_change
 from dashboard.analysis.model.stretches import Standing, find_stretches, first_clear
 from dashboard.analysis.timings.fit import Timings
 from dashboard.units import duration
+from ingest.schema.names import source_of
 
 # A bottleneck is over once its saving is under this share of what it takes to be flagged.
 CLEAR_SHARE = 0.5
@@ -132,7 +133,7 @@ def _describe(history: History, judge: _Judge, held: list[int], first: int, end:
     parts = median_low(limit.parts for limit in limits)
     seconds = np.nanmedian(builds.seconds[np.ix_(recent, units)], axis=0).tolist()
     items = [item_change(history, builds.columns[u], after=round(s, 3)) for u, s in zip(units, seconds, strict=True)]
-    files = " and ".join(f"{quote(item.name.rpartition('/')[2])} ({duration(item.after)})" for item in items)
+    files = " and ".join(f"{quote(source_of(item.name).rpartition('/')[2])} ({duration(item.after)})" for item in items)
     verb, them = ("holds", "it") if len(units) == 1 else ("hold", "each")
     summary = (
         f"{files} {verb} up a {duration(wall)} build that runs {cores} units at once. "

@@ -22,6 +22,7 @@ from dashboard.analysis.model.items import item_change
 from dashboard.analysis.stats.robust import MAD_TO_DEVIATION, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
 from dashboard.units import duration
+from ingest.schema.names import source_of
 
 # An old unit that stays must shrink to this share of its time.
 SHRUNK_SHARE = 0.7
@@ -157,7 +158,9 @@ def _describe(
     units = sorted(was | now, key=lambda unit: -abs(now.get(unit, 0) - was.get(unit, 0)))
     items = [item_change(history, builds.columns[unit], was.get(unit), now.get(unit), "split") for unit in units]
     longest = max(was, key=was.__getitem__)
-    file = quote(builds.names[longest].rpartition("/")[2]) + (f" and {len(was) - 1} more" if len(was) > 1 else "")
+    file = quote(source_of(builds.names[longest]).rpartition("/")[2]) + (
+        f" and {len(was) - 1} more" if len(was) > 1 else ""
+    )
     summary = (
         f"Splitting {file} ({duration(old.sum())}) into {len(now)} parts ({duration(new.sum())} in all) "
         f"{'cut' if lost < 0 else 'raised'} the build from {duration(before)} to {duration(before + lost)}."

@@ -3,12 +3,18 @@
 from collections.abc import Callable
 
 from dashboard.analysis.explain.inside.bypasses import explain_bypasses
+from dashboard.analysis.explain.inside.includes import explain_traces
 from dashboard.analysis.explain.inside.key_parts import explain_key
 from dashboard.analysis.explain.inside.phases import explain_phases
 from dashboard.analysis.explain.inside.suspects import Insight, Suspects
 
 # Each returns None unless the history has its kind of evidence. They speak in this order.
-EXPLAINERS: tuple[Callable[[Suspects], Insight | None], ...] = (explain_bypasses, explain_key, explain_phases)
+EXPLAINERS: tuple[Callable[[Suspects], Insight | None], ...] = (
+    explain_bypasses,
+    explain_key,
+    explain_phases,
+    explain_traces,
+)
 
 
 def look_inside(suspects: Suspects) -> Insight:

@@ -1,0 +1,46 @@
+"""Whether the compiler had more to do. Times vary by half from run to run; memory and includes do not."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dashboard.analysis.model.compiles.growth import Trace, TracePair
+from dashboard.analysis.model.compiles.pairs import MEMORY, TRACED, pair_up
+from dashboard.analysis.model.history import History
+from dashboard.analysis.stats.robust import Ints, Mask
+
+SAME_MEMORY_RATIO = 1.01
+MOVED_MEMORY_RATIO = 1.05
+MOVED_INCLUDES_SHARE = 0.15  # of the unit's time, in headers that only one side has
+
+
+class Work(NamedTuple):
+    """One entry an item of the history. Where none is set, nothing tells."""
+
+    same: Mask
+    more: Mask
+    less: Mask
+
+
+def compare_work(history: History, previous: int, first: int, columns: Ints) -> Work:
+    """Each of these items' first compile from `first` on, against its last up to `previous`."""
+    ratio = np.full(len(history.items), np.nan)
+    pairs = pair_up(history, MEMORY, previous, first, columns)
+    before, after = pairs.values(history, MEMORY)
+    ratio[pairs.columns] = np.maximum(after, 1) / np.maximum(before, 1)
+    same = np.fmax(ratio, 1 / ratio) <= SAME_MEMORY_RATIO
+    more, less = ratio >= MOVED_MEMORY_RATIO, ratio <= 1 / MOVED_MEMORY_RATIO
+    for column, was, now in zip(
+        *pair_up(history, TRACED, previous, first, columns[~(more | less)[columns]]), strict=True
+    ):
+        old, new = Trace(history, int(was), int(column)), Trace(history, int(now), int(column))
+        gain = _added_share(TracePair(old, new)) - _added_share(TracePair(new, old))
+        if abs(gain) >= MOVED_INCLUDES_SHARE:
+            more[column], less[column] = gain > 0 and not same[column], gain < 0 and not same[column]
+            same[column] = False
+    return Work(same, more, less)
+
+
+def _added_share(pair: TracePair) -> float:
+    added = sum(growth.seconds for growth in pair.grown_headers() if growth.added)
+    return added and added / max(pair.new.whole_seconds, added)
