@@ -30,8 +30,10 @@ def hit_rates(services: list[Service], address: Callable[[Job], str]) -> go.Figu
 
 
 def daily_balance(services: list[Service]) -> go.Figure | None:
-    """Saved above the line and lost below it."""
+    """Saved above the line and lost below it. One day alone would only repeat the totals."""
     days = seconds_by_day(services)
+    if len({day for totals in days.values() for day in totals.index}) < 2:
+        return None
     traces = [
         go.Bar(
             name=name,
@@ -45,9 +47,7 @@ def daily_balance(services: list[Service]) -> go.Figure | None:
         if cold in days
     ]
     axis = duration_axis(total for trace in traces for total in trace.y)
-    return (
-        figure(traces, 260, barmode="relative", xaxis={"type": "date"}, yaxis=axis, showlegend=True) if traces else None
-    )
+    return figure(traces, 260, barmode="relative", xaxis={"type": "date"}, yaxis=axis, showlegend=True)
 
 
 def _rate_line(service: Service, address: Callable[[Job], str], style: Json) -> go.Scatter:

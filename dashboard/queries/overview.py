@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -48,7 +50,7 @@ class JobRow:
         """Of its latest run, unless that ended well."""
         return next((job.conclusion for job in self.latest.jobs if not ended_well(job.conclusion)), "")
 
-    @property
+    @cached_property
     def cache_state(self) -> str:
         """Of the latest run's compile caches, the worst."""
         facts = point_of(self.latest.run, self.latest.jobs).jobs
@@ -75,6 +77,14 @@ class Overview:
     runs_total: int
     too_little_history: bool
     scope: Scope
+
+    @cached_property
+    def compiles(self) -> bool:
+        return any(row.compile.values for row in self.jobs)
+
+    @cached_property
+    def caches(self) -> bool:
+        return any(row.hit_rate is not None or row.cache_state for row in self.jobs)
 
     @property
     def uncached(self) -> list[JobRow]:
@@ -165,10 +175,11 @@ def _job_rows(scope: Scope, latest: dict[int, Snapshot], runs: pd.DataFrame) -> 
 
 
 def _weekly_minutes(jobs: list[JobTotals], runs_read: int, runs_total: int) -> float | None:
-    """What was really used, by unfinished runs too."""
-    if not (seconds := known_sum(job.length for job in jobs)):
+    """What was really used, by unfinished runs too. Less than a day says nothing of a week."""
+    seconds = known_sum(job.length for job in jobs)
+    if not seconds or (span := jobs[-1].position - jobs[0].position) < timedelta(days=1):
         return None
-    return seconds / runs_read / 60 * weekly_rate(runs_total, jobs[-1].position - jobs[0].position)
+    return seconds / runs_read / 60 * weekly_rate(runs_total, span)
 
 
 def _has_older_runs(scope: Scope) -> bool:

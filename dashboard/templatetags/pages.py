@@ -1,7 +1,7 @@
 """`{% load pages %}`: quantities, links and charts."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import plotly.graph_objects as go
@@ -94,11 +94,14 @@ def short_sha(sha: str) -> str:
 
 @register.filter
 def ago(moment: datetime | None) -> str:
-    """`3 hours ago`, with the instant as its tooltip."""
+    """`3 hours ago`, or the date of something older, with the instant as its tooltip."""
     if not moment:
         return units.MISSING
-    recent = (timezone.now() - moment).total_seconds() < 60
-    text = "just now" if recent else f"{timesince(moment, depth=1)} ago"
+    age = timezone.now() - moment
+    if age > timedelta(weeks=4):  # or every row of an old history would say "1 year ago"
+        text = f"{moment.day} {moment:%b %Y}"
+    else:
+        text = "just now" if age < timedelta(minutes=1) else f"{timesince(moment, depth=1)} ago"
     exact = moment.strftime("%d %b %Y, %H:%M UTC")
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, text)
 

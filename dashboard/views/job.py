@@ -49,7 +49,7 @@ class Selection:
     def from_query(cls, table: ItemTable, query: QueryDict) -> "Selection":
         kind, text, place, sort = (plain_text(query.get(name)) for name in ("kind", "q", "in", "sort"))
         known_sort = sort.removeprefix("-") in ("name", *table.figures)
-        kind = kind if kind in table.kind_names else table.kind_names[0]
+        kind = kind if kind in table.kind_names else table.main_kind
         return cls(table, kind, text[:500], place, sort if known_sort else "-typical")
 
     @cached_property
@@ -126,7 +126,7 @@ def _table_context(request: HttpRequest, table: ItemTable) -> Json:
 
 def _breakdown(table: ItemTable) -> Json:
     """A lone place says nothing, and nor do steps twice."""
-    finest = table.kind_names[0]
+    finest = table.main_kind
     places = table.places(finest)
     steps = table.select("step")[:SHOWN_STEPS] if finest != "step" else None
     return {

@@ -1,7 +1,7 @@
 """The list of runs, and one run."""
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Sum
+from django.db.models import Count, Q, Sum
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.urls import reverse
 
@@ -17,6 +17,7 @@ from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response, params_text
 from ingest.models import Job, Run
 from ingest.models.runs import NEWEST_FIRST
+from ingest.schema.conclusions import ENDED_WELL
 
 PER_PAGE = 50
 RELATED_RUNS = 12
@@ -30,7 +31,9 @@ def run_list(request: HttpRequest, scope: Scope) -> HttpResponse:
     runs = list(page)
     messages = choices.commit_messages(scope.repository, runs)
     jobs = Job.objects.filter(run__in=runs).values("run_id")
-    sums = {row["run_id"]: row for row in jobs.annotate(jobs=Count("pk"), time=Sum("seconds"), failing=Sum("failures"))}
+    unfinished = Count("pk", filter=~Q(conclusion__in=ENDED_WELL))
+    totals = jobs.annotate(jobs=Count("pk"), time=Sum("seconds"), failing=Sum("failures"), unfinished=unfinished)
+    sums = {row["run_id"]: row for row in totals}
     rows = [(run, messages.get(run.sha, ""), sums.get(run.pk)) for run in runs]
     return render_page(request, scope, "runs/list.html", page=page, rows=rows, search=search)
 
@@ -59,6 +62,7 @@ def run_page(request: HttpRequest, scope: Scope, run_id: int) -> HttpResponse:
         commit_url=repository.commit_url(run.sha),
         totals=totals_of(jobs),
         hit_rate=hit_rate(jobs),
+        uncacheable=any(job.cache_uncacheable for job in jobs),
         timeline=jobs_timeline(jobs, lambda job: scope.url("runs", run.pk, job=job.pk) + "#job"),
         drawn_jobs=DRAWN_JOBS,
         findings=Finding.objects.listed(repository).filter(first_run=run)[:LISTED_FINDINGS],

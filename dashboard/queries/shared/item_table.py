@@ -23,7 +23,7 @@ from dashboard.queries.shared.snapshots import Snapshot, read_history
 from dashboard.queries.shared.trends import Trend, finished_seconds, typical, typical_at_first
 from ingest.models import Job, Repository
 from ingest.schema.columns import OUTCOME_NAMES
-from ingest.schema.kinds import KINDS
+from ingest.schema.kinds import KINDS, kinds_at, summed_level
 from ingest.schema.names import location
 
 MOST_CELLS = 2_000_000
@@ -52,7 +52,9 @@ class ItemRow:
     def tone(self) -> str:
         if self.typical is None or self.change is None:
             return "muted"
-        return Trend([], self.typical, self.typical - self.change).tone
+        return Trend(
+            [value for value in self.trend if value is not None], self.typical, self.typical - self.change
+        ).tone
 
 
 @dataclass
@@ -85,6 +87,13 @@ class ItemTable:
     def kind_names(self) -> list[str]:
         """Steps come last, so the first is the finest."""
         return [KINDS[code] for code in np.unique(self.kinds).tolist()]
+
+    @cached_property
+    def main_kind(self) -> str:
+        """Of the kinds that add up to the job's time, the one that takes the most: not a build's one smoke test."""
+        summed = [kind for kind in self.kind_names if kind in kinds_at(summed_level(self.kind_names))]
+        seconds = np.bincount(self.kinds, np.nan_to_num(self.figures["typical"]))
+        return max(summed or self.kind_names, key=lambda kind: seconds[KINDS.index(kind)])
 
     def select(self, kind: str, text: str = "", place: str = "", sort: str = "-typical") -> Ints:
         """The columns in order, those that are gone last. Each word of `text` must be in the name or params."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from ingest.schema.columns import OUTCOME_CODES
 TYPICAL_RUNS = 5  # so that a slow runner or two do not move it
 NOTABLE_CHANGE = 0.1
 NOTABLE_RATE_CHANGE = 0.05
+NOISE_JUMPS = 2
 
 
 def known(value: float) -> float | None:
@@ -79,9 +82,15 @@ class Trend:
 
     @property
     def tone(self) -> str:
-        """`bad`, `good`, or `muted` for a change too small to mention."""
+        """`bad`, `good`, or `muted` for a change that is small, or within the noise."""
         if self.earlier is None or self.level is None:
             return "muted"
         worse = self.earlier - self.level if self.is_rate else self.level - self.earlier
         least = NOTABLE_RATE_CHANGE if self.is_rate else max(NOTABLE_CHANGE * self.earlier, self.least_seconds)
-        return "muted" if abs(worse) < least else "bad" if worse > 0 else "good"
+        return "muted" if abs(worse) < max(least, self._noise) else "bad" if worse > 0 else "good"
+
+    @property
+    def _noise(self) -> float:
+        """How far two typical values can be apart by chance, going by the usual jump from one run to the next."""
+        jumps = [abs(later - earlier) for earlier, later in pairwise(self.values)]
+        return NOISE_JUMPS * median(jumps) if len(jumps) >= TYPICAL_RUNS else 0

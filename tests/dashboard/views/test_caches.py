@@ -74,7 +74,7 @@ def test_runs_from_before_there_was_a_cache_price_its_saving_and_are_no_misses(v
 def test_a_miss_in_a_failed_job_is_a_miss_without_a_price(visitor):
     load([cached(0), cached(1, cold=True, conclusion="failure"), cached(2)])
     text = visitor.page("caches/").text
-    assert "1 miss, not priced" in text
+    assert "1 cold job, not priced" in text
     assert "No run missed" not in text
 
 

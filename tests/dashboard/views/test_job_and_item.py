@@ -3,7 +3,7 @@ import pytest
 from dashboard.models import Pin
 from dashboard.queries.shared import sampling
 from ingest.models import Block, Job, Repository, Run
-from tests.dashboard.views.histories import cached, cancelled_of_late, night, shards
+from tests.dashboard.views.histories import build, cached, cancelled_of_late, night, shards
 from tests.support.builders import REPO, TESTS, job, load, pull_job, sha, slowed
 from tests.support.visitor import Page
 
@@ -180,7 +180,7 @@ def test_a_point_leads_to_its_run_commit_and_log(visitor):
 def test_a_job_and_its_items_leave_unfinished_runs_out(visitor):
     repository = load(cancelled_of_late())
     page = visitor.page(job_path(repository))
-    assert [page.stat(name) for name in ("Wall time", "Compile time")] == ["6m 42s", "6m 12s"]
+    assert [page.stat(name) for name in ("Wall time", "Compile time")] == ["6m 42s", "6m 12s summed"]
     assert "The last 2 runs were cancelled or failed" in page.text
     assert traces(page.figures[0])["Did not end well"]["x"] == [8, 10, 11]
     assert page.rows("Longest steps") == [["Test", "", "6m 20s"]]
@@ -205,3 +205,9 @@ def test_an_items_typical_time_is_the_same_in_its_table_its_page_and_the_api(vis
     assert (listed["typical_seconds"], listed["change_seconds"]) == (30, 20)
     assert visitor.page(job_path(repository)).rows("Items")[0][3:] == ["30.0 s", "+20.0 s"]
     assert item_page(visitor, repository, "a").stat("Typical") == "30.0 s"
+
+
+def test_a_build_with_one_quick_test_opens_on_its_units(visitor):
+    record = build(0)
+    record["measurements"].append({"kind": "test", "name": "smoke", "seconds": 0.02})
+    assert names(visitor.page(job_path(load([record]), "build")))[0] == "src/registry.cpp.o"

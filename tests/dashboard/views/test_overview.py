@@ -51,7 +51,7 @@ def test_a_nightly_run_of_the_same_commit_is_not_its_time_to_green(visitor):
     load([job(0) | {"seconds": 100}, night(0, run=500, started=evening)])
     page = visitor.page("")
     assert page.stat("Time to green") == "1m 40s"
-    assert page.stat("Compile time") == "6m 40s a commit"
+    assert page.stat("Compile time") == "6m 40s summed, a commit"
 
 
 def test_findings_are_ranked_by_their_cost_a_week_not_a_run(visitor):
@@ -178,7 +178,10 @@ def test_unfinished_runs_are_no_speed_up(visitor):
     load([*cancelled_of_late(), *(job(index, name="lint", noise=0) for index in range(12))])
     page = visitor.page("")
     assert [row[2:5] for row in page.rows("Jobs") if "Last run: cancelled" in row[0]] == [["6m 42s", "", "6m 12s"]]
-    assert [page.stat(name) for name in ("Compile time", "Runner minutes")] == ["6m 12s a commit", "13m 24s a commit"]
+    assert [page.stat(name) for name in ("Compile time", "Runner minutes")] == [
+        "6m 12s summed, a commit",
+        "13m 24s a commit",
+    ]
     assert "The last 2 commits were not green" in page.text
     assert {seconds for trace in page.figures[0]["data"] for seconds in trace["y"]} == {402}
     assert page.rows("Slowest items")[0][1] == "42.0 s"
@@ -217,3 +220,11 @@ def test_pages_and_the_api_rank_findings_alike(visitor):
     for path in ("", "findings/"):
         assert visitor.page(path).texts("//a[@class='summary']") == summaries
     assert visitor.page("/").texts("//a[contains(@class, 'summary')]")[0].endswith(summaries[0])
+
+
+def test_a_change_within_a_jobs_noise_gets_no_colour(visitor):
+    minutes = {"noisy": [20, 35, 22, 38, 21, 36, 23, 37, 20, 34], "steady": [22, 23, 22, 21, 22, 34, 33, 35, 34, 34]}
+    load(job(at, name=name) | {"seconds": 60 * n} for name, each in minutes.items() for at, n in enumerate(each))
+    page = visitor.page("")
+    assert [row[3] for row in page.rows("Jobs")] == ["+55%", "+55%"]
+    assert page.tree.xpath("//td/span[contains(@class, 'change')]/@class") == ["change muted", "change bad"]

@@ -72,7 +72,7 @@ def test_every_miss_is_there_and_the_oldest_is_followed_past_the_period(page, vi
         for index in range(34)
     )
     visit("caches/?days=7")
-    expect(stat(page, "Time lost to misses")).to_contain_text("In 16 misses, 1 of them not priced")
+    expect(stat(page, "Time lost to misses")).to_contain_text("In 16 cold jobs, 1 of them not priced")
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".entries > li").last).to_contain_text(f"5 runs from {sha(1)[:7]}")
 
