@@ -1,10 +1,13 @@
-"""Tells a Slack-compatible webhook of each new finding on the default branch, once."""
+"""Tells a Slack-compatible webhook of each new event on the default branch, once, however many jobs show it."""
 
 import html
+from collections.abc import Sequence
 from typing import Any
 
+from django.db import transaction
 from django.utils import timezone
 
+from dashboard.findings.tying import tie_findings
 from dashboard.models import Finding, Preferences
 from dashboard.reports.pulls import public_link
 from dashboard.reports.text import NAME_LENGTH, PROSE_LENGTH, one_line
@@ -15,6 +18,7 @@ from ingest.schema.results import Json
 from ingest.work import Kind, PassingError, Priority, Queue, enqueue, register
 
 TIMEOUT_SECONDS = 10
+NAMED_JOBS = 5
 
 
 def connect() -> None:
@@ -25,23 +29,29 @@ def connect() -> None:
 def _on_opened(finding: Finding, **_: Any) -> None:
     repository = finding.repository
     if not finding.pull and finding.branch == repository.default_branch and Preferences.of(repository).alert_url:
-        enqueue("alert", str(finding.pk), repository, Priority.PUBLISH)
+        enqueue("alert", str(finding.pk), repository, Priority.PUBLISH, batch=True)  # its other jobs may follow
 
 
 def send(work: Work) -> None:
-    """A webhook cannot be asked what it has had, so the finding is marked first: lost is better than doubled."""
-    row = Finding.objects.filter(pk=int(work.key))
-    finding = row.filter(withdrawn=False).select_related("repository", "first_run").first()
-    url = finding and Preferences.of(finding.repository).alert_url
-    if not finding or not url:
+    """A webhook cannot be asked what it has had, so the event is marked first: lost is better than doubled."""
+    repository = work.repository
+    assert repository
+    if not (url := Preferences.of(repository).alert_url):
         return
-    payload = message(finding)
-    if row.filter(notified_at=None).update(notified_at=timezone.now()):
-        try:
-            _post(url, payload)
-        except ServiceError:
-            row.update(notified_at=None)
-            raise
+    with transaction.atomic():
+        repository.lock()
+        tie_findings(repository)
+        same = repository.findings.of_same_events(Finding.objects.filter(pk=int(work.key), withdrawn=False))
+        event = list(same.select_related("repository", "first_run").defer("items", "evidence"))
+        if not event or any(finding.notified_at or finding.triage for finding in event):
+            return
+        rows = Finding.objects.filter(pk__in=[finding.pk for finding in event])
+        rows.update(notified_at=timezone.now())
+    try:
+        _post(url, message(event))
+    except ServiceError:
+        rows.update(notified_at=None)
+        raise
 
 
 def _post(url: str, payload: Json) -> None:
@@ -63,11 +73,15 @@ def _post(url: str, payload: Json) -> None:
         raise ServiceError(f"The alert webhook answered {status}. Check its address in the admin.")
 
 
-def message(finding: Finding) -> Json:
+def message(event: Sequence[Finding]) -> Json:
+    finding, *others = sorted(event, key=lambda each: (-abs(each.seconds_lost or 0), each.job))
     cause = f", cause: {finding.cause}" if finding.cause else ""
     where = f"`{_literal(finding.job, NAME_LENGTH)}` at {finding.first_run.sha[:7]}"
     said = "\n".join(_literal(text, PROSE_LENGTH) for text in (finding.summary, finding.advice) if text)
     lines = [f"*{finding.title}* in `{finding.repository}`, {where}{cause}", f"```{said}```"]
+    if others:
+        named = ", ".join(f"`{_literal(other.job, NAME_LENGTH)}`" for other in others[:NAMED_JOBS])
+        lines.append(f"Also in {named}" + (f" and {len(others) - NAMED_JOBS} more" if others[NAMED_JOBS:] else ""))
     if url := public_link(finding.get_absolute_url()):
         lines.append(f"<{url}|See the evidence>")
     return {"text": "\n".join(lines), "unfurl_links": False, "unfurl_media": False}

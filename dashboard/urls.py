@@ -20,6 +20,7 @@ from dashboard.views import (
 repository_pages = [
     path("", repository.overview),
     path("sync/", repository.sync_progress),
+    path("mend/", repositories.mend),
     path("jobs.csv", repository.jobs_csv),
     path("jobs/<int:stream_id>/", job.job),
     path("jobs/<int:stream_id>/items.csv", job.items_csv),

@@ -6,6 +6,7 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 
 from dashboard.admin.base import RecordAdmin
+from dashboard.queries.work_words import kind_words
 from dashboard.units import counted, size
 from ingest.models import Upload, Work
 from ingest.uploads import discard_failed
@@ -14,12 +15,15 @@ from ingest.work import retry
 
 @admin.register(Work)
 class WorkAdmin(RecordAdmin):
-    list_display = ("__str__", "repository", "state", "not_before", "faults", "last_error")
+    list_display = ("task", "key", "repository", "state", "not_before", "faults", "last_error")
     list_select_related = ("repository",)
     list_filter = ("failed",)
     search_fields = ("=kind", "key", "error")
     bulky = ("payload",)
     actions = ("retry_now", "discard")
+
+    def task(self, work: Work) -> str:
+        return kind_words(work.kind)
 
     def state(self, work: Work) -> str:
         return "set aside" if work.failed else "running" if work.owner else "waiting"

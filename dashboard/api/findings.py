@@ -10,7 +10,7 @@ from dashboard.analysis.model.events import CAUSES
 from dashboard.api.access import Request
 from dashboard.api.errors import READ_ERRORS
 from dashboard.api.paging import Id, Paging, given
-from dashboard.queries.findings import ranked_ids
+from dashboard.queries.findings import ranked_events
 from dashboard.queries.shared.scope import Scope
 from ingest.schema.results import Json
 
@@ -79,7 +79,8 @@ def list_findings(
     if not request.GET.keys() & {"page", "per_page"}:
         query.per_page = max(findings.count(), 1)
     if query.sort == "cost":
-        ids = ranked_ids(Scope(repository, query.branch or repository.default_branch), findings)
+        events = ranked_events(Scope(repository, query.branch or repository.default_branch), findings)
+        ids = [pk for event in events for pk in event]
         found = findings.in_bulk(shown := query.of(ids, request, response))
         return [found[pk].to_json() for pk in shown]
     return [finding.to_json() for finding in query.of(findings, request, response)]

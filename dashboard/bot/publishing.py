@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from dashboard.bot import status
 from dashboard.bot.checks import Check, check_for, write_check
 from dashboard.bot.comments import write_comment
+from dashboard.bot.releasing import release
 from dashboard.bot.running import running_jobs
 from dashboard.bot.scheduling import is_on, request_publishing
 from dashboard.models import BotMode, Preferences, Publication
@@ -40,6 +41,8 @@ def publish(work: Work) -> None:
     repository, number = work.repository, int(work.key.partition("/")[2])
     assert repository
     if not is_on(repository):
+        for publication in repository.publications.filter(pull=number):
+            release(publication)
         return
     _let_results_gather(repository, number)
     publication, _ = Publication.objects.get_or_create(repository=repository, pull=number)
@@ -121,9 +124,10 @@ def _write_check(github: Client, publication: Publication, draft: Draft, pull: J
     check = draft.check
     if check.sha == pull.get("merge_commit_sha"):  # An upload named the test merge, where no one would see a mark.
         check = replace(check, sha=pull["head"]["sha"])
-    _record(publication, check_digest="")
+    held = check.sha if check.state in ("failure", "pending") else ""
+    _record(publication, check_digest="", held_sha=held or publication.held_sha)
     if write_check(github, check, draft.body):
-        _record(publication, check_digest=draft.check_digest)
+        _record(publication, check_digest=draft.check_digest, held_sha=held)
 
 
 def _record(publication: Publication, **facts: object) -> None:

@@ -73,8 +73,13 @@ def _on_judged(repository: Repository, pull: int, **_: Any) -> None:
 
 
 def _on_preferences_saved(instance: Preferences, raw: bool, **_: Any) -> None:
-    if not raw:
-        refresh_all(instance.repository)
+    if raw:
+        return
+    repository = instance.repository
+    refresh_all(repository)
+    closed = repository.pulls.filter(open=False).values("number")
+    for held in repository.publications.exclude(held_sha="").exclude(pull__in=closed):  # even if the bot is off now
+        enqueue(KIND, f"{repository.pk}/{held.pull}", repository, Priority.PUBLISH)
 
 
 def _on_finding_saved(instance: Finding, update_fields: frozenset[str] | None, raw: bool, **_: Any) -> None:

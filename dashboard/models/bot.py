@@ -10,6 +10,7 @@ class Publication(models.Model):
     pull = models.BigIntegerField()
     comment_digest = models.CharField(max_length=64, blank=True)
     check_digest = models.CharField(max_length=64, blank=True)
+    held_sha = models.CharField(max_length=64, blank=True, help_text="A commit whose check may fail or be pending.")
     author = models.CharField(max_length=100, blank=True, help_text="The login that GitHub gave its comment.")
     page_url = models.TextField(blank=True, help_text="Where its page was uploaded, if no server shows it.")
     waiting_sha = models.CharField(max_length=64, blank=True, help_text="A commit with results still to come.")

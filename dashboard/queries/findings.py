@@ -1,92 +1,57 @@
-"""Findings for lists: what each costs a week, and the inbox's filters."""
+"""Findings for lists: what each event costs a week, and their order."""
 
-from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from django.db.models import Count, Q, QuerySet, TextField
+from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from dashboard.analysis.finding_types import TYPES
-from dashboard.analysis.model.events import CAUSES
 from dashboard.analysis.stats.change_points import LEAST_BEFORE
 from dashboard.models import Finding, Preferences, Triage
 from dashboard.models.findings import NEEDING_ATTENTION
-from dashboard.queries.shared.scope import Scope, plain_text, whole_number
+from dashboard.queries.shared.scope import Scope
 from ingest.models import Stream
 
 MOST_MARKED = 25
-RANKED_FIELDS = ("pk", "stream_id", "over", "pull", "seconds_lost")
-Ranked = tuple[int, int, bool, int | None, float | None]
 
-STATES = {
-    "open": ("Open", NEEDING_ATTENTION),
-    "accepted": ("Accepted", Q(over=False, triage=Triage.ACCEPTED)),
-    "dismissed": ("Dismissed", Q(over=False, triage=Triage.DISMISSED)),
-    "closed": ("Closed", Q(over=True) & ~Q(type="improvement")),
-    "improved": ("Improvements", Q(type="improvement")),
-    "all": ("All", Q(pk__isnull=False)),
-}
-PLACES = {"branch": "The branch", "pulls": "Pull requests", "all": "Both"}
+
+class Ranked(NamedTuple):
+    pk: int
+    stream_id: int
+    over: bool
+    pull: int | None
+    seconds_lost: float | None
+    event: str
+
+
+RANKED_FIELDS = Ranked._fields
 
 
 @dataclass
 class Costed:
+    """A finding, which stands for the same event's in `others`."""
+
     finding: Finding
     runs_per_week: float | None = None
+    others: list["Costed"] = field(default_factory=list)
+
+    @property
+    def jobs(self) -> list["Costed"]:
+        return [self, *self.others]
 
     @property
     def weekly_seconds(self) -> float | None:
         return weekly_seconds(self.finding.over, self.finding.pull, self.finding.seconds_lost, self.runs_per_week)
 
-
-@dataclass(frozen=True)
-class Inbox:
-    """The filters of the findings page. A value that is not on offer means the default."""
-
-    scope: Scope
-    state: str = "open"
-    place: str = "branch"
-    type: str = ""
-    cause: str = ""
-    job: int | None = None
-    text: str = ""
-
-    @classmethod
-    def from_query(cls, scope: Scope, query: Mapping[str, object]) -> "Inbox":
-        offered: dict[str, Container[object]] = {
-            "state": STATES,
-            "place": PLACES,
-            "type": TYPES,
-            "cause": (*CAUSES, "unknown"),
-        }
-        chosen = {name: str(query[name]) for name, values in offered.items() if query.get(name) in values}
-        return cls(scope, job=whole_number(query.get("job")), text=plain_text(query.get("q")), **chosen)
+    @property
+    def summed_weekly_seconds(self) -> float:
+        return sum(job.weekly_seconds or 0 for job in self.jobs)
 
     @property
-    def query(self) -> dict[str, object]:
-        given = {"state": self.state, "place": self.place, "type": self.type, "cause": self.cause, "job": self.job}
-        return {name: value for name, value in (given | {"q": self.text}).items() if value}
-
-    def counts(self) -> list[tuple[str, str, int]]:
-        """Each state, its label, and how many findings it has under the other filters."""
-        counts = self._matching().aggregate(**{name: Count("pk", filter=test) for name, (_, test) in STATES.items()})
-        return [(name, label, counts[name]) for name, (label, _) in STATES.items()]
-
-    def ranked_ids(self) -> list[int]:
-        """Open findings by what they cost a week; others newest first."""
-        found = self._matching().filter(STATES[self.state][1])
-        return ranked_ids(self.scope, found) if self.state == "open" else list(found.values_list("pk", flat=True))
-
-    def _matching(self) -> QuerySet[Finding]:
-        scope = self.scope
-        on_branch, on_pulls = Q(pull=None, branch=scope.branch), Q(pull__isnull=False)
-        found = Finding.objects.listed(scope.repository).filter(
-            {"branch": on_branch, "pulls": on_pulls, "all": on_branch | on_pulls}[self.place], in_period(scope)
-        )
-        wanted = {"type": self.type, "cause": self.cause, "stream": self.job}
-        found = found.filter(**{name: "" if value == "unknown" else value for name, value in wanted.items() if value})
-        return found.filter(Q(summary__icontains=self.text) | Q(job__icontains=self.text)) if self.text else found
+    def summed_seconds_lost(self) -> float:
+        return sum(job.finding.seconds_lost or 0 for job in self.jobs)
 
 
 def in_period(scope: Scope) -> Q:
@@ -99,33 +64,48 @@ def weekly_seconds(over: bool, pull: int | None, lost: float | None, runs_per_we
     return None if over or pull or lost is None or not runs_per_week else lost * runs_per_week
 
 
-def rank(found: Iterable[Ranked], rates: Mapping[int, float]) -> list[int]:
-    """The one order of findings' ids: a branch's by what they cost a week, then the rest by what they cost a run.
+def rank(found: Iterable[Ranked], rates: Mapping[int, float]) -> list[list[int]]:
+    """The one order of events: a branch's by what they cost a week, then the rest by what they cost a run.
 
-    `found` holds each one's `RANKED_FIELDS`, newest first, which settles ties.
+    `found` comes newest first, which settles ties. An event is its findings' ids, the one that moved most first.
     """
-    costs = {
-        pk: (not over, not pull, weekly_seconds(over, pull, lost, rates.get(stream)) or 0, lost or 0)
-        for pk, stream, over, pull, lost in found
-    }
-    return sorted(costs, key=costs.__getitem__, reverse=True)
+    events: dict[object, list[Ranked]] = defaultdict(list)
+    for row in found:
+        events[row.event or row.pk].append(row)
+
+    def cost(rows: list[Ranked]) -> tuple[bool, bool, float, float]:
+        weekly = sum(weekly_seconds(r.over, r.pull, r.seconds_lost, rates.get(r.stream_id)) or 0 for r in rows)
+        return not all(r.over for r in rows), not rows[0].pull, weekly, sum(r.seconds_lost or 0 for r in rows)
+
+    return [
+        [row.pk for row in sorted(rows, key=lambda row: (row.over, -abs(row.seconds_lost or 0)))]
+        for rows in sorted(events.values(), key=cost, reverse=True)
+    ]
 
 
-def ranked_ids(scope: Scope, found: QuerySet[Finding]) -> list[int]:
-    rows = list(found.values_list(*RANKED_FIELDS))
-    return rank(rows, scope.runs_per_week) if rows else []
+def ranked_events(scope: Scope, found: QuerySet[Finding]) -> list[list[int]]:
+    return rank(map(Ranked._make, found.values_list(*RANKED_FIELDS)), scope.runs_per_week)
 
 
 def costliest(scope: Scope, count: int, **wanted: object) -> list[Costed]:
-    """The branch's first few findings that need attention."""
+    """The branch's first few events that need attention."""
     found = Finding.objects.listed(scope.repository).filter(NEEDING_ATTENTION, pull=None, branch=scope.branch, **wanted)
-    return costed(scope, ranked_ids(scope, found)[:count])
+    return costed(scope, ranked_events(scope, found)[:count])
 
 
-def costed(scope: Scope, ids: Sequence[int]) -> list[Costed]:
-    """In the order of `ids`, without their items and evidence, which may be very long."""
-    found = Finding.objects.select_related("first_run", "stream").defer("items", "evidence").in_bulk(ids)
-    return [Costed(found[pk], scope.runs_per_week.get(found[pk].stream_id)) for pk in ids if pk in found]
+def costed(scope: Scope, events: Sequence[Sequence[int]]) -> list[Costed]:
+    """In that order, without their items and evidence, which may be very long."""
+    light = Finding.objects.select_related("first_run", "stream").defer("items", "evidence")
+    found = light.in_bulk([pk for event in events for pk in event])
+    rows = {pk: Costed(finding, scope.runs_per_week.get(finding.stream_id)) for pk, finding in found.items()}
+    present = filter(None, ([rows[pk] for pk in event if pk in rows] for event in events))
+    return [Costed(first.finding, first.runs_per_week, others) for first, *others in present]
+
+
+def event_of(scope: Scope, finding: Finding) -> Costed:
+    same = scope.repository.findings.of_same_events(Finding.objects.filter(pk=finding.pk)).exclude(pk=finding.pk)
+    others = same.order_by("job").values_list("pk", flat=True)
+    return costed(scope, [[finding.pk, *others]])[0]
 
 
 def findings_of(scope: Scope, stream: Stream, item: int | None = None) -> QuerySet[Finding]:

@@ -10,7 +10,7 @@ from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
 from dashboard.models import Finding
 from dashboard.models.findings import NEEDING_ATTENTION, NEWEST_FINDINGS
-from dashboard.queries.findings import RANKED_FIELDS, rank
+from dashboard.queries.findings import RANKED_FIELDS, Ranked, rank
 from dashboard.queries.shared.commits import Batch, Headline, by_commit
 from dashboard.queries.shared.scope import Scope, runs_per_week
 from dashboard.queries.shared.totals import JobTotals, read_totals
@@ -28,6 +28,7 @@ class Health:
     commits: list[Batch]
     open_findings: int = 0
     worst: Finding | None = None
+    worst_jobs: int = 0  # that show it
 
     @property
     def trends(self) -> dict[str, Trend]:
@@ -52,10 +53,12 @@ def read_health(repositories: Sequence[Repository]) -> list[Health]:
     found = found.filter(branch=F("repository__default_branch")).order_by(*NEWEST_FINDINGS)
     findings = {f.pk: f for f in found.only("repository", "cause", "summary", *RANKED_FIELDS[1:])}
     rates = runs_per_week(_contested(rows, list(findings.values())))
-    for pk in rank(map(attrgetter(*RANKED_FIELDS), findings.values()), rates):
-        row = rows[findings[pk].repository_id]
-        row.open_findings += 1
-        row.worst = row.worst or findings[pk]
+    ranked: dict[int, list[Ranked]] = defaultdict(list)
+    for finding in findings.values():
+        ranked[finding.repository_id].append(Ranked._make(attrgetter(*RANKED_FIELDS)(finding)))
+    for repository_id, own in ranked.items():
+        events, row = rank(own, rates), rows[repository_id]
+        row.open_findings, row.worst, row.worst_jobs = len(events), findings[events[0][0]], len(events[0])
     return list(rows.values())
 
 

@@ -1,6 +1,5 @@
 """How the installation itself is doing: its workers, and the work that waits or failed."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -10,23 +9,12 @@ from django.db.models import Count, Min, Q, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from ingest.models import Quota, Repository, Upload, Work, Worker
-from ingest.models.uploads import UPLOAD_WORK
+from dashboard.queries.work_words import Task, describe, kind_words
+from ingest.models import Quota, Repository, Work, Worker
 from ingest.work.kinds import KINDS
-from ingest.work.leases import MAX_DEATHS
 
 SHOWN = 50
 QUIET_SECONDS = 60
-
-
-@dataclass(frozen=True)
-class Trouble:
-    work: Work
-    upload: Upload | None
-
-    @property
-    def poisoned(self) -> bool:
-        return self.work.deaths >= MAX_DEATHS
 
 
 def visible_work(user: User | AnonymousUser) -> QuerySet[Work]:
@@ -58,12 +46,10 @@ def backlog(work: QuerySet[Work]) -> list[Any]:
         later=Count("pk", filter=free & Q(not_before__gt=now)),
         due_since=Min(Greatest("not_before", "created_at"), filter=due),
     )
-    return list(counted.order_by("-due", "-running", "repository__name", "kind"))
+    rows = counted.order_by("-due", "-running", "repository__name", "kind")
+    return [{**row, "title": kind_words(row["kind"])} for row in rows]
 
 
-def troubles(work: QuerySet[Work]) -> list[Trouble]:
-    """The newest of `work`, each with the upload that it is about."""
-    rows = list(work.select_related("repository").defer("payload").order_by("-pk")[:SHOWN])
-    keys = {row.pk: int(row.key) for row in rows if row.kind == UPLOAD_WORK}
-    uploads = Upload.objects.in_bulk(keys.values())
-    return [Trouble(row, uploads.get(keys.get(row.pk))) for row in rows]
+def troubles(work: QuerySet[Work]) -> list[Task]:
+    """The newest of `work`."""
+    return describe(list(work.select_related("repository").defer("payload").order_by("-pk")[:SHOWN]))

@@ -1,6 +1,9 @@
 """`{% load findings %}`: the words for a finding's type and cause."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
 
 from django import template
 from django.utils.html import escape
@@ -32,6 +35,16 @@ def key_part_title(part: str) -> str:
 def with_code(advice: str) -> SafeString:
     """Shows a `command` as code."""
     return SafeString(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(advice)))
+
+
+@register.filter
+def by_event(findings: Iterable[Any]) -> list[tuple[Any, list[Any]]]:
+    """Each event's first finding, with its others. A report's findings are dictionaries."""
+    events = defaultdict(list)
+    for finding in findings:
+        event = finding.get("event") if isinstance(finding, dict) else getattr(finding, "event", None)
+        events[event or id(finding)].append(finding)
+    return [(first, others) for first, *others in events.values()]
 
 
 @register.filter

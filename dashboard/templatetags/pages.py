@@ -15,12 +15,14 @@ from django.utils.timesince import timesince
 
 from dashboard import units
 from dashboard.charts import sparklines
+from dashboard.views.access import is_operator
 from dashboard.views.assets import plotly_version
 from ingest.schema.metrics import Unit
 from ingest.schema.names import source_of
 from ingest.schema.results import Json
 
 register = template.Library()
+register.filter("is_operator", lambda user: bool(user) and is_operator(user))
 
 SECTIONS = {
     "": "Overview",

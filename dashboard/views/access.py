@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate
 
+from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -33,6 +34,11 @@ def repository_view(view: ScopedView) -> Callable[..., HttpResponseBase]:
         return response
 
     return guarded
+
+
+def is_operator(user: User | AnonymousUser) -> bool:
+    """Someone who looks after the server. No one else is told of its credentials, or how to mend them."""
+    return user.is_staff or user.has_perm("ingest.add_repository") or user.has_perm("ingest.change_repository")
 
 
 def render_page(request: HttpRequest, scope: Scope, template: str, /, **context: object) -> HttpResponse:

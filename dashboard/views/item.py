@@ -47,7 +47,7 @@ def item(request: HttpRequest, scope: Scope, stream_id: int, item_id: int) -> Ht
         readings=[
             (each, subjects.get(each.run.sha, ""), scope.repository.commit_url(each.run.sha)) for each in readings
         ],
-        findings=costed(scope, [finding.pk for finding in page.findings[:SHOWN_FINDINGS]]),
+        findings=costed(scope, [[finding.pk] for finding in page.findings[:SHOWN_FINDINGS]]),
         elsewhere=in_other_jobs(scope, stream, item_id),
     )
 

@@ -5,7 +5,8 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from dashboard.bot.status import bot_problem
 from dashboard.charts.repository import job_times
 from dashboard.queries import overview as queries
-from dashboard.queries.findings import Inbox, costed
+from dashboard.queries.findings import costed
+from dashboard.queries.inbox import Inbox
 from dashboard.queries.shared.scope import Scope
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
@@ -18,16 +19,18 @@ SHOWN_PAST = 2  # each, of improvements and closed findings
 @repository_view
 def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
     found = queries.read_overview(scope)
-    open_ids = Inbox(scope).ranked_ids()
-    past_ids = [pk for state in ("improved", "closed") for pk in Inbox(scope, state).ranked_ids()[:SHOWN_PAST]]
-    shown = costed(scope, open_ids[:SHOWN_FINDINGS] + past_ids)
+    inbox = Inbox(scope)
+    open_events = inbox.events()
+    past = [event for state in ("improved", "closed") for event in inbox.events(state)[:SHOWN_PAST]]
+    past_ids = [pk for event in past for pk in event]
+    shown = costed(scope, open_events[:SHOWN_FINDINGS] + past)
     return render_page(
         request,
         scope,
         "repository.html",
         overview=found,
         empty=not found.jobs,
-        open_count=len(open_ids),
+        open_count=len(open_events),
         findings=[row for row in shown if row.finding.pk not in past_ids],
         past=[row for row in shown if row.finding.pk in past_ids],
         chart=job_times(scope, found),

@@ -1,8 +1,10 @@
 import pytest
 from django.contrib.auth.models import Group
 
+from dashboard.queries.work_words import KIND_WORDS
 from ingest.models import Job, Quota, Repository, Work
 from ingest.work import Priority, enqueue, settle, work_off
+from ingest.work.kinds import KINDS
 from ingest.work.leases import MAX_DEATHS
 from tests.dashboard.api.calls import holder_of, upload
 from tests.support.builders import REPO
@@ -54,6 +56,10 @@ def test_it_says_when_no_worker_takes_the_backlog(admin_client):
     done = admin_client.get("/status/")
     assert "No worker has been heard from" not in done.text
     assert done.context["due"] == 0
+
+
+def test_every_kind_of_work_has_words():
+    assert KIND_WORDS.keys() == KINDS.keys()
 
 
 def test_it_shows_githubs_quota(admin_client):

@@ -170,6 +170,9 @@ def test_a_run_can_be_deleted_unless_it_is_pinned(repository, admin_client):
         admin_client.post(address(Run, "delete", repository.runs.get(number=number).pk), {"post": "yes"})
     assert [run.number for run in repository.runs.filter(number__lt=3)] == [1]
     assert repository.work.filter(kind="arrange").exists()
+    act(admin_client, Pin, "lift_selected")
+    admin_client.post(address(Run, "delete", repository.runs.get(number=1).pk), {"post": "yes"})
+    assert not repository.runs.filter(number=1).exists()
 
 
 def test_deleting_a_repository_counts_what_goes_with_it(repository, admin_client):

@@ -65,6 +65,16 @@ def test_a_new_finding_is_sent_once_and_its_names_stay_text(hook, settings):
     assert link == f"<https://ci.example/r/acme/app/findings/{finding.pk}/|See the evidence>"
 
 
+def test_one_event_in_several_jobs_is_sent_once(hook):
+    load(main_history(USUAL, name="gcc") + main_history(USUAL, name="late"))
+    for record in slower_runs() + slower_runs(name="gcc"):
+        store_job(hook.repository, as_job_record(record), Origin.WHOLE)
+    finish(hook.repository.work.all())
+    arrive(hook.repository, slower_runs(name="late"))
+    [text] = hook.taken
+    assert (Finding.objects.count(), "`test`" in text, "`gcc`" in text) == (3, True, True)
+
+
 def test_a_backfill_a_pull_request_and_another_branch_send_nothing(hook):
     other = [job(index, SLOWER if index > 109 else USUAL, branch="release") for index in range(100, 115)]
     arrive(hook.repository, other[:10], live=False)

@@ -26,6 +26,16 @@ def test_a_status_fails_only_behind_a_gate_and_until_the_cost_is_accepted(scene,
     assert states(scene) == ["success", "failure", "success"]
 
 
+@pytest.mark.parametrize("change", [{"gating": False}, {"bot": "off"}, {"gating": False, "bot": "off"}])
+def test_turning_the_gate_off_releases_what_it_blocked(scene, change):
+    scene.set(gating=True)
+    scene.push(1, SLOWER)
+    assert states(scene) == ["failure"]
+    for _ in range(2):
+        scene.set(**change)
+        assert states(scene) == ["failure", "success"]
+
+
 def test_a_gate_waits_for_jobs_that_still_run(scene):
     scene.set(gating=True)
     scene.push(1)

@@ -4,7 +4,7 @@ from django.test import Client
 
 from dashboard.models import Finding
 from tests.dashboard.views.histories import build, cached, night, shards
-from tests.support.builders import REPO, job, load, pull_job, sha, slowed
+from tests.support.builders import REPO, TESTS, job, load, pull_job, sha, slowed, triage
 
 TRIAGE = f"/r/{REPO}/findings/triage/"
 
@@ -140,3 +140,24 @@ def test_a_withdrawn_finding_leaves_the_inbox_but_its_link_still_works(visitor, 
     Finding.objects.update(withdrawn=True)
     assert listed(visitor, state="all", place="all") == []
     assert "Withdrawn" in visitor.page(regression().get_absolute_url()).text
+
+
+def test_a_dismissed_improvement_is_listed_as_dismissed(visitor):
+    load(job(index, slowed(0.5 if index >= 8 else 1, 3)) for index in range(14))
+    triage(Finding.objects.get(), "dismissed")
+    assert (listed(visitor, state="dismissed"), listed(visitor, state="improved")) == ([("improvement", "")], [])
+    assert "Faster" not in visitor.page("").text
+
+
+def test_the_search_finds_any_item_and_no_word_of_their_storage(visitor):
+    tests = TESTS | {'tests/test_app.py::test_größe["a"]': 15.0}
+    load(job(index, slowed(2 if index >= 8 else 1, 3, 4, 5, 12, seconds=tests)) for index in range(14))
+    assert "größe" not in regression().summary
+    found = [words for words in ("GRÖßE", '["a"] test_03', "params", "test_03 test_09") if listed(visitor, q=words)]
+    assert found == ["GRÖßE", '["a"] test_03']
+
+
+def test_a_form_from_another_site_leaves_no_draft(visitor, repository):
+    form = {"finding": regression().pk, "decision": "dismissed", "next": "/"}
+    refused = visitor.client.post(TRIAGE, form, headers={"Origin": "https://elsewhere.example"})
+    assert (refused.status_code, "sessionid" in refused.cookies) == (403, False)

@@ -117,7 +117,7 @@ def test_the_front_page_names_each_repositorys_worst_finding(visitor):
     Repository.objects.filter(name="acme/calm").update(simulated=True)
     page = visitor.page("/")
     app, calm = page.texts("//section")
-    assert "2 open findings" in app
+    assert "1 open finding Cause: code 2 jobs" in app
     assert "rose 200%" in app
     assert "Simulated" not in app
     assert "No open findings Simulated" in calm
@@ -160,10 +160,12 @@ def test_a_failed_sync_and_a_rate_limit_are_shown(admin_client, github):
         assert "GitHub has no such repository." in admin_client.get(path).text
 
 
-def test_a_permission_that_the_bot_lacks_is_shown(visitor):
+def test_a_permission_that_the_bot_lacks_is_shown_to_admins(visitor, admin_user):
     repository = load([job(0)])
     Preferences.objects.create(repository=repository, bot=BotMode.ALWAYS)
     MissingPermission.objects.create(repository=repository, name="Pull requests")
+    assert "The bot cannot" not in visitor.page("").text
+    visitor.client.force_login(admin_user)
     assert "The bot cannot comment" in visitor.page("").text
 
 

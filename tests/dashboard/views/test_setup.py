@@ -48,7 +48,8 @@ def test_every_recipe_can_be_copied_as_it_is(visitor):
     assert {path.read_text() for path in (files("dashboard") / "recipes").iterdir()} < set(pasted)
 
 
-def test_what_sync_does_without_is_shown(visitor):
+def test_what_sync_does_without_is_shown(visitor, admin_user):
+    visitor.client.force_login(admin_user)
     repository = load([job(0)])
     Repository.objects.update(tracked=True)
     SyncState.objects.create(repository=repository, warnings={"caches": "The token cannot read caches."})
