@@ -230,3 +230,11 @@ def test_a_change_within_a_jobs_noise_gets_no_colour(visitor):
     page = visitor.page("")
     assert [row[3] for row in page.rows("Jobs")] == ["+55%", "+55%"]
     assert page.tree.xpath("//td/span[contains(@class, 'change')]/@class") == ["change muted", "change bad"]
+
+
+def test_compiles_that_bypass_torchs_cache_count_as_misses(visitor):
+    records = [cached(index) for index in range(2)]
+    for row in records[1]["measurements"]:
+        row |= {"cache_hits": 0, "cache_bypasses": 2}
+    load(records)
+    assert visitor.page("").stat("Cache hit rate") == "0%"
