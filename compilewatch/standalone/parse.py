@@ -14,7 +14,13 @@ from ingest.schema.names import source_of
 from ingest.schema.results import Cache, Measurement, Results
 
 _JSON_BATCH = 500
-_COUNT_TITLES = {"cache_hits": "hits", "cache_misses": "misses", "graph_breaks": "breaks", "recompiles": "recompiles"}
+_COUNT_TITLES = {
+    "cache_hits": "hits",
+    "cache_misses": "misses",
+    "cache_bypasses": "bypasses",
+    "graph_breaks": "breaks",
+    "recompiles": "recompiles",
+}
 
 
 def main(arguments: list[str]) -> int:
@@ -85,18 +91,22 @@ def _slowest(items: list[Measurement], top: int) -> Iterator[str]:
     ranked = sorted(items, key=lambda item: item.seconds or item.compile_seconds or 0, reverse=True)
     shown = ranked[:top] if top > 0 else ranked
     titles = {"seconds": "time", "compile_seconds": "compile", **_COUNT_TITLES, "outcome": "outcome"}
-    fields = [field for field in titles if any(getattr(item, field) is not None for item in shown)]
+    fields = [field for field in titles if any(_value(item, field) is not None for item in shown)]
     rows = [(*(_cell(item, field) for field in fields), _label(item)) for item in shown]
     yield from _aligned([(*(titles[field] for field in fields), "name"), *rows], right=len(fields))
     if len(shown) < len(items):
         yield f"  and {len(items) - len(shown):,} more (--top 0 lists all)"
 
 
+def _value(item: Measurement, field: str) -> str | float | None:
+    return item.outcome if field == "outcome" else item.figure(field)
+
+
 def _cell(item: Measurement, field: str) -> str:
-    value = getattr(item, field)
+    value = _value(item, field)
     if value is None:
         return MISSING
-    return duration(value) if field.endswith("seconds") else str(value)
+    return duration(float(value)) if field.endswith("seconds") else str(value)
 
 
 def _label(item: Measurement) -> str:

@@ -38,9 +38,11 @@ def explain_key(suspects: Suspects) -> Insight | None:
     history = suspects.history
     changes = _changes(suspects)
     changed = [column for column, parts in changes.items() if parts]
-    if not changes or (not changed and not suspects.by_cache):
+    # With nothing restored, they would have missed whatever their keys.
+    is_why = suspects.by_cache and not any(map(restore_missed, history.points[suspects.first].jobs))
+    if not changes or not (changed or is_why):
         return None
-    if suspects.by_cache and len(changed) < len(changes) / 2:
+    if is_why and len(changed) < len(changes) / 2:
         same = count_items(history, [column for column in changes if column not in changed])
         return Insight(f"Inductor's key did not change in {same}, so the entries themselves were missing.")
     counts = Counter(part for parts in changes.values() for part in parts)
@@ -49,8 +51,6 @@ def explain_key(suspects: Suspects) -> Insight | None:
     named += [f"{len(ranked) - NAMED_PARTS:,} more parts"] if len(ranked) > NAMED_PARTS else []
     listed = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
     text = f"In Inductor's key, {listed} changed for {count_items(history, changed)}."
-    # With nothing restored, they would have missed whatever their keys.
-    is_why = suspects.by_cache and not any(map(restore_missed, history.points[suspects.first].jobs))
     advice = _ADVICE.get(ranked[0], _SETTING_ADVICE) if is_why else ""
     return Insight(text, advice, {"key_parts": [{"part": part, "count": counts[part]} for part in ranked[:KEPT_PARTS]]})
 

@@ -25,7 +25,7 @@ def read(source: Source, reading: Reading) -> None:
             trace.read(record)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError):
             reading.warn(f"left out the record at line {record.line:,}: it is damaged or cut short")
-    if source.ends_mid_line or any(pending.has_lookups for pending in trace.pending.values()):
+    if trace.is_compiling:
         reading.warn("is cut short; a compile that had not finished is left out")
     if not trace.functions:
         reading.warn("is a TORCH_TRACE log in which no compile finished")
@@ -38,22 +38,26 @@ def read(source: Source, reading: Reading) -> None:
 class _Trace:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
+        self.is_compiling = False
         self.functions: dict[str, Function] = {}
         # Only the record that ends a forward compile names the function. The others name its frame.
-        self.pending: dict[object, Pending] = defaultdict(Pending)
+        self._pending: dict[object, Pending] = defaultdict(Pending)
         self._function_of: dict[object, Function] = {}
 
     def read(self, record: Record) -> None:
         header = record.header()
         frame = header.get("rank"), header.get("compiled_autograd_id"), header.get("frame_id")
+        self.is_compiling = "dynamo_start" in header or "artifact" in header
+        if "dynamo_start" in header:
+            return
         if "artifact" in header:
-            self.pending[frame].note(header["artifact"]["name"], record.payload)
+            self._pending[frame].note(header["artifact"]["name"], record.payload)
             return
         metrics = next(value for key, value in header.items() if "compilation_metrics" in key)
         if metrics.get("co_name"):
             name = name_of(metrics["co_filename"], metrics["co_name"])
             self._function_of[frame] = self.functions.setdefault(name, Function(name))
-        pending = self.pending.pop(frame, Pending())
+        pending = self._pending.pop(frame, Pending())
         if frame in self._function_of:
             self._function_of[frame].add(metrics, pending)
         for key, field in (("torch", "pytorch_version"), ("python", "python_version"), ("triton", "triton_version")):

@@ -51,10 +51,6 @@ class Pending:
     bypasses: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # reasons, by cache
     breaks: list[Json] = field(default_factory=list)
 
-    @property
-    def has_lookups(self) -> bool:
-        return bool(self.lookups or self.bypasses)
-
     def note(self, artifact: str, payload: str) -> None:
         if artifact == "dynamo_graph_break_reason":
             reason = next((found[1] for form in _BREAK_REASONS if (found := form.search(payload))), payload)

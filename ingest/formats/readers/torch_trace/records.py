@@ -12,7 +12,7 @@ from ingest.schema.results import Json
 
 HEADER = re.compile(r"^V\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ [^\n\]]{1,500}:\d+\] (?=\{)", re.MULTILINE)
 _WANTED = re.compile(
-    r'\{"(?:(?:bwd_)?compilation_metrics(?:_runtime)?"|artifact": \{"name": "'
+    r'\{"(?:dynamo_start"|(?:bwd_)?compilation_metrics(?:_runtime)?"|artifact": \{"name": "'
     r'(?:fx_graph_cache_(?:hit|miss|bypass)|aotautograd_cache_bypass|dynamo_graph_break_reason)")'
 )
 
