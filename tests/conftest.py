@@ -1,5 +1,6 @@
 """Fixtures for every test: an installation of its own, the command in this process, a visitor, and GitHub."""
 
+import gc
 import io
 import json
 import os
@@ -13,6 +14,10 @@ from django.core.management import call_command
 from tests.support.github import GitHub
 from tests.support.product import Product
 from tests.support.visitor import Visitor
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk every module and test again
 
 
 @pytest.fixture(autouse=True)

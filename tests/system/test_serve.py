@@ -66,3 +66,27 @@ def test_what_cannot_start_says_what_to_change(product):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in product.run("serve", "--port", taken.getsockname()[1], status=1).stderr
     assert "needs REDIS_URL" in product.run("serve", "--only", "worker", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("COMPILEWATCH_URL", "ci.example.com"),
+        ("COMPILEWATCH_URL", "https://ci.example.com/ci"),
+        ("COMPILEWATCH_ALLOWED_HOSTS", "ci.example.com:8000"),
+        ("COMPILEWATCH_PROXIES", "yes"),
+        ("COMPILEWATCH_WORKERS", "0"),
+        ("DATABASE_URL", "mysql://user:hunter2@127.0.0.1/ci"),
+        ("DATABASE_URL", "postgresql://user:hunter2@127.0.0.1"),
+        ("DATABASE_URL", "postgresql://user:hunter2/#@127.0.0.1/ci"),
+        ("REDIS_URL", "redis://:hunter2@127.0.0.1/first"),
+        ("GITHUB_APP_ID", "12"),
+        ("GITHUB_TOKEN", "Bearer hunter2"),
+        ("GITHUB_TOKEN_FILE", "missing"),
+    ],
+)
+def test_a_bad_setting_stops_the_start_and_is_named(product, github, name, value):
+    product.env[name] = value
+    said = product.run("serve", "--port", "0", status=2).stderr
+    assert name in said
+    assert "hunter2" not in said
