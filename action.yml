@@ -12,7 +12,7 @@ inputs:
     description: When to comment. One of always, changes or off.
     default: always
   gate:
-    description: Whether a regression fails the commit status.
+    description: Whether a regression fails the commit status, or a list of what does, as for `--fail-on`.
     default: "false"
   workflows:
     description: Which workflows to read, as a pattern a line. Empty reads all.

@@ -9,7 +9,11 @@ from compilewatch.config import SettingError
 from ingest.errors import InputError, ServiceError
 
 # These need no database, so they run before Django loads. Each module has `main(arguments) -> exit status`.
-STANDALONE = {"parse": "compilewatch.standalone.parse", "diff": "compilewatch.standalone.diff"}
+STANDALONE = {
+    "parse": "compilewatch.standalone.parse",
+    "diff": "compilewatch.standalone.diff",
+    "upload": "compilewatch.standalone.upload",
+}
 # Django's own commands that expect the tables to exist.
 _NEED_TABLES = {"changepassword", "clearsessions", "createsuperuser", "dumpdata", "loaddata", "runserver", "shell"}
 
@@ -22,6 +26,7 @@ usage: compilewatch COMMAND [--help]
   action    run a step of the GitHub Action
   parse     print what files, folders or archives hold
   ingest    store files as one job
+  upload    send files to a server as one job, from any CI
   load      store a history from JSON Lines
   export    print a repository's history as JSON Lines
   findings  list a repository's findings

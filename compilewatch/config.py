@@ -50,6 +50,7 @@ class Setting:
 HOME = Setting("COMPILEWATCH_HOME")
 SECRET_KEY = Setting("COMPILEWATCH_SECRET_KEY")
 URL = Setting("COMPILEWATCH_URL")
+TOKEN = Setting("COMPILEWATCH_TOKEN")  # only for `upload`
 ALLOWED_HOSTS = Setting("COMPILEWATCH_ALLOWED_HOSTS")
 PROXIES = Setting("COMPILEWATCH_PROXIES")  # default: 1 with an https address, else 0
 DATABASE_URL = Setting("DATABASE_URL")

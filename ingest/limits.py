@@ -23,6 +23,7 @@ MAX_LINE_BYTES = 4 * MIB
 MAX_NAME_CHARS = 4_096
 # Workflow, job and branch names sit in indexes, whose entries PostgreSQL caps at about 2,700 bytes.
 MAX_TITLE_CHARS = 300
+MAX_URL_CHARS = 1_000
 MAX_ITEMS_PER_JOB = 2_000_000
 MAX_CACHES_PER_JOB = 1_000
 MAX_CACHES_PER_LOG = 400

@@ -18,6 +18,7 @@ from compilewatch.action.summary import job_summary, progress
 from dashboard.bot import scheduling
 from dashboard.bot.publishing import has_news
 from dashboard.models import Preferences, Publication
+from dashboard.reports.gates import as_conditions
 from dashboard.views.offline import pull_page_file
 from ingest.github import track
 from ingest.github.api.budget import Budget
@@ -67,7 +68,8 @@ def _configure(repository: Repository, inputs: workflow.Inputs, own_file: str) -
     patterns = f"{inputs.workflows}\n!{own_file}".strip()
     SyncFilters.objects.update_or_create(repository=repository, defaults={"workflows": patterns})
     preferences = Preferences.of(repository)
-    preferences.bot, preferences.gating = inputs.comment, inputs.gate == "true"
+    preferences.bot, preferences.gating = inputs.comment, inputs.gate not in ("", "false")
+    preferences.fail_on = ["regression"] if inputs.gate in ("", "false", "true") else as_conditions(inputs.gate)
     preferences.save()
 
 

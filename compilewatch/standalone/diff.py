@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from dashboard.reports.output import add_output_arguments, exit_status, render
+from dashboard.reports.output import add_output_arguments, exit_status, gate_of, render
 from dashboard.reports.text import PROSE_LENGTH, one_line
 from ingest.formats import read_paths
 
@@ -18,7 +18,7 @@ def main(arguments: list[str]) -> int:
 
     report = diff_report(before, after, options.after.name)
     print(render(report, as_json=options.as_json))
-    return exit_status(report, options.fail_on)
+    return exit_status(report.to_json(), gate_of(vars(options)))
 
 
 def _parser() -> argparse.ArgumentParser:

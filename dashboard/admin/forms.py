@@ -2,6 +2,9 @@ from typing import Any
 
 from django import forms
 
+from dashboard.models import Preferences
+from dashboard.reports.gates import CONDITIONS
+
 
 class OnlyChangesForm(forms.ModelForm):  # type: ignore[type-arg]
     """Sync, a command or another admin may change the row while the form is open. What this admin left alone stays."""
@@ -19,3 +22,16 @@ class OnlyChangesForm(forms.ModelForm):  # type: ignore[type-arg]
                 self.cleaned_data[name] = self.initial[name]
         super().clean()
         return self.cleaned_data
+
+
+class PreferencesForm(OnlyChangesForm):
+    fail_on = forms.MultipleChoiceField(
+        choices=[(name, words.capitalize()) for name, (words, _) in CONDITIONS.items()],
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        initial=Preferences._meta.get_field("fail_on").get_default(),
+        help_text=Preferences._meta.get_field("fail_on").help_text,
+    )
+
+    class Meta:
+        widgets = {"budgets": forms.Textarea({"rows": 2})}

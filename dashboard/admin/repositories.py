@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from dashboard.admin.base import Deletion, ScopedAdmin, deletion
-from dashboard.admin.forms import OnlyChangesForm
+from dashboard.admin.forms import OnlyChangesForm, PreferencesForm
 from dashboard.analysis.model.context import Thresholds
 from dashboard.findings.scheduling import reanalyse
 from dashboard.models import Finding, Pin, Preferences
@@ -37,7 +37,7 @@ class PartOfRepository:
 
 class PreferencesInline(PartOfRepository, admin.StackedInline):  # type: ignore[type-arg]
     model = Preferences
-    form = OnlyChangesForm
+    form = PreferencesForm
     can_delete = False
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:

@@ -43,6 +43,7 @@ class Job(Schema):
     failures: int
     thinned: bool = Field(description="Retention removed its measurements.")
     github_url: str | None
+    url: str | None = Field(description="Its page in its CI, if that was handed in.")
 
 
 class JobDetail(Job):
@@ -88,7 +89,7 @@ def _job_json(job: models.Job) -> Json:
     totals = ("counts", "item_seconds", "compile_seconds", "cache_hits", "cache_misses", "failures", "thinned")
     return {
         **{name: getattr(job, name) for name in ("id", "name", "started", "seconds", "queued_seconds", *totals)},
-        **{name: getattr(job, name) or None for name in ("conclusion", "runner", "github_url")},
+        **{name: getattr(job, name) or None for name in ("conclusion", "runner", "github_url", "url")},
         "stream_id": job.job_name.stream_id,
         "shard": job.job_name.shard,
         "run": run_json(job.run),

@@ -14,36 +14,24 @@ from dashboard.api.access import Request
 from dashboard.api.errors import READ_ERRORS, Problem
 from dashboard.api.multipart import hears_the_client_out, read_form
 from dashboard.api.paging import Id, Paging, absolute
-from ingest import limits, models, uploads
+from ingest import models, uploads
+from ingest.schema.job_options import OPTIONS, REQUIRED, Option
 
 router = Router(tags=["uploads"])
 
 
-def _text(description: str) -> dict[str, Any]:
-    return {"type": "string", "maxLength": limits.MAX_TITLE_CHARS, "description": description}
+def _described(option: Option) -> dict[str, Any]:
+    if option.type is str:
+        return {"type": "string", "description": option.help} | ({"maxLength": option.most} if option.most else {})
+    kind = "integer" if option.type is int else "number"
+    return {"type": kind, "minimum": 0, "maximum": option.most, "description": option.help}
 
 
-def _number(description: str, most: int = 2**63 - 1, kind: str = "integer") -> dict[str, Any]:
-    return {"type": kind, "minimum": 0, "maximum": most, "description": description}
-
-
-# Only described here. `ingest.uploads` checks them, with the code that checks the options of `ingest`.
-FIELDS = {
-    "sha": _text("The commit that was built.") | {"pattern": "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"},
-    "job": _text("The job's name.") | {"minLength": 1},
-    "branch": _text("Default: the repository's default branch."),
-    "workflow": _text("The pipeline's name."),
-    "run": _number("CI's number for the run. Jobs that share it form one run."),
-    "attempt": _number("Default: 1.", 100_000),
-    "pull": _number("The pull request's number."),
-    "base_sha": _text("The base branch's commit that the pull request was built on."),
-    "started": _text("When the job started, in ISO 8601. Default: when it is stored."),
-    "seconds": _number("The job's wall time.", limits.MAX_SECONDS, "number"),
-    "runner": _text("The machine's label."),
-    "changed_files": {"type": "string", "description": "What the push or pull request changed, a path a line."},
-}
+FIELDS = {name: _described(option) for name, option in OPTIONS.items()}
+FIELDS["sha"]["pattern"] = "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+FIELDS["job"]["minLength"] = 1
 _FILES = {"type": "array", "minItems": 1, "items": {"type": "string", "format": "binary"}}
-_FORM = {"type": "object", "required": ["files", "sha", "job"], "properties": {"files": _FILES, **FIELDS}}
+_FORM = {"type": "object", "required": ["files", *REQUIRED], "properties": {"files": _FILES, **FIELDS}}
 
 
 class Upload(Schema):
@@ -103,7 +91,7 @@ def upload_job(request: Request, response: HttpResponse, owner: str, repo: str) 
 def _typed(name: str, text: str) -> object:
     """What is not a number stays text, for the check to name."""
     try:
-        return {"integer": int, "number": float, "string": str}[FIELDS[name]["type"]](text)
+        return OPTIONS[name].type(text)
     except ValueError:
         return text
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from dashboard.bot import status
 from dashboard.reports import Report
+from dashboard.reports.gates import Gate
 from dashboard.reports.verdicts import word_verdict
 from ingest.github.api.client import Client
 from ingest.github.api.errors import MissingPermissionError
@@ -23,13 +24,19 @@ class Check:
     url: str | None
 
 
-def check_for(report: Report, *, gating: bool) -> Check:
+def check_for(report: Report, gate: Gate) -> Check:
     """Only a gate fails, or waits for jobs that are still running."""
-    if gating and (report.blocking or report.running):
-        state = "failure" if report.blocking else "pending"
+    title = word_verdict(report).headline
+    failures = gate.failures(report.to_json(), final=not report.running) if gate else []
+    if failures:
+        state = "failure"
+        if not report.blocking:  # The headline does not say why.
+            title = f"Fails on {failures[0]}"
+    elif gate and report.running:
+        state = "pending"
     else:
         state = "neutral" if report.verdict in ("regression", "inconclusive") else "success"
-    return Check(report.sha or "", state, word_verdict(report).headline, report.url)
+    return Check(report.sha or "", state, title, report.url)
 
 
 def write_check(github: Client, check: Check, summary: str) -> bool:

@@ -76,7 +76,7 @@ def _let_results_gather(repository: Repository, number: int) -> None:
 def _draft(publication: Publication) -> Draft:
     report, preferences = pull_report(publication.repository, publication.pull), Preferences.of(publication.repository)
     changed = any(finding["type"] != "cache-miss" for finding in report.own())
-    check = check_for(report, gating=preferences.gating)
+    check = check_for(report, preferences.gate())
     return Draft(to_markdown(report), changed or preferences.bot == BotMode.ALWAYS, check)
 
 

@@ -2,10 +2,13 @@ from __future__ import annotations
 
 from dataclasses import fields
 
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, URLValidator
 from django.db import models
 
 from dashboard.analysis.model.context import Thresholds
+from dashboard.reports.gates import Gate, as_budgets
+from ingest.errors import InputError
 from ingest.models import Repository
 
 
@@ -19,12 +22,30 @@ def _threshold(help_text: str, least: float = 0) -> models.FloatField[float | No
     return models.FloatField(null=True, blank=True, validators=[MinValueValidator(least)], help_text=help_text)
 
 
+def _regression() -> list[str]:
+    return ["regression"]
+
+
+def _check_budgets(lines: str) -> None:
+    try:
+        as_budgets(lines)
+    except InputError as error:
+        raise ValidationError(str(error)) from None
+
+
 class Preferences(models.Model):
     """A repository's choices. An empty threshold follows the default."""
 
     repository = models.OneToOneField(Repository, models.CASCADE, related_name="preferences")
     bot = models.CharField("comment on pull requests", max_length=10, choices=BotMode, default=BotMode.OFF)
-    gating = models.BooleanField(default=False, help_text="Fail the check or status when the verdict is a regression.")
+    gating = models.BooleanField(default=False, help_text="Fail the check or status on what is chosen below.")
+    fail_on = models.JSONField(default=_regression, blank=True, help_text="With none and no budget: a regression.")
+    budgets = models.TextField(
+        "time budgets",
+        blank=True,
+        validators=[_check_budgets],
+        help_text="A line each: 20m for every job, or build *=1h30m. Of the lines that match a job, the last holds.",
+    )
     alert_url = models.CharField(
         "alert webhook",
         max_length=1000,
@@ -58,6 +79,10 @@ class Preferences(models.Model):
     def of(cls, repository: Repository) -> Preferences:
         """The defaults, unsaved, until someone changes one."""
         return cls.objects.filter(repository=repository).first() or cls(repository=repository)
+
+    def gate(self) -> Gate:
+        chosen = Gate(tuple(self.fail_on), as_budgets(self.budgets))
+        return (chosen or Gate(("regression",))) if self.gating else Gate()
 
     def thresholds(self) -> Thresholds:
         chosen = {spec.name: getattr(self, spec.name, None) for spec in fields(Thresholds)}

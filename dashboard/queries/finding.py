@@ -88,7 +88,9 @@ class Evidence:
             commit = self.finding.repository.commits.filter(sha=sha).first()
             found += [commit] if commit else []
             sha = commit.parents[0] if commit and commit.parents and not self.finding.pull else ""
-        return [commit for commit in found if commit.message]
+        run = self.finding.first_run
+        uploaded = [Commit(sha=run.sha, message=run.message)] if self.commit_range else []
+        return [commit for commit in found or uploaded if commit.message]
 
     def _base(self, pull: int) -> tuple[Stream, QuerySet[Run]]:
         finding, stream = self.finding, self.finding.stream

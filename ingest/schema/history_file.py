@@ -113,7 +113,7 @@ def job_record(job: Job, repository: Repository, commit: Commit | None = None) -
         base_branch=run.base_branch or None,
         fork=run.fork,
         parents=commit.parents if commit else None,
-        message=commit.message or None if commit else None,
+        message=(commit and commit.message) or run.message or None,
         changed_files=run.changed_files,
         job_id=job.github_id or None,
         started=job.started,
@@ -121,6 +121,7 @@ def job_record(job: Job, repository: Repository, commit: Commit | None = None) -
         queued_seconds=job.queued_seconds,
         conclusion=job.conclusion or None,
         runner=job.runner or None,
+        url=job.url or None,
         results=Results(measurements, job.caches, job.environment, job.warnings, set(job.formats)),
     )
 

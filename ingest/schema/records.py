@@ -38,7 +38,7 @@ class JobRecord:
     base_branch: str | None = None
     fork: bool = False
     parents: list[str] | None = None
-    message: str | None = None  # the commit's first line; kept only with `parents`
+    message: str | None = None  # the commit's first line
     changed_files: list[str] | None = None  # by the push, or by the whole pull request; None when unknown
     job_id: int | None = None
     started: datetime | None = None
@@ -46,6 +46,7 @@ class JobRecord:
     queued_seconds: float | None = None
     conclusion: str | None = None
     runner: str | None = None
+    url: str | None = None  # the job's page in its CI
     results: Results = field(default_factory=Results)
 
     def to_json(self) -> Json:
@@ -98,13 +99,30 @@ def as_changed_files(value: object, field: str = "changed_files") -> list[str] |
     return sorted(cleaned) if 0 < len(cleaned) <= limits.MAX_CHANGED_FILES else None
 
 
+def as_message(value: object, field: str = "message") -> str:
+    """Its first line, cut to fit: no job is refused for what its author wrote."""
+    return as_text(
+        value.strip().partition("\n")[0][: limits.MAX_TITLE_CHARS] if isinstance(value, str) else value, field
+    )
+
+
+def as_url(value: object, field: str = "url") -> str:
+    """Pages link to it, so it must run no script."""
+    url = as_text(value, field, limit=limits.MAX_URL_CHARS).strip()
+    if not re.fullmatch(r"https?://[^\s/].*", url, re.IGNORECASE):
+        raise InputError(f'"{field}" must start with https:// or http://, unlike {ascii(url)[:80]}')
+    return url
+
+
 _as_title = partial(as_text, limit=limits.MAX_TITLE_CHARS)
 _as_id = partial(as_count, limit=2**63 - 1)
 
 _READERS: dict[str, Callable[[Any, str], Any]] = {
     "repo": as_repository_name,
     **dict.fromkeys(("sha", "base_sha"), as_sha),
-    **dict.fromkeys(("job", "workflow", "branch", "base_branch", "message"), _as_title),
+    **dict.fromkeys(("job", "workflow", "branch", "base_branch"), _as_title),
+    "message": as_message,
+    "url": as_url,
     **dict.fromkeys(("event", "conclusion"), partial(as_text, limit=60)),
     **dict.fromkeys(("run", "pull", "job_id"), _as_id),
     **dict.fromkeys(("seconds", "queued_seconds"), as_seconds),

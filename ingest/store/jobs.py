@@ -99,6 +99,7 @@ def _set_facts(job: Job, record: JobRecord, source: Origin) -> None:
         job.seconds = record.results.seconds if record.seconds is None else record.seconds
         job.queued_seconds = record.queued_seconds
         job.conclusion, job.runner = record.conclusion or "", record.runner or ""
+        job.url = record.url or ""
     kept = {} if source == Origin.WHOLE else job.parts
     # A loaded job stands in for a synced one, so that syncing it later replaces it and doubles nothing.
     job.parts = kept | {stored_as(source, job): _part(record.results)}

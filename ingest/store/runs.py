@@ -74,6 +74,7 @@ def _facts(repository: Repository, record: JobRecord) -> dict[str, Any]:
         "base_sha": record.base_sha or "",
         "base_branch": record.base_branch or "",
         "fork": record.fork,
+        "message": record.message or "",
         **({"changed_files": record.changed_files} if record.changed_files else {}),
         "role": _role(event, branch, pull, fork=record.fork),
     }

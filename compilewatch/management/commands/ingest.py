@@ -6,6 +6,7 @@ from compilewatch.management.base import DatabaseCommand
 from dashboard.units import counted
 from ingest.formats import read_paths
 from ingest.models import Repository
+from ingest.schema.job_options import REQUIRED, add_job_options
 from ingest.schema.records import as_job_record, refuse_future
 from ingest.store import Origin, store_job
 from ingest.work import settle
@@ -17,18 +18,7 @@ class Command(DatabaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
         parser.add_argument("--repo", required=True, metavar="OWNER/REPO")
-        parser.add_argument("--sha", required=True, help="the commit that was built")
-        parser.add_argument("--job", required=True, metavar="NAME")
-        parser.add_argument("--branch", help="default: the repository's default branch")
-        parser.add_argument("--workflow")
-        parser.add_argument("--run", type=int, help="CI's number for the run; jobs that share it form one run")
-        parser.add_argument("--attempt", type=int)
-        parser.add_argument("--pull", type=int, help="the pull request's number")
-        parser.add_argument("--base-sha", help="the base branch's commit that the pull request was built on")
-        parser.add_argument("--started", help="ISO 8601; default: now")
-        parser.add_argument("--seconds", type=float, help="the job's wall time; default: from a log's timestamps")
-        parser.add_argument("--runner", help="the machine's label")
-        parser.add_argument("--changed-files", metavar="LINES", help="the paths that changed, one a line")
+        add_job_options(parser, REQUIRED)
 
     def handle(self, *args: Any, paths: list[Path], **options: Any) -> None:
         record = refuse_future(as_job_record(options))

@@ -6,7 +6,7 @@ from typing import Any
 from compilewatch.management.base import DatabaseCommand
 from dashboard.pins.setting import lift_expired
 from dashboard.reports import pull_report
-from dashboard.reports.output import add_output_arguments, exit_status, render
+from dashboard.reports.output import add_output_arguments, exit_status, gate_of, render
 from ingest.errors import InputError
 from ingest.models import Repository
 from ingest.work import settle
@@ -21,7 +21,7 @@ class Command(DatabaseCommand):
         parser.add_argument("--html", type=Path, metavar="FILE", help="also write its page, as one offline file")
         add_output_arguments(parser)
 
-    def handle(self, *args: Any, repo: str, pull: int, as_json: bool, fail_on: str | None, **options: Any) -> None:
+    def handle(self, *args: Any, repo: str, pull: int, as_json: bool, **options: Any) -> None:
         repository = Repository.objects.named(repo)
         if not repository.runs.filter(pull=pull).exists() and not repository.pulls.filter(number=pull).exists():
             raise InputError(f"{repository} has no run of pull request {pull}. Add one with `sync` or `ingest --pull`.")
@@ -31,7 +31,7 @@ class Command(DatabaseCommand):
             _write_page(repository, pull, options["html"])
         report = pull_report(repository, pull)
         self.stdout.write(render(report, as_json=as_json))
-        if status := exit_status(report, fail_on):
+        if status := exit_status(report.to_json(), gate_of(options)):
             self.stdout.flush()
             sys.exit(status)
 

@@ -74,7 +74,9 @@ def side_before(side: Side) -> Side | None:
 
 
 def commit_messages(repository: Repository, runs: Iterable[Run]) -> dict[str, str]:
-    return dict(repository.commits.filter(sha__in={run.sha for run in runs}).values_list("sha", "message"))
+    given = {run.sha: run.message for run in sorted(runs, key=lambda run: bool(run.message))}
+    known = repository.commits.filter(sha__in=given).exclude(message="").values_list("sha", "message")
+    return {sha: message for sha, message in given.items() if message} | dict(known)
 
 
 def search_runs(repository: Repository, text: str) -> QuerySet[Run]:
@@ -84,7 +86,7 @@ def search_runs(repository: Repository, text: str) -> QuerySet[Run]:
         return runs
     commits = repository.commits.filter(message__icontains=text).order_by("-pk").values("sha")[:SEARCHED_COMMITS]
     pulls = repository.pulls.filter(title__icontains=text).values("number")
-    wanted = Q(sha__istartswith=text) | Q(sha__in=commits) | Q(pull__in=pulls)
+    wanted = Q(sha__istartswith=text) | Q(sha__in=commits) | Q(message__icontains=text) | Q(pull__in=pulls)
     wanted |= Q(branch__icontains=text) | Q(workflow__icontains=text)
     if number := re.fullmatch(r"(#?)([0-9]{1,18})", text):
         wanted = Q(pull=number[2]) if number[1] else wanted | Q(pull=number[2]) | Q(number=number[2])

@@ -136,6 +136,17 @@ def test_only_what_shapes_findings_starts_an_analysis(repository, admin_client, 
     assert repository.work.filter(kind="arrange").exists() == again
 
 
+def test_the_gate_takes_a_list_and_budgets_and_refuses_a_bad_one(admin_client):
+    page = address(Repository, "change", Repository.objects.ensure(REPO).pk)
+    submit(admin_client, page, **{"preferences-0-gating": True})
+    assert Preferences.objects.get().gate().conditions == ("regression",)
+    submit(admin_client, page, **{"preferences-0-fail_on": ["cache-miss"], "preferences-0-budgets": "1h\r\nlint=2m"})
+    gate = Preferences.objects.get().gate()
+    assert (gate.conditions, [budget.seconds for budget in gate.budgets]) == (("cache-miss",), [3600, 120])
+    with pytest.raises(AssertionError, match="is no budget"):
+        submit(admin_client, page, **{"preferences-0-budgets": "20"})
+
+
 def test_a_viewer_does_not_learn_the_alert_address(client, db):
     repository = Repository.objects.create(name=REPO, private=False)
     Preferences.objects.create(repository=repository, alert_url="https://chat.example/hooks/hunter2")

@@ -13,7 +13,7 @@ from ingest.schema.records import as_job_record
 from ingest.store import Origin, store_job
 from ingest.work import retry, settle
 from tests.dashboard.api.calls import BASE, holder_of, upload
-from tests.support.builders import REPO, TESTS, job, junit, sha
+from tests.support.builders import REPO, TESTS, job, junit, load, sha
 
 
 def report(seconds):
@@ -196,3 +196,20 @@ def test_an_upload_that_cannot_be_committed_asks_for_a_retry(ci, monkeypatch):
     refused = upload(ci)
     assert (refused.status_code, refused.has_header("Retry-After")) == (503, True)
     assert not Upload.objects.exists()
+
+
+def test_a_message_link_and_conclusion_reach_the_pages_and_the_export(visitor, command):
+    repository = load([job(0)])
+    facts = {
+        "message": "Use a larger model\n\n" + "At length. " * 500,
+        "url": "https://ci.example/41",
+        "conclusion": "failure",
+    }
+    assert upload(holder_of(repository), **facts | {"url": "javascript:alert(1)"}).status_code == 422
+    upload(holder_of(repository), **facts)
+    settle(repository)
+    assert "Use a larger model" in visitor.page("runs/", q="larger").text
+    run = visitor.page(visitor.page("").link("Use a larger model"))
+    assert run.link("Its page in CI") == "https://ci.example/41"
+    exported = json.loads(command("export", REPO).splitlines()[-1])
+    assert exported.items() >= (facts | {"message": "Use a larger model", "parents": None}).items()

@@ -36,6 +36,16 @@ def test_turning_the_gate_off_releases_what_it_blocked(scene, change):
         assert states(scene) == ["failure", "success"]
 
 
+def test_a_gate_fails_on_what_was_chosen_and_says_why(scene):
+    scene.set(gating=True, fail_on=["cache-miss"])
+    scene.push(1, SLOWER)
+    assert states(scene) == ["success"]
+    scene.push(1, push=1)
+    scene.set(budgets="5m")
+    assert states(scene) == ["success", "failure"]
+    assert "past its budget of 5m 00s" in scene.written.statuses[-1]["description"]
+
+
 def test_a_gate_waits_for_jobs_that_still_run(scene):
     scene.set(gating=True)
     scene.push(1)

@@ -1,0 +1,48 @@
+"""`compilewatch upload`, from a machine with no database, to a real server."""
+
+import pytest
+
+from tests.dashboard.bot.scenes import BASE, SLOWER, main_history
+from tests.support.builders import REPO, junit, sha
+from tests.support.github import GitHub
+from tests.support.product import Product
+
+PULL = ("--repo", REPO, "--job", "test", "--workflow", "CI", "--pull", 7, "--sha", sha("head"), "--base-sha", sha(BASE))
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    with GitHub() as github:
+        product = Product(tmp_path_factory.mktemp("server"), **github.env)
+        product.load(main_history())
+        token = product.run("token", REPO).stdout.strip()
+        with product.serve() as server:
+            yield server, token
+
+
+@pytest.fixture
+def runner(served, tmp_path):
+    server, token = served
+    no_ci = dict.fromkeys(("GITHUB_ACTIONS", "GITLAB_CI", "BUILDKITE", "JENKINS_URL"), "")
+    return Product(tmp_path, COMPILEWATCH_URL=server.url, COMPILEWATCH_TOKEN=token, **no_ci)
+
+
+def test_it_waits_prints_the_report_and_gates(runner, served):
+    runner.write("reports/unit/junit.xml", junit(SLOWER))
+    facts = ("--message", "Use a larger model\n\nAt length.", "--url", "https://ci.example/41")
+    done = runner.run("upload", "reports", *PULL, *facts, "--fail-on", "cache-miss,regression", status=1)
+    assert "test_11" in done.stdout
+    assert "a regression" in done.stderr
+    assert runner.json("upload", "reports", *PULL, *facts, "--fail-on", "cache-miss")["verdict"] == "regression"
+    server, token = served
+    [job] = server.get(f"/api/v1/repos/{REPO}/jobs?pull=7", headers={"Authorization": f"Bearer {token}"}).json()
+    assert job["url"] == "https://ci.example/41"
+    assert not (runner.folder / "home").exists()
+
+
+def test_what_goes_wrong_is_named(runner):
+    runner.write("notes.txt", "No times here.")
+    assert "missing.xml" in runner.run("upload", "missing.xml", *PULL, status=2).stderr
+    assert "notes.txt" in runner.run("upload", "notes.txt", *PULL, "--wait", status=2).stderr
+    runner.env["COMPILEWATCH_TOKEN"] = "cw_wrong"
+    assert "token is wrong" in runner.run("upload", "notes.txt", *PULL, status=1).stderr
