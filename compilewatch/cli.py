@@ -30,6 +30,8 @@ usage: compilewatch COMMAND [--help]
   load      store a history from JSON Lines
   export    print a repository's history as JSON Lines
   findings  list a repository's findings
+  savings   list what would make CI faster
+  durations print a job's .test_durations for pytest-split
   reanalyse judge a repository's whole history again
   report    print a pull request's report
   diff      compare two local files or folders

@@ -7,9 +7,11 @@ class DashboardConfig(AppConfig):
     def ready(self) -> None:
         from dashboard import alerts, bot
         from dashboard.findings import scheduling
+        from dashboard.savings import scheduling as savings
         from ingest.work import Kind, register
 
         scheduling.connect()
+        savings.connect()
         bot.connect()
         alerts.connect()
         register(Kind("expire-pins", "dashboard.pins.setting.expire", every_seconds=60))

@@ -1,4 +1,4 @@
-"""What analysis tells the bot and the alerts. Both are sent inside the transaction that stores the result."""
+"""What analysis tells the bot, the alerts and savings. Each is sent inside the transaction that stores the result."""
 
 from django.dispatch import Signal
 
@@ -7,3 +7,6 @@ pull_judged = Signal()
 
 # Arguments: finding. A run that just finished revealed it, on a branch. A backfill sends none.
 finding_opened = Signal()
+
+# Arguments: stream, branches (those whose history changed). Its findings are up to date.
+stream_judged = Signal()

@@ -12,6 +12,7 @@ from dashboard.views import (
     repositories,
     repository,
     runs,
+    savings,
     setup,
     shards,
 )
@@ -31,6 +32,9 @@ repository_pages = [
     path("findings/triage/", findings.triage),
     path("findings/<int:finding_id>/", findings.finding),
     path("findings/<int:finding_id>/items.csv", findings.items_csv),
+    path("savings/", savings.savings_page),
+    path("savings.csv", savings.savings_csv),
+    path("savings/dismiss/", savings.decide),
     path("runs/", runs.run_list),
     path("runs.csv", runs.run_list_csv),
     path("runs/<int:run_id>/", runs.run_page),

@@ -10,7 +10,7 @@ from dashboard.admin.base import Deletion, ScopedAdmin, deletion
 from dashboard.admin.forms import OnlyChangesForm, PreferencesForm
 from dashboard.analysis.model.context import Thresholds
 from dashboard.findings.scheduling import reanalyse
-from dashboard.models import Finding, Pin, Preferences
+from dashboard.models import Finding, Pin, Preferences, RunnerPrice
 from ingest.github import track
 from ingest.models import Job, Repository, Run, SyncFilters, Token
 from ingest.store.branches import continues, rename_branch
@@ -48,6 +48,11 @@ class PreferencesInline(PartOfRepository, admin.StackedInline):  # type: ignore[
         return [(None, {"fields": general}), ("Thresholds", {"fields": _THRESHOLDS, "classes": ["collapse"]})]
 
 
+class RunnerPriceInline(PartOfRepository, admin.TabularInline):  # type: ignore[type-arg]
+    model = RunnerPrice
+    extra = 1
+
+
 class SyncFiltersInline(PartOfRepository, admin.StackedInline):  # type: ignore[type-arg]
     model = SyncFilters
     form = OnlyChangesForm
@@ -64,7 +69,7 @@ class RepositoryAdmin(ScopedAdmin):
     search_fields = ("name",)
     fields = ("name", "tracked", "default_branch", "private", "groups")
     filter_horizontal = ("groups",)
-    inlines = (PreferencesInline, SyncFiltersInline)
+    inlines = (PreferencesInline, RunnerPriceInline, SyncFiltersInline)
     actions = ("analyse_again",)
 
     def get_list_filter(self, request: HttpRequest) -> list[Any]:

@@ -3,7 +3,7 @@ from typing import Any
 from django.urls import path, re_path
 from ninja import NinjaAPI
 
-from dashboard.api import findings, jobs, pins, reports, repositories, runs, series, uploads
+from dashboard.api import findings, jobs, pins, reports, repositories, runs, savings, series, uploads
 from dashboard.api.access import RepositoryToken
 from dashboard.api.errors import handle_errors, no_such_route
 
@@ -31,7 +31,7 @@ api = Api(
     urls_namespace="api",
 )
 handle_errors(api)
-for subject in (repositories, runs, jobs, uploads, series, findings, reports, pins):
+for subject in (repositories, runs, jobs, uploads, series, findings, savings, reports, pins):
     api.add_router("", subject.router)
 
 urlpatterns = [path("", api.urls), re_path("", no_such_route)]

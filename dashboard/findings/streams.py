@@ -10,6 +10,7 @@ from dashboard.findings.scheduling import request_analysis
 from dashboard.findings.tying import tie_findings
 from dashboard.findings.writing import writing
 from dashboard.loading import load_context
+from dashboard.signals import stream_judged
 from ingest.models import Change, Stream, Work
 
 _IDS_PER_QUERY = 5000
@@ -41,6 +42,7 @@ def _catch_up(stream: Stream, backlog: Backlog) -> None:
                 request_analysis(stream.repository, comparison.stream_id, live=True)
         for first in range(0, len(backlog.change_ids), _IDS_PER_QUERY):
             Change.objects.filter(pk__in=backlog.change_ids[first : first + _IDS_PER_QUERY]).delete()
+        stream_judged.send(Stream, stream=stream, branches=list(backlog.branches))
 
 
 def _with_newcomers(stream: Stream, pulls: list[int], last_change: int) -> Iterator[int]:

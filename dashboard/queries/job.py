@@ -32,4 +32,4 @@ def latest_unfinished(runs: pd.DataFrame) -> int:
 def caching_recipe(scope: Scope, stream: Stream) -> setup.Recipe | None:
     if not (job := needing_a_cache(scope.repository, scope.branch).get(stream.pk)):
         return None
-    return setup.PYTEST if "unit" not in job.counts else setup.CARGO if "cargo" in job.formats else setup.CMAKE
+    return setup.cache_recipe(job)

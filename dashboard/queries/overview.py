@@ -18,7 +18,6 @@ from dashboard.queries.shared.scope import Scope, weekly_rate
 from dashboard.queries.shared.snapshots import Snapshot, by_stream, with_names
 from dashboard.queries.shared.totals import JobTotals, by_run, hit_rate, known_sum, read_totals, stream_trends
 from dashboard.queries.shared.trends import Trend
-from dashboard.queries.shared.uncached import needing_a_cache
 from ingest.models import Job, Role, Run, Stream
 from ingest.models.runs import NEWEST_FIRST
 from ingest.schema.columns import Columns, at_level
@@ -85,11 +84,6 @@ class Overview:
     @cached_property
     def caches(self) -> bool:
         return any(row.hit_rate is not None or row.cache_state for row in self.jobs)
-
-    @property
-    def uncached(self) -> list[JobRow]:
-        needing = needing_a_cache(self.scope.repository, self.scope.branch)
-        return sorted((row for row in self.jobs if row.stream.pk in needing), key=lambda row: -(row.compile.level or 0))
 
 
 def read_overview(scope: Scope) -> Overview:

@@ -106,8 +106,7 @@ class Coverage:
                 CMAKE.slug,
             )
         if self.needs_a_cache:
-            recipe = pytest_recipe if "unit" not in counts else CARGO if _RUST.search(words) else CMAKE
-            return Advice("Keep its compile cache between runs", recipe.slug)
+            return Advice("Keep its compile cache between runs", cache_recipe(job, words).slug)
         return None if summed_level(counts) is Level.FINE else self._advice_from_steps(words)
 
     def _advice_from_steps(self, words: str) -> Advice | None:
@@ -135,6 +134,14 @@ class Note:
     why: str
     run: Run | None
     count: int = 1
+
+
+def cache_recipe(job: Job, more_words: str = "") -> Recipe:
+    """The one that keeps this job's compile cache."""
+    words = " ".join([more_words, *job.environment, *job.formats])
+    if "unit" in job.counts:
+        return CARGO if _RUST.search(words) else CMAKE
+    return JAX if _JAX.search(words) else PYTEST
 
 
 def coverage(repository: Repository) -> list[Coverage]:

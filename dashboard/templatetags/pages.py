@@ -27,6 +27,7 @@ register.filter("is_operator", lambda user: bool(user) and is_operator(user))
 SECTIONS = {
     "": "Overview",
     "findings": "Findings",
+    "savings": "Savings",
     "runs": "Runs",
     "pulls": "Pull requests",
     "compare": "Compare",

@@ -8,6 +8,7 @@ from dashboard.queries import overview as queries
 from dashboard.queries.findings import costed
 from dashboard.queries.inbox import Inbox
 from dashboard.queries.shared.scope import Scope
+from dashboard.savings.listing import list_savings
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.github.status import sync_status
@@ -33,6 +34,7 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
         open_count=len(open_events),
         findings=[row for row in shown if row.finding.pk not in past_ids],
         past=[row for row in shown if row.finding.pk in past_ids],
+        savings=list_savings(scope.repository, ["open"]),
         chart=job_times(scope, found),
         slowest=queries.slowest_items(scope, found),
         runs=queries.recent_runs(scope),

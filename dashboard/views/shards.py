@@ -6,12 +6,14 @@ from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-from dashboard.analysis.detectors.shards.plan import ShardPlan
+from dashboard.analysis.detectors.shards.plan import ShardPlan, durations_by_id
 from dashboard.charts.shards import balance_over_time, now_and_planned
 from dashboard.models import Finding, Preferences
 from dashboard.queries.shards import full_plan, plan_outline, read_balance
 from dashboard.queries.shared.scope import Scope, whole_number
 from dashboard.queries.shared.snapshots import Snapshot, latest_jobs, snapshots
+from dashboard.savings.durations import plan_of
+from dashboard.savings.recent import RecentRuns
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.models import Job, Stream
@@ -85,8 +87,10 @@ def plan_json(request: HttpRequest, scope: Scope) -> JsonResponse:
 
 @repository_view
 def durations_file(request: HttpRequest, scope: Scope) -> JsonResponse:
-    plan = _plan(request, scope)
-    response = _attachment(".test_durations", plan.test_durations())
+    whole = _unsharded(request, scope)
+    if not (plan := plan_of(RecentRuns(whole, scope.branch)) if whole else _plan(request, scope)):
+        raise Http404
+    response = _attachment(".test_durations", durations_by_id(plan.durations))
     if warnings := doubts(plan.durations):  # the file has no place for a comment
         response["Compilewatch-Warning"] = " ".join(warnings)
     response["Content-Type"] = "application/octet-stream"  # or a browser adds .json to its name
@@ -109,6 +113,13 @@ def _streams(scope: Scope) -> list[Stream]:
 def _chosen(request: HttpRequest, streams: list[Stream]) -> Stream | None:
     wanted = whole_number(request.GET.get("stream"))
     return next((stream for stream in streams if stream.pk == wanted), streams[0] if streams else None)
+
+
+def _unsharded(request: HttpRequest, scope: Scope) -> Stream | None:
+    """The job asked for, if it has no shards. None need be named in a repository that has only one."""
+    streams = scope.repository.streams.all()
+    found = list(streams.filter(pk=whole_number(request.GET["stream"]) or 0) if "stream" in request.GET else streams)
+    return found[0] if len(found) == 1 and not found[0].sharded else None
 
 
 def _runs(scope: Scope, stream: Stream) -> tuple[list[Snapshot], bool]:

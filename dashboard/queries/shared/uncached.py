@@ -4,21 +4,21 @@ from django.db.models import OuterRef, Subquery
 
 from dashboard.analysis.model.cache_facts import CacheState, cache_state, related_caches
 from dashboard.loading import facts_of
-from ingest.models import Job, Repository, Role
+from ingest.models import Job, Repository, Role, Stream
 from ingest.schema.conclusions import ENDED_WELL
 
 WORTH_CACHING_SECONDS = 120
 RECENT_JOBS = 5
 
 
-def needing_a_cache(repository: Repository, branch: str) -> dict[int, Job]:
+def needing_a_cache(repository: Repository, branch: str, stream: Stream | None = None) -> dict[int, Job]:
     """By stream, the latest job of those that compile for minutes, restore no compile cache, and have lately never
     had the help of one. A benchmark is cold on purpose."""
     finished = Job.objects.filter(run__role=Role.HISTORY, run__branch=branch, conclusion__in=ENDED_WELL)
     finished = finished.select_related("job_name").defer("job_name__signature").order_by("-started")
     latest = Subquery(finished.filter(job_name=OuterRef("pk")).values("pk")[:1])
     found: dict[int, Job] = {}
-    for job in finished.filter(pk__in=repository.job_names.annotate(latest=latest).values("latest")):
+    for job in finished.filter(pk__in=(stream or repository).job_names.annotate(latest=latest).values("latest")):
         found.setdefault(job.job_name.stream_id, job)
     return {
         stream: job

@@ -1,7 +1,7 @@
 import pytest
 
 from dashboard.analysis.detectors.shards import slow_shards
-from dashboard.analysis.detectors.shards.plan import plan_shards
+from dashboard.analysis.detectors.shards.plan import durations_by_id, plan_shards
 from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.timings.fit import fit_timings
 from ingest.schema.node_ids import node_id
@@ -150,7 +150,8 @@ def test_the_plan_deals_every_test_once_and_saves_the_time_over_the_mean(workers
 
 
 def test_durations_are_medians_on_a_typical_runner():
-    durations = plan(sharded(run, EVEN, (1.6 if run == 5 else 1, 1, 1)) for run in range(6)).test_durations()
+    planned = plan(sharded(run, EVEN, (1.6 if run == 5 else 1, 1, 1)) for run in range(6))
+    durations = durations_by_id(planned.durations)
     assert durations == pytest.approx({node_id(name): seconds for name, seconds in TESTS.items()}, rel=0.03)
 
 

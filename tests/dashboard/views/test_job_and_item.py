@@ -83,7 +83,7 @@ def test_a_rerun_of_one_shard_keeps_the_others(visitor):
 def test_an_always_cold_job_is_shown_how_to_cache(visitor, jobs, advised):
     path = job_path(load(jobs))
     assert ("TORCHINDUCTOR_CACHE_DIR" in visitor.page(path).text) == advised
-    assert ("Worth caching" in visitor.page("").text) == advised
+    assert ("Keep the compile cache" in visitor.page("").text) == advised
 
 
 def test_a_job_that_only_pull_requests_run_shows_those_runs(visitor):

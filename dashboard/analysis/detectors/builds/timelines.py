@@ -56,6 +56,17 @@ def limiting_units(
     return limit if limit and limit.margin >= 1 else None
 
 
+def compiled_units(names: Sequence[str]) -> Mask:
+    """The object files, as opposed to links, archives and generators."""
+    return np.array([bool(_COMPILED.search(name)) for name in names], np.bool_)
+
+
+def busy_time(starts: Floats, seconds: Floats) -> tuple[float, int]:
+    """For how long at least one of these units ran, and the most that ran at once."""
+    sweep = _Sweep(starts[None] - starts.min(), seconds[None], np.zeros(0, np.intp))
+    return float(sweep.widths.sum(where=sweep.running > 0)), int(sweep.cores[0])
+
+
 def find_limits(names: Sequence[str], starts: Floats, seconds: Floats, thresholds: Thresholds) -> list[Limit | None]:
     """For each row of builds × units."""
     step = max(_CHUNK_CELLS // max(len(names), 1), 1)
@@ -158,7 +169,7 @@ class _Sweep:
 def _splittable(names: Sequence[str], long: Ints, sweep: _Sweep) -> Mask:
     """By name where the names say. Else a unit that never runs beside another is taken for a link or a generator."""
     divisible = np.array([not _INDIVISIBLE.search(names[unit]) for unit in long.tolist()])
-    compiled = np.array([bool(_COMPILED.search(names[unit])) for unit in long.tolist()])
+    compiled = compiled_units([names[unit] for unit in long.tolist()])
     if compiled.all() or any(map(_OBJECT.search, names)):
         return np.asarray(divisible & compiled)
     if any(map(_CARGO.search, names)):

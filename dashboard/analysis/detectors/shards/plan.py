@@ -5,11 +5,11 @@ Tests go, longest first, to the shard that has least so far. Each shard keeps th
 """
 
 import heapq
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dashboard.analysis.detectors.shards.runs import ShardedRun, read_runs
+from dashboard.analysis.detectors.shards.runs import Shard, ShardedRun, read_runs
 from dashboard.analysis.model.history import History
 from dashboard.analysis.stats.robust import Floats, Ints
 from dashboard.analysis.timings.fit import Timings
@@ -17,6 +17,7 @@ from ingest.schema.kinds import Level
 from ingest.schema.node_ids import node_id
 
 PLAN_RUNS = 5
+DEALT_TESTS = 2000  # beyond the longest of these, tests are small enough to fill any gap
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,6 @@ class ShardPlan:
     saving: float  # seconds by which the slowest shard would finish sooner
     runs: int  # how many it rests on
     durations: dict[str, float]  # by test name
-
-    def test_durations(self) -> dict[str, float]:
-        """The content of `.test_durations`, to be written as JSON."""
-        return dict(sorted((node_id(name), seconds) for name, seconds in self.durations.items()))
 
 
 def plan_shards(history: History, timings: Timings) -> ShardPlan | None:
@@ -62,6 +59,39 @@ def plan_shards(history: History, timings: Timings) -> ShardPlan | None:
         shards.append(PlannedShard(shard.facts.name, shard.facts.shard, *walls, int(now.sum()), tests))
     saving = max(shard.seconds_now for shard in shards) - max(shard.seconds_planned for shard in shards)
     return ShardPlan(shards, max(saving, 0.0), len(runs), dict(zip(names, seconds.round(4).tolist(), strict=True)))
+
+
+@dataclass(frozen=True)
+class WholeJob:
+    """A job that has no shards yet."""
+
+    durations: dict[str, float]  # by test name
+    pace: float
+    outside: float  # the seconds that each shard would spend again
+
+    def seconds_in(self, shards: int) -> float:
+        """The slowest shard's wall time."""
+        seconds = np.sort(np.fromiter(self.durations.values(), np.float64))[::-1]
+        fullest = max(seconds[tests].sum() for tests in _deal(seconds[:DEALT_TESTS], [0.0] * shards))
+        return float(self.outside + max(self.pace * max(fullest, seconds.sum() / shards), seconds[0]))
+
+
+def read_whole_job(history: History) -> WholeJob | None:
+    """From finished runs of one job each. None unless the latest timed its tests."""
+    tests = history.take_items(np.flatnonzero(history.of_kind("test") & history.present()[-1]).tolist())
+    jobs = [Shard(row, 0, point.jobs[0], 1, False, 0) for row, point in enumerate(tests.points)][-PLAN_RUNS:]
+    timed = [(job, total) for job in jobs if (total := float(job.item_seconds(tests).sum()))]
+    if not timed:
+        return None
+    runs = [ShardedRun(job.point, [replace(job, seconds=job.facts.seconds or total)]) for job, total in timed]
+    seconds = _median_seconds(tests, runs, np.arange(len(tests.names)))
+    pace, [outside] = _overheads(tests, runs)
+    return WholeJob(dict(zip(tests.names, seconds.round(4).tolist(), strict=True)), pace, outside)
+
+
+def durations_by_id(durations: dict[str, float]) -> dict[str, float]:
+    """The content of `.test_durations`, to be written as JSON."""
+    return dict(sorted((node_id(name), seconds) for name, seconds in durations.items()))
 
 
 def _overheads(history: History, runs: list[ShardedRun]) -> tuple[float, list[float]]:

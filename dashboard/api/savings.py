@@ -1,0 +1,57 @@
+from typing import Literal
+
+from ninja import Field, Router, Schema
+
+from dashboard.api.access import Request
+from dashboard.api.errors import READ_ERRORS
+from dashboard.savings.listing import list_savings
+from dashboard.savings.scheduling import request_first_survey
+from dashboard.savings.table import KINDS
+from ingest.schema.results import Json
+
+router = Router(tags=["savings"])
+
+State = Literal["open", "taken", "dismissed"]
+_KIND_NAMES = tuple(KINDS)
+Kind = Literal[_KIND_NAMES]  # type: ignore[valid-type]
+
+
+class ShardOption(Schema):
+    shards: int
+    wall_seconds: float = Field(description="Of the slowest shard.")
+    extra_runner_seconds: float = Field(description="Per run.")
+
+
+class Saving(Schema):
+    """One change that would make CI faster."""
+
+    id: int
+    kind: Kind
+    state: State
+    workflow: str | None
+    job: str | None
+    title: str
+    evidence: str
+    advice: str
+    lines: str = Field(description="To paste. Empty where no lines would fit every project.")
+    basis: Literal["measured", "estimated", "at-most"]
+    seconds: float = Field(description="Off each run of the job; for a queue, off each job's wait.")
+    waiting_seconds: float = Field(description="Off the wait for green, per commit.")
+    weekly_waiting_seconds: float
+    weekly_runner_seconds: float = Field(description="Negative where the change takes more runner time.")
+    weekly_money: float | None = Field(description="Null unless its runners have a price.")
+    currency: str | None
+    options: list[ShardOption]
+    finding: int | None
+    promised_seconds: float = Field(description="`seconds`, as it last stood before the change.")
+    saved_seconds: float | None = Field(description="What it really saved, once taken and measured.")
+    saved_runs: int
+    url: str = Field(description="The path of its page.")
+
+
+@router.get("/repos/{owner}/{repo}/savings", response={200: list[Saving], **READ_ERRORS})
+def get_savings(request: Request, owner: str, repo: str, state: State | None = None) -> list[Json]:
+    """What `compilewatch savings --json` prints: the open savings, best first, and then those that were taken."""
+    repository = request.auth.reading(owner, repo)
+    request_first_survey(repository)
+    return [row.to_json() for row in list_savings(repository, [state] if state else ["open", "taken"])]

@@ -1,0 +1,1 @@
+"""A module for each kind of saving. `dashboard.savings.table` lists them."""

@@ -1,0 +1,73 @@
+"""A long job whose tests all run on one machine."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from textwrap import indent
+
+from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, WholeJob
+from dashboard.analysis.explain.wording import quote
+from dashboard.models import Basis, Saving
+from dashboard.savings.durations import is_pytest, plan_of
+from dashboard.savings.leads import Lead
+from dashboard.savings.lines import split_command
+from dashboard.savings.recent import RecentRuns, mean_wall, wall
+from dashboard.units import counted, duration
+
+LONG_SECONDS = 300
+COUNTS = (2, 4, 8)
+# Twice the shards are advised while they take off this much more.
+WORTH_SHARE, WORTH_SECONDS = 0.25, 90
+
+
+def find(job: RecentRuns) -> Iterator[Lead]:
+    runs = [run for run in job.runs[-PLAN_RUNS:] if len(run.jobs) == 1]
+    if len(job.runs[-1].jobs) > 1 or min(wall(runs[-1]), mean_wall(runs)) < LONG_SECONDS or job.measures("model"):
+        return
+    if not isinstance(whole := plan_of(job), WholeJob):
+        return
+    walls = {count: whole.seconds_in(count) for count in (1, *COUNTS)}
+    if (chosen := _advised(walls)) == 1:
+        return
+    options = [
+        {"shards": count, "wall_seconds": round(walls[count], 1), "extra_runner_seconds": _extra(whole, count)}
+        for count in COUNTS
+    ]
+    longest, splits = max(whole.durations, key=whole.durations.__getitem__), is_pytest(whole.durations)
+    evidence = (
+        f"Its {counted(len(whole.durations), 'test')} take {duration(walls[1] - whole.outside)} of"
+        f" {duration(walls[1])}, on one machine. Each shard would repeat the other {duration(whole.outside)}."
+    )
+    if whole.outside + whole.durations[longest] >= walls[COUNTS[-1]]:
+        evidence += f" None can be quicker than {quote(longest)}, at {duration(whole.durations[longest])}."
+    how = "Install pytest-split, and commit `.test_durations`." if splits else "Deal the tests out by their durations."
+    yield Lead(
+        title=f"Run its tests in {chosen} shards",
+        evidence=evidence,
+        advice=f"{how} This needs {chosen} free runners at once.",
+        lines=_matrix(chosen, splits),
+        basis=Basis.ESTIMATED,
+        seconds=walls[1] - walls[chosen],
+        runner_seconds=-_extra(whole, chosen),
+        before=walls[1],
+        facts={"options": options, "shards": chosen, "durations": True},
+    )
+
+
+def since_taken(job: RecentRuns, saving: Saving) -> list[float]:
+    return job.walls_since(saving, lambda run: len(run.jobs) > 1)
+
+
+def _advised(walls: dict[int, float]) -> int:
+    for fewer, more in pairwise(walls):
+        if walls[fewer] - walls[more] < max(WORTH_SHARE * walls[fewer], WORTH_SECONDS):
+            return fewer
+    return COUNTS[-1]
+
+
+def _extra(whole: WholeJob, shards: int) -> float:
+    return round((shards - 1) * whole.outside, 1)
+
+
+def _matrix(shards: int, splits: bool) -> str:
+    matrix = f"strategy:\n  fail-fast: false\n  matrix:\n    shard: {list(range(1, shards + 1))}"
+    return f"{matrix}\nsteps:\n{indent(split_command(shards), '  ')}" if splits else matrix

@@ -1,0 +1,51 @@
+"""Shards of which one keeps the run waiting: an open `slow-shard` finding, priced by the balanced plan."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, ShardPlan
+from dashboard.models import Basis, Saving
+from dashboard.queries.shared.snapshots import Snapshot
+from dashboard.savings.durations import is_pytest, plan_of
+from dashboard.savings.leads import Lead
+from dashboard.savings.lines import split_command
+from dashboard.savings.recent import RecentRuns, length, mean_wall, wall
+
+MENDED_SHARE = 0.5  # of what the slow shard cost
+
+
+def find(job: RecentRuns) -> Iterator[Lead]:
+    finding, latest = job.open_findings("slow-shard").first(), job.runs[-1]
+    if not finding or _over_the_mean(latest) < MENDED_SHARE * (finding.seconds_lost or 0):
+        return
+    runs = [run for run in job.runs[-PLAN_RUNS:] if run.run.position >= finding.first_run.position] or [latest]
+    if isinstance(plan := plan_of(job), ShardPlan):
+        basis, seconds = Basis.ESTIMATED, plan.saving
+    else:
+        basis, seconds = Basis.AT_MOST, fmean(map(_over_the_mean, runs))
+    splits = bool(plan and is_pytest(plan.durations))
+    numbers = [shard.job_name.shard or 0 for shard in latest.jobs]
+    yield Lead(
+        title=f"Rebalance its {len(numbers)} shards",
+        evidence=finding.summary,
+        advice=finding.advice,
+        lines=split_command(len(numbers), min(numbers)) if splits else "",
+        basis=basis,
+        seconds=seconds,
+        runner_seconds=0,
+        before=mean_wall(runs),
+        finding=finding,
+        since=finding.first_run.started,
+        facts={"durations": splits, "plan": plan is not None, "over": _over_the_mean(latest)},
+    )
+
+
+def since_taken(job: RecentRuns, saving: Saving) -> list[float]:
+    def is_even(run: Snapshot) -> bool:
+        return bool(_over_the_mean(run) < MENDED_SHARE * saving.facts["over"])
+
+    return job.walls_since(saving, is_even) if is_even(job.runs[-1]) else []
+
+
+def _over_the_mean(run: Snapshot) -> float:
+    return wall(run) - fmean(map(length, run.jobs))

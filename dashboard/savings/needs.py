@@ -1,0 +1,45 @@
+"""Which job waits for which. GitHub does not report `needs`, so it is read from when jobs start and end."""
+
+import numpy as np
+
+from dashboard.savings.spans import Span, grouped
+
+CLOCK_SECONDS = 2.0  # times are reported to the second
+FOLLOWING_SHARE = 0.95  # of the runs: a job that needs another starts after that one's end
+# A job may also start late for want of a runner. So it must be created after that end, or often start soon after it.
+SOON_SECONDS, SOON_SHARE = 60.0, 0.25
+SAMPLED_RUNS = 40
+
+
+def find_needs(all_jobs: list[Span]) -> dict[int, list[Span]]:
+    """By job, those of its own attempt that it waited for."""
+    needs: dict[int, list[Span]] = {}
+    for jobs in grouped(all_jobs, lambda job: job.workflow).values():
+        attempts = list(grouped(jobs, lambda job: (job.key, job.attempt)).values())
+        needed = _needed_streams([attempt for attempt in attempts if len(attempt) > 1][-SAMPLED_RUNS:])
+        for attempt in attempts:
+            by_stream = grouped(attempt, lambda job: job.stream)
+            for job in attempt:
+                earlier = (other for stream in needed.get(job.stream, ()) for other in by_stream.get(stream, ()))
+                needs[job.id] = [other for other in earlier if other.end <= job.start + CLOCK_SECONDS]
+    return needs
+
+
+def _needed_streams(attempts: list[list[Span]]) -> dict[int, list[int]]:
+    streams = sorted({job.stream for attempt in attempts for job in attempt})
+    places = {stream: place for place, stream in enumerate(streams)}
+    both, after, soon, created_after = np.zeros((4, len(streams), len(streams)))
+    for attempt in attempts:
+        created, start, end = np.full((3, len(streams)), np.nan)
+        at = [places[job.stream] for job in attempt]
+        np.fmin.at(created, at, [job.created for job in attempt])
+        np.fmin.at(start, at, [job.start for job in attempt])
+        np.fmax.at(end, at, [job.end for job in attempt])
+        gaps = start[:, None] - end
+        both += ~np.isnan(gaps)
+        after += (gaps >= -CLOCK_SECONDS) & (start[:, None] > start)
+        soon += abs(gaps) <= SOON_SECONDS
+        created_after += created[:, None] - end >= -CLOCK_SECONDS
+    tied = (soon >= SOON_SHARE * both) | (created_after >= FOLLOWING_SHARE * both)
+    needs = (both > 0) & (after >= FOLLOWING_SHARE * both) & tied
+    return {stream: [streams[at] for at in np.flatnonzero(row)] for stream, row in zip(streams, needs, strict=True)}

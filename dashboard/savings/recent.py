@@ -1,0 +1,103 @@
+"""A job's latest finished runs: what a saving within a job rests on."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from statistics import fmean
+
+import numpy as np
+from django.db.models import QuerySet
+
+from dashboard.analysis.model.context import Thresholds
+from dashboard.analysis.model.history import History
+from dashboard.loading import branch_runs, runs_of
+from dashboard.models import Finding, Preferences, Saving
+from dashboard.queries.shared.sampling import snapshots_of
+from dashboard.queries.shared.snapshots import Snapshot, read_history
+from ingest.models import Job, Role, Run, Stream
+from ingest.schema.conclusions import ended_well
+from ingest.schema.kinds import KINDS
+from ingest.store import load_catalogue
+
+RECENT_RUNS = 10
+SEARCHED_RUNS = 20  # for those, as some fail
+READ_MEASUREMENTS = 500_000
+
+
+class RecentRuns:
+    """On the branch; for a job that never runs there, on pull requests. Measurements are read only on demand."""
+
+    def __init__(self, stream: Stream, branch: str | None = None) -> None:
+        self.stream, self.repository = stream, stream.repository
+        self.branch = branch or self.repository.default_branch
+
+    @cached_property
+    def all_runs(self) -> QuerySet[Run]:
+        own = branch_runs(self.stream, self.branch)
+        return own if own.exists() else runs_of(self.stream).filter(role=Role.PULL)
+
+    @cached_property
+    def runs(self) -> list[Snapshot]:
+        """Oldest first."""
+        runs = self.finished(self.all_runs.reverse().values_list("key", flat=True)[:SEARCHED_RUNS])
+        still_arriving = len(runs) > 1 and _names(runs[-1]) < _names(runs[-2])
+        return runs[: len(runs) - still_arriving][-RECENT_RUNS:]
+
+    def finished(self, keys: Iterable[str]) -> list[Snapshot]:
+        runs = snapshots_of(self.stream, keys)
+        return [run for run in runs if all(ended_well(job.conclusion) for job in run.jobs) and wall(run)]
+
+    @cached_property
+    def thresholds(self) -> Thresholds:
+        return Preferences.of(self.repository).thresholds()
+
+    @cached_property
+    def detailed(self) -> list[Snapshot]:
+        """The runs that `history` has a point for."""
+        kept = [run for run in self.runs if not run.thinned]
+        return kept[-max(READ_MEASUREMENTS // max([1, *(run.size for run in kept)]), 2) :]
+
+    @cached_property
+    def history(self) -> History:
+        return read_history(self.repository, self.detailed)
+
+    def history_of(self, kind: str, runs: Sequence[Snapshot]) -> History:
+        """With the items of one kind alone."""
+        catalogue = load_catalogue(self.repository)
+        labels = np.flatnonzero(catalogue.kinds_of(np.arange(len(catalogue))) == KINDS.index(kind))
+        return read_history(self.repository, runs, labels)
+
+    def measures(self, kind: str) -> bool:
+        """Whether the latest run has such items."""
+        return not self.runs[-1].thinned and any(kind in job.counts for job in self.runs[-1].jobs)
+
+    def open_findings(self, type: str) -> QuerySet[Finding]:
+        findings = self.stream.findings.needing_attention().filter(type=type, branch=self.branch)
+        return findings.select_related("first_run").order_by("-first_run__position")
+
+    def walls_since(self, saving: Saving, is_mended: Callable[[Snapshot], bool]) -> list[float]:
+        """From the first run after the promise that shows the change."""
+        later = [run for run in self.runs if run.run.started > saving.promised_at]
+        first = next((index for index, run in enumerate(later) if is_mended(run)), len(later))
+        return [wall(run) for run in later[first:]]
+
+    def walls_since_finding(self, saving: Saving) -> list[float]:
+        end = saving.finding.end_run if saving.finding and saving.finding.over else None
+        return self.walls_since(saving, lambda run: end is not None and run.run.position >= end.position)
+
+
+def length(job: Job) -> float:
+    """An upload has no wall time, so its items' time stands in."""
+    return (job.item_seconds if job.seconds is None else job.seconds) or 0
+
+
+def wall(run: Snapshot) -> float:
+    return max(map(length, run.jobs))
+
+
+def mean_wall(runs: Iterable[Snapshot]) -> float:
+    """The mean, since the rare run that rebuilds everything is paid for too."""
+    return fmean(map(wall, runs))
+
+
+def _names(run: Snapshot) -> set[int]:
+    return {job.job_name_id for job in run.jobs}

@@ -1,0 +1,40 @@
+"""Every kind of saving.
+
+A kind's module has two functions. `find(source)` yields its `Lead`s. `since_taken(source, saving)` gives the figure
+that the saving promised to lower, for each run since the advice was followed, and nothing if it was not.
+The source is a job's `RecentRuns`, or the repository's `Period` for waste that lies between jobs.
+"""
+
+from importlib import import_module
+from types import ModuleType
+from typing import NamedTuple
+
+
+class SavingKind(NamedTuple):
+    name: str  # stored, and in JSON
+    title: str
+    module: str
+    of_job: bool = True
+    each: str = "run"  # what its seconds are saved in
+
+
+_ROWS = (
+    SavingKind("no-cache", "No cache", "no_cache"),
+    SavingKind("idle-cache", "Cache does not hit", "idle_cache"),
+    SavingKind("heavy-cache", "Heavy cache", "heavy_cache"),
+    SavingKind("one-core", "One core", "one_core"),
+    SavingKind("limiting-file", "Limiting file", "limiting_file"),
+    SavingKind("common-header", "Common header", "common_header"),
+    SavingKind("uneven-shards", "Uneven shards", "uneven_shards"),
+    SavingKind("no-shards", "No shards", "no_shards"),
+    SavingKind("queue", "Queue", "queue", of_job=False, each="job"),
+    SavingKind("superseded", "Superseded runs", "superseded", of_job=False, each="superseded run"),
+    SavingKind("flaky", "Flaky tests", "flaky", of_job=False),
+)
+
+KINDS = {row.name: row for row in _ROWS}
+
+
+def finders(*, of_job: bool) -> dict[str, ModuleType]:
+    """By kind. They load on first use, since pages need only the titles."""
+    return {row.name: import_module(f"dashboard.savings.kinds.{row.module}") for row in _ROWS if row.of_job == of_job}

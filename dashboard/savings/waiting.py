@@ -1,0 +1,72 @@
+"""How much sooner commits would be green, found by replaying their jobs with some time cut out."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from statistics import fmean, median
+
+from dashboard.savings.leads import Cut
+from dashboard.savings.period import Period
+from dashboard.savings.spans import Span, grouped
+from ingest.models import Job
+from ingest.schema.kinds import Level, kinds_at
+from ingest.schema.results import Json
+
+LISTED_JOBS = 5
+
+_NO_CUT = Cut()
+
+
+def wait(period: Period, jobs: list[Span], cuts: Mapping[int, Cut]) -> float:
+    """The time in which one of a commit's jobs is queued or running. The hours before a re-run are no part."""
+    ends: dict[int, float] = {}
+    stretches = []
+    for job in jobs:
+        cut, needs, sooner = cuts.get(job.id, _NO_CUT), period.needs[job.id], 0.0
+        if needs:
+            sooner = max(other.end for other in needs) - max(ends.get(other.id, other.end) for other in needs)
+        ends[job.id] = job.end - sooner - cut.delay - cut.length
+        stretches.append((min(job.created, period.ready_at(job) - sooner), ends[job.id]))
+    return _covered(stretches)
+
+
+def waits_saved(period: Period, commits: Iterable[list[Span]], cuts: Mapping[int, Cut]) -> list[float]:
+    return [max(wait(period, jobs, {}) - wait(period, jobs, cuts), 0) for jobs in commits]
+
+
+def shortened(jobs: Iterable[Span], share: float) -> dict[int, Cut]:
+    """Cuts that take this share off one stream's wall time, which is that of its slowest shard."""
+    cuts = {}
+    for shards in grouped(jobs, lambda job: (job.run, job.attempt)).values():
+        limit = (1 - share) * max(job.length for job in shards)
+        cuts |= {job.id: Cut(length=max(job.length - limit, 0)) for job in shards}
+    return cuts
+
+
+def last_jobs(period: Period) -> list[Json]:
+    """The streams that finish last most often, and what each would save at twice its speed.
+
+    One is opaque when nothing finer than its steps is known, so that no saving could be found in it.
+    """
+    lasts = Counter(max(jobs, key=lambda job: job.end).stream for jobs in period.awaited)
+    rows = []
+    for stream, count in lasts.most_common(LISTED_JOBS):
+        own = [job for jobs in period.awaited for job in jobs if job.stream == stream]
+        runs = grouped(own, lambda job: job.run).values()
+        rows.append(
+            {
+                "stream": stream,
+                "share": count / len(period.awaited),
+                "seconds": median(max(job.length for job in shards) for shards in runs),
+                "opaque": not Job.objects.filter(pk=own[-1].id, counts__has_any_keys=kinds_at(Level.FINE)).exists(),
+                "halved": fmean(waits_saved(period, period.awaited, shortened(own, 0.5))),
+            }
+        )
+    return rows
+
+
+def _covered(stretches: list[tuple[float, float]]) -> float:
+    total = reached = 0.0
+    for start, end in sorted(stretches):
+        total += max(end - max(start, reached), 0)
+        reached = max(reached, end)
+    return total
