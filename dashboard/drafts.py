@@ -12,7 +12,7 @@ from dashboard.middleware import Handler
 
 MOST_CHARACTERS = 50_000
 _KEY = "draft"
-_LOGINS = (settings.LOGIN_URL, "/admin/login/")
+_LOGINS = (str(settings.LOGIN_URL), "/admin/login/")
 _NO_FORMS = ("/api/", "/webhooks/", "/accounts/", *_LOGINS)
 
 

@@ -53,7 +53,7 @@ class Server:
         return answer
 
     def _request(self, method: str, path: str, **body: Any) -> requests.Response:
-        options = {"auth": self._sign, "timeout": ANSWER_SECONDS, "allow_redirects": False}
+        options: dict[str, Any] = {"auth": self._sign, "timeout": ANSWER_SECONDS, "allow_redirects": False}
         try:
             answer = self._session.request(method, f"{self._base}/{path}", **options | body)
         except requests.RequestException as error:

@@ -39,7 +39,7 @@ def _repository(address: str | None) -> str | None:
 
 
 def _pull_changes(facts: Facts) -> Facts:
-    sha, built = facts["sha"], facts.get("built", facts["sha"])
+    sha, built = facts["sha"], facts.get("built") or facts["sha"]
     parents = checkout.parents(built)
     if built != sha and parents[1:] == [sha]:  # a test merge, whose first parent is what it was built on
         return _changes(parents[0], built) | {"base_sha": parents[0]}
