@@ -50,7 +50,7 @@ class Reading:
         self.doubts: list[str] = []  # warnings that hold only if its figures are used
         self.job = ""  # where the log names it
         self.span: Span | None = None  # of a job's log
-        # By name, the kind that a total takes where nothing else times its parts. `totals` decides.
+        # By name, the kind that a total takes unless steps or other files time its parts, which `totals` decides.
         self.stand_ins: dict[str, str] = {}
         self.periods: set[tuple[int | None, int | None]] = set()  # the hits and misses that `add_counts` added up
 
@@ -69,10 +69,7 @@ class Reading:
 
     def add_total(self, total: Measurement, *, has_timed_parts: bool = False) -> None:
         """A tool's own time for a whole build, file or package. Its kind is that of the items that it overlaps."""
-        if has_timed_parts:
-            self.stand_ins.pop(total.name, None)
-        else:
-            self.stand_ins[total.name] = total.kind
+        self.stand_ins[total.name] = "total" if has_timed_parts else self.stand_ins.get(total.name, total.kind)
         total.kind = "total"
         self.add(total)
 

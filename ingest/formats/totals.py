@@ -41,10 +41,9 @@ def let_totals_stand_in(merged: Results, readings: Sequence[Reading]) -> None:
         for name, kind in reading.stand_ins.items():
             if kind not in files_with:
                 files_with[kind] = {other.file for other in readings if _times(other.results.measurements, kind)}
-            if not files_with[kind] - {reading.file}:
-                kinds[name] = kind
-    if "step" in kinds.values() and _times(merged.measurements, "step"):
-        kinds = {name: kind for name, kind in kinds.items() if kind != "step"}
+            kinds[name] = "total" if files_with[kind] - {reading.file} or kinds.get(name) == "total" else kind
+    has_steps = "step" in kinds.values() and _times(merged.measurements, "step")
+    kinds = {name: kind for name, kind in kinds.items() if kind != "total" and not (kind == "step" and has_steps)}
     for at, item in enumerate(merged.measurements if kinds else ()):
         if item.kind == "total" and item.name in kinds:
             merged.measurements[at] = replace(

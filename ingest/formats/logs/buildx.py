@@ -32,7 +32,7 @@ class Buildx(LineReader):
         *(b"] RUN ", b"] COPY ", b"] ADD ", b"] FROM ", b"] WORKDIR ", b" exporting ", b" importing to "),
         *(b"#1 [internal] ", STEP_START.encode()),
     )
-    common_markers = (b" DONE ", b" CACHED", b"ERROR", b" CANCELED")
+    common_markers = (b" DONE ", b" CACHED", b"ERROR", b" CANCELED", b" extracting sha256")
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
         super().__init__(reading, scene)
@@ -51,6 +51,8 @@ class Buildx(LineReader):
                 self._show(number, text, stage + layer[2], is_cacheable=not layer[2].startswith("FROM "))
             elif _EXPORT.match(text) and number not in self._layers:
                 self._show(number, text, text, is_cacheable=False)
+            elif text.startswith("extracting sha256") and number in self._layers:  # it is downloaded, and not built
+                self._layers[number].is_cached |= self._layers[number].is_cacheable
             elif (end := _END.match(text)) and number in self._layers:
                 self._end(self._layers[number], end)
 
@@ -60,6 +62,7 @@ class Buildx(LineReader):
         self._note_parts()
         ended = [layer for layer in self._layers.values() if layer.item.outcome]
         for layer in ended:
+            layer.item.seconds = None if layer.is_cached else layer.item.seconds
             self.reading.add_total(layer.item, has_timed_parts=layer.has_parts)
         if cached := [layer.is_cached for layer in ended if layer.is_cacheable]:
             self.reading.add_counts(Cache("buildx", hits=sum(cached), misses=len(cached) - sum(cached)))

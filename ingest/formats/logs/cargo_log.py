@@ -23,7 +23,7 @@ class CargoLog(LineReader):
     def read(self, line: str) -> None:
         if crate := _CRATE.match(line):
             self._crates.append(crate[1])
-        elif (finished := _FINISHED.match(line)) and not self.scene.in_ctest:
+        elif (finished := _FINISHED.match(line)) and not (self.scene.in_ctest or self.scene.running_test):
             seconds = seconds_in(finished[2])
             build = Measurement("unit", f"cargo ({finished[1]})", "passed", seconds)
             build.set_figure("crates_compiled", len(self._crates))

@@ -44,6 +44,7 @@ class Ccache(Counters):
         self._rows: dict[str, int] = {}  # `section/label` for an indented row
         self._section = ""
         self._margin = self._lines = 0
+        self._before_reset: Cache | None = None
 
     def read(self, line: str) -> bool:
         if not line.strip(" \t,;"):  # some versions leave one between sections
@@ -77,18 +78,23 @@ class Ccache(Counters):
             self._rows.setdefault(label if indent <= 0 else f"{self._section}/{label}", count)
 
     def finish(self) -> None:
+        """Figures from before the first reset count where they are all that there is."""
         self._end_block()
         super().reset()
+        if not (older := self._before_reset):
+            return
+        if not any(cache.hits or cache.misses or cache.uncacheable for cache in self.reading.results.caches):
+            self.reading.add_counts(older)
+        elif not self.scene.has_restored:
+            self.reading.warn(
+                f"left out the {older.hits:,} hits and {older.misses:,} misses from before ccache's first reset, as "
+                "they may be an earlier job's; run `ccache -z` before the build"
+            )
 
     def reset(self) -> None:
         """ccache keeps its counters in its folder, so those from before the first reset may be other jobs'."""
-        if self._latest and not self.began_at_zero:
-            if not self.scene.has_restored:
-                self.reading.warn(
-                    f"left out the {self._latest.hits:,} hits and {self._latest.misses:,} misses from before ccache's "
-                    "first reset, as they may be an earlier job's; run `ccache -z` before the build"
-                )
-            self._latest = None
+        if not self.began_at_zero:
+            self._before_reset, self._latest = self._latest, None
         super().reset()
 
     def _end_block(self) -> None:

@@ -49,6 +49,11 @@ class DynamoLog(LineReader):
         return bool(self._model and not self._model.outcome and self._lines_left > 0)
 
     def finish(self) -> None:
+        """Only a result that passed shows the scenario. The others have that of the model before, or the first."""
+        all_params = [model.params for model in self.reading.results.measurements if model.params]
+        scenario = next((params["scenario"] for params in all_params if "scenario" in params), None)
+        for params in all_params if scenario else ():
+            scenario = params.setdefault("scenario", scenario or "")
         # A job's log says less about each model than the logs that it uploads.
         self.reading.is_digest = "suite" not in self._params
 

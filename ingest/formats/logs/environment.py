@@ -15,7 +15,8 @@ _FACTS = re.compile(
     r"|(?:platform \w+ -- Python |Successfully set ?up (?:CPython|PyPy) \()(?P<python>\d[\w.]+)"
     r"|-- The CXX compiler identification is (?P<cxx_compiler>\w+ [\d.]+)$"
     r"|-- The CUDA compiler identification is (?P<cuda_compiler>\w+ [\d.]+)"
-    r"|(?: *\S+ (?:installed|updated|unchanged) - )?rustc (?P<rustc>\d+\.\d+\.\d+[\w.-]*)(?: \(|$)"
+    r"|(?:(?: *\S+ (?:installed|updated|unchanged) - )?rustc | *- Rust Version: )"  # rustup, itself, rust-cache
+    r"(?P<rustc>\d+\.\d+\.\d+[\w.-]*)(?: \(| \w+-\w+-|$)"
     r"|go version go(?P<go>\d[\w.]+) "
     r"|Model name: +(?P<cpu>\S.{0,150})$"
 )

@@ -53,7 +53,7 @@ class Maven(LineReader):
         self.reading.add_total(Measurement("test", name, _outcome(result), seconds))
         for inner in self._inner:  # JUnit 5 runs them within their outer class
             if inner.startswith(f"{name}$"):
-                self.reading.stand_ins.pop(inner, None)
+                self.reading.stand_ins[inner] = "total"
         self._inner = [*self._inner[-100:], name] if "$" in name else []
 
 

@@ -49,7 +49,7 @@ class Steps(LineReader):
             self._step, self._depth, self._jobs, self._is_cut = None, 0, self._jobs + 1, True
             self.scene.first_instant = None  # older logs begin with the wait for a runner
             self._begin("Set up job")
-        elif line == _JOB_END:
+        elif line.startswith(_JOB_END):
             self._end(instant_of(self.scene.raw_line()))
             self._is_cut = False
         elif self._step and self._step.outcome == "passed":

@@ -203,8 +203,9 @@ def ccache(hits, misses):
         ([sccache(6, 4), "Stopping sccache server...", sccache(6, 4), sccache(6, 4), sccache(60, 40)], (66, 44)),
         (["Statistics zeroed", ccache(6, 4), "Statistics zeroed", ccache(60, 40)], (66, 44)),
         ([cache("Cache restored from key: k-2"), ccache(900, 90), "Statistics zeroed", ccache(6, 4)], (6, 4)),
+        ([cache("Cache restored from key: k-2"), ccache(6, 4), "Statistics zeroed"], (6, 4)),
     ],
-    ids=["fell", "grew", "zeroed", "restarted", "ccache zeroed", "came with the cache"],
+    ids=["fell", "grew", "zeroed", "restarted", "ccache zeroed", "came with the cache", "zeroed for the next"],
 )
 def test_the_periods_between_resets_add_up(lines, expected):
     results = read(job_log(*lines))

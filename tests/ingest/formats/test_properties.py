@@ -1,16 +1,22 @@
 import gzip
+from collections import Counter
 from xml.sax.saxutils import quoteattr
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ingest.formats.files import source
 from tests.ingest.formats.inputs import assert_storable, job_log, junit, one_of_each, read, rows, seeded, tarred, zipped
 from tests.ingest.formats.test_caches import RESTORES
+from tests.ingest.formats.test_whole_jobs import whole_run
 
 FILES = one_of_each()
-SEEDS = [text.encode() for text in FILES.values()] + [zipped(FILES), tarred({"r": FILES["report.xml"]})]
+SEEDS = [text.encode() for text in FILES.values()] + [
+    whole_run().encode(),
+    zipped(FILES),
+    tarred({"r": FILES["report.xml"]}),
+]
 SAVED = {
     "BOM": lambda text: text.removeprefix("\ufeff").encode("utf-8-sig"),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
@@ -84,3 +90,17 @@ LOG_LINES = sorted(
 @given(st.lists(st.sampled_from(LOG_LINES), max_size=60))
 def test_tools_may_interleave_their_lines_in_any_order(lines):
     assert_storable(read(job_log(*lines)))
+
+
+TOOLS = ["cargo-test", "nextest", "go", "go-verbose", "maven", "gradle", "bazel", "buildx", "pytorch", "vllm", "dynamo"]
+
+
+def figures(results):
+    return [(item.name, item.outcome, item.seconds, item.compile_seconds) for item in results.measurements]
+
+
+@settings(seeded, max_examples=30)
+@given(st.lists(st.sampled_from(TOOLS), min_size=2, max_size=5))
+def test_a_tool_gives_the_same_whatever_ran_in_the_steps_before_it(tools):
+    steps = [f"##[group]Run make\n##[endgroup]\n{FILES[f'{tool}.txt']}" for tool in tools]
+    assert Counter(figures(read("".join(steps)))) == Counter(row for step in steps for row in figures(read(step)))

@@ -88,6 +88,11 @@ def test_go_tests_replace_their_package_and_a_cached_result_has_no_time():
     assert ("test", "example.com/app/store::TestPut", "passed", 0.5) in items(sample("go-events.txt"))
 
 
+def test_a_package_that_ran_once_with_its_tests_listed_is_never_added_to_them():
+    log = "--- PASS: TestA (1.00s)\nok  \tapp\t1.5s\nok  \tapp\t1.5s\n"
+    assert [kind for kind, _, _, _ in items(log)] == ["test", "total", "total"]
+
+
 def test_maven_gives_classes_and_its_build():
     assert items(sample("maven.txt")) == [
         ("test", "app.StoreTest", "passed", 0.287),
@@ -165,6 +170,11 @@ def test_buildx_layers_keep_their_names_from_build_to_build():
     assert counts(BUILDX + BUILDX) == [("buildx", 2, 4)]
 
 
+def test_a_layer_that_is_downloaded_from_a_remote_cache_is_a_hit():
+    log = BUILDX.replace("#5 CACHED", "#5 extracting sha256:ecc510c1 0.5s done\n#5 DONE 12.0s")
+    assert read(log) == read(BUILDX)
+
+
 def test_a_layer_is_the_total_of_what_ran_in_it():
     log = BUILDX.replace("cc -c a.c", "    Finished `dev` profile [unoptimized] target(s) in 1m 15s")
     assert [(name, seconds) for kind, name, _, seconds in items(log) if kind == "total"] == [
@@ -196,6 +206,11 @@ def test_dynamo_results_in_a_log():
         ("GPT2", "failed", None, None),
     ]
     assert models[1].params == {"suite": "huggingface", "dtype": "amp", "mode": "training", "scenario": "accuracy"}
+
+
+def test_a_model_that_times_out_is_the_same_item_as_when_it_passes():
+    timed_out, passed = read("cuda eval  T5\ntimeout\ncuda eval  Bert\n1.250x\n").measurements
+    assert timed_out.params == passed.params == {"mode": "inference", "scenario": "performance"}
 
 
 def test_a_row_of_zeros_is_a_time_out_where_the_log_says_so():
