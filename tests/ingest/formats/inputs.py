@@ -13,6 +13,7 @@ from ingest.schema.validation import as_results
 from tests.ingest.formats import logs_by_hand
 
 SAMPLES = Path(__file__).parent / "samples"
+TEXT_SAMPLES = sorted(path for path in SAMPLES.iterdir() if path.suffix != ".gz")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 
@@ -95,7 +96,7 @@ def assert_storable(results):
 def one_of_each():
     """A small file for every reader, by a name that says which."""
     pip_hit = ("Cache Size: ~1 MB (1000 B)", "Cache restored from key: pip-1")
-    return {path.name: path.read_text("utf-8") for path in sorted(SAMPLES.iterdir())} | {
+    return {path.name: path.read_text("utf-8") for path in TEXT_SAMPLES} | {
         "report.xml": junit(case("größe[日本]"), case("b", "2.25", '<failure message="no"/>')),
         "job.log": job_log("Image: ubuntu-24.04", step("actions/cache@v4", *pip_hit, path="pip", key="pip-2")),
         "unittest.txt": "test_a (__main__.TestJit) ... ok (0.131s)\ntest_b (__main__.TestJit) ... FAIL (1.500s)\n",

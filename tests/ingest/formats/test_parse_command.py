@@ -2,7 +2,7 @@ import json
 import subprocess
 import sys
 
-from tests.ingest.formats.inputs import SAMPLES, case, junit, one_of_each, read
+from tests.ingest.formats.inputs import SAMPLES, TEXT_SAMPLES, case, junit, one_of_each, read
 from tests.ingest.formats.test_whole_jobs import whole_run
 
 
@@ -49,7 +49,7 @@ def test_with_nothing_readable_each_file_and_cause_is_named(tmp_path):
 
 def test_no_reader_loads_a_heavy_library():
     script = "import sys; from compilewatch.standalone.parse import main; main(sys.argv[1:]); print(*sys.modules)"
-    done = subprocess.run([sys.executable, "-c", script, SAMPLES], capture_output=True, text=True, check=True)
+    done = subprocess.run([sys.executable, "-c", script, *TEXT_SAMPLES], capture_output=True, text=True, check=True)
     assert not {"django", "numpy", "pandas", "celery"} & set(done.stdout.splitlines()[-1].split())
 
 
