@@ -50,7 +50,9 @@ class Finding(Schema):
 
 class FindingDetail(Finding):
     items: list[Json] = Field(description="Each item's change, largest first.")
-    inside: Json = Field(description="What changed inside the compile, such as `phases`, `bypasses` or `key_parts`.")
+    inside: Json = Field(
+        description="What changed in the compile, such as `phases`, `bypasses`, `key_parts` or `headers`."
+    )
     triage_note: str
     decisions: list[Json] = Field(description="Each `triage`, with its `note` and when (`at`), oldest first.")
 

@@ -36,7 +36,7 @@ def time_chart(scope: Scope, page: ItemPage, field: str) -> go.Figure | None:
         axis.line(
             name,
             [(reading.row, _height(reading, field), _describe(reading, field)) for reading in readings],
-            _run_address(scope, page),
+            run_address(scope, page),
             state_style(name, joined=len(readings) == max(map(len, groups.values()))),
         )
         for name, readings in groups.items()
@@ -58,7 +58,7 @@ def count_chart(scope: Scope, page: ItemPage) -> go.Figure | None:
     for index, (field, name) in enumerate(COUNTS.items()):
         counts = [(reading.row, getattr(reading, field)) for reading in readings]
         points = [(row, count, hover(f"{name}: {count or 0:.0f}")) for row, count in counts]
-        lines.append(axis.line(name, points, _run_address(scope, page), stepped(series_style(index))))
+        lines.append(axis.line(name, points, run_address(scope, page), stepped(series_style(index))))
     return figure(lines, 200, xaxis=axis.layout(), yaxis=count_axis(highest), showlegend=True)
 
 
@@ -70,7 +70,7 @@ def count_axis(highest: float) -> Json:
     return {"rangemode": "tozero", "fixedrange": True, "dtick": max(1, round(highest / 4))}
 
 
-def _run_address(scope: Scope, page: ItemPage) -> Callable[[int], str]:
+def run_address(scope: Scope, page: ItemPage) -> Callable[[int], str]:
     jobs = {reading.row: reading.job for reading in page.series.readings}
     return lambda row: scope.url("runs", jobs[row].run_id, job=jobs[row].pk)
 

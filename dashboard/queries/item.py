@@ -17,7 +17,9 @@ from dashboard.queries.shared.trends import Trend, finished_seconds
 from ingest.models import Job, Repository, Run, Stream
 from ingest.schema.catalogue import Catalogue, Ids
 from ingest.schema.columns import OUTCOME_NAMES
+from ingest.schema.kinds import LEVELS, Level
 from ingest.schema.metrics import PHASES
+from ingest.schema.outlines import INCLUDES, TEMPLATES, Line, read_outline
 from ingest.schema.results import FAILING_OUTCOMES, Json
 from ingest.store import load_catalogue
 
@@ -27,7 +29,10 @@ NEIGHBOURS = 60
 MOST_JOBS = 250  # each costs a block to unpack
 MOST_OTHER_JOBS = 300
 REASONS = {"break_reasons", "recompile_reasons"}
-FIELDS = ("seconds", "compile_seconds", "cache_hits", "cache_misses", "graph_breaks", "recompiles", "cache_bypasses")
+FIELDS = (
+    *("seconds", "compile_seconds", "cache_hits", "cache_misses", "graph_breaks", "recompiles", "cache_bypasses"),
+    *("cpu_seconds", "peak_memory_bytes", "units"),
+)
 
 
 @dataclass
@@ -49,6 +54,14 @@ class ItemRun:
     graph_breaks: float | None
     recompiles: float | None
     cache_bypasses: float | None
+    cpu_seconds: float | None
+    peak_memory_bytes: float | None
+    units: float | None
+
+    @property
+    def outlines(self) -> list[tuple[str, list[Line]]]:
+        found = {"Header": self.details.get(INCLUDES, ""), "Template": self.details.get(TEMPLATES, "")}
+        return [(title, lines) for title, text in found.items() if (lines := read_outline(text).root.lines())]
 
     @property
     def cost(self) -> float | None:
@@ -88,6 +101,13 @@ class Series:
     def latest_with_reasons(self) -> ItemRun | None:
         told = (reading for reading in self.readings[::-1] if reading.details.keys() & REASONS)
         return next(told, None)
+
+    def latest_traced(self) -> ItemRun | None:
+        return next((reading for reading in self.readings[::-1] if reading.outlines), None)
+
+    @property
+    def is_judged(self) -> bool:
+        return LEVELS[self.kind] is not Level.ASIDE
 
     def trend(self, cold: bool) -> Trend:
         return Trend.of(reading.finished_seconds for reading in self.readings if reading.cold == cold)

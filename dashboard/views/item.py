@@ -5,6 +5,7 @@ from operator import attrgetter
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 
+from dashboard.charts.compiles import memory_chart, per_unit_chart
 from dashboard.charts.item import count_chart, time_chart
 from dashboard.charts.phases import phase_chart
 from dashboard.queries.findings import costed
@@ -43,6 +44,8 @@ def item(request: HttpRequest, scope: Scope, stream_id: int, item_id: int) -> Ht
         duration_chart=time_chart(scope, page, "seconds"),
         compile_chart=time_chart(scope, page, "compile_seconds"),
         phase_chart=phase_chart(scope, page),
+        memory_chart=memory_chart(scope, page),
+        per_unit_chart=per_unit_chart(scope, page),
         count_chart=count_chart(scope, page),
         readings=[
             (each, subjects.get(each.run.sha, ""), scope.repository.commit_url(each.run.sha)) for each in readings

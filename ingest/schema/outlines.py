@@ -41,6 +41,11 @@ class Entry:
     def descendants(self) -> list["Entry"]:
         return [entry for child in self.children for entry in (child, *child.descendants())]
 
+    def lines(self, depth: int = 1) -> list[Line]:
+        return [
+            line for each in self.children for line in (Line(depth, each.name, each.seconds), *each.lines(depth + 1))
+        ]
+
 
 class Outline(NamedTuple):
     root: Entry  # nameless

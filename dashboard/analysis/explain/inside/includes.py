@@ -45,6 +45,7 @@ def explain_traces(suspects: Suspects) -> Insight | None:
     culprits = [culprit for culprit in _culprits(pairs) if culprit.seconds >= least / 3][:KEPT_ROWS]
     named = [culprit for culprit in culprits[:NAMED_HEADERS] if culprit.seconds >= least]
     templates = sum((Counter(pair.grown_templates()) for pair in pairs.values()), Counter[str]()).most_common(KEPT_ROWS)
+    templates = [(name, seconds) for name, seconds in templates if seconds >= least / 100]
     parts = {
         part: sum(pair.more(f"{part}_seconds") for pair in pairs.values()) for part in ("header", "template", "backend")
     }
@@ -59,9 +60,9 @@ def explain_traces(suspects: Suspects) -> Insight | None:
     evidence: Json = {
         "headers": [_header_evidence(culprit, sign) for culprit in culprits],
         "templates": [{"name": name, "seconds": round(sign * seconds, 3)} for name, seconds in templates],
-        "unit_parts": {f"{part}_seconds": round(sign * seconds, 3) for part, seconds in parts.items()},
+        "unit_parts": [{"part": f"{part}_seconds", "seconds": round(sign * more, 3)} for part, more in parts.items()],
     }
-    return Insight(" ".join(sentences), _advice(named, templates, parts), evidence)
+    return Insight(" ".join(sentences), _advice(named, templates, parts) if suspects.by_code else "", evidence)
 
 
 def _trace_pairs(suspects: Suspects) -> tuple[dict[str, TracePair], int]:
