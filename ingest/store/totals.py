@@ -26,5 +26,6 @@ def set_totals(job: Job, columns: Columns, catalogue: Catalogue) -> None:
     compiling = np.where(kinds == KINDS.index("unit"), columns.cost(), columns.number("compile_seconds"))
     job.compile_seconds = total(compiling[kinds != KINDS.index("total")])
     job.cache_hits, job.cache_misses = cache_total("cache_hits", "hits"), cache_total("cache_misses", "misses")
-    job.cache_uncacheable = sum(cache.uncacheable or 0 for cache in job.caches) or None
+    bypassed = int(total(columns.number("cache_bypasses")[judged]) or 0)
+    job.cache_uncacheable = bypassed + sum(cache.uncacheable or 0 for cache in job.caches) or None
     job.failures = int(np.isin(columns.outcomes[judged], [OUTCOME_CODES[name] for name in FAILING_OUTCOMES]).sum())
