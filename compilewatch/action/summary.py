@@ -2,10 +2,14 @@
 
 from dashboard.bot.status import bot_problem
 from dashboard.reports import pull_report, to_markdown
-from dashboard.reports.text import prose
+from dashboard.reports.text import block, code, folded, prose
+from dashboard.savings.listing import Listed, list_savings
+from dashboard.savings.wording import worth
 from dashboard.units import counted
 from ingest.github.status import SyncStatus
 from ingest.models import Repository
+
+TOP_SAVINGS = 3
 
 
 def progress(status: SyncStatus) -> str:
@@ -16,9 +20,19 @@ def progress(status: SyncStatus) -> str:
 
 def job_summary(repository: Repository, pull: int | None, status: SyncStatus) -> str:
     notes = [progress(status), bot_problem(repository), *status.warnings]
+    savings = list_savings(repository, ["open"])[:TOP_SAVINGS]
     parts = [
         to_markdown(pull_report(repository, pull)) if pull else "",
+        "### Top savings",
+        *(map(_saving, savings) if savings else ["None were found in the runs read so far."]),
         "### History",
         "\n".join(f"- {prose(note)}" for note in notes if note),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def _saving(row: Listed) -> str:
+    saving = row.saving
+    job = f"{code(str(saving.stream))}: " if saving.stream else ""
+    how = folded("Why, and how", prose(saving.evidence), prose(saving.advice), saving.lines and block(saving.lines))
+    return f"{job}**{prose(saving.title)}**\n\n{prose(worth(row))}\n\n{how}"

@@ -28,6 +28,11 @@ def code(text: str, length: int = NAME_LENGTH) -> str:
     return f"{fence}{space}{text}{space}{fence}"
 
 
+def block(lines: str) -> str:
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", lines)))
+    return f"{fence}\n{lines.rstrip()}\n{fence}"
+
+
 def prose(text: str, names: Iterable[str] = ()) -> str:
     """A sentence that may quote anything. Each of `names` stays in one piece, spaces and all."""
     text = one_line(text, PROSE_LENGTH)
