@@ -10,6 +10,8 @@ ODD = "</details><img src=x> @acme/everyone ```"
 
 def test_the_summary_has_the_three_largest_savings_and_keeps_names_as_text(db):
     repository = load([job(0, name=ODD)])
+    assert "Run its tests in" in job_summary(repository, None, SyncStatus("current"))
+    repository.savings.all().delete()
     assert "None were found" in job_summary(repository, None, SyncStatus("current"))
     for hours in (1, 4, 2, 3):
         repository.savings.create(
