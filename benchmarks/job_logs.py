@@ -14,12 +14,13 @@ _BUILD_LINES = (
     "copying torch/include/ATen/ops/op_{n}.h -> build/lib.linux-x86_64-cpython-311/torch/include/ATen/ops",
     "-- Installing: /work/torch/include/ATen/ops/op_{n}_native.h",
 )
+_LAST_LINE = "Cleaning up orphan processes"
 _GIT = "[command]/usr/bin/git config --local --name-only --get-regexp core\\.sshCommand"
 
 
 def write_long(path: Path, size_bytes: int, tests: int) -> None:
     """One job: a C++ build, and then pytest."""
-    results, build = _stamped(_test_lines(tests)), _stamped(_build_lines(9_000))
+    results, build = _stamped([*_test_lines(tests), _LAST_LINE]), _stamped(_build_lines(9_000))
     with path.open("wb") as log:
         log.write(_stamped(_set_up()))
         while log.tell() + len(results) < size_bytes:
@@ -47,7 +48,7 @@ def _short_job(tool: str, statistics: str) -> Iterator[str]:
         yield from (*_step(name), *(_SAMPLES / f"{name}.txt").read_text("utf-8").splitlines())
     yield from (*_step("pytest -v"), *_test_lines(50))
     yield from ("Post job cleanup.", "Cache saved with key: build-9f2c", "Post job cleanup.", *[_GIT] * 12)
-    yield "Cleaning up orphan processes"
+    yield _LAST_LINE
 
 
 def _set_up() -> Iterator[str]:

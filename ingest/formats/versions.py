@@ -2,10 +2,7 @@
 
 import re
 
-_SECRET_KEY = re.compile(
-    r"(?:^|[_.-])(?:KEYS?|PASS|PWD|PAT|AUTH|SALT|DSN)(?:$|[_.-])|TOKEN(?!IZER)|SECRET|PASSW|CREDENTIAL|PRIVATE|APIKEY",
-    re.IGNORECASE,
-)
+_SECRET_KEY = re.compile(r"_(?:KEYS?|PASS|PWD|PAT|AUTH|SALT|DSN)_|TOKEN(?!IZER)|SECRET|PASSW|CREDENTIAL|PRIVATE|APIKEY")
 _SECRET_VALUE = re.compile(r"\*\*\*|\[MASKED\]|://|\bgh[pousr]_|github_pat_|\bAKIA|\bxox[abp]-|\bhf_\w{20}|\bsk-")
 _VALUE_CHARS = 200
 _VERSION_KEY = re.compile(r"VERSION|(?:^|_)(?:VER|COMMIT|REV|REVISION|TOOLCHAIN)(?:$|_)|_SHA1?$")
@@ -23,7 +20,9 @@ _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 
 
 def is_safe_to_keep(key: str, value: str) -> bool:
-    return bool(key and 0 < len(value) <= _VALUE_CHARS) and not (_SECRET_KEY.search(key) or _SECRET_VALUE.search(value))
+    words = f"_{key.upper()}_".replace(".", "_").replace("-", "_")
+    looks_secret = _SECRET_KEY.search(words) or _SECRET_VALUE.search(value)
+    return bool(key) and 0 < len(value) <= _VALUE_CHARS and not looks_secret
 
 
 def names_a_dependency(key: str, value: str) -> bool:

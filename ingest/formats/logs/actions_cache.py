@@ -16,7 +16,8 @@ _DESCRIBES_A_CACHE = re.compile(r"  (?:key|path|cache):")
 _JOB_AND_STEP = re.compile(r"^[^\t]*\t[^\t]*(?:\t|$)")
 _ANNOTATION = re.compile(r"(?:##)?\[(?:warning|error)\]|(?:Warning|Error): ")
 REFUSAL = re.compile(
-    r"Unable to reserve cache with key (?P<key>.+?)(?:, another job may be creating this cache\.|\.(?= More details))"
+    r"Unable to reserve cache with key (?P<key>.{1,600}?)"
+    r"(?:, another job may be creating this cache\.|\.(?= More details))"
     r"(?: More details: (?!undefined$)(?P<details>.+))?"
 )
 ERROR_CHARS = 300
@@ -43,7 +44,7 @@ class ActionsCache(LineReader):
 
     def _begin_step(self, action: str | None, header: str = "") -> None:
         self._action = action
-        self._inputs = _inputs_in(header)
+        self._inputs = _inputs_in(header) if header else {}
         self._asked = self._inputs.get("key") if self._takes_whole_key() else None
         self._restored: Cache | None = None
         self._announced = False  # by the library; the action has yet to say what it restored
@@ -214,7 +215,6 @@ class ActionsCache(LineReader):
 
 def _inputs_in(header: str) -> dict[str, str]:
     """Those of a step's inputs that describe a cache. A path may run over several lines."""
-    header = header.partition("env:\n")[0]
     inputs: dict[str, str] = {}
     name = None
     for raw_line in header.split("\n") if _DESCRIBES_A_CACHE.search(header) else ():

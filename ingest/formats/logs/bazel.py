@@ -50,6 +50,9 @@ class Bazel(LineReader):
         elif self._build and "Build did NOT complete successfully" in line:
             self._build.outcome = "failed"
 
+    def waiting(self) -> int:
+        return len(self._printed)
+
     def _count(self, actions: dict[str, int]) -> None:
         if spawned := {way: count for way, count in actions.items() if way not in _NOT_SPAWNED}:
             hits = sum(count for way, count in spawned.items() if way.endswith("cache hit"))

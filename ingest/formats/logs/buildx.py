@@ -56,6 +56,9 @@ class Buildx(LineReader):
             elif (end := _END.match(text)) and number in self._layers:
                 self._end(self._layers[number], end)
 
+    def waiting(self) -> int:
+        return len(self._layers)
+
     def finish(self) -> None:
         if not self._layers:
             return

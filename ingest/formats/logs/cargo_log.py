@@ -33,3 +33,6 @@ class CargoLog(LineReader):
             self._crates = []
         elif line.startswith(STEP_START):  # a build that fails never says how long it took
             self._crates = []
+
+    def waiting(self) -> int:
+        return len(self._crates)

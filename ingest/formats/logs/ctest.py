@@ -26,7 +26,7 @@ class CTest(LineReader):
         self._lines_left = self._tests_left = 0
 
     def read(self, line: str) -> bool:
-        if result := _RESULT.match(line):
+        if "Test " in line and (result := _RESULT.match(line)):
             self._record(*result.groups())
         elif line.startswith("Test project "):
             self.scene.in_ctest, self._by_number = True, {}

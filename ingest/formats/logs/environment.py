@@ -71,6 +71,10 @@ class Environment(LineReader):
         if line == "env:":
             self._read_env_block()
             return None
+        if package := _SATISFIED.match(line):  # by far the commonest
+            if installed := _LAST_BRACKET.match(line, line.rfind("(")):
+                self._keep_package(package[1], installed[1])
+            return None
         if fact := _FACTS.match(line):
             self._keep(fact.lastgroup or "", fact[fact.lastindex or 0])
             return self._read_image_version if fact.lastgroup == "runner_image" else None
@@ -88,8 +92,6 @@ class Environment(LineReader):
         if line.startswith("Successfully installed "):
             for name, _, version in (word.rpartition("-") for word in line.split()[2:]):
                 self._keep_package(name, version)
-        elif (package := _SATISFIED.match(line)) and (installed := _LAST_BRACKET.search(line[-90:])):
-            self._keep_package(package[1], installed[1])
         elif own := _OWN_PACKAGE.match(line):
             self._own_packages.add(_package_key(own[1]))
         elif _LIST_HEADER.match(line):

@@ -34,6 +34,9 @@ class Go(LineReader):
         elif not self.scene.in_ctest:
             self._read_output(*(_from_event(line) if line.startswith('{"') else ("", line)))
 
+    def waiting(self) -> int:
+        return sum(map(len, self._waiting.values()))
+
     def finish(self) -> None:
         """A test binary that is run by hand names no package."""
         for package, tests in self._waiting.items():

@@ -10,7 +10,7 @@ _BUILD = re.compile(rf"BUILD (SUCCESSFUL|FAILED) in ({DURATION})")
 _TASKS = re.compile(r"\d+ actionable tasks?: (.*)")
 _COUNT = re.compile(r"(\d{1,9}) (executed|from cache)")
 # The time is the test-logger plugin's.
-_TEST = re.compile(rf"([^\s>].{{0,2000}}? > .{{1,2000}}) (PASSED|FAILED|SKIPPED)(?: \(({DURATION})\))?$")
+_TEST = re.compile(rf"([^\s>].{{0,4000}}) (PASSED|FAILED|SKIPPED)(?: \(({DURATION})\))?$")
 _EXECUTOR = re.compile(r"Gradle Test Run \S+ > Gradle Test Executor \d+ > ")
 
 

@@ -23,6 +23,7 @@ _OF_A_WRAPPER = re.compile(
     r"|#\d+ \d+\.\d+(?: |$)"  # `docker build`
     r"|[a-z][\w.-]{0,80}+(?<=\d) ++\|(?: |$)"  # `docker compose`
 )
+_WRAPPERS_START = "[#0123456789"
 # Ids, hashes and dates: runs of digits or of hex that are too long for a count or a version.
 _OF_ONE_RUN = re.compile(
     r"(?=[0-9a-f-]{7})(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d(?:T[\d:.]{5,20}Z?)?"
@@ -37,7 +38,7 @@ class Scene:
 
     raw_line: Callable[[], str]  # the line being read, with the runner's prefix
     line_before: Callable[[], str]
-    rest_of_group: Callable[[], str]  # the lines after this one, with their prefixes, up to the runner's next `##[`
+    rest_of_group: Callable[[], str]  # the lines after this one, with their prefixes, up to the next `##[` or `env:`
     parts_read: Callable[[], int]  # grows with each test or build that any reader finds
     # These two pass on the output of tests that they list themselves.
     in_ctest: bool = False
@@ -78,6 +79,10 @@ class LineReader:
     def read_run(self, run: ResultBatch) -> None:
         raise NotImplementedError
 
+    def waiting(self) -> int:
+        """How many records it holds that are not in its reading yet. They are limited as measurements are."""
+        return 0
+
     def finish(self) -> None:
         """Called after the last line."""
 
@@ -85,12 +90,14 @@ class LineReader:
 def text_of(raw: bytes) -> str:
     """A line as its tool wrote it, less colour and trailing space."""
     if raw[27:29] == b"Z " and raw[10:11] == b"T":  # nearly every line of a job log
-        line = without_colour(raw[29:].decode())
+        line = raw[29:].decode()
+        if "\x1b" in line:
+            line = without_colour(line)
     else:
         line = without_colour(raw.decode())
         if prefix := OF_THE_RUNNER.match(line):
             line = line[prefix.end() :]
-    if prefix := _OF_A_WRAPPER.match(line):
+    if (line[:1] in _WRAPPERS_START or " |" in line) and (prefix := _OF_A_WRAPPER.match(line)):
         line = line[prefix.end() :]
     return line.rstrip()
 

@@ -39,6 +39,9 @@ class PytorchRunner(LineReader):
             if failed[1] in self._finished:
                 self._finished[failed[1]].outcome = "failed"
 
+    def waiting(self) -> int:
+        return len(self._tests_before) + len(self._quiet) + len(self._failed)
+
     def _record(self, file: str, seconds: float) -> None:
         name = file.removesuffix(" 1/1").replace("\\", "/")
         self._finished[file] = Measurement("test", name, "failed" if file in self._failed else "passed", seconds)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import compress, repeat
 from typing import NamedTuple
 
@@ -28,14 +29,19 @@ class Shortcut:
     """A tool's commonest line, after `LINE_START`, as a pattern with the groups `name`, `word` and `time`."""
 
     def __init__(self, line: str) -> None:
-        self._pattern = LINE_START + line + LINE_END  # compiled on first use, which a small log never makes
+        self._line = line
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        """A small log never needs it."""
+        return re.compile(LINE_START + self._line + LINE_END, re.ASCII)
 
     def count_in(self, text: str) -> int:
-        return len(re.findall(self._pattern, text, re.ASCII))
+        return len(self._pattern.findall(text))
 
     def split(self, text: str) -> Iterator[str | ResultBatch]:
         """Whole lines as runs, and the lines between those, in order."""
-        pattern = re.compile(self._pattern, re.ASCII)
+        pattern = self._pattern
         pieces = pattern.split("\n" + text)
         columns = [pieces[pattern.groupindex[group] :: 4] for group in ("name", "word", "time")]
         # Each match takes the line break before it, so the text between two starts with one and lacks its last.

@@ -56,6 +56,9 @@ class Libtest(LineReader):
         self._lines_left -= 1
         return bool(self._running) and self._lines_left > 0
 
+    def waiting(self) -> int:
+        return len(self._binaries) + len(self._suites)
+
     def finish(self) -> None:
         """Where each binary ran one suite, their order pairs them."""
         in_step = len(self._binaries) == len(self._suites)

@@ -1,5 +1,6 @@
 """Scans a log for the few lines that its readers want, without running Python for the rest."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
@@ -7,12 +8,13 @@ from ingest import limits
 from ingest.formats.files.source import JOB_LOG_LINE, Source, without_colour
 from ingest.formats.logs.jobs import blocks_by_job
 from ingest.formats.logs.lines import STEP_START, LineReader, Scene, instant_of, text_of
-from ingest.formats.logs.markers import DENSE_BYTES, Match, dense_stretches, finder_for, marked_lines
+from ingest.formats.logs.markers import DENSE_BYTES, DENSE_MARKERS, Match, dense_stretches, finder_for, marked_lines
 from ingest.formats.logs.result_batches import Shortcut
 from ingest.formats.reading import Rank, Reading, check_counts
 from ingest.schema.validation import clean_text
 
 _HEADER_BYTES = 64 * 1024
+_NEXT_SECTION = re.compile(rb"##\[|env:\n")
 _LAST_LINES = 200  # the later lines of a message have no time of their own
 
 ReaderTypes = tuple[type[LineReader], ...]
@@ -56,6 +58,7 @@ class _Scanner:
             *(kind.markers for kind in reader_types), *(kind.common_markers for kind in reader_types)
         )
         self._has_shortcuts = sum(1 << bit for bit, kind in enumerate(reader_types) if kind.shortcuts)
+        self._audiences: dict[int, list[tuple[int, LineReader, bool]]] = {}  # by the readers' bits
         self._following = 0  # a bit for each reader that asked for the next line
         self._listening = 0  # and for each that wants its common markers
         self._block = self._earlier_block = b""
@@ -68,6 +71,7 @@ class _Scanner:
         self._read_block(block)
         self._note_last_instant(block)
         self.measured = sum(len(reader.reading.results.measurements) for reader in self._readers)
+        check_counts(sum(reader.waiting() for reader in self._readers), 0)
 
     def finish(self) -> list[Reading]:
         for reader in self._readers:
@@ -84,8 +88,8 @@ class _Scanner:
 
     def _rest_of_group(self) -> str:
         limit = self._end + _HEADER_BYTES
-        command = self._block.find(b"##[", self._end, limit)
-        end = self._block.rfind(b"\n", self._end, command if command >= 0 else limit)
+        following = _NEXT_SECTION.search(self._block, self._end, limit)
+        end = self._block.rfind(b"\n", self._end, following.start() if following else limit)
         return without_colour(self._block[self._end : end + 1].decode())
 
     def _parts_read(self) -> int:
@@ -103,7 +107,7 @@ class _Scanner:
 
     def _read_block(self, block: bytes) -> None:
         if self._shortcut:  # the last block was all results, and so this one may be
-            if self._take_shortcut(block, *self._shortcut) < block.count(b"\n") // 4:
+            if self._take_shortcut(block, *self._shortcut) < len(block) * DENSE_MARKERS // DENSE_BYTES // 2:
                 self._shortcut = None
             return
         matches = self._finder.find(block)
@@ -116,11 +120,11 @@ class _Scanner:
         self._scan_lines(block, matches, done, len(block))
 
     def _best_shortcut(self, lines: bytes, wanted_by: int) -> tuple[LineReader, Shortcut] | None:
-        sample = without_colour(lines[len(lines) // 2 :][:DENSE_BYTES].decode(errors="replace"))
-        readers = [reader for bit, reader in enumerate(self._readers) if wanted_by >> bit & 1]
-        counts = {(reader, way): way.count_in(sample) for reader in readers for way in reader.shortcuts}
+        sample = without_colour(lines[len(lines) // 2 : (len(lines) + DENSE_BYTES) // 2].decode(errors="replace"))
+        audience = self._audience(wanted_by & self._has_shortcuts)
+        counts = {(reader, way): way.count_in(sample) for _, reader, _ in audience for way in reader.shortcuts}
         best = max(counts, key=counts.__getitem__)
-        return best if counts[best] > 1 else None
+        return best if counts[best] else None
 
     def _take_shortcut(self, block: bytes, reader: LineReader, shortcut: Shortcut) -> int:
         """Returns how many results it found."""
@@ -160,11 +164,13 @@ class _Scanner:
     def _give(self, start: int, end: int, wanted_by: int) -> None:
         line = text_of(self._block[start:end])
         self._start, self._end, self._following = start, end, 0
-        while wanted_by:
-            bit = wanted_by & -wanted_by
-            reader = self._readers[bit.bit_length() - 1]
+        for bit, reader, may_listen in self._audiences.get(wanted_by) or self._audience(wanted_by):
             if reader.read(line):
                 self._following |= bit
-            if reader.common_markers:
+            if may_listen:
                 self._listening = self._listening | bit if reader.listening else self._listening & ~bit
-            wanted_by ^= bit
+
+    def _audience(self, wanted_by: int) -> list[tuple[int, LineReader, bool]]:
+        everyone = ((1 << at, reader, bool(reader.common_markers)) for at, reader in enumerate(self._readers))
+        self._audiences[wanted_by] = [member for member in everyone if member[0] & wanted_by]
+        return self._audiences[wanted_by]

@@ -58,6 +58,9 @@ class Vllm(LineReader):
             worker.hits += bool(message["hit"])
             worker.misses += bool(message["miss"])
 
+    def waiting(self) -> int:
+        return len(self._workers)
+
     def finish(self) -> None:
         if not self._workers:
             return

@@ -135,3 +135,15 @@ def test_a_log_with_too_many_caches_still_gives_its_tests():
     results = read(job_log(*restores, "a.py::b PASSED"))
     assert (len(results.caches), len(results.measurements)) == (limits.MAX_CACHES_PER_LOG, 1)
     assert ["the limit of" in warning for warning in results.warnings] == [True]
+
+
+@pytest.mark.parametrize("line", ["running 1 test", "--- PASS: TestA (0.00s)", "   Compiling app v1.0.0"])
+def test_what_a_reader_holds_back_counts_toward_the_limit(line, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ITEMS_PER_JOB", 2)
+    assert "more measurements than the limit" in read(f"{line}\n" * 3).warnings[0]
+
+
+def test_a_log_of_too_many_jobs_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_JOBS_PER_LOG", 2)
+    log = "".join(f"job {n}\tBuild\t2026-01-02T03:04:05.1234567Z make\n" for n in range(3))
+    assert "more jobs than the limit of 2" in read(log).warnings[0]
