@@ -35,7 +35,7 @@ def waits_saved(period: Period, commits: Iterable[list[Span]], cuts: Mapping[int
 
 def shortened(jobs: Iterable[Span], share: float) -> dict[int, Cut]:
     """Cuts that take this share off one stream's wall time, which is that of its slowest shard."""
-    cuts = {}
+    cuts: dict[int, Cut] = {}
     for shards in grouped(jobs, lambda job: (job.run, job.attempt)).values():
         limit = (1 - share) * max(job.length for job in shards)
         cuts |= {job.id: Cut(length=max(job.length - limit, 0)) for job in shards}

@@ -1,0 +1,53 @@
+import pytest
+
+from tests.dashboard.savings.histories import FILES, build, listed
+from tests.support.builders import load
+
+LONG = {FILES[0]: 400.0}
+
+
+@pytest.mark.parametrize(
+    ("runner", "seconds"), [("ubuntu-24.04", 360), ("linux-8-core", 420), ("self-hosted", 240), ("ubuntu-slim", None)]
+)
+def test_a_serial_build_is_spread_over_its_runners_cores(command, runner, seconds):
+    load(build(index, cores=1, runner=runner) for index in range(4))
+    assert [row["seconds"] for row in listed(command, "one-core")] == ([seconds] if seconds else [])
+
+
+def test_a_build_that_turns_parallel_shows_what_it_saved(command):
+    load(build(index, cores=1, runner="ubuntu-24.04") for index in range(4))
+    load(build(index, runner="ubuntu-24.04") for index in range(4, 8))
+    assert [(row["state"], row["saved_seconds"]) for row in listed(command, "one-core")] == [("taken", 360)]
+
+
+def test_a_limiting_file_is_priced_as_its_finding_and_then_by_its_split(command):
+    load(build(index, seconds=LONG) for index in range(6))
+    [saving], [finding] = listed(command, "limiting-file"), command("findings", "acme/app", "--json")
+    assert (saving["title"], saving["finding"]) == ("Split file_0.cpp", finding["id"])
+    assert saving["seconds"] == pytest.approx(finding["seconds_lost"], abs=0.1)
+    assert "file_0_0.cpp file_0_1.cpp" in saving["lines"]
+
+    load(build(index, seconds=dict.fromkeys(FILES[:4], 115.0)) for index in range(6, 10))
+    [taken] = listed(command, "limiting-file")
+    assert (taken["state"], taken["saved_seconds"]) == ("taken", 185)
+
+
+def traced(index, units):
+    record = build(index)
+    for row in record["measurements"][:-1]:
+        row["frontend_seconds"] = 12
+    headers = {"src/common.h": (8 * units, units), "<regex>": (5 * units, units), "src/rare.h": (200, 11)}
+    for name, (seconds, count) in headers.items():
+        record["measurements"].append({"kind": "header", "name": name, "seconds": seconds, "units": count})
+    return record
+
+
+def test_the_costliest_header_that_most_files_include_is_named_once(command):
+    load(traced(index, 24) for index in range(4))
+    [saving] = listed(command, "common-header")
+    assert (saving["seconds"], saving["basis"]) == (24 * 8 / 4 - 8, "at-most")
+    assert "24 of the 24 files" in saving["evidence"]
+    assert "${CMAKE_SOURCE_DIR}/src/common.h" in saving["lines"]
+
+    load([traced(4, 1)])
+    assert [row["state"] for row in listed(command, "common-header")] == ["taken"]

@@ -1,0 +1,80 @@
+import pytest
+from django.contrib.auth.models import Permission
+
+from dashboard.models import RunnerPrice, Saving, WaitSurvey
+from tests.dashboard.savings.histories import FILES, build, compiling, listed, plain
+from tests.dashboard.views.histories import HOSTILE
+from tests.support.builders import REPO, load
+
+
+@pytest.fixture
+def repository(db):
+    return load(compiling(index, runner="self-hosted, Linux, gpu") for index in range(5))
+
+
+def test_the_overview_the_page_the_api_and_the_command_agree(repository, visitor, command):
+    [saving] = listed(command)
+    assert visitor.get(f"/api/v1/repos/{REPO}/savings").json() == [saving]
+    assert visitor.csv("savings.csv")[0]["title"] == saving["title"]
+    for path in ("", "savings/"):
+        assert saving["evidence"] in visitor.page(path).text
+        assert "1h 03m less waiting a week" in visitor.page(path).text
+    assert visitor.page("savings/").tree.xpath("//pre/text()") == [saving["lines"]]
+
+
+@pytest.mark.parametrize(
+    ("prices", "a_minute"),
+    [({}, None), ({"macos-14": 1}, None), ({"*": 1}, 1), ({"*": 1, "GPU": 2}, 2), ({"gpu": 3, "linux,gpu": 2}, 2)],
+)
+def test_money_comes_from_the_price_that_fits_the_runner_best(repository, command, prices, a_minute):
+    for label, price in prices.items():
+        RunnerPrice.objects.create(repository=repository, label=label, price=price)
+    [saving] = listed(command)
+    assert saving["weekly_money"] == (a_minute and round(a_minute * 136 * 28 / 60, 2))
+
+
+def test_a_dismissal_needs_permission_outlasts_new_runs_and_can_be_undone(
+    repository, visitor, command, django_user_model
+):
+    form, address = {"saving": Saving.objects.get().pk, "note": "No disk for it"}, f"/r/{REPO}/savings/dismiss/"
+    user = django_user_model.objects.create_user("member")
+    visitor.client.force_login(user)
+    assert visitor.client.post(address, form).status_code == 403
+
+    user.user_permissions.add(Permission.objects.get(codename="triage_finding"))
+    visitor.client.post(address, form)
+    load([compiling(5)])
+    assert listed(command) == []
+    assert len(listed(command, None, "--state", "dismissed")) == 1
+    assert "Keep the compile cache" not in visitor.page("").text
+    assert "Dismissed by member just now: No disk for it" in visitor.page("savings/").text
+
+    visitor.client.post(address, form | {"restore": ""})
+    assert len(listed(command)) == 1
+
+
+def test_a_history_from_before_savings_gets_them_on_the_first_look(repository, command):
+    Saving.objects.all().delete()
+    WaitSurvey.objects.all().delete()
+    assert len(listed(command)) == 1
+
+
+def test_with_wall_times_alone_the_page_says_what_people_wait_for(visitor):
+    load(job for index in range(4) for job in (plain(index, "windows", 900), plain(index, "linux", 700)))
+    page = visitor.page("savings/")
+    assert "No saving is known" in page.text
+    [(name, *figures)] = page.rows("What people wait for")
+    assert name.startswith("CI / windowsIts tests and files are not measured")
+    assert figures == ["100%", "15m 00s", "3m 20s a commit"]
+
+
+def test_names_stay_text_on_the_page_in_the_lines_and_in_the_terminal(visitor, command):
+    def hostile(index):
+        record = build(index, seconds={FILES[0]: 400.0}, job=f"{HOSTILE}\x1b[2J")
+        record["measurements"][0]["name"] = "$(touch x)<img src=x>\x1b[2J.cpp.o"
+        return record
+
+    load(map(hostile, range(4)))
+    assert [row["lines"] for row in listed(command, "limiting-file")] == [""]
+    assert not visitor.page("savings/").tree.xpath("//main//img")
+    assert "\x1b" not in command("savings", REPO)
