@@ -20,6 +20,7 @@ NAMES = (
     "changing_names",
     "small_jobs",
     "plugin_overhead",
+    "advice",
 )
 
 

@@ -35,6 +35,7 @@ COMMITS = {
     20: ("Update the contributing guide", "new image"),
     31: ("Use rotary position embeddings in attention blocks", "rotary"),
 }
+VISITS = (6, 15)  # before the cache, and once it has settled
 PULLS = {
     40: ("Accept grayscale images in the transforms", "grayscale"),
     42: ("Test on Python 3.12.9", "python-patch", "new python"),
@@ -48,6 +49,8 @@ def simulate(end: datetime) -> Project:
     inductor = _Inductor()
     for index in range(RUNS):
         _run(project, _commit(project, index), inductor)
+        if index in VISITS:
+            project.visit()
         if index in PULLS:
             _run(project, project.open_pull(*PULLS[index]), inductor)
     _run(project, project.open_pull(*BYPASS_PULL), inductor)

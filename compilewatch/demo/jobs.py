@@ -27,9 +27,9 @@ class SimulatedJob:
     def __init__(self, run: JobRecord, name: str, runner: str, image_version: str) -> None:
         assert run.started
         self.random = Random(f"{run.repo} {run.run} {name}")
-        queued = round(self.random.lognormvariate(2.6, 0.9))
+        queued = round(self.random.lognormvariate(2.6, 0.9) + (run.queued_seconds or 0))
         self.started = self.now = run.started + timedelta(seconds=queued)
-        self.identity = (run.run, name)
+        self.identity = (run.run, run.attempt, name)
         self.artifacts: dict[str, str] = {}
         self.saved_caches: list[SavedCache] = []
         self._record = replace(run, job=name, runner=runner, started=self.started, queued_seconds=queued)

@@ -4,7 +4,6 @@ One generated file holds up the build until it is split; new tests land on one s
 another adds a heavy include to a shared header.
 """
 
-import heapq
 from dataclasses import replace
 from datetime import datetime
 from random import Random
@@ -12,7 +11,8 @@ from random import Random
 from compilewatch.demo.actions_cache import SimulatedCache
 from compilewatch.demo.clang_output import build_files, compile_of
 from compilewatch.demo.jobs import SimulatedJob, header
-from compilewatch.demo.project import Project, Revision, digest, routine_message
+from compilewatch.demo.ninja_output import ccache_statistics, ninja_log, schedule
+from compilewatch.demo.project import Project, Revision, routine_message
 
 NAME = "demo/tensor-engine"
 RUNS = 40
@@ -42,6 +42,7 @@ COMMITS = {
     28: (f"Split the generated op bindings into {PARTS} files", "split"),
     38: ("Plan FFTs lazily", "fft broken"),
 }
+VISITS = (27, 35)  # before the split, and once it has settled
 PULLS = {
     36: ("Report the device in allocator errors", "allocator-errors"),
     37: ("Accept device names such as gpu:0", "device-names", "regex"),
@@ -55,6 +56,8 @@ def simulate(end: datetime) -> Project:
     for index in range(RUNS):
         routine = (routine_message(project.random, project.random.choice(list(SOURCES))),)
         _run(project, project.commit(index, *COMMITS.get(index, routine)), cache)
+        if index in VISITS:
+            project.visit()
         if index in PULLS:
             _run(project, project.open_pull(*PULLS[index]), cache)
     return project
@@ -93,39 +96,11 @@ def _build(job: SimulatedJob, revision: Revision, *, warm: bool) -> None:
                 work[name] = _size(name, 36)
     compiles = {name: compile_of(name, seconds, with_regex=with_regex) for name, seconds in work.items()}
     units = {name: job.timed(span.seconds) for name, span in compiles.items()} | {name: job.timed(0.2) for name in hits}
-    edges = _schedule(units)
+    edges = schedule(units, CORES)
     edges.append((edges[-1][1], edges[-1][1] + job.timed(9), "libengine.so"))
     job.step("Build", edges[-1][1], header("cmake --build build"))
-    job.step("Show ccache statistics", 0, [*header("ccache -s"), *_ccache_statistics(len(hits), len(units))])
-    job.upload({".ninja_log": _ninja_log(edges, job.started), **build_files(compiles, units)})
-
-
-def _schedule(units: dict[str, float]) -> list[tuple[float, float, str]]:
-    """Start, end and name, in the order of ending, as ninja logs them. Long units start first."""
-    free_at = [0.0] * CORES
-    edges = []
-    for name, seconds in sorted(units.items(), key=lambda unit: -unit[1]):
-        start = heapq.heapreplace(free_at, free_at[0] + seconds)
-        edges.append((start, start + seconds, name))
-    return sorted(edges, key=lambda edge: edge[1])
-
-
-def _ninja_log(edges: list[tuple[float, float, str]], began: datetime) -> str:
-    rows = [
-        f"{start * 1e3:.0f}\t{end * 1e3:.0f}\t{(began.timestamp() + end) * 1e9:.0f}\t{name}\t{digest(name)[:16]}\n"
-        for start, end, name in edges
-    ]
-    return "# ninja log v5\n" + "".join(rows)
-
-
-def _ccache_statistics(hits: int, calls: int) -> list[str]:
-    return [
-        f"Cacheable calls:   {calls} / {calls} (100.0%)",
-        f"  Hits:            {hits} / {calls} ({hits / calls:.2%})",
-        f"    Direct:        {hits} / {hits}",
-        f"    Preprocessed:   0 / {hits}",
-        f"  Misses:          {calls - hits} / {calls} ({1 - hits / calls:.2%})",
-    ]
+    job.step("Show ccache statistics", 0, [*header("ccache -s"), *ccache_statistics(len(hits), len(units))])
+    job.upload({".ninja_log": ninja_log(edges, job.started), **build_files(compiles, units)})
 
 
 def _test(job: SimulatedJob, revision: Revision, shard: int) -> None:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from compilewatch.demo import cold_cache, graph_break, limiting_file, nightly
+from compilewatch.demo import cold_cache, graph_break, limiting_file, newcomer, nightly
 from compilewatch.demo.project import MAIN, Project
 from dashboard.analysis.detectors.caches.entries import IDLE_LIMIT
 from ingest.errors import InputError
@@ -14,7 +14,9 @@ from ingest.models import CacheUsage, Job, Repository
 from ingest.store import Origin, store_job
 from ingest.work import settle
 
-SCENARIOS = {scenario.NAME: scenario.simulate for scenario in (cold_cache, limiting_file, nightly, graph_break)}
+SCENARIOS = {
+    scenario.NAME: scenario.simulate for scenario in (cold_cache, limiting_file, nightly, graph_break, newcomer)
+}
 RENEWED_AFTER = timedelta(days=14)  # so that the pages' recent periods are never empty
 CACHE_LIMIT_BYTES = 10 * GIB
 
@@ -34,11 +36,14 @@ def load_demo() -> None:
 
 
 def _store(repository: Repository, project: Project) -> None:
-    stored = set(Job.objects.filter(run__repository=repository).values_list("run__number", "job_name__name"))
+    jobs = Job.objects.filter(run__repository=repository)
+    stored = set(jobs.values_list("run__number", "run__attempt", "job_name__name"))
     _store_pulls(repository, project)
     _store_caches(repository, project)
-    for job in project.jobs:
+    for position, job in enumerate(project.jobs):
         if job.identity not in stored:
+            if position in project.visits:
+                settle(repository)
             store_job(repository, job.read(), Origin.WHOLE, live=False)
 
 

@@ -1,7 +1,7 @@
 """A simulated repository: its commits, pull requests and workflow runs."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from random import Random
 
@@ -40,6 +40,7 @@ class Project:
     pulls: dict[int, Revision] = field(default_factory=dict)
     jobs: list[SimulatedJob] = field(default_factory=list)
     runs: int = 0
+    visits: set[int] = field(default_factory=set)  # each as the number of jobs before it
 
     def __post_init__(self) -> None:
         self.random = Random(self.name)
@@ -59,6 +60,15 @@ class Project:
         time = self.head.time + timedelta(seconds=round(self.hours_apart * 3600 * self.random.uniform(0.3, 0.7)))
         self.pulls[number] = self._child(title, changes, time, branch.format(number=number), number)
         return self.pulls[number]
+
+    def push_again(self, pull: Revision, minutes_later: float) -> Revision:
+        assert pull.pull
+        self.pulls[pull.pull] = replace(pull, sha=digest(pull.sha), time=pull.time + timedelta(minutes=minutes_later))
+        return self.pulls[pull.pull]
+
+    def visit(self) -> None:
+        """The history so far is analysed before the rest is stored, so that a saving is promised before it is taken."""
+        self.visits.add(len(self.jobs))
 
     def start_run(self, workflow: str, revision: Revision, event: str = "", time: datetime | None = None) -> JobRecord:
         """The facts that the run's jobs share."""

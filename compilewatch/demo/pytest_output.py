@@ -83,7 +83,8 @@ def _add_case(suite: Element, test: SimulatedTest) -> None:
     if test.outcome == "xfailed":
         SubElement(case, "skipped", type="pytest.xfail", message="known graph break")
     elif test.outcome == "failed":
-        SubElement(case, "failure", message=f"torch._dynamo.exc.Unsupported: {test.breaks[0].reason}")
+        message = f"torch._dynamo.exc.Unsupported: {test.breaks[0].reason}" if test.breaks else "AssertionError"
+        SubElement(case, "failure", message=message)
 
 
 def _add_properties(parent: Element, values: dict[str, str]) -> None:

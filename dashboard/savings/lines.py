@@ -1,15 +1,38 @@
-"""Lines to paste. Those for a cache are cut from the recipes, which are tested as whole workflows."""
+"""Lines to paste."""
 
 import re
 from textwrap import dedent
 
-from dashboard.queries.setup import cache_recipe
+from dashboard.queries.setup import CMAKE, cache_recipe
 from ingest.models import Job
+
+# The CMake recipe also records traces, and replaces the job's own steps. These only add to them.
+_CCACHE = """\
+- name: Install ccache
+  run: sudo apt-get update && sudo apt-get install -y ccache
+- name: Restore the compile cache
+  uses: actions/cache@v4
+  with:
+    path: ${{ runner.temp }}/ccache
+    key: ccache-${{ github.job }}-${{ strategy.job-index }}-${{ github.sha }}
+    restore-keys: ccache-${{ github.job }}-${{ strategy.job-index }}-
+- name: Compile through ccache
+  # Before CMake first configures the build folder.
+  run: |
+    export CCACHE_DIR="$RUNNER_TEMP/ccache"
+    ccache --zero-stats
+    echo "CCACHE_DIR=$CCACHE_DIR" >> "$GITHUB_ENV"
+    printf 'CMAKE_%s_COMPILER_LAUNCHER=ccache\\n' C CXX CUDA >> "$GITHUB_ENV"
+# Your steps that configure and build go here.
+- name: Show ccache statistics
+  run: ccache --show-stats --verbose"""
 
 
 def cache_steps(job: Job) -> str:
-    """The recipe's steps that name a cache."""
-    steps = re.split(r"(?m)^(?=- )", dedent(cache_recipe(job).text.partition("    steps:\n")[2]))
+    """The steps of its recipe that name a cache."""
+    if (recipe := cache_recipe(job)) is CMAKE:
+        return _CCACHE
+    steps = re.split(r"(?m)^(?=- )", dedent(recipe.text.partition("    steps:\n")[2]))
     return "".join(step for step in steps if "cache" in step.lower()).rstrip()
 
 

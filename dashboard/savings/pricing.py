@@ -17,13 +17,16 @@ def price_in_job(saving: Saving, period: Period) -> None:
     own = [job for job in period.jobs if job.stream == saving.stream_id and job.conclusion != "cancelled"]
     commits = [jobs for jobs in period.awaited if any(job.stream == saving.stream_id for job in jobs)]
     since = saving.since.timestamp() if saving.since else 0
-    replayed = [jobs for jobs in commits if jobs[-1].start >= since]
-    saving.waiting_seconds = fmean(waits_saved(period, replayed, shortened(own, saving.share)) or [0])
-    saving.weekly_waiting_seconds = saving.waiting_seconds * len(commits) * period.weekly
     runs = list(grouped(own, lambda job: job.run).values())
+    wall = fmean([max(job.length for job in run) for run in runs if run[-1].start >= since] or [0])
+    # Runs that are shorter than those it was found in, as pull requests' may be, save less. Longer ones save no more.
+    seconds = min(saving.seconds, saving.share * wall)
+    replayed = [jobs for jobs in commits if jobs[-1].start >= since]
+    saving.waiting_seconds = fmean(waits_saved(period, replayed, shortened(own, seconds / (wall or 1))) or [0])
+    saving.weekly_waiting_seconds = saving.waiting_seconds * len(commits) * period.weekly
+    weekly = min(saving.runner_seconds, saving.runner_seconds * seconds / saving.seconds) * len(runs) * period.weekly
     # A job that has moved to another runner is paid for there.
     labels = Counter(job.runner for job in runs[-1]) if runs else Counter()
-    weekly = saving.runner_seconds * len(runs) * period.weekly
     saving.weekly_by_runner = {label: weekly * count / labels.total() for label, count in labels.items()}
 
 

@@ -6,6 +6,7 @@ from django.db.models import F
 
 from compilewatch.demo import graph_break, load_demo, loading
 from dashboard.models import Finding
+from dashboard.savings.table import KINDS
 from ingest.errors import InputError
 from ingest.models import Job, Repository
 
@@ -46,6 +47,14 @@ STORIES = {
         {310: "neutral", 313: "regression"},
     ),
 }
+# The kinds of saving that each has open, and has taken.
+SAVINGS = {
+    "demo/vision-models": ({"no-shards"}, {"no-cache"}),
+    "demo/tensor-engine": ({"uneven-shards"}, {"limiting-file"}),
+    "demo/gpu-backend": (set(), set()),
+    "demo/physics-models": ({"no-cache", "no-shards"}, set()),
+    "demo/mesh-toolkit": (KINDS.keys() - {"uneven-shards", "no-cache"}, set()),
+}
 
 
 @pytest.fixture
@@ -60,13 +69,17 @@ def stored():
 def test_the_analysis_finds_each_story_and_nothing_else(command):
     load_demo()
 
-    assert set(Repository.objects.values_list("name", "private", "simulated")) == {(n, False, True) for n in STORIES}
+    assert set(Repository.objects.values_list("name", "private", "simulated")) == {(n, False, True) for n in SAVINGS}
     assert not any(job.warnings for job in Job.objects.all())
     for name, (findings, verdicts) in STORIES.items():
         found = command("findings", name, "--json")
         assert Counter((one["type"], one["cause"], one["pull"]) for one in found) == Counter(findings), name
         assert {pull: command("report", name, "--pull", pull, "--json")["verdict"] for pull in verdicts} == verdicts
     assert "Unsupported post grad custom pass" in command("report", "demo/vision-models", "--pull", 319)
+    for name, kinds in SAVINGS.items():
+        found = command("savings", name, "--json")
+        assert tuple({one["kind"] for one in found if one["state"] == state} for state in ("open", "taken")) == kinds
+        assert all(one["saved_seconds"] > 0 for one in found if one["state"] == "taken")
 
 
 @pytest.mark.usefixtures("one_repository")

@@ -43,7 +43,7 @@ def find(job: RecentRuns) -> Iterator[Lead]:
     yield Lead(
         title=f"Run its tests in {chosen} shards",
         evidence=evidence,
-        advice=f"{how} This needs {chosen} free runners at once.",
+        advice=f"{how} Put the shard in any cache key and artifact name. This needs {chosen} free runners at once.",
         lines=_matrix(chosen, splits),
         basis=Basis.ESTIMATED,
         seconds=walls[1] - walls[chosen],

@@ -42,7 +42,7 @@ def test_a_dismissal_needs_permission_outlasts_new_runs_and_can_be_undone(
     assert visitor.client.post(address, form).status_code == 403
 
     user.user_permissions.add(Permission.objects.get(codename="triage_finding"))
-    visitor.client.post(address, form)
+    visitor.client.post(address, form, follow=True)
     load([compiling(5)])
     assert listed(command) == []
     assert len(listed(command, None, "--state", "dismissed")) == 1

@@ -33,14 +33,14 @@ def queueing(index, wait):
 
 
 def test_a_queue_is_named_by_label_and_its_promise_does_not_fade_as_it_is_kept(command):
-    load(job for index in range(-20, 0) for job in queueing(index, 645))
+    load(job for index in range(8) for job in queueing(index, 645))
     [saving] = listed(command)
     assert (saving["title"], saving["waiting_seconds"]) == ("Shorten the queue for self-hosted, gpu", 600)
     assert saving["weekly_runner_seconds"] == 0
 
-    load(job for index in range(15) for job in queueing(index, 10))
+    load(job for index in range(8, 23) for job in queueing(index, 10))
     assert [row["state"] for row in listed(command)] == ["open"]
-    load(job for index in range(15, 30) for job in queueing(index, 10))
+    load(job for index in range(23, 38) for job in queueing(index, 10))
     assert [(row["promised_seconds"], row["saved_seconds"]) for row in listed(command)] == [(600, 600)]
 
 

@@ -9,7 +9,7 @@ from tests.support.github import GitHub
 from tests.support.product import Product
 
 PASSWORD = "a long enough password"
-SECTIONS = ("", "findings/", "compare/", "caches/", "shards/", "nightly/", "setup/")
+SECTIONS = ("", "findings/", "savings/", "compare/", "caches/", "shards/", "nightly/", "setup/")
 
 
 @pytest.fixture(scope="module")
