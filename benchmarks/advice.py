@@ -47,11 +47,13 @@ def pytest_runtest_makereport(item, call):
     return report
 """
 _TESTS = """
-import pytest
+import time, pytest
 
 @pytest.mark.parametrize("size", range(1, {count} + 1))
 def test_sum(size):
-    assert sum(number * number for number in range(size * 150_000))
+    end = time.process_time() + size * 0.025  # as long on any machine
+    while time.process_time() < end:
+        sum(range(10_000))
 """
 
 
@@ -59,7 +61,7 @@ def run() -> list[Ratio]:
     trials: dict[str, Callable[[Product], Json]] = {
         "ccache, knowing the changed files": lambda product: follow_cache(product, files=12, runs=5),
         "ccache, on the assumed hit rate": lambda product: follow_cache(product, files=12, runs=5, tell_changes=False),
-        "pytest-split": lambda product: follow_shards(product, tests=24, runs=3),
+        "pytest-split": lambda product: follow_shards(product, tests=18, runs=3),
     }
     ratios = []
     for name, trial in trials.items():

@@ -47,7 +47,9 @@ def test_a_dismissal_needs_permission_outlasts_new_runs_and_can_be_undone(
     assert listed(command) == []
     assert len(listed(command, None, "--state", "dismissed")) == 1
     assert "Keep the compile cache" not in visitor.page("").text
-    assert "Dismissed by member just now: No disk for it" in visitor.page("savings/").text
+    page = visitor.page("savings/")
+    assert "Dismissed by member just now: No disk for it" in page.texts("//li//p")
+    assert "no waste" not in page.text
 
     visitor.client.post(address, form | {"restore": ""})
     assert len(listed(command)) == 1
