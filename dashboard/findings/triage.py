@@ -38,8 +38,12 @@ def follow(repository: Repository, event: Sequence[Finding]) -> None:
             why = f"Its cost in {finding.job} grew to {say(finding.cost)}, from the {say(decision.cost)} accepted."
             finding.record(Decision("", why))
     latest = max((each.decision for each in event if each.decision), key=lambda each: (each.at, each.cost or 0))
+    known = {name for _, finding in decided for name in finding.names}
     for finding in event:
-        if not finding.decision and latest.triage and not _outgrew(finding, latest, least_seconds):
+        if finding.decision or not latest.triage or _outgrew(finding, latest, least_seconds):
+            continue
+        # A later push may slow something else, which no one has seen.
+        if finding.first_run.position <= latest.at or known.intersection(finding.names):
             finding.record(latest, cost=latest.cost)
 
 

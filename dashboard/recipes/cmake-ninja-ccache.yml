@@ -9,7 +9,7 @@ jobs:
   build:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Install ninja and ccache
         run: |
           sudo apt-get update && sudo apt-get install -y ninja-build ccache
@@ -25,7 +25,7 @@ jobs:
           END
           chmod +x "$RUNNER_TEMP/launcher"
       - name: Restore the compile cache
-        uses: actions/cache@v4
+        uses: actions/cache@v6
         with:
           path: ${{ runner.temp }}/ccache
           key: ccache-${{ runner.os }}-${{ github.sha }}
@@ -47,7 +47,7 @@ jobs:
         run: ctest --test-dir build --output-on-failure
       - name: Upload the build's timings
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: ninja-log # in a matrix, add its values to this name
           path: |

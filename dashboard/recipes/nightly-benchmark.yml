@@ -18,7 +18,7 @@ jobs:
       SUITE: ${{ matrix.suite }}
       DTYPE: ${{ matrix.dtype }}
     steps:
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - name: Install
@@ -30,7 +30,7 @@ jobs:
           commit=$(python -c "import torch; print(torch.version.git_version)")
           echo "TORCH_COMMIT_ID=$commit" | tee -a "$GITHUB_OUTPUT"
       - name: Fetch the benchmarks that match it
-        uses: actions/checkout@v4
+        uses: actions/checkout@v7
         with:
           repository: pytorch/pytorch
           ref: ${{ steps.torch.outputs.TORCH_COMMIT_ID }}
@@ -46,7 +46,7 @@ jobs:
             --output "$PWD/results/inductor_${SUITE}_${DTYPE}_inference_cpu_performance.csv"
       - name: Upload the results
         if: ${{ always() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: benchmark-${{ matrix.suite }}-${{ matrix.dtype }}
           path: results/*_performance.csv

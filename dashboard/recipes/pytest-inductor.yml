@@ -9,8 +9,8 @@ jobs:
   test:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - name: Install
@@ -29,7 +29,7 @@ jobs:
           PY
           echo "TORCHINDUCTOR_CACHE_DIR=$RUNNER_TEMP/inductor" >> "$GITHUB_ENV"
       - name: Restore the compile cache
-        uses: actions/cache@v4
+        uses: actions/cache@v6
         with:
           path: ${{ runner.temp }}/inductor
           key: inductor-${{ runner.os }}-${{ steps.toolchain.outputs.key }}-${{ hashFiles('**/*.py') }}

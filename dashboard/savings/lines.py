@@ -11,7 +11,7 @@ _CCACHE = """\
 - name: Install ccache
   run: sudo apt-get update && sudo apt-get install -y ccache
 - name: Restore the compile cache
-  uses: actions/cache@v4
+  uses: actions/cache@v6
   with:
     path: ${{ runner.temp }}/ccache
     key: ccache-${{ github.job }}-${{ strategy.job-index }}-${{ github.sha }}

@@ -10,6 +10,7 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString
 
 from dashboard.analysis.finding_types import TYPES
+from dashboard.findings.same_event import name_events
 from ingest.schema.cache_keys import PART_TITLES
 from ingest.schema.metrics import METRICS
 
@@ -39,12 +40,19 @@ def with_code(advice: str) -> SafeString:
 
 @register.filter
 def by_event(findings: Iterable[Any]) -> list[tuple[Any, list[Any]]]:
-    """Each event's first finding, with its others. A report's findings are dictionaries."""
+    """Each event's first finding, with its others. Those that are not stored, and so have no key, are tied here."""
+    listed = list(findings)
+    rows = list(map(_as_dict, listed))
+    loose = [{"workflow": ""} | row for row in rows if not row.get("id")]
+    keys = iter(name_events("", [row | {"items": list(map(_as_dict, row["items"]))} for row in loose]))
     events = defaultdict(list)
-    for finding in findings:
-        event = finding.get("event") if isinstance(finding, dict) else getattr(finding, "event", None)
-        events[event or id(finding)].append(finding)
+    for finding, row in zip(listed, rows, strict=True):
+        events[(row.get("event") or row["id"]) if row.get("id") else next(keys)].append(finding)
     return [(first, others) for first, *others in events.values()]
+
+
+def _as_dict(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else vars(value)
 
 
 @register.filter

@@ -1,10 +1,12 @@
 import random
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from dashboard.findings.same_event import Onset, name_events
 from dashboard.models import Finding
-from tests.support.builders import REPO, TESTS, job, load, pull_job, slowed, triage
+from tests.support.builders import REPO, TESTS, job, load, pull_job, sha, slowed, triage
 
 JOBS = ("gcc", "clang", "msvc")
 
@@ -89,6 +91,28 @@ def test_a_job_that_shows_it_later_shares_the_triage(db):
     triage(Finding.objects.get(), "accepted", "A larger model.")
     load(step("clang"))
     assert [(f.state, f.triage_note) for f in Finding.objects.all()] == [("accepted", "A larger model.")] * 2
+
+
+def test_an_acceptance_does_not_cover_what_else_a_later_push_slows(command):
+    def steps(record):
+        return record | {"measurements": [row | {"kind": "step"} for row in record["measurements"]]}
+
+    usual = {"gcc": {"Build": 100, "Link": 100}, "clang": {"Test": 100, "Pack": 100}}
+    history = [job(index, seconds, name) for index in range(10) for name, seconds in usual.items()]
+    load(map(steps, [*history, pull_job(7, 9, usual["gcc"] | {"Build": 400}, "gcc")]))
+    triage(Finding.objects.get(), "accepted")
+    later = {"push": 1, "started": (timezone.now() + timedelta(minutes=1)).isoformat()}
+    slower = {"gcc": usual["gcc"] | {"Build": 400}, "clang": usual["clang"] | {"Test": 400}}
+    load(steps(pull_job(7, 9, seconds, name, **later)) for name, seconds in slower.items())
+    assert command("report", REPO, "--pull", 7, "--json")["blocking"]
+    assert len(set(Finding.objects.values_list("event"))) == 1
+
+
+def test_a_comparison_ties_what_it_finds_in_several_jobs(visitor):
+    load(job(index, slowed(6 if index else 1, 3), name) for index in range(2) for name in JOBS)
+    page = visitor.page("compare/", before=sha(0), after=sha(1))
+    [entry] = page.texts("//ol[@class='findings']/li")
+    assert all(name in entry for name in JOBS)
 
 
 def test_an_accepted_finding_reopens_when_its_cost_grows_well_past_that(command):
