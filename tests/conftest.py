@@ -17,7 +17,9 @@ from tests.support.visitor import Visitor
 
 
 def pytest_collection_finish():
-    gc.freeze()  # or each full collection would walk every module and test again
+    """Or the collector would walk every module and test again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 from django.utils import timezone
 
@@ -11,7 +12,7 @@ from dashboard.analysis.detectors.caches.entries import IDLE_LIMIT
 from ingest.errors import InputError
 from ingest.limits import GIB
 from ingest.models import CacheUsage, Job, Repository
-from ingest.store import Origin, store_job
+from ingest.store import Origin, in_batches, store_jobs
 from ingest.work import settle
 
 SCENARIOS = {
@@ -40,11 +41,12 @@ def _store(repository: Repository, project: Project) -> None:
     stored = set(jobs.values_list("run__number", "run__attempt", "job_name__name"))
     _store_pulls(repository, project)
     _store_caches(repository, project)
-    for position, job in enumerate(project.jobs):
-        if job.identity not in stored:
-            if position in project.visits:
-                settle(repository)
-            store_job(repository, job.read(), Origin.WHOLE, live=False)
+    for first, end in pairwise(sorted({0, *project.visits, len(project.jobs)})):
+        missing = [job for job in project.jobs[first:end] if job.identity not in stored]
+        if missing and first in project.visits:
+            settle(repository)
+        for batch in in_batches(job.read() for job in missing):
+            store_jobs(repository, batch, Origin.WHOLE, live=False)
 
 
 def _store_pulls(repository: Repository, project: Project) -> None:

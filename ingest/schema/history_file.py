@@ -13,11 +13,8 @@ from ingest.models.runs import RUN_ORDER
 from ingest.schema.kinds import KINDS
 from ingest.schema.records import JobRecord, as_job_record
 from ingest.schema.results import Measurement, Results
-from ingest.store import Origin, load_catalogue, read_columns, store_jobs
+from ingest.store import Origin, in_batches, load_catalogue, read_columns, store_jobs
 from ingest.text import open_text
-
-# A transaction's worth: other writers wait for it.
-BATCH_JOBS, BATCH_MEASUREMENTS = 500, 20_000
 
 
 def load_history(file: BinaryIO) -> dict[Repository, int]:
@@ -26,7 +23,7 @@ def load_history(file: BinaryIO) -> dict[Repository, int]:
     for _ in _records(text):
         pass
     counts: Counter[Repository] = Counter()
-    for batch in _batches(_records(text)):
+    for batch in in_batches(_records(text)):
         by_name: dict[str, list[JobRecord]] = defaultdict(list)
         for record in batch:
             by_name[record.repo].append(record)
@@ -45,17 +42,6 @@ def within_line_limit(file: BinaryIO) -> Iterator[bytes]:
         if unbroken > limits.MAX_LOADED_LINE_BYTES:
             raise LimitError(f"a line is longer than the limit of {limits.MAX_LOADED_LINE_BYTES // limits.MIB} MiB")
         yield chunk
-
-
-def _batches(records: Iterator[JobRecord]) -> Iterator[list[JobRecord]]:
-    batch, measurements = [], 0
-    for record in records:
-        batch.append(record)
-        measurements += len(record.results.measurements)
-        if len(batch) >= BATCH_JOBS or measurements >= BATCH_MEASUREMENTS:
-            yield batch
-            batch, measurements = [], 0
-    yield batch
 
 
 def _records(text: io.TextIOWrapper) -> Iterator[JobRecord]:

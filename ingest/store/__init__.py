@@ -2,13 +2,14 @@
 
 from ingest.store.blocks import each_columns, read_columns, thin_jobs
 from ingest.store.commits import store_commits
-from ingest.store.jobs import store_job, store_jobs
+from ingest.store.jobs import in_batches, store_job, store_jobs
 from ingest.store.names import load_catalogue
 from ingest.store.sources import Origin
 
 __all__ = [
     "Origin",
     "each_columns",
+    "in_batches",
     "load_catalogue",
     "read_columns",
     "store_commits",

@@ -1,7 +1,7 @@
 """Stores jobs. It is atomic, and repeating it changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import accumulate, chain
 
@@ -26,6 +26,21 @@ from ingest.store.names import assign_labels, load_catalogue
 from ingest.store.runs import place_runs, refresh_start
 from ingest.store.sources import Origin, stored_as, with_other_source
 from ingest.store.totals import set_totals
+
+# A transaction's worth: other writers wait for it.
+BATCH_JOBS, BATCH_MEASUREMENTS = 500, 20_000
+
+
+def in_batches(records: Iterable[JobRecord]) -> Iterator[list[JobRecord]]:
+    batch, measurements = [], 0
+    for record in records:
+        batch.append(record)
+        measurements += len(record.results.measurements)
+        if len(batch) >= BATCH_JOBS or measurements >= BATCH_MEASUREMENTS:
+            yield batch
+            batch, measurements = [], 0
+    if batch:
+        yield batch
 
 
 def store_job(repository: Repository, record: JobRecord, source: Origin, *, live: bool = True) -> Job:

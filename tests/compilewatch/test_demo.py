@@ -9,6 +9,7 @@ from dashboard.models import Finding
 from dashboard.savings.table import KINDS
 from ingest.errors import InputError
 from ingest.models import Job, Repository
+from ingest.store import store_jobs
 
 pytestmark = pytest.mark.django_db
 
@@ -84,17 +85,14 @@ def test_the_analysis_finds_each_story_and_nothing_else(command):
 
 @pytest.mark.usefixtures("one_repository")
 def test_an_interrupted_load_is_finished_and_a_finished_one_is_left_alone(command, monkeypatch):
-    store_job = loading.store_job
+    def store_some(repository, records, *arguments, **options):
+        store_jobs(repository, records[: len(records) // 2], *arguments, **options)
+        raise KeyboardInterrupt
 
-    def store_some(*arguments, **options):
-        if Job.objects.count() == graph_break.RUNS // 2:
-            raise KeyboardInterrupt
-        store_job(*arguments, **options)
-
-    monkeypatch.setattr(loading, "store_job", store_some)
-    with pytest.raises(KeyboardInterrupt):
-        load_demo()
-    monkeypatch.setattr(loading, "store_job", store_job)
+    with monkeypatch.context() as patch:
+        patch.setattr(loading, "store_jobs", store_some)
+        with pytest.raises(KeyboardInterrupt):
+            load_demo()
     load_demo()
     finished = stored()
     load_demo()
