@@ -10,9 +10,10 @@ import pytest
 
 from ingest.github.api import downloads, transport
 from ingest.github.api.client import connect
+from ingest.github.runs.workflow_run import TRIES_FOR_WHOLE_JOBS
 from ingest.models import Repository
 from ingest.work import OutOfTimeError
-from tests.support.builders import REPO
+from tests.support.builders import REPO, sha
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Length: 2097152\r\n"
 TRICKLES = {"headers": HEAD + b"X-Slow: ", "body": HEAD + b"\r\n"}
@@ -28,6 +29,7 @@ def _impatient(monkeypatch):
 def host(start, drop=b"x"):
     def answer():
         with suppress(OSError), listener.accept()[0] as client:
+            threading.Thread(target=answer, daemon=True).start()
             client.recv(65_536)
             client.sendall(start)
             for _ in range(200):
@@ -59,3 +61,11 @@ def test_an_answer_that_trickles_is_given_up(db, settings):
     with host(TRICKLES["body"]) as settings.GITHUB_API_URL, pytest.raises(OutOfTimeError, match="too slowly"):  # noqa: SIM117
         with connect(Repository.objects.ensure(REPO)) as github:
             github.get("")
+
+
+def test_sync_stores_the_job_without_it_and_says_why(github, repo, sync, monkeypatch):
+    monkeypatch.setattr("ingest.github.foreground.MAX_FAULTS", TRIES_FOR_WHOLE_JOBS + 1)
+    repo.add_run(sha(0)).add_job()
+    with host(TRICKLES["body"]) as github.blob_url:
+        [job] = sync()
+    assert "sent it too slowly" in job["warnings"][0]
