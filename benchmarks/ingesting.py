@@ -27,9 +27,9 @@ def _env(home: Path) -> dict[str, str]:
     return {"COMPILEWATCH_HOME": str(home), "DATABASE_URL": ""}
 
 
-def _ingest(home: Path, tests: int, run: int) -> Cost:
+def _ingest(home: Path, tests: int, run: int, repo: str = suites.REPO) -> Cost:
     report = suites.write_junit(home.parent / "junit.xml", tests, run)
-    options = ["--repo", suites.REPO, "--job", "test", "--sha", suites.sha(run), "--run", str(run + 1)]
+    options = ["--repo", repo, "--job", "test", "--sha", suites.sha(run), "--run", str(run + 1)]
     return process_cost([*COMPILEWATCH, "ingest", report, *options], _env(home))
 
 
@@ -42,8 +42,13 @@ def _large_report(folder: Path) -> list[Ratio]:
     first = [_ingest(folder / f"new-{attempt}", LARGE, 0) for attempt in range(TRIES)]
     peer = min(process_cost([sys.executable, "-c", JUNITPARSER, folder / "junit.xml"]).seconds for _ in range(TRIES))
     later = [_ingest(folder / "new-0", LARGE, run) for run in range(1, FULL_WINDOW + TRIES)][-TRIES:]
+    cases = {
+        "into a new installation, whose database it migrates": first,
+        "as a repository's first job": [_ingest(folder / "new-1", LARGE, 0, f"bench/other-{n}") for n in range(TRIES)],
+        "in a new order, with a full window of history": later,
+    }
     ratios = []
-    for costs, case in ((first, "into a new installation"), (later, "with a full window of history")):
+    for case, costs in cases.items():
         work, seconds = f"`ingest` of {LARGE:,} tests {case}", min(cost.seconds for cost in costs)
         detail = f"{seconds:.2f} s; junitparser {peer:.2f} s"
         ratios.append(Ratio(f"{work}, beside junitparser reading them", seconds / peer, at_most=1.5, detail=detail))
