@@ -26,7 +26,9 @@ _REWORDED = {
 
 def diff_report(before: Results, after: Results, job: str) -> Report:
     catalogue = Catalogue()
-    sides = [with_lasting_names(results.measurements, lambda: catalogue) for results in (before, after)]
+    sides = [
+        with_lasting_names(results.measurements, catalogue.find(results.measurements)) for results in (before, after)
+    ]
     measured = [[Columns.from_measurements(side, catalogue.add(side))] for side in sides]
     points = [
         Point(1, "BEFORE", _NO_TIME, [_facts(before, job)], run=1),

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ingest.schema.catalogue import Catalogue
+import numpy as np
+
+from ingest.schema.catalogue import Ids
 from ingest.schema.columns import GIVEN_NAME
 from ingest.schema.results import Measurement
 
@@ -31,26 +32,30 @@ _PERHAPS_CHANGING = re.compile(
 )
 
 
-def with_lasting_names(measurements: list[Measurement], catalogue: Callable[[], Catalogue]) -> list[Measurement]:
-    """Puts `…` for what changes, unless the catalogue already has the very name."""
-    rows = [row for row, m in enumerate(measurements) if m.kind == "test" and _is_worth_a_look(m.name)]
-    if not rows:
+def with_lasting_names(measurements: list[Measurement], labels: Ids) -> list[Measurement]:
+    """Puts `…` for what changes. `labels` is what `Catalogue.find` gave: a name that has one stays as it is."""
+    new = [row for row in np.flatnonzero(labels < 0).tolist() if _is_worth_a_look(measurements[row])]
+    if not new:
         return measurements
-    suspects, renamed = [measurements[row] for row in rows], list(measurements)
-    labels = catalogue().find(suspects).tolist()
-    for row, old, label, name in zip(rows, suspects, labels, _lasting([m.name for m in suspects]), strict=True):
-        if label < 0 and name != old.name:
-            renamed[row] = replace(old, name=name, details=(old.details or {}) | {GIVEN_NAME: old.name})
+    lasting, renamed = _lasting({m.name for m in measurements if _is_worth_a_look(m)}), list(measurements)
+    for row in new:
+        old = measurements[row]
+        if lasting[old.name] != old.name:
+            renamed[row] = replace(old, name=lasting[old.name], details=(old.details or {}) | {GIVEN_NAME: old.name})
     return renamed
 
 
-def _is_worth_a_look(name: str) -> bool:
+def _is_worth_a_look(measurement: Measurement) -> bool:
     """Far quicker than the patterns, for a suite of very many."""
-    return "0x" in name or "tmp" in name or "@" in name or "junit" in name or name.count("-") > 1
+    name = measurement.name
+    has_a_sign = (
+        "0x" in name or "tmp" in name or "@" in name or "junit" in name or ("-" in name and name.count("-") > 1)
+    )
+    return has_a_sign and measurement.kind == "test"
 
 
-def _lasting(names: Sequence[str]) -> list[str]:
-    surely = [_PARAMETERS.sub(lambda found: _ALWAYS_CHANGING.sub("…", found[0]), name) for name in names]
-    perhaps = {name: _PERHAPS_CHANGING.sub("…", name) for name in surely}
+def _lasting(names: set[str]) -> dict[str, str]:
+    surely = {name: _PARAMETERS.sub(lambda found: _ALWAYS_CHANGING.sub("…", found[0]), name) for name in names}
+    perhaps = {name: _PERHAPS_CHANGING.sub("…", name) for name in surely.values()}
     namesakes = Counter(perhaps.values())
-    return [perhaps[name] if namesakes[perhaps[name]] == 1 else name for name in surely]
+    return {given: perhaps[name] if namesakes[perhaps[name]] == 1 else name for given, name in surely.items()}

@@ -2,10 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
-from itertools import accumulate, chain
 
-import numpy as np
 from django.db import transaction
 
 from ingest.arrange.changes import mark_changed
@@ -13,7 +10,6 @@ from ingest.arrange.sightings import note_sightings
 from ingest.arrange.signatures import signature_of
 from ingest.arrange.stage import request_arranging
 from ingest.models import Block, Job, Repository, Run
-from ingest.schema.changing_ids import with_lasting_names
 from ingest.schema.columns import Columns
 from ingest.schema.kinds import Level, kinds_at
 from ingest.schema.records import JobRecord
@@ -72,13 +68,10 @@ def store_jobs(repository: Repository, records: Sequence[JobRecord], source: Ori
 
 def _labelled(repository: Repository, records: Sequence[JobRecord]) -> tuple[list[Columns], list[list[int]]]:
     """Each record's measurements, and its signature."""
-    catalogue = cache(partial(load_catalogue, repository))
-    measured = [with_lasting_names(record.results.measurements, catalogue) for record in records]
-    labels = assign_labels(repository, list(chain.from_iterable(measured)))
-    each = np.split(labels, list(accumulate(map(len, measured[:-1]))))
+    labelled = assign_labels(repository, [record.results.measurements for record in records])
     fine = kinds_at(Level.FINE)
-    signatures = [signature_of([m.name for m in measurements if m.kind in fine]) for measurements in measured]
-    return list(map(Columns.from_measurements, measured, each)), signatures
+    signatures = [signature_of([m.name for m in measurements if m.kind in fine]) for measurements, _ in labelled]
+    return [Columns.from_measurements(*job) for job in labelled], signatures
 
 
 def _jobs_for(repository: Repository, records: Sequence[JobRecord], runs: list[Run]) -> list[Job]:

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate, chain
 from uuid import UUID
 
+import numpy as np
 from django.db import transaction
 
 from ingest.models import NamePage, Repository
 from ingest.schema.catalogue import Catalogue, Ids
+from ingest.schema.changing_ids import with_lasting_names
 from ingest.schema.results import Measurement
 from ingest.store.encoding import SPAN, encode_page, extend_from_page
 
@@ -39,13 +42,24 @@ def load_catalogue(repository: Repository) -> Catalogue:
         return copy.refreshed(repository)
 
 
-def assign_labels(repository: Repository, measurements: Sequence[Measurement]) -> Ids:
-    """New names are committed at once, so that no other thread can use a label that is later rolled back."""
+def assign_labels(repository: Repository, jobs: list[list[Measurement]]) -> list[tuple[list[Measurement], Ids]]:
+    """Each job's measurements, under the names that the catalogue has for them, and their labels."""
     copy = _copy_of(repository.uid)
     with copy.lock:
-        labels = copy.refreshed(repository).find(measurements)
-    if (labels >= 0).all():
-        return labels
+        catalogue = copy.refreshed(repository)
+        found = [catalogue.find(measurements) for measurements in jobs]
+        named = list(map(with_lasting_names, jobs, found))
+        found = [
+            labels if new is old else catalogue.find(new) for old, new, labels in zip(jobs, named, found, strict=True)
+        ]
+    if any((labels < 0).any() for labels in found):
+        added = _add(repository, copy, list(chain.from_iterable(named)))
+        found = np.split(added, list(accumulate(map(len, named[:-1]))))
+    return list(zip(named, found, strict=True))
+
+
+def _add(repository: Repository, copy: _Copy, measurements: Sequence[Measurement]) -> Ids:
+    """New names are committed at once, so that no other thread can use a label that is later rolled back."""
     with ExitStack() as until_committed:
         try:
             with transaction.atomic(durable=True):
