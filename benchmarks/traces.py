@@ -36,11 +36,11 @@ def _build(folder: Path) -> list[Ratio]:
         written += (objects / f"u{unit}.cpp.json").write_bytes(own.replace(b"std::__detail::", b"u%d::" % unit))
     commands: list[list[str | Path]] = [[*COMPILEWATCH, "parse", "--json"], [sys.executable, "-c", BARE_LOADS]]
     tries = [[process_cost([*command, folder]) for command in commands] for _ in range(2)]
-    parse, bare = (min(costs, key=lambda cost: cost.seconds) for costs in zip(*tries, strict=True))
+    parse, bare = (min(costs, key=lambda cost: cost.cpu_seconds) for costs in zip(*tries, strict=True))
     work = f"`parse` of {UNITS:,} time traces, {written / 10**9:.1f} GB"
-    detail = f"{parse.seconds:.1f} s; the loads {bare.seconds:.1f} s"
+    detail = f"{parse.cpu_seconds:.1f} s of CPU; the loads {bare.cpu_seconds:.1f} s"
     return [
-        Ratio(f"{work}, beside bare `orjson.loads`", parse.seconds / bare.seconds, at_most=2, detail=detail),
+        Ratio(f"{work}, beside bare `orjson.loads`", parse.cpu_seconds / bare.cpu_seconds, at_most=2, detail=detail),
         Ratio(f"{work}, peak memory", parse.peak_mb, unit="MB", at_most=400),
     ]
 
@@ -50,7 +50,7 @@ def _huge(path: Path) -> Ratio:
         file.writelines(_trace(HUGE_BYTES))
     cost = process_cost([*COMPILEWATCH, "parse", "--json", path])
     work = f"`parse` of one time trace of {HUGE_BYTES // 10**6} MB, peak memory"
-    return Ratio(work, cost.peak_mb, unit="MB", at_most=400, detail=f"{cost.seconds:.1f} s")
+    return Ratio(work, cost.peak_mb, unit="MB", at_most=400, detail=f"{cost.cpu_seconds:.1f} s")
 
 
 def _trace(size_bytes: int) -> Iterator[bytes]:

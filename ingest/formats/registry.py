@@ -20,7 +20,6 @@ FILE_FORMATS = (
     FileFormat("junit", "readers.junit.recognises", "readers.junit.read"),
     FileFormat("ninja", "readers.ninja.recognises", "readers.ninja.read"),
     FileFormat("time-trace", "readers.time_trace.recognises", "readers.time_trace.read", Rank.DETAIL),
-    FileFormat("proc-stat", "readers.proc_stat.recognises", "readers.proc_stat.read", Rank.USAGE),
     FileFormat("ccache-log", "readers.ccache_log.recognises", "readers.ccache_log.read", Rank.CALLS),
     FileFormat("torch-trace", "readers.torch_trace.recognises", "readers.torch_trace.read"),
     FileFormat("cargo", "readers.cargo.recognises", "readers.cargo.read"),
@@ -29,6 +28,7 @@ FILE_FORMATS = (
     FileFormat("plain-json", "readers.plain.recognises_json", "readers.plain.read_json"),
     FileFormat("dynamo", "readers.dynamo.recognises", "readers.dynamo.read"),
     FileFormat("plain-csv", "readers.plain.recognises_csv", "readers.plain.read_csv"),
+    FileFormat("proc-stat", "readers.proc_stat.recognises", "readers.proc_stat.read", Rank.USAGE),
 )
 
 # Any other text is a log, which all of these subclasses of `logs.lines.LineReader` read at once, in this order.
@@ -68,7 +68,7 @@ def read_source(source: Source) -> list[Reading]:
     if source.is_binary:
         raise InputError("skipped: it is not text, nor a zip, tar or gzip archive")
     # A job may print a table or a report, and its log is still a log.
-    for candidate in () if JOB_LOG_LINE.match(source.head) else FILE_FORMATS:
+    for candidate in () if JOB_LOG_LINE.match(source.head, 0, 4096) else FILE_FORMATS:
         if load(candidate.recognises)(source):
             reading = Reading(source.name, candidate.name, candidate.rank)
             load(candidate.read)(source, reading)

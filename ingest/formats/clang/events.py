@@ -65,7 +65,7 @@ class Events:
             size += len(chunk)
         last = b"".join(chunks)
         self.is_cut_short = not _END.search(without_colour(last[-1024:].decode(errors="replace")))
-        yield last.rstrip(b"\x1a \t\r\n").removeprefix("\ufeff".encode())
+        yield last.rstrip(b"\x1a \t\r\n") if b"\x1a" in last[-16:] else last
 
 
 def _event_named(name: str, piece: bytes) -> Event | None:

@@ -19,8 +19,7 @@ KEPT_TEMPLATES = 60
 WHOLE, MODULE = "ExecuteCompiler", "OptModule"
 
 _MICROSECONDS = 10**6
-_INSTANTIATIONS = frozenset({"InstantiateFunction", "InstantiateClass"})
-_OTHERS = frozenset({"Source", "Frontend", "Backend", WHOLE, MODULE})
+_READ = ("Source", "InstantiateFunction", "Frontend", "Backend", WHOLE, MODULE)
 
 Floats = npt.NDArray[np.float64]
 
@@ -59,32 +58,34 @@ class Spans:
         return len(self._sources) + len(self._begun) + len(self._template_names) > limits.MAX_SPANS_PER_TRACE
 
     def add(self, events: list[Event]) -> None:
-        keeps_detail = not self.are_too_many
-        for event in [event for event in events if event.name in _OTHERS]:
-            if event.name in (WHOLE, MODULE):
-                self.first.setdefault(event.name, event)
-            elif keeps_detail and event.name == "Source":
-                self._add_source(event)
-            elif keeps_detail and event.dur:
-                self._phases[event.name].append((event.ts, event.dur))
-        if keeps_detail:
-            self._add_templates([event for event in events if event.name in _INSTANTIATIONS and event.dur])
+        named: dict[str, list[Event]] = {name: [] for name in _READ}
+        named["InstantiateClass"] = named["InstantiateFunction"]
+        for event in events:
+            if event.name in named:
+                named[event.name].append(event)
+        self.first = {name: named[name][0] for name in (WHOLE, MODULE) if named[name]} | self.first
+        if not self.are_too_many:
+            for name in ("Frontend", "Backend"):
+                self._phases[name] += [(event.ts, event.dur) for event in named[name] if event.dur]
+            self._add_sources(named["Source"])
+            self._add_templates(named["InstantiateFunction"])
 
-    def _add_source(self, event: Event) -> None:
-        """Later versions write a header's beginning, with its path, and then its end."""
-        if event.ph == "b":
-            self._begun.append(event)
-            return
-        begun = self._begun.pop() if event.ph == "e" and self._begun else event
-        if begun.args and (length := event.dur or event.ts - begun.ts) > 0:
-            self._sources.append((begun.ts, -length, begun.args.detail))
+    def _add_sources(self, events: list[Event]) -> None:
+        self._sources += [(e.ts, -e.dur, e.args.detail) for e in events if e.dur and e.dur > 0 and e.args]
+        # Later versions write a header's beginning, with its path, and then its end.
+        for event in [event for event in events if event.dur is None]:
+            if event.ph == "b":
+                self._begun.append(event)
+            elif event.ph == "e" and self._begun and (begun := self._begun.pop()).args and event.ts > begun.ts:
+                self._sources.append((begun.ts, begun.ts - event.ts, begun.args.detail))
 
     def _add_templates(self, events: list[Event]) -> None:
-        times = np.array([[event.ts for event in events], [event.dur for event in events]], np.float64)
+        times = np.empty((2, len(events)))
+        times[0], times[1] = [event.ts for event in events], [event.dur or 0.0 for event in events]
         kept = _outermost(times)
         self._template_times.append(times[:, kept])
-        details = [events[at].args for at in kept.tolist()]
-        self._template_names += [template_name(args.detail.partition("<")[0] if args else "") for args in details]
+        details = [args.detail if (args := events[at].args) else "" for at in kept.tolist()]
+        self._template_names += map(template_name, [detail.partition("<")[0] for detail in details])
 
     def costs(self) -> UnitCosts:
         lines, top_spans = _included(sorted(self._sources))

@@ -8,16 +8,24 @@ from ingest.schema.results import Measurement
 
 # A spreadsheet drops the quotes, and may change the commas.
 _ROW = re.compile(
-    r'"?[\w.+-]{1,60}"?([,;\t])"?((?:\\.|[^"\\]){1,4096}?)"?\1"?(\d{1,15})"?\1"?(\d{1,15})"?\1"?(\d{1,12})"?[,;\t]*'
+    r"""[" ]* [\w.+-]{1,60} [" ]* ([,;\t])
+        [" ]*+ ((?:\\.|[^"\\]){1,4096}?) [" ]*+ \1
+        [" ]* (\d{1,15}) [" ]* \1
+        [" ]* (\d{1,15}) [" ]* \1
+        [" ]* (\d{1,12}) [" ,;\t]*""",
+    re.VERBOSE,
 )
-_TOOL = re.compile(r'"?(?:[\w.-]+-)?(?:clang|ld|lld|link|as|gcc|g\+\+)\b')
+_TOOL = re.compile(r'[" ]*(?:[\w.-]{1,60}-)?(?:clang|ld|lld|link|as|gcc|g\+\+)\b', re.IGNORECASE)
+_FIRST_LINES = 5
 _ESCAPED = re.compile(r"\\(.)")
 # ccache preprocesses first, in a process of its own.
 _NO_UNIT = re.compile(r"-|/dev/null|nul|.*\.(?:ii?|mii?|cui)", re.IGNORECASE)
 
 
 def recognises(source: Source) -> bool:
-    return bool(_TOOL.match(source.head) and _ROW.fullmatch(source.head.partition("\n")[0].strip()))
+    return any(
+        _TOOL.match(line) and _ROW.fullmatch(line) for line in source.head.split("\n", _FIRST_LINES)[:_FIRST_LINES]
+    )
 
 
 def read(source: Source, reading: Reading) -> None:
