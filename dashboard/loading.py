@@ -1,7 +1,7 @@
 """Reads a stream's stored runs into the `History` and `Context` that analysis takes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
@@ -12,7 +12,7 @@ from dashboard.analysis.stats.robust import Floats
 from dashboard.models import Preferences, RunnerSpeed
 from ingest.models import CacheUsage, Job, Repository, Role, Run, Stream
 from ingest.models.runs import RUN_ORDER
-from ingest.schema.catalogue import Ids
+from ingest.schema.catalogue import Catalogue, Ids
 from ingest.schema.columns import Columns
 from ingest.store import each_columns, load_catalogue
 
@@ -37,21 +37,46 @@ class HistoryReader:
         self._stream, self._labels = stream, labels
         self._stream_ids = [stream.pk, stand_in] if stand_in else [stream.pk]
         self._read: dict[int, tuple[Point, list[Columns]]] = {}
+        self._kept = 0  # measurements
+        self._catalogue: Catalogue | None = None
+
+    def read_ahead(self, runs: Sequence[Run]) -> None:
+        """In one go, if they are small enough to be kept."""
+        counts = Job.objects.filter(run__in=runs, job_name__stream__in=self._stream_ids).values_list(
+            "counts", flat=True
+        )
+        if sum(sum(count.values()) for count in counts) <= KEPT_MEASUREMENTS / 2:
+            self._fetch(list(dict.fromkeys(runs)))
 
     def history(self, runs: Sequence[Run]) -> History:
         """A point for each of `runs`, in that order."""
-        self._read = {run.pk: self._read[run.pk] for run in runs if run.pk in self._read}
-        if unread := [run for run in runs if run.pk not in self._read]:
-            jobs = _jobs_by_run(self._stream_ids, unread)
-            ids = [job.pk for run in unread for job in jobs[run.pk]]
-            columns = dict(_compact(each_columns(ids, self._labels)))
-            for run in unread:
-                self._read[run.pk] = point_of(run, jobs[run.pk]), [columns[job.pk] for job in jobs[run.pk]]
-        read = [self._read[run.pk] for run in runs]
-        if sum(len(columns) for _, measured in read for columns in measured) > KEPT_MEASUREMENTS:
-            self._read = {}
-        catalogue = load_catalogue(self._stream.repository)
-        return build_history([point for point, _ in read], [measured for _, measured in read], catalogue)
+        return self.histories(runs)[0]
+
+    def histories(self, *stretches: Sequence[Run]) -> list[History]:
+        wanted = {run.pk: run for runs in stretches for run in runs}
+        if self._kept > KEPT_MEASUREMENTS / 2:
+            self._keep_only(wanted)
+        self._fetch(list(wanted.values()))
+        read = [[self._read[run.pk] for run in runs] for runs in stretches]
+        if self._kept > KEPT_MEASUREMENTS:
+            self._keep_only({})
+        catalogue = self._catalogue or load_catalogue(self._stream.repository)
+        return [build_history([point for point, _ in own], [jobs for _, jobs in own], catalogue) for own in read]
+
+    def _fetch(self, runs: list[Run]) -> None:
+        if not (unread := [run for run in runs if run.pk not in self._read]):
+            return
+        jobs = _jobs_by_run(self._stream_ids, unread)
+        ids = [job.pk for run in unread for job in jobs[run.pk]]
+        columns = dict(_compact(each_columns(ids, self._labels)))
+        for run in unread:
+            self._read[run.pk] = point_of(run, jobs[run.pk]), [columns[job.pk] for job in jobs[run.pk]]
+        self._kept += sum(map(len, columns.values()))
+        self._catalogue = load_catalogue(self._stream.repository)
+
+    def _keep_only(self, wanted: Container[int]) -> None:
+        self._read = {pk: read for pk, read in self._read.items() if pk in wanted}
+        self._kept = sum(len(columns) for _, measured in self._read.values() for columns in measured)
 
 
 def stored_speeds(history: History) -> Floats:

@@ -7,6 +7,7 @@ from dashboard.analysis.detectors.slowdowns.broad import find_broad_changes
 from dashboard.analysis.detectors.slowdowns.lost_hits import find_lost_hits
 from dashboard.analysis.detectors.slowdowns.narrow import find_item_change_points, gather
 from dashboard.analysis.detectors.slowdowns.recovery import find_recoveries
+from dashboard.analysis.detectors.slowdowns.whole_job import WholeJobSeries
 from dashboard.analysis.explain.narration import narrate
 from dashboard.analysis.explain.time_causes import diagnose_time
 from dashboard.analysis.finding_types import detectors
@@ -34,9 +35,10 @@ def find_events(timings: Timings, context: Context) -> list[Event]:
     history = timings.history
     events = [event for detector in detectors().values() for event in detector.on_branch(history, timings, context)]
     events += splits.on_branch(history, timings, context)
-    events += _change_point_events(timings, events)
+    whole_job = WholeJobSeries(timings)
+    events += _time_events(timings, whole_job, events)
     slower = [event for event in events if event.type == "regression"]
-    for event, end in zip(slower, find_recoveries(slower, [e.first + 1 for e in slower], timings), strict=True):
+    for event, end in zip(slower, _recoveries(slower, [e.first + 1 for e in slower], timings, whole_job), strict=True):
         event.end = end
     for event in events:
         if event.type == "improvement":
@@ -53,7 +55,7 @@ def find_ends(events: list[Event], history: History, context: Context) -> list[i
     history = timings.history
     events = [follow_event(event, history) for event in events]
     slower = [event for event in events if event.type == "regression"]
-    recoveries = iter(find_recoveries(slower, [0] * len(slower), timings))
+    recoveries = iter(_recoveries(slower, [0] * len(slower), timings, WholeJobSeries(timings)))
     return [next(recoveries) if e.type == "regression" else _end_of(e, history, timings, context) for e in events]
 
 
@@ -73,18 +75,34 @@ def find_changes(timings: Timings) -> list[TimeChange]:
     return [change for change in changes + find_lost_hits(timings) if change.matters(timings.thresholds)]
 
 
-def _change_point_events(timings: Timings, others: list[Event]) -> list[Event]:
+def _time_events(timings: Timings, whole_job: WholeJobSeries, others: list[Event]) -> list[Event]:
     """A split, or calls that became uncacheable, are told once, by their own events."""
-    events = []
-    for change in find_changes(timings):
+    of_items = find_changes(timings)
+    changes = [(change, False) for change in of_items if not whole_job.belies(change, of_items)]
+    events: list[Event] = []
+    for change, of_job in [*changes, *((change, True) for change in whole_job.changes())]:
         near = [event for event in others if abs(event.first - change.first) <= NEARBY_POINTS]
         split = [item.item for event in near if "split" in event.evidence for item in event.items]
-        change = change.take(~np.isin(timings.history.items[change.columns], split))
-        if change.matters(timings.thresholds):
+        if split and of_job:
+            continue
+        if split:
+            change = change.take(~np.isin(timings.history.items[change.columns], split))
+        if of_job or change.matters(timings.thresholds):
             diagnosis = diagnose_time(timings, change)
-            if diagnosis.cause != "cache" or not _told_as_cache_event(change, others):
+            if not ((of_job or diagnosis.cause == "cache") and _told_as_cache_event(change, others)):
                 events.append(narrate(timings, change, diagnosis))
+                events[-1].evidence |= {"whole_job": True} if of_job else {}
     return events
+
+
+def _recoveries(
+    events: list[Event], starts: list[int], timings: Timings, whole_job: WholeJobSeries
+) -> list[int | None]:
+    ends = find_recoveries(events, starts, timings)
+    return [
+        whole_job.end_of(event, start) if event.evidence.get("whole_job") else end
+        for event, start, end in zip(events, starts, ends, strict=True)
+    ]
 
 
 def _told_as_cache_event(change: TimeChange, others: list[Event]) -> bool:

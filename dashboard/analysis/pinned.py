@@ -33,7 +33,8 @@ def against_pin(own: Comparison, pinned: Comparison) -> Comparison:
     told = {(event.type, item.item) for event in since_pin for item in event.items}
     kept = [e for e in own.events if not (e.inherited and e.items and {(e.type, i.item) for i in e.items} <= told)]
     notes = list(dict.fromkeys(own.notes + pinned.notes))
-    return replace(pinned, verdict=own.verdict, events=kept + since_pin, notes=notes)
+    figures = {name: getattr(pinned, name) for name in ("before", "after", "breakdown", "deltas", "wall_before")}
+    return replace(own, **figures, events=kept + since_pin, notes=notes)
 
 
 def _done_by_base(event: Event, own: list[Event]) -> Event | None:

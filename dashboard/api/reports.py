@@ -40,6 +40,7 @@ class Report(Schema):
     without_data: list[str]
     newer_sha: str | None = Field(description="Pushed since, and not measured yet.")
     notes: list[str]
+    doubts: list[Json] = Field(description="For each job that leaves the verdict open: why, and what would settle it.")
     url: str | None
     pending: bool = Field(description="The repository has uploads or analysis waiting, so this may yet change.")
 
@@ -47,7 +48,7 @@ class Report(Schema):
 def _report(request: Request, owner: str, repo: str, number: int) -> tuple[PullReport, bool]:
     repository = request.auth.reading(owner, repo)
     # Asked first: work that ends while the report is read must not make a stale report look final.
-    pending = repository.work.filter(failed=False, kind__in=("upload", "arrange", "analyse")).exists()
+    pending = repository.work.filter(failed=False, kind__in=("upload", "arrange", "analyse", "weigh")).exists()
     if not pending and not (repository.runs.filter(pull=number).exists() or repository.pulls.filter(number=number)):
         raise Http404(f"{repository} has no run of pull request {number}.")
     return pull_report(repository, number), pending

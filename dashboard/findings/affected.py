@@ -1,10 +1,11 @@
 """Which branches and pull requests a stream's changes reach."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import Max, Q, QuerySet
 
 from dashboard.findings.backlog import BEGINNING, Backlog
+from dashboard.findings.pull_runs import PEER_PULLS
 from dashboard.findings.stand_ins import could_stand_in
 from dashboard.loading import runs_of
 from dashboard.models import PullComparison
@@ -25,6 +26,7 @@ def widen(stream: Stream, backlog: Backlog) -> None:
         for rows in (runs.filter(role=Role.PULL), stream.comparisons.all(), stream.findings.all()):
             backlog.pulls.update(pull for pull in rows.values_list("pull", flat=True) if pull is not None)
     backlog.pulls.update(_based_on_changes(stream, backlog, stream.comparisons.all()).values_list("pull", flat=True))
+    backlog.pulls.update(_learning_from(stream, backlog.new_pull_runs))
     parents = backlog.pulls
     while parents := _stacked_on(stream, parents) - backlog.pulls:
         backlog.pulls |= parents
@@ -56,6 +58,15 @@ def _based_on_changes(
     changed = runs_of(stream).filter(role=Role.HISTORY, position__gte=since).order_by().values("sha")
     unsettled = Q(exact_base=False, head_run__position__gte=since - LATE_START) | Q(head_run__base_sha__in=changed)
     return comparisons.filter(Q(base_run__position__gte=since) | Q(pin__run__position__gte=since) | unsettled)
+
+
+def _learning_from(stream: Stream, positions: list[datetime]) -> list[int]:
+    """The pull requests that started after these runs and were judged without them."""
+    if not positions:
+        return []
+    judged = stream.comparisons.order_by("head_run__position").values_list("pull", flat=True)
+    among = judged.filter(head_run__position__gt=min(positions), head_run__position__lte=max(positions))
+    return [*among, *judged.filter(head_run__position__gt=max(positions))[:PEER_PULLS]]
 
 
 def _stacked_on(stream: Stream, parents: set[int]) -> set[int]:

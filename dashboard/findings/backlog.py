@@ -22,6 +22,8 @@ class Backlog:
     branches: dict[str, BranchBacklog] = field(default_factory=dict)
     pulls: set[int] = field(default_factory=set)
     pulls_with_new_runs: set[int] = field(default_factory=set)
+    live_pulls: set[int] = field(default_factory=set)  # their runs have just finished
+    new_pull_runs: list[datetime] = field(default_factory=list)  # their positions
 
     def note_branch(self, branch: str, since: datetime, *, live: bool) -> None:
         backlog = self.branches.setdefault(branch, BranchBacklog(since))
@@ -40,6 +42,8 @@ def read_backlog(stream: Stream) -> Backlog:
         if pull is not None:
             backlog.pulls.add(pull)
             backlog.pulls_with_new_runs.update([pull] if since else [])
+            backlog.live_pulls.update([pull] if live else [])
+            backlog.new_pull_runs += [since] if since else []
         elif branch:
             backlog.note_branch(branch, since or BEGINNING, live=live)
         else:

@@ -1,9 +1,9 @@
 """Finds what a pull request's run was built on: never a later commit."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 from django.db.models import QuerySet
@@ -44,19 +44,23 @@ def runs_like(run: Run, runs: QuerySet[Run]) -> list[Run]:
 class BaseFinder:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
+        # Many pull requests share a base. A stream's `runs` are told apart by identity.
+        self._runs_at = cache(lambda runs, sha: list(runs.filter(sha=sha).exclude(role=Role.OTHER)))
+        self._history_up_to = cache(lambda run, runs: history_up_to(run, runs, BASE_RUNS))
 
     def base_of(self, head: Run, runs: QuerySet[Run], above: Sequence[int | None] = ()) -> Base:
         """`runs` are the stream's. `above` holds the pull requests that are stacked on this one."""
         branch, stack = self._base_branch(head), [*above, head.pull]
-        usable = runs.exclude(role=Role.OTHER).exclude(role=Role.PULL, pull__in=stack)
-        if len(stack) > MAX_STACK:
-            usable = usable.filter(role=Role.HISTORY)
-        found = self._at_commit(head, branch, usable) or self._by_time(head, branch, usable)
+
+        def is_usable(run: Run) -> bool:
+            return run.role == Role.HISTORY or (run.pull not in stack and len(stack) <= MAX_STACK)
+
+        found = self._at_commit(head, branch, runs, is_usable) or self._by_time(head, branch, runs, is_usable)
         if found is None:
             return Base(branch)
         exact = found.sha == head.base_sha
         if found.role == Role.HISTORY:
-            return Base(branch, history_up_to(found, runs, BASE_RUNS), exact)
+            return Base(branch, self._history_up_to(found, runs), exact)
         below = self.base_of(found, runs, stack)
         return Base(branch, below.runs + runs_like(found, runs), exact, found.pull)
 
@@ -64,22 +68,28 @@ class BaseFinder:
     def _parent_of(self) -> dict[str, str]:
         return first_parents(self._repository)
 
+    @cached_property
+    def _stated_bases(self) -> dict[int, str]:
+        """Of the pull requests that do not go into the default branch."""
+        pulls = self._repository.pulls.exclude(base_branch__in=["", self._repository.default_branch])
+        return dict(pulls.values_list("number", "base_branch"))
+
     def _base_branch(self, head: Run) -> str:
-        stated = self._repository.pulls.filter(number=head.pull or 0).values_list("base_branch", flat=True)
-        return head.base_branch or stated.first() or self._repository.default_branch
+        return head.base_branch or self._stated_bases.get(head.pull or 0) or self._repository.default_branch
 
     def _lineage(self, sha: str) -> list[str]:
         return list(islice(ancestors(sha, self._parent_of), MAX_ANCESTORS))
 
-    def _at_commit(self, head: Run, branch: str, runs: QuerySet[Run]) -> Run | None:
+    def _at_commit(self, head: Run, branch: str, runs: QuerySet[Run], is_usable: Callable[[Run], bool]) -> Run | None:
         """A run of the base commit, or of its nearest measured ancestor."""
         if not head.base_sha:
             return None
-        found = list(runs.filter(sha=head.base_sha))
+        found = list(filter(is_usable, self._runs_at(runs, head.base_sha)))
         if not found:
             lineage = self._lineage(head.base_sha)
             measured = set(runs.filter(sha__in=lineage).values_list("sha", flat=True))
-            found = list(runs.filter(sha=next(sha for sha in lineage if sha in measured))) if measured else []
+            at_each = (list(filter(is_usable, self._runs_at(runs, sha))) for sha in lineage if sha in measured)
+            found = next(filter(None, at_each), [])
         best = min((self._remoteness(run, branch) for run in found), default=0)
         found = [run for run in found if self._remoteness(run, branch) == best]
         # A nightly job goes on building one commit while its dependencies move.
@@ -94,18 +104,20 @@ class BaseFinder:
             return 0 if run.branch == branch else 3
         return 2 if run.branch == branch else 5
 
-    def _by_time(self, head: Run, branch: str, runs: QuerySet[Run]) -> Run | None:
+    def _by_time(self, head: Run, branch: str, runs: QuerySet[Run], is_usable: Callable[[Run], bool]) -> Run | None:
         """Where ancestry gives out: the latest run that is not known to be of a later commit."""
-        candidates = runs.filter(branch=branch, fork=False, position__lte=head.position)
+        candidates = runs.filter(branch=branch, fork=False, position__lte=head.position).exclude(role=Role.OTHER)
         if branch == self._repository.default_branch:
             candidates = candidates.filter(role=Role.HISTORY)
         if not head.base_sha:
-            return candidates.last()
+            return next(filter(is_usable, candidates.reverse().iterator(100)), None)
         lineage = self._lineage(head.base_sha)
         if built := self._repository.runs.filter(sha__in=lineage, branch=branch).order_by("position").first():
             candidates = candidates.filter(position__lte=built.position)
         later = self._descendants(lineage[-1])
-        return next((run for run in candidates.reverse().iterator(100) if run.sha not in later), None)
+        return next(
+            (run for run in candidates.reverse().iterator(100) if run.sha not in later and is_usable(run)), None
+        )
 
     def _descendants(self, sha: str) -> set[str]:
         children = defaultdict(list)

@@ -1,82 +1,111 @@
-"""Compares a pull request's latest run of a stream with its base, and keeps the result."""
+"""Compares pull requests' latest runs of a stream with their bases, and keeps the drafts for weighing."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from django.db.models import QuerySet
 
-from dashboard.analysis.compare import compare
+from dashboard.analysis.compare import compare, draft_comparison
 from dashboard.analysis.model.context import Context
-from dashboard.analysis.model.events import Comparison, Event
-from dashboard.analysis.pinned import against_pin
 from dashboard.findings import storing
-from dashboard.findings.bases import Base, BaseFinder, runs_like
+from dashboard.findings.bases import Base, BaseFinder
+from dashboard.findings.drafts import StoredDraft
 from dashboard.findings.pinned_runs import runs_for_pin
+from dashboard.findings.pull_runs import PEER_PULLS, PullRuns
+from dashboard.findings.scheduling import request_weighing
 from dashboard.findings.sizing import SAMPLED_RUNS, tiling_of
-from dashboard.findings.stand_ins import stand_in_for
+from dashboard.findings.stand_ins import has_own_history, stand_in_for
 from dashboard.findings.writing import writing
 from dashboard.loading import HistoryReader, runs_of
-from dashboard.models import Finding, Pin
+from dashboard.models import Pin, PullComparison
 from dashboard.signals import pull_judged
-from ingest.models import Job, Repository, Role, Run, Stream
-from ingest.schema.results import Json
+from ingest.models import Job, Repository, Run, Stream
 
-REPORTED_ITEMS = 200  # of each finding; its row has them all
+_DRAFTED = ["head_run", "base_branch", "parent_pull", "base_stream", "base_run", "exact_base", "pin", "pinned_run"]
 
 
 class PullJudge:
-    """Judges one stream's pull requests. Those that are judged in order of age share most of their reading."""
+    """Judges one stream's pull requests. Neighbours in age share most of their reading."""
 
     def __init__(self, stream: Stream, context: Context) -> None:
         self._stream, self._context, self._repository = stream, context, stream.repository
-        self._bases = BaseFinder(stream.repository)
-        self._readers: dict[tuple[str, int | None], HistoryReader] = {}
+        self._bases, self._established = BaseFinder(stream.repository), has_own_history(stream)
+        self._reader = cache(lambda purpose, stand_in: HistoryReader(stream, stand_in and stand_in.pk))
+        self._runs = cache(lambda stand_in: runs_of(stream, *filter(None, [stand_in])))
+        self._governing = cache(Pin.objects.governing)
+        self._tiling = cache(lambda owner, *runs: tiling_of(owner, runs))
 
-    def judge(self, number: int) -> None:
-        latest = runs_of(self._stream).filter(role=Role.PULL, pull=number).last()
-        if latest is None:
-            self._forget(number)
-            return
-        stand_in = stand_in_for(self._stream, latest)
-        runs = runs_of(self._stream, *filter(None, [stand_in]))
-        head, base = runs_like(latest, runs_of(self._stream)), self._bases.base_of(latest, runs)
-        if self._is_final(number, [latest, *base.runs[-1:]]):
-            return
-        limit = tiling_of(stand_in or self._stream, base.runs[-SAMPLED_RUNS:]).baseline_runs
-        base.runs = self._with_detail(base.runs[-limit:])
-        comparison = self._compare("base", stand_in, base.runs, head)
-        if stand_in and base.runs:
-            comparison.notes.append(f"It is compared with the job {stand_in}.")
-        pin, pinned = self._pin(base, stand_in, runs)
-        if pinned:
-            to_pin = self._compare("pin", stand_in, pinned[-limit:], head)
-            comparison = against_pin(comparison, to_pin if base.runs else replace(to_pin, events=[]))
-        where = {"head_run": latest, "base_branch": base.branch, "parent_pull": base.parent_pull}
-        where |= {"base_stream": stand_in, "base_run": base.runs[-1] if base.runs else None, "exact_base": base.exact}
-        where |= {"pin": pin if pinned else None, "pinned_run": pinned[-1] if pinned else None}
+    def judge(self, numbers: Sequence[int], *, live: bool) -> None:
+        runs = PullRuns(self._stream, numbers)
+        heads = {number: runs.attempts(number) for number in numbers}
+        own = [run for number in numbers for run in (*heads[number], *runs.peers(number))]
+        self._reader("base", None).read_ahead(own)
+        rows = [row for number in numbers if heads[number] and (row := self._draft(heads[number], runs.peers(number)))]
         with writing(self._stream):
-            findings = self._keep_findings(number, comparison.events, latest, base)
-            fields = where | _figures(comparison) | {"findings": findings}
-            self._stream.comparisons.update_or_create(defaults=fields, repository=self._repository, pull=number)
-            pull_judged.send(Repository, repository=self._repository, pull=number)
+            for number in (number for number in numbers if not heads[number]):
+                self._forget(number)
+            self._keep(rows)
+            request_weighing(self._repository, live=live)
 
-    def _compare(self, purpose: str, stand_in: Stream | None, base: list[Run], head: list[Run]) -> Comparison:
-        other = stand_in.pk if stand_in else None
-        reader = self._readers.setdefault((purpose, other), HistoryReader(self._stream, other))
-        return compare(reader.history(base + head), len(base), self._context)
+    def _draft(self, head: list[Run], peers: list[Run]) -> PullComparison | None:
+        latest, stream = head[-1], self._stream
+        stand_in = stream.counterpart if self._established else stand_in_for(stream, latest)
+        base = self._bases.base_of(latest, self._runs(stand_in))
+        if self._is_final(latest, base):
+            return None
+        limit = self._tiling(stand_in or stream, *base.runs[-SAMPLED_RUNS:]).baseline_runs
+        base_runs, reader = self._with_detail(base.runs[-limit:]), self._reader("base", stand_in)
+        others = self._with_detail(peers[-min(limit // 5, PEER_PULLS) :]) if base_runs else []
+        history, other_pulls = reader.histories(base_runs + head, others)
+        draft = StoredDraft(draft_comparison(history, len(base_runs), self._context, other_pulls))
+        del history, other_pulls
+        if stand_in and base_runs:
+            draft.own.comparison.notes.append(f"It is compared with the job {stand_in}.")
+        pin, pinned = self._pin(base, stand_in, self._runs(stand_in))
+        if pinned := pinned[-limit:]:
+            found = compare(self._reader("pin", stand_in).history(pinned + head), len(pinned), self._context)
+            draft.against_pin = found if base_runs else replace(found, events=[])
+        return PullComparison(
+            repository=self._repository,
+            pull=latest.pull or 0,
+            stream=stream,
+            head_run=latest,
+            base_branch=base.branch,
+            parent_pull=base.parent_pull,
+            base_stream=stand_in,
+            base_run=base_runs[-1] if base_runs else None,
+            exact_base=base.exact,
+            pin=pin if pinned else None,
+            pinned_run=pinned[-1] if pinned else None,
+            draft=draft.pack(),
+            weighed=False,
+        )
+
+    def _keep(self, rows: list[PullComparison]) -> None:
+        """A verdict stands until it is weighed again, unless it was of another run."""
+        stored = self._stream.comparisons.filter(pull__in=[row.pull for row in rows])
+        heads = {row.pull: row.head_run_id for row in rows}
+        replaced = [pk for pk, pull, run in stored.values_list("pk", "pull", "head_run") if run != heads[pull]]
+        stored.filter(pk__in=replaced).update(verdict="")
+        PullComparison.objects.bulk_create(
+            rows,
+            update_conflicts=True,
+            update_fields=[*_DRAFTED, "draft", "weighed"],
+            unique_fields=["repository", "pull", "stream"],
+        )
 
     def _pin(self, base: Base, stand_in: Stream | None, runs: QuerySet[Run]) -> tuple[Pin | None, list[Run]]:
         branch = base.runs[0].branch if base.parent_pull and base.runs else base.branch
-        pins = [Pin.objects.governing(stream, branch) for stream in filter(None, [self._stream, stand_in])]
+        pins = [self._governing(stream, branch) for stream in filter(None, [self._stream, stand_in])]
         pin = max(filter(None, pins), key=lambda pin: bool(pin.stream_id), default=None)
         return pin, runs_for_pin(pin, runs) if pin else []
 
-    def _is_final(self, number: int, runs: list[Run]) -> bool:
+    def _is_final(self, head: Run, base: Base) -> bool:
         """A comparison outlives the detail that it was made from."""
-        if (
-            not self._stream.frozen_before
-            or not self._stream.comparisons.filter(pull=number, head_run=runs[0]).exists()
-        ):
+        if not self._stream.frozen_before or not self._stream.comparisons.filter(head_run=head).exists():
             return False
+        runs = [head, *base.runs[-1:]]
         return len(self._with_detail(runs)) < len(runs)
 
     def _with_detail(self, runs: list[Run]) -> list[Run]:
@@ -86,36 +115,8 @@ class PullJudge:
         gone = set(thinned.values_list("run_id", flat=True))
         return [run for run in runs if run.pk not in gone]
 
-    def _stored(self, number: int) -> list[tuple[Finding, Event]]:
-        return [(row, storing.as_event(row)) for row in self._stream.findings.filter(pull=number).order_by("pk")]
-
-    def _keep_findings(self, number: int, events: list[Event], head: Run, base: Base) -> list[Json]:
-        """What the base branch already had is in the report, but is no finding of the pull request."""
-        own = [replace(event, first=0, end=None) for event in events if not event.inherited]
-        inherited = [event for event in events if event.inherited]
-        place: Json = {"repository_id": self._repository.pk, "stream_id": self._stream.pk, "pull": number}
-        place |= {"first_run_id": head.pk, "previous_run_id": base.runs[-1].pk if base.runs else None}
-        place["over"] = self._repository.pulls.filter(number=number, open=False).exists()
-        claimed = zip(own, storing.claim(own, self._stored(number)), strict=True)
-        rows = [storing.keep(old, **place, **storing.content_of(event)) for event, old in claimed]
-        rows += [Finding(**place, **storing.content_of(event)) for event in inherited]
-        for row in rows:
-            row.first_run = head
-        return [row.to_json() | {"inherited": row.pk is None, "items": row.items[:REPORTED_ITEMS]} for row in rows]
-
     def _forget(self, number: int) -> None:
-        with writing(self._stream):
-            storing.claim([], self._stored(number))
-            if self._stream.comparisons.filter(pull=number).delete()[0]:
-                pull_judged.send(Repository, repository=self._repository, pull=number)
-
-
-def _figures(comparison: Comparison) -> Json:
-    return {
-        "verdict": comparison.verdict,
-        "before": storing.rounded(comparison.before),
-        "after": storing.rounded(comparison.after),
-        "breakdown": {part: storing.rounded(seconds) for part, seconds in comparison.breakdown.items()},
-        "deltas": [storing.item_json(item) for item in comparison.deltas],
-        "notes": comparison.notes,
-    }
+        storing.claim([], [(row, storing.as_event(row)) for row in self._stream.findings.filter(pull=number)])
+        if self._stream.comparisons.filter(pull=number).delete()[0]:
+            self._repository.comparisons.filter(pull=number).update(weighed=False)
+            pull_judged.send(Repository, repository=self._repository, pull=number)

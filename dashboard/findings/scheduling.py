@@ -16,6 +16,7 @@ from ingest.work import Kind, Priority, enqueue, register
 
 def connect() -> None:
     register(Kind("analyse", "dashboard.findings.streams.analyse"))
+    register(Kind("weigh", "dashboard.findings.verdicts.weigh_pulls"))
     arranged.connect(_analyse_changed_streams)
     streams_merged.connect(_hand_over)
     branch_renamed.connect(_follow_branch)
@@ -34,6 +35,11 @@ def reanalyse(repository: Repository) -> None:
 
 def request_analysis(repository: Repository, stream_id: int, *, live: bool) -> None:
     enqueue("analyse", str(stream_id), repository, Priority.ANALYSE if live else Priority.BATCH, batch=not live)
+
+
+def request_weighing(repository: Repository, *, live: bool) -> None:
+    """It comes after the analysis of the other jobs that are waiting, and so is mostly done once."""
+    enqueue("weigh", str(repository.pk), repository, Priority.WEIGH if live else Priority.BATCH_WEIGH)
 
 
 def _analyse_changed_streams(repository: Repository, **_: Any) -> None:

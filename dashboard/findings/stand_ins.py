@@ -6,9 +6,14 @@ from ingest.arrange.grouping import stem
 from ingest.models import Run, Stream
 
 
+def has_own_history(stream: Stream) -> bool:
+    """Or one that an admin chose for it."""
+    return bool(stream.counterpart) or stream.job_names.filter(last_seen__isnull=False).exists()
+
+
 def stand_in_for(stream: Stream, head: Run) -> Stream | None:
     """The admin's choice; else its namesake in another workflow, or the job whose matrix values the run changed."""
-    if stream.counterpart or stream.job_names.filter(last_seen__isnull=False).exists():
+    if has_own_history(stream):
         return stream.counterpart
     established = stream.repository.streams.filter(
         job_names__last_seen__isnull=False, name__startswith=stem(stream.name)

@@ -13,6 +13,7 @@ from dashboard.loading import load_context
 from dashboard.signals import stream_judged
 from ingest.models import Change, Stream, Work
 
+PULLS_AT_ONCE = 100
 _IDS_PER_QUERY = 5000
 
 
@@ -28,8 +29,8 @@ def _catch_up(stream: Stream, backlog: Backlog) -> None:
     context = load_context(stream.repository)
     affected.widen(stream, backlog)
     pulls = PullJudge(stream, context)
-    for number in _with_newcomers(stream, affected.newest_first(stream, backlog.pulls), max(backlog.change_ids)):
-        pulls.judge(number)
+    for numbers, live in _in_turns(stream, backlog):
+        pulls.judge(numbers, live=live)
     del pulls  # it holds a window's measurements
     for branch, behind in backlog.branches.items():
         branches.judge(stream, branch, behind, context)
@@ -45,12 +46,17 @@ def _catch_up(stream: Stream, backlog: Backlog) -> None:
         stream_judged.send(Stream, stream=stream, branches=list(backlog.branches))
 
 
-def _with_newcomers(stream: Stream, pulls: list[int], last_change: int) -> Iterator[int]:
-    """A backfill may bring hundreds. One whose run finishes meanwhile is slipped in, so its comment need not wait."""
-    for position, number in enumerate(pulls):
-        if position:
-            news = Change.objects.filter(job_name__stream=stream, pk__gt=last_change, live=True)
-            newcomers = dict(news.values_list("pk", "pull"))
-            last_change = max(newcomers, default=last_change)
-            yield from filter(None, set(newcomers.values()))
-        yield number
+def _in_turns(stream: Stream, backlog: Backlog) -> Iterator[tuple[list[int], bool]]:
+    """Pull requests, and whether someone is waiting for them. A backfill may bring hundreds, so one whose run finishes
+    meanwhile is slipped in."""
+    last_change = max(backlog.change_ids)
+    if backlog.live_pulls:
+        yield affected.newest_first(stream, backlog.live_pulls), True
+    rest = affected.newest_first(stream, backlog.pulls - backlog.live_pulls)
+    for first in range(0, len(rest), PULLS_AT_ONCE):
+        news = Change.objects.filter(job_name__stream=stream, pk__gt=last_change, live=True)
+        newcomers = dict(news.values_list("pk", "pull"))
+        last_change = max(newcomers, default=last_change)
+        if numbers := [number for number in set(newcomers.values()) if number]:
+            yield numbers, True
+        yield rest[first : first + PULLS_AT_ONCE], bool(backlog.live_pulls)

@@ -24,7 +24,11 @@ class PullComparison(models.Model):
     pinned_run = models.ForeignKey(
         Run, models.SET_NULL, null=True, blank=True, related_name="+", help_text="This stream's run for the pin."
     )
-    verdict = models.CharField(max_length=20)
+    draft = models.BinaryField(null=True, help_text="What its stream's analysis found, as `findings.drafts` packs it.")
+    weighed = models.BooleanField(default=True, help_text="The fields below are up to date with the run's drafts.")
+    verdict = models.CharField(max_length=20, blank=True, help_text="Empty until this run is first weighed.")
+    wall_before = models.FloatField(null=True, blank=True)
+    wall_after = models.FloatField(null=True, blank=True)
     before = models.FloatField(default=0)
     after = models.FloatField(default=0)
     breakdown = models.JSONField(default=dict)
@@ -33,9 +37,14 @@ class PullComparison(models.Model):
     )
     deltas = models.JSONField(default=list, help_text="The largest `ItemChange`s.")
     notes = models.JSONField(default=list)
+    doubts = models.JSONField(default=list, help_text="Why it cannot be called unchanged.")
+    smallest_change = models.FloatField(null=True, blank=True, help_text="That one run can show; 0.2 is 20%.")
+    past_runs = models.IntegerField(default=0, help_text="Of the base, judged the same way.")
+    past_runs_flagged = models.IntegerField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["repository", "pull", "stream"], name="comparison_key")]
+        indexes = [models.Index(fields=["repository", "pull"], condition=models.Q(weighed=False), name="to_weigh")]
 
     def __str__(self) -> str:
         return f"#{self.pull}: {self.stream}"

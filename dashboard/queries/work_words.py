@@ -11,6 +11,7 @@ from ingest.work.leases import MAX_DEATHS
 KIND_WORDS = {
     "alert": "Send an alert",
     "analyse": "Judge a job's runs",
+    "weigh": "Give pull requests their verdicts",
     "arrange": "Put runs and jobs in order",
     "expire-pins": "Lift expired pins",
     "find-savings": "Look for savings",

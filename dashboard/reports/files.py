@@ -8,7 +8,7 @@ from dashboard.analysis.finding_types import title_of
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import JobFacts, Point, build_history
-from dashboard.reports.report import JobReport, Report
+from dashboard.reports.report import COPIED, JobReport, Report
 from ingest.schema.catalogue import Catalogue
 from ingest.schema.changing_ids import with_lasting_names
 from ingest.schema.columns import Columns
@@ -36,8 +36,7 @@ def diff_report(before: Results, after: Results, job: str) -> Report:
     ]
     found = compare(build_history(points, measured, catalogue), 1, Context())
     findings, deltas = [_finding(event) for event in found.events], [asdict(delta) for delta in found.deltas]
-    totals = found.before, found.after, found.breakdown
-    return Report([JobReport(job, found.verdict, *totals, findings, deltas, found.notes)])
+    return Report([JobReport(job, findings=findings, deltas=deltas, **{name: getattr(found, name) for name in COPIED})])
 
 
 def _facts(results: Results, job: str) -> JobFacts:

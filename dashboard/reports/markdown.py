@@ -1,6 +1,7 @@
 """A report as a comment or a job summary. The same report always gives the same text."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dashboard.reports import sections
 from dashboard.reports.report import Baseline, Report
@@ -13,6 +14,7 @@ MARKER = "<!-- compilewatch report -->"
 # GitHub takes 65,536 characters in a comment and one fewer in a check run. Bytes are the stricter count.
 MAX_BYTES = 65_000
 _ROOMS = (Room(10, 20), Room(5, 10), Room(3, 3), Room(1, 0))
+_WALL_LINES = 3
 _BAR_WIDTH = 12
 _LEAST_PART_SECONDS = 0.0005
 
@@ -20,7 +22,7 @@ _PART_TITLES = {
     "code": "Code",
     "cache": "Cache, cold against warm",
     "environment": "Environment",
-    "runner": "Runner speed",
+    "runner": "Runner speed (estimated)",
     "added": "Added items",
     "removed": "Removed items",
     "unexplained": "Unexplained, noise included",
@@ -39,6 +41,8 @@ def _blocks(report: Report, room: Room) -> Iterator[str]:
     verdict = word_verdict(report)
     yield f"### {verdict.sign} {verdict.headline}"
     yield verdict.action
+    yield from _doubts(report, room)
+    yield from _wall_times(report, room)
     yield from _totals(report)
     yield "\n".join(f"- {caveat}" for caveat in _caveats(report, room))
     yield from sections.findings(report, room)
@@ -49,19 +53,45 @@ def _blocks(report: Report, room: Room) -> Iterator[str]:
         yield MARKER
 
 
+def _doubts(report: Report, room: Room) -> Iterator[str]:
+    jobs = sorted(report.doubtful, key=lambda job: -abs(job.change))
+    alone = len(report.jobs) == 1
+    lines = [f"- {'' if alone else f'{code(job.job)}: '}{prose(doubt)}" for job in jobs for doubt in job.doubts]
+    yield "\n".join(lines[: room.findings])
+    yield sections.more(len(lines) - room.findings, "reason")
+
+
+def _wall_times(report: Report, room: Room) -> Iterator[str]:
+    """Of the jobs that the headline is about; or else of the longest, which is what people wait for."""
+    timed = [job for job in report.jobs if job.has_wall_times]
+    against = "the pinned baseline" if report.baseline.pinned else "its usual time"
+    told = [job for job in timed if job.verdict == report.verdict and report.verdict in ("regression", "improvement")]
+    jobs = sorted(told, key=lambda job: -abs(job.change))[: min(room.findings, _WALL_LINES)]
+    for job in jobs or sorted(timed, key=lambda job: -(job.wall_after or 0))[:1]:
+        whose = "" if len(report.jobs) == 1 else f" of {'' if told else 'the longest job, '}{code(job.job)}"
+        times = f"**{duration(job.wall_before)} → {duration(job.wall_after)}**"
+        yield f"Wall time{whose}: {times}, {sections.change(job.wall_before, job.wall_after)} against {against}."
+
+
 def _totals(report: Report) -> Iterator[str]:
-    if not report.before:
+    compared = replace(report, jobs=[job for job in report.jobs if job.before])
+    if not compared.jobs:
         yield f"Measured time: **{duration(report.after)}**." if report.after else ""
         return
+    report = compared
     against = " against the pinned baseline" if report.baseline.pinned else ""
     times = f"**{duration(report.before)} → {duration(report.after)}**"
-    yield f"Summed time{against}: {times}, {sections.change(report.before, report.after)}."
+    of_jobs = f" of {len(report.jobs):,} jobs" if len(report.jobs) > 1 else ""
+    times = times.strip("*") if any(job.has_wall_times for job in report.jobs) else times
+    summed = f"Summed time of the items{of_jobs}{against}: {times}, {sections.change(report.before, report.after)}."
     parts = [(part, seconds) for part, seconds in report.breakdown.items() if abs(seconds) >= _LEAST_PART_SECONDS]
     parts.sort(key=lambda part: (part[0] == "unexplained", -abs(part[1])))
     # Noise in a run that changed nothing must not draw a full bar.
     scale = max([report.before / 5, *(abs(seconds) for _, seconds in parts)])
     rows = [[_PART_TITLES[part], delta(seconds), _bar(seconds / scale)] for part, seconds in parts]
-    yield table(["Where the seconds went", "Change", ""], "lrl", rows) if rows else ""
+    explained = any(part != "unexplained" and abs(seconds) >= NOTABLE_SHARE * scale for part, seconds in parts)
+    yield summed
+    yield table(["Where the summed seconds went", "Change", ""], "lrl", rows) if explained else ""
 
 
 def _bar(share: float) -> str:
@@ -89,12 +119,17 @@ def _caveats(report: Report, room: Room) -> Iterator[str]:
     if report.own("failure") and report.breakdown["unexplained"] < -NOTABLE_SHARE * report.before:
         yield "What fails often stops early, so the lower total is no gain."
     yield from _notes(report, room)
+    if len(report.jobs) == 1 and (job := report.jobs[0]).smallest_change and job.past_runs > 1:
+        yield (
+            f"One run of this job can show a rise of {job.smallest_change:.0%} in its time, and less in a single item."
+            f" Of its last {job.past_runs:,} base runs, {job.past_runs_flagged:,} would have been flagged."
+        )
 
 
 def _notes(report: Report, room: Room) -> Iterator[str]:
     jobs_of: dict[str, list[str]] = {}
     for job in report.jobs:
-        for note in job.notes if job.before else ():
+        for note in job.notes if job.compared else ():
             jobs_of.setdefault(note, []).append(code(job.job))
     for note, jobs in list(jobs_of.items())[: room.findings]:
         yield prose(note) if len(jobs) == len(report.jobs) else f"{_listed(jobs, room)}: {prose(note)}"

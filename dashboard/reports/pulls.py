@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db.models import Min
 
 from dashboard.models import Finding, PullComparison
-from dashboard.reports.report import Baseline, JobReport, Report
+from dashboard.reports.report import COPIED, Baseline, JobReport, Report
 from ingest.models import PullRequest, Repository, Role, Run
 from ingest.schema.results import Json
 
@@ -24,7 +24,7 @@ def read_reports(repository: Repository, numbers: Sequence[int]) -> dict[int, Re
     """In the same few queries, however many."""
     found = repository.comparisons.filter(pull__in=numbers).order_by("stream__workflow", "stream__name")
     rows: dict[int, list[PullComparison]] = defaultdict(list)
-    for row in found.select_related("stream", "head_run", "base_run", "pinned_run", "pin"):
+    for row in found.defer("draft").select_related("stream", "head_run", "base_run", "pinned_run", "pin"):
         rows[row.pull].append(row)
     pulls = {pull.number: pull for pull in repository.pulls.filter(number__in=numbers)}
     triage = {row["pk"]: row for row in repository.findings.filter(pull__in=numbers).values("pk", "triage", "event")}
@@ -36,7 +36,7 @@ def read_reports(repository: Repository, numbers: Sequence[int]) -> dict[int, Re
         report = reports[published.pull]
         report.url = report.url or published.page_url or None
         if report.sha == published.waiting_sha:
-            report.running = published.running
+            report.running = [*report.running, *published.running]
     return reports
 
 
@@ -70,11 +70,13 @@ def _fill(
         # An upload may name the test merge, which is made after the commit that it merges.
         if job.sha != head.sha and (row.head_run.from_github or job.sha not in later):
             report.outdated.append(job)
-        elif job.after:
+        elif not job.verdict:
+            report.running.append(job.job)
+        elif job.after or (job.wall_after and not job.before):
             report.jobs.append(job)
         else:
             report.without_data.append(job.job)
-            if job.findings:  # Its items were not measured, which is not the same as removed.
+            if job.findings or job.has_wall_times:  # Its items were not measured, which is not the same as removed.
                 report.jobs.append(replace(job, before=0.0, breakdown={}, deltas=[], notes=[]))
 
 
@@ -91,13 +93,9 @@ def _job_reports(repository: Repository, rows: list[PullComparison], triage: dic
     return [
         JobReport(
             job=row.stream.name if namesakes[row.stream.name] == 1 else str(row.stream),
-            verdict=row.verdict,
-            before=row.before,
-            after=row.after,
-            breakdown=row.breakdown,
+            **{name: getattr(row, name) for name in COPIED},
             findings=[_finding(stored, repository, triage) for stored in row.findings],
             deltas=row.deltas,
-            notes=row.notes,
             baseline=_baseline(row),
             workflow=row.stream.workflow,
             sha=row.head_run.sha,

@@ -9,6 +9,11 @@ from ingest.schema.results import Json
 
 WAIVING_STATES = ("accepted", "dismissed")
 OLD_BASELINE_DAYS = 7
+# What a job's report takes as it is from a `Comparison`, or from its row.
+COPIED = (
+    *("verdict", "before", "after", "breakdown", "notes", "doubts", "wall_before", "wall_after"),
+    *("smallest_change", "past_runs", "past_runs_flagged"),
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,33 @@ class JobReport:
     workflow: str = ""
     sha: str | None = None
     run: int | None = None
+    wall_before: float | None = None
+    wall_after: float | None = None
+    doubts: list[str] = field(default_factory=list)  # why it cannot be called unchanged
+    smallest_change: float | None = None
+    past_runs: int = 0
+    past_runs_flagged: int = 0
+
+    @property
+    def compared(self) -> bool:
+        return bool(self.before or self.wall_before)
+
+    @property
+    def has_wall_times(self) -> bool:
+        return bool(self.wall_before and self.wall_after)
+
+    @property
+    def usual_seconds(self) -> float:
+        """This and `change` are of its wall time, or without that of its items' total."""
+        return (self.wall_before or 0) if self.has_wall_times else self.before
+
+    @property
+    def change(self) -> float:
+        return ((self.wall_after or 0) if self.has_wall_times else self.after) - self.usual_seconds
+
+    def seconds_lost(self, finding_type: str) -> float:
+        own = [finding for finding in self.findings if finding["type"] == finding_type and not finding["inherited"]]
+        return sum(finding["seconds_lost"] or 0 for finding in own)
 
     def to_json(self) -> Json:
         record = {name: value for name, value in vars(self).items() if name != "findings"}
@@ -68,9 +100,16 @@ class Report:
         verdicts = {job.verdict for job in self.jobs}
         if "regression" in verdicts:
             return "regression"
+        if self.doubtful:
+            return "inconclusive"
         if "improvement" in verdicts and not self.own("failure"):
             return "improvement"
         return "neutral" if verdicts - {"inconclusive"} else "inconclusive"
+
+    @property
+    def doubtful(self) -> list[JobReport]:
+        """The jobs that leave the verdict open. One that has no baseline says nothing either way."""
+        return [job for job in self.jobs if job.verdict == "inconclusive" and job.doubts and job.compared]
 
     @property
     def blocking(self) -> bool:
@@ -134,6 +173,7 @@ class Report:
                 "without_data": self.without_data,
                 "newer_sha": self.newer_sha,
                 "notes": self.notes,
+                "doubts": [{"job": job.job, "reasons": job.doubts} for job in self.doubtful],
                 "url": self.url,
             }
         )

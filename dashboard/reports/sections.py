@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dashboard.analysis.finding_types import TYPES, title_of
-from dashboard.reports.report import WAIVING_STATES, Report
+from dashboard.findings.same_event import name_events
+from dashboard.reports.report import WAIVING_STATES, JobReport, Report
 from dashboard.reports.text import code, folded, link, prose, table
-from dashboard.units import counted, delta, duration, percent_change, quantity
+from dashboard.units import MISSING, counted, delta, duration, percent_change, quantity
 from ingest.schema.names import source_of
 from ingest.schema.results import Json
 
 _NAMED_IN_A_SUMMARY = 2
+_NAMED_JOBS = 3
 _RATIO_FROM = 10
 
 
@@ -23,21 +25,32 @@ class Room:
 
 
 def findings(report: Report, room: Room) -> Iterator[str]:
-    failures = report.own("failure")
-    others = [finding for finding in report.own() if finding["type"] != "failure"]
-    inherited = [finding for finding in report.findings if finding["inherited"]]
-    flaky = [finding for finding in report.findings if finding["flaky"] and not finding["inherited"]]
+    failures = _by_event(report.own("failure"))
+    others = _by_event([finding for finding in report.own() if finding["type"] != "failure"])
+    inherited = _by_event([finding for finding in report.findings if finding["inherited"]])
+    flaky = _by_event([finding for finding in report.findings if finding["flaky"] and not finding["inherited"]])
     groups = [("Findings", others), ("New failures" if report.before else "Failures", failures)]
     for title, group in groups if report.verdict == "regression" else groups[::-1]:  # as the headline has it
         if group:
             yield f"#### {title}"
             yield from (block for finding in group[: room.findings] for block in _in_full(finding, report, room))
-            yield _more(len(group) - room.findings, "finding")
+            yield more(len(group) - room.findings, "finding")
     where = "on the base branch" if report.pull else "there before"
     for title, group in ((f"Inherited: already {where}", inherited), ("Flaky: can fail with no change", flaky)):
         if group:
             lines = "\n".join(f"- {_sentence(finding, report)}" for finding in group[: room.findings])
-            yield folded(f"{title} ({len(group):,})", lines, _more(len(group) - room.findings, "finding"))
+            yield folded(f"{title} ({len(group):,})", lines, more(len(group) - room.findings, "finding"))
+
+
+def _by_event(findings: list[Json]) -> list[Json]:
+    """The first finding of each event, with the event's `other_jobs`. What is not stored has no event yet."""
+    loose = [finding for finding in findings if not finding.get("event")]
+    keys = iter(name_events("loose", loose))
+    events: dict[str, Json] = {}
+    for finding in findings:
+        event = events.setdefault(finding.get("event") or next(keys), finding | {"other_jobs": []})
+        event["other_jobs"] += [finding["job"]] if finding["job"] != event["job"] else []
+    return list(events.values())
 
 
 def _in_full(finding: Json, report: Report, room: Room) -> Iterator[str]:
@@ -57,7 +70,12 @@ def _sentence(finding: Json, report: Report) -> str:
     job, summary = finding["job"], finding["summary"]
     where = f" in {code(job)}" if report.pull and not summary.startswith(f"{job} ") else ""
     cause = f", cause: {finding['cause']}" if finding["cause"] and finding["type"] != "cache-miss" else ""
-    return f"**{title}**{where}{cause}. {prose(summary, _quoted_names(finding))}"
+    others = finding["other_jobs"]
+    named = ", ".join(map(code, others[:_NAMED_JOBS])) + (
+        f" and {len(others) - _NAMED_JOBS:,} more" * (len(others) > _NAMED_JOBS)
+    )
+    also = f" The same in {named}." if others else ""
+    return f"**{title}**{where}{cause}. {prose(summary, _quoted_names(finding))}{also}"
 
 
 def _quoted_names(finding: Json) -> list[str]:
@@ -116,19 +134,29 @@ def largest_deltas(report: Report, room: Room) -> str:
 def jobs(report: Report, room: Room) -> str:
     if len(report.jobs) < 2 or not room.rows:
         return ""
-    ranked = sorted(report.jobs, key=lambda job: (job.verdict != "regression", -abs(job.after - job.before)))
-    rows = (
-        [
-            code(job.job),
-            job.verdict,
-            *_times({"before": job.before or None, "after": job.after or None}),
-            (job.baseline.sha or "none")[:7] + " (pinned)" * job.baseline.pinned,
-        ]
-        for job in ranked[: room.rows]
+    urgency = {"regression": 0, "inconclusive": 1}
+    ranked = sorted(report.jobs, key=lambda job: (not job.compared, urgency.get(job.verdict, 2), -abs(job.change)))
+    header = ["Job", "Verdict", "Usual", "This run", "Change", "Can show", "Past runs flagged", "Baseline"]
+    listed = table(header, "llrrrrrl", map(_job_row, ranked[: room.rows]))
+    listed += (
+        "\n\nTimes are wall times, unless marked. “Can show” is the smallest rise that one run can tell from noise."
     )
-    listed = table(["Job", "Verdict", "Before", "After", "Change", "Baseline"], "llrrrl", rows)
-    return folded(counted(len(ranked), "job"), listed, _more(len(ranked) - room.rows, "job"))
+    return folded(counted(len(ranked), "job"), listed, more(len(ranked) - room.rows, "job"))
 
 
-def _more(count: int, noun: str) -> str:
+def _job_row(job: JobReport) -> list[str]:
+    before, after = (job.wall_before, job.wall_after) if job.wall_after else (job.before or None, job.after or None)
+    return [
+        code(job.job),
+        job.verdict if job.compared else "no baseline",
+        duration(before),
+        duration(after) + ("" if job.wall_after else " (summed)"),
+        change(before, after) if before else MISSING,
+        f"+{job.smallest_change:.0%}" if job.smallest_change else MISSING,
+        f"{job.past_runs_flagged:,} of {job.past_runs:,}" if job.past_runs else MISSING,
+        (job.baseline.sha or "none")[:7] + " (pinned)" * job.baseline.pinned,
+    ]
+
+
+def more(count: int, noun: str) -> str:
     return f"And {counted(count, f'more {noun}')}." if count > 0 else ""

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from dashboard.analysis.finding_types import REGRESSING_TYPES
-from dashboard.reports.report import Report
+from dashboard.reports.report import JobReport, Report
 from dashboard.units import counted, duration
 from ingest.schema.results import Json
 
 NOTABLE_SHARE = 0.1  # of the time before
 NOTABLE_SECONDS = 1.0
+LONGER_SHARE = 0.25  # a job that took this much longer is never headed "No slowdown"
 
 _NOT_THE_CODE = {"environment": "the environment changed", "runner": "it ran on another kind of runner"}
 _EXPLAINED_BY = {  # when time rose, and when it fell
@@ -34,37 +35,48 @@ def word_verdict(report: Report) -> Headline:
     if report.verdict == "improvement":
         return _improvement(report)
     if report.verdict == "inconclusive":
-        return Headline("⚪", f"No verdict: {_why_inconclusive(report)}", _no_action(report))
-    so_far = " so far" if report.running or report.outdated else ""
-    return Headline("✅", f"No slowdown from this {_subject(report)}{so_far}", _no_action(report))
+        return _inconclusive(report)
+    return _neutral(report)
 
 
 def _subject(report: Report) -> str:
     return "pull request" if report.pull else "change"
 
 
-def _lost(findings: list[Json]) -> float:
-    return sum(finding["seconds_lost"] or 0 for finding in findings)
+def _price(report: Report, kind: str) -> str | None:
+    """What a job gained or lost by its findings of this type; None unless its own time shows that."""
+    costs = [(abs(lost), job) for job in report.jobs if (lost := job.seconds_lost(kind))]
+    if not costs:
+        return None
+    seconds, job = max(costs, key=lambda pair: pair[0])
+    if (shown := job.change * (1 if kind == "regression" else -1)) < seconds / 2:
+        return None
+    price = duration(min(seconds, shown))
+    return f"{price} a run" if len(costs) == 1 else f"up to {price} in each of {len(costs):,} jobs"
 
 
 def _regression(report: Report) -> Headline:
     slower, causes = report.own("regression"), {finding["cause"] for finding in report.own(*REGRESSING_TYPES)}
     reason = " and ".join(words for cause, words in _NOT_THE_CODE.items() if cause in causes)
-    action = "**Action needed:** fix it, or say why it is worth the cost."
+    action, price = "**Action needed:** fix it, or say why it is worth the cost.", _price(report, "regression")
     if not slower:
-        titles = report.titles("graph-breaks")
-        what = titles[0].lower() if len(titles) == 1 else "graph breaks and recompiles"
-        headline = f"New {what} in {counted(_items(report.own('graph-breaks')), 'test')}"
+        titles = report.titles(*REGRESSING_TYPES)
+        what = " and ".join(titles).lower()
+        headline = f"New {what} in {counted(_items(report.own(*REGRESSING_TYPES)), 'test')}"
+    elif "cache" in causes:
+        headline = f"This {_subject(report)} bypasses the compile cache" + (f", which costs {price}" if price else "")
+    elif not price:
+        headline = f"Slower in {counted(_items(slower), 'item')}, though the job's total hides it"
     elif "code" in causes:
-        headline = f"Slower: this {_subject(report)} costs {duration(_lost(slower))} a run"
+        headline = f"Slower: this {_subject(report)} costs {price}"
     else:
-        headline = f"Slower by {duration(_lost(slower))} a run" + (f": {reason}" if reason else "")
-    if "code" not in causes:
+        headline = f"Slower by {price}" + (f": {reason}" if reason else "")
+    if not causes & {"code", "cache"}:
         action = f"**Please check** whether this {_subject(report)} brought that about."
     if failing := _items(report.own("failure")):
         action += f" It also has {counted(failing, 'new failure')}."
-    if (cold := report.breakdown["cache"]) > 0 and _is_notable(cold, report):
-        action += f" Another {duration(cold)} went to cold compiles, and is not counted against it."
+    if "cache" not in causes and (cold := report.breakdown["cache"]) > 0 and _is_notable(cold, report):
+        action += f" Another {duration(cold)}, summed, went to cold compiles, and is not counted against it."
     if not report.blocking:
         return Headline("🟡", headline, "No action needed on timing: a maintainer has accepted or dismissed this.")
     return Headline("🔴", headline, action)
@@ -75,14 +87,18 @@ def _improvement(report: Report) -> Headline:
     split = any(item["note"] == "split" for finding in gains for item in finding["items"])
     if split and report.after > report.before:
         action += " Summed time rose, but the new parts compile side by side, so the build ends sooner."
-    return Headline("🟢", f"Faster: this {_subject(report)} saves {duration(-_lost(gains))} a run", action)
+    price = _price(report, "improvement")
+    headline = (
+        f"Faster: this {_subject(report)} saves {price}" if price else f"Faster in {counted(_items(gains), 'item')}"
+    )
+    return Headline("🟢", headline, action)
 
 
 def _failures(report: Report, failures: list[Json]) -> Headline:
     if report.pull and not report.baseline.sha:
         headline = f"{counted(_items(failures), 'failure')}, and no baseline to compare with"
     else:
-        timing = "" if report.verdict == "inconclusive" else ", and no slowdown"
+        timing = "" if report.verdict == "inconclusive" or _longest_delay(report) else ", and no slowdown"
         headline = f"{counted(_items(failures), 'new failure')}{timing}"
     return Headline("🟠", headline, "**Action needed:** look at what failed.")
 
@@ -91,35 +107,61 @@ def _items(findings: list[Json]) -> int:
     return len({name for finding in findings for name in finding["names"]}) or len(findings)
 
 
-def _why_inconclusive(report: Report) -> str:
-    if not any(job.after for job in report.jobs):
-        return "nothing was measured" if report.without_data or not report.pull else "no results yet"
-    if report.pull and not report.baseline.sha:
-        return "there is no baseline to compare with"
-    return "nothing in these runs is comparable"
+def _inconclusive(report: Report) -> Headline:
+    if doubtful := report.doubtful:
+        where = f" in {len(doubtful):,} of {len(report.jobs):,} jobs" if len(report.jobs) > 1 else ""
+        headline = f"Can't tell whether this {_subject(report)} is slower{where}"
+        return Headline("⚪", headline, "Nothing is held against it yet. What would settle it is below.")
+    if not any(job.after or job.wall_after for job in report.jobs):
+        why = "nothing was measured" if report.without_data or not report.pull else "no results yet"
+    elif report.pull and not report.baseline.sha:
+        why = "there is no baseline to compare with"
+    else:
+        why = "nothing in these runs is comparable"
+    return Headline("⚪", f"No verdict: {why}", _no_action(report))
+
+
+def _neutral(report: Report) -> Headline:
+    so_far = " so far" if report.running or report.outdated else ""
+    if not (job := _longest_delay(report)):
+        action = f"{_no_action(report)}{_why_the_total_moved(report)}"
+        return Headline("✅", f"No slowdown from this {_subject(report)}{so_far}", action)
+    longer = f"{'A job' if len(report.jobs) > 1 else 'It'} took {duration(job.change)} longer"
+    if reason := _reason(report, job.breakdown, job.after - job.before):
+        return Headline("🔵", f"{longer}, because {reason}", f"{_no_action(report)} What ran before is no slower.")
+    return Headline("✅", f"Within the usual range{so_far}", f"{_no_action(report)} {longer}, as it often does here.")
+
+
+def _longest_delay(report: Report) -> JobReport | None:
+    longer = [job for job in report.jobs if job.compared and job.change >= LONGER_SHARE * job.usual_seconds]
+    # A few seconds in a tiny job are nothing beside the others.
+    least = max([NOTABLE_SECONDS, *(NOTABLE_SHARE / 2 * job.usual_seconds for job in report.jobs)])
+    return max((job for job in longer if job.change >= least), key=lambda job: job.change, default=None)
 
 
 def _no_action(report: Report) -> str:
     tip = ", but a finding below could save time" if report.own("bottleneck", "slow-shard") else ""
-    return f"No action needed{tip}.{_why_the_total_moved(report)}"
+    return f"No action needed{tip}."
 
 
 def _is_notable(seconds: float, report: Report) -> bool:
     return bool(report.before) and abs(seconds) >= max(NOTABLE_SHARE * report.before, NOTABLE_SECONDS)
 
 
+def _reason(report: Report, parts: dict[str, float], change: float) -> str | None:
+    part = max(parts, key=lambda name: parts[name] * change, default="")
+    if part == "cache" and any(finding["type"] == "cache-miss" for finding in report.findings):
+        return "the cache was cold"
+    if part in _EXPLAINED_BY and change:
+        return _EXPLAINED_BY[part][change < 0]
+    if report.baseline.pinned and any(finding["inherited"] for finding in report.findings):
+        return "the base branch has changed since the pin"
+    return None
+
+
 def _why_the_total_moved(report: Report) -> str:
     """So that no one goes looking for it in the diff."""
-    change, parts = report.after - report.before, report.breakdown
-    if not _is_notable(change, report):
+    change = report.after - report.before
+    if not _is_notable(change, report) or not (reason := _reason(report, report.breakdown, change)):
         return ""
-    part = max(parts, key=lambda name: parts[name] * change)
-    if part == "cache" and any(finding["type"] == "cache-miss" for finding in report.findings):
-        reason = "the cache was cold"
-    elif part in _EXPLAINED_BY:
-        reason = _EXPLAINED_BY[part][change < 0]
-    elif report.baseline.pinned and any(finding["inherited"] for finding in report.findings):
-        reason = "the base branch has changed since the pin"
-    else:
-        return " The difference cannot be told from noise." if report.verdict == "neutral" else ""
     return f" It took {'longer' if change > 0 else 'less time'} because {reason}."

@@ -17,8 +17,10 @@ class Priority(IntEnum):
 
     PUBLISH = 10
     ANALYSE = 20
+    WEIGH = 21
     FRESH = 30
     BATCH = 40
+    BATCH_WEIGH = 41
     BACKFILL = 50  # the default branch and open pull requests
     BACKFILL_LOGS = 51
     BACKFILL_REST = 52

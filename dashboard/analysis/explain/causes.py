@@ -37,6 +37,7 @@ class Diagnosis:
     changed: ChangedFiles | None = None
     files: list[str] = field(default_factory=list)  # the changed files that the cause points to
     hit_rates: tuple[float, float] | None = None
+    nothing_recorded: bool = False  # that could rule any cause in or out
 
     @property
     def by_luck(self) -> bool:
@@ -62,8 +63,9 @@ def diagnose(history: History, previous: int, first: int, columns: Ints, extent:
     names = [history.names[column] for column in columns[:NAMES_MATCHED].tolist()]
     bearing = found.changed.bearing_on(names) if found.changed else []
     code_stood_still = found.same_commit or (found.changed is not None and not found.changed.source)
-    fetching = bool(fetching_steps(history)[columns].all())
+    fetching = bool(len(columns) and fetching_steps(history)[columns].all())
     new_compiler = any(difference.of_compiler for difference in found.differences)
+    found.nothing_recorded = not found.changed and not _rivals_can_show(history, first, columns)
 
     if found.differences and (extent.broad or code_stood_still or fetching or (new_compiler and not bearing)):
         found.cause = "runner" if found.differences[0].of_runner else "environment"
@@ -73,12 +75,12 @@ def diagnose(history: History, previous: int, first: int, columns: Ints, extent:
         found.cause, found.files = "code", bearing
     elif found.changed and found.changed.surroundings and (code_stood_still or extent.broad or fetching):
         found.cause, found.files = "environment", found.changed.surroundings
-    elif not (extent.everything or fetching) and (found.changed or _rivals_are_ruled_out(history, first, columns)):
+    elif not (extent.everything or fetching or found.nothing_recorded):
         found.cause = "code"
     return found
 
 
-def _rivals_are_ruled_out(history: History, point: int, columns: Ints) -> bool:
+def _rivals_can_show(history: History, point: int, columns: Ints) -> bool:
     """A test or unit has its neighbours, which met the same runner, cache and versions. A step has none, so something
     must have been recorded, and stood still."""
     if history.at_level(Level.FINE)[columns].any():

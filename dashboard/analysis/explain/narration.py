@@ -12,26 +12,37 @@ from dashboard.analysis.model.items import item_change
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
 from dashboard.units import duration, percent_change
+from ingest.schema.kinds import Level
 
 
-def narrate(timings: Timings, change: TimeChange, diagnosis: Diagnosis, when: str | None = None) -> Event:
-    """`when` stands in for the commit range, as in "on the base branch"."""
+def narrate(
+    timings: Timings, change: TimeChange, diagnosis: Diagnosis, when: str | None = None, cost: float | None = None
+) -> Event:
+    """`when` stands in for the commit range, as in "on the base branch". With a `cost`, the change's times are as
+    measured in one run; without, they are levels over many."""
     history = timings.history
-    change = change.take(np.argsort(-np.abs(change.after - change.before), kind="stable"))
-    before, after, lost = float(change.before.sum()), float(change.after.sum()), change.seconds_lost
+    before, after = float(change.before.sum()), float(change.after.sum())
+    lost = change.seconds_lost if cost is None else cost
+    if len(change.columns):
+        change = change.take(np.argsort(-np.abs(change.after - change.before), kind="stable"))
+        what = f"{_measure(timings, change)} {size_of_change(before, after)} in {name_items(history, change.columns)}"
+        job = job_of(history, change.first, change.columns[0])
+    else:
+        what, job = f"The job's time {size_of_change(before, after)}", history.points[change.first].jobs[0].name
     rows = zip(
-        change.columns.tolist(), change.before.tolist(), change.after.tolist(), change.cold.tolist(), strict=True
+        change.columns.tolist(), change.before.tolist(), change.after.tolist(), change.cold.tolist(), strict=False
     )
     items = [item_change(history, column, was, now, "cold" if cold else "") for column, was, now, cold in rows]
-    what = f"{_measure(timings, change)} {size_of_change(before, after)} in {name_items(history, change.columns)}"
     when = _commits(timings, change, diagnosis) if when is None else when
-    summary = f"{what}{f' {when}' if when else ''}{_why(change, diagnosis)}. {_cost(timings, change)}"
-    kind, job = "regression" if lost > 0 else "improvement", job_of(history, change.first, change.columns[0])
+    summary = f"{what}{f' {when}' if when else ''}{_why(change, diagnosis)}. {_cost(timings, change, lost)}"
+    if cost is None and timings.has_common_factor and history.at_level(Level.FINE)[change.columns].any():
+        summary += " Times are adjusted to a typical runner."
+    kind = "regression" if lost > 0 else "improvement"
     advice = _advice(timings, change, diagnosis) if lost > 0 else ""
     evidence = evidence_of(history, change.previous, change.first, diagnosis)
     evidence |= {"stopped_hitting": True} if change.stopped_hitting else {}
-    inside = look_inside(Suspects(history, change.previous, change.first, change.columns, diagnosis.cause == "cache"))
-    if inside.text:
+    suspects = Suspects(history, change.previous, change.first, change.columns, by_cache=diagnosis.cause == "cache")
+    if len(change.columns) and (inside := look_inside(suspects)).text:
         summary, evidence["inside"] = f"{summary} {inside.text}", inside.evidence
         advice = advice and (inside.advice or advice)
     return Event(kind, diagnosis.cause, job, change.first, None, summary, advice, items, before, after, lost, evidence)
@@ -68,15 +79,17 @@ def _why(change: TimeChange, diagnosis: Diagnosis) -> str:
         return f", as the cache stopped serving {_them(change)}"
     if diagnosis.cause is None and diagnosis.only_documentation:
         return ". Only documentation changed, and no recorded version, so the cause is unknown"
+    if diagnosis.cause is None and diagnosis.nothing_recorded:
+        return ". No versions, caches or changed files were recorded, so the cause is unknown"
     if diagnosis.cause is None:
         return ". No recorded version, cache or runner changed with it, so the cause is unknown"
     return f". At the same time {moved}, but the rest of the job did not move" if moved else ""
 
 
-def _cost(timings: Timings, change: TimeChange) -> str:
-    sometimes = change.cold.all() and timings.cold[change.first :, change.columns].mean() < 0.5
-    verb, each = "costs" if change.seconds_lost > 0 else "saves", "an uncached run" if sometimes else "a run"
-    return f"The change {verb} {duration(abs(change.seconds_lost))} {each}."
+def _cost(timings: Timings, change: TimeChange, lost: float) -> str:
+    sometimes = change.cold.any() and change.cold.all() and timings.cold[:, change.columns].mean() < 0.5
+    verb, each = "costs" if lost > 0 else "saves", "an uncached run" if sometimes else "a run"
+    return f"The change {verb} {duration(abs(lost))} {each}."
 
 
 def _advice(timings: Timings, change: TimeChange, diagnosis: Diagnosis) -> str:
@@ -92,6 +105,12 @@ def _advice(timings: Timings, change: TimeChange, diagnosis: Diagnosis) -> str:
         return _advise_on_environment(diagnosis.differences[0])
     if diagnosis.cause is None and (diagnosis.same_commit or diagnosis.only_documentation):
         return "The code is the same, so look at the runners, and record the versions of unpinned dependencies."
+    if not len(change.columns) and diagnosis.cause in (None, "code"):
+        return (
+            "No test, unit or step accounts for it. Look for less parallelism, such as a lost -j, or for new waiting."
+        )
+    if diagnosis.cause is None and diagnosis.nothing_recorded:
+        return "Compare the step's log in a run before and a run after: see what it builds, downloads or waits for."
     if diagnosis.cause is None:
         return (
             f"Run {old.sha[:7]} again. If that is slow now too, look at the runners and at unpinned dependencies."

@@ -15,7 +15,12 @@ COLD_LEVEL_TOLERANCE = 0.15
 
 
 def diagnose_time(timings: Timings, change: TimeChange) -> Diagnosis:
-    found = diagnose(timings.history, change.previous, change.first, change.columns, _extent(timings, change))
+    extent = (
+        _extent(timings, change)
+        if len(change.columns)
+        else Extent(broad=True, everything=not timings.has_common_factor)
+    )
+    found = diagnose(timings.history, change.previous, change.first, change.columns, extent)
     found.hit_rates = _moved_hit_rates(timings, change)
     if change.stopped_hitting or found.hit_rates or _went_cold(timings, change):
         found.cause, found.files = "cache", []
@@ -28,6 +33,8 @@ def _extent(timings: Timings, change: TimeChange) -> Extent:
     mostly_cold = bool(2 * change.cold.sum() > len(change.cold))
     usual = robust.mean(timings.measured(mostly_cold)[nearby])
     usual[np.isnan(timings.seconds[change.first : change.first + NEARBY_RUNS]).all(axis=0)] = np.nan
+    if not timings.history.at_level(Level.FINE)[change.columns].any():
+        usual = np.where(timings.history.at_level(Level.STEP), robust.mean(timings.history.cost()[nearby]), np.nan)
     usual[change.columns] = change.before
     moved, items = len(change.columns), int(robust.count(usual))
     by_count, by_time = moved / items, change.before.sum() / np.nansum(usual)
@@ -55,10 +62,16 @@ def _moved_hit_rates(timings: Timings, change: TimeChange) -> tuple[float, float
 
 def _went_cold(timings: Timings, change: TimeChange) -> bool:
     """Without counters: warm times rose to just where the cold ones were, and the cold ones did not rise."""
-    if change.cold.any() or change.seconds_lost < 0 or "cache_hits" in timings.history.numbers:
+    if (
+        len(change.columns) < BROAD_ITEMS
+        or not timings.cold.any()
+        or change.cold.any()
+        or change.seconds_lost < 0
+        or "cache_hits" in timings.history.numbers
+    ):
         return False
     cold = timings.raw_logs(change.columns, cold=True) - timings.runner_logs.mean(axis=1)[:, None]
     was, now = robust.median(cold[: change.first]), robust.highest(cold[change.first :])
     at_cold_level = np.abs(np.log(change.after) - was) <= COLD_LEVEL_TOLERANCE
     rose = now - was > np.log(change.after / change.before) / 2
-    return len(change.columns) >= BROAD_ITEMS and bool((at_cold_level & ~rose).mean() > BROAD_SHARE)
+    return bool((at_cold_level & ~rose).mean() > BROAD_SHARE)

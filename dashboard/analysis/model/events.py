@@ -52,3 +52,9 @@ class Comparison:
     events: list[Event] = field(default_factory=list)
     deltas: list[ItemChange] = field(default_factory=list)  # the largest only, added and removed items among them
     notes: list[str] = field(default_factory=list)  # how far to trust it, such as "only 2 runs of history"
+    doubts: list[str] = field(default_factory=list)  # why it cannot be called unchanged, and what would settle that
+    wall_before: float | None = None  # what people usually wait for this job on a pull request
+    wall_after: float | None = None
+    smallest_change: float | None = None  # the least rise of the job's time that one run can show; 0.2 is 20%
+    past_runs: int = 0  # of the base, which were judged the same way
+    past_runs_flagged: int = 0

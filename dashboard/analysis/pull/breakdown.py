@@ -7,62 +7,97 @@ import numpy as np
 from dashboard.analysis.model.events import PARTS, ItemChange
 from dashboard.analysis.model.history import History
 from dashboard.analysis.model.items import item_change
-from dashboard.analysis.pull.items import RECENT_RUNS, HeadItems
+from dashboard.analysis.pull.items import PARTLY_CACHED_RATIO
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.judged import SHORTEST_SECONDS, counted_items
+from dashboard.analysis.timings.speed import LEAST_ITEMS
 
+RECENT_RUNS = 5
 LARGEST_DELTAS = 50
+ALL_OVER_SHARE = 0.85  # of the items
 
 
 @dataclass
 class ItemSeconds:
-    """Each item's whole seconds on the base and in the run; NaN on the side that lacks it."""
+    """Each item's whole seconds, as measured; NaN on the side that lacks it."""
 
-    before: Floats
+    before: Floats  # its median in the last base runs
     after: Floats
+    alike: Floats  # what the base took in the state that the run had it in; NaN where it never did
     cache: Floats  # the part of the difference that is cold against warm
     runner: Floats
+
+    def rest(self) -> Floats:
+        rest: Floats = np.nan_to_num(self.after - self.before - self.cache - self.runner)
+        return rest
 
 
 def latest_seconds(history: History, start: int, stop: int | None = None) -> Floats:
     """Each item's seconds in the last of these points that has it."""
-    cost = history.cost()[start:stop]
-    return np.where(counted_items(history), robust.highest(robust.latest(cost, 1)), NAN)
+    return np.where(counted_items(history), robust.highest(robust.latest(history.cost()[start:stop], 1)), NAN)
 
 
-def total_up(timings: Timings, head: int, items: HeadItems) -> ItemSeconds:
+def total_up(timings: Timings, head: int, recent_runs: int) -> ItemSeconds:
     history = timings.history
-    after = latest_seconds(history, head)
-    rows = slice(max(head - RECENT_RUNS, 0), head)
-    usually_cold = 2 * timings.cold[rows].sum(axis=0) > robust.count(timings.seconds[rows])
-    usual = np.where(usually_cold, items.recent.get(True, NAN), items.recent[False])
-    alike = (usually_cold == items.cold) | np.isnan(usual) | np.isnan(items.took)
-    usual = np.where(alike & ~np.isnan(items.took), items.expected, usual)
-    # Totals are whole seconds, where an item may be judged by its compile seconds alone.
-    beside = np.nan_to_num(robust.median(history.cost()[rows] - timings.seconds[rows])) if timings.compiles.any() else 0
-    last = latest_seconds(history, rows.start, head)
-    before = np.where(np.isnan(usual) | (head == 1), last, np.where(usual > SHORTEST_SECONDS, usual, 0) + beside)
-    before[np.isnan(after) & ~history.present()[timings.starts[timings.run_of[head - 1]] : head].any(axis=0)] = NAN
-    in_state = np.where(np.isnan(items.expected), items.took, items.expected)
-    cache = np.where(alike, 0, in_state - usual)
-    mixed = timings.warmth.mixed[head:].any(axis=0) & np.isnan(items.took)
-    runner = np.nan_to_num((in_state + beside) * (items.runner - 1))
-    return ItemSeconds(before, after, np.where(mixed, after - before, cache), runner)
+    after, recent = latest_seconds(history, head), slice(max(head - recent_runs, 0), head)
+    last_run = int(timings.starts[timings.run_of[head - 1]])
+    levels = {cold: _recent_level(timings, head, cold, recent_runs) for cold in timings.states}
+    ran_cold = robust.latest(np.where(np.isnan(history.cost()[head:]), NAN, timings.cold[head:]), 1)[0] == 1
+    usually_cold = 2 * timings.cold[recent].sum(axis=0) > robust.count(timings.seconds[recent])
+    before, alike = (np.where(cold, levels.get(True, NAN), levels[False]) for cold in (usually_cold, ran_cold))
+    before = np.where(np.isnan(before), latest_seconds(history, recent.start, head), before)
+    before[np.isnan(after) & ~history.present()[last_run:head].any(axis=0)] = NAN
+    known = {name for job in history.points[last_run].jobs for name in job.formats}
+    if known and any(job.formats - known for job in history.points[head].jobs):
+        after[np.isnan(before)] = NAN  # what a new reader finds was there before, unmeasured
+
+    other_state = ran_cold != usually_cold
+    partly_cached = timings.warmth.mixed[head:].any(axis=0) | (
+        other_state & ran_cold & (after < PARTLY_CACHED_RATIO * alike)
+    )
+    alike[partly_cached] = NAN
+    cache = np.where(other_state | partly_cached, np.where(np.isnan(alike), after, alike) - before, 0)
+    runner = np.zeros_like(after)
+    for shard in np.unique(shards := history.job[head:].max(axis=0)):
+        own = np.flatnonzero((shards == shard) & ~np.isnan(timings.seconds[head:]).all(axis=0))
+        runner[own] = alike[own] * (all_over_factor(after[own], alike[own], timings.thresholds.min_seconds) - 1)
+    return ItemSeconds(before, after, alike, np.nan_to_num(cache), np.nan_to_num(runner))
 
 
-def split_up(totals: ItemSeconds, causes: list[tuple[str | None, Ints]]) -> dict[str, float]:
-    """`causes` names the items that each cause moved."""
+def _recent_level(timings: Timings, head: int, cold: bool, recent_runs: int) -> Floats:
+    """The median of each item's last few whole times in one state."""
+    cost, fit = timings.history.cost(), ~np.isnan(timings.seconds[:head]) & (timings.cold[:head] == cold)
+    recent = slice(max(head - recent_runs, 0), head)
+    level = robust.median(np.where(fit[recent], cost[recent], NAN))
+    sparse = np.flatnonzero((fit[recent].sum(axis=0) < min(3, head, recent_runs)) & fit.any(axis=0))
+    level[sparse] = robust.median(robust.latest(np.where(fit[:, sparse], cost[:head, sparse], NAN), recent_runs))
+    return level
+
+
+def all_over_factor(took: Floats, usual: Floats, least_seconds: float) -> float:
+    """The factor that nearly all of these items have in common, as under a slow or fast runner; else 1."""
+    telling = (usual >= min(least_seconds, float(robust.quantile(usual, 0.5))), usual > SHORTEST_SECONDS, took > 0)
+    known: Mask = np.logical_and.reduce(telling)
+    if known.sum() < LEAST_ITEMS - 1:
+        return 1.0
+    logs = np.log(took[known] / usual[known])
+    common = float(np.median(logs))
+    along = logs * np.sign(common) >= abs(common) / 3
+    return float(np.exp(common)) if along.mean() >= ALL_OVER_SHARE else 1.0
+
+
+def split_up(totals: ItemSeconds, own_work: Ints) -> dict[str, float]:
+    """`own_work` are the items whose whole change is known to be the code's, such as the parts of a split file."""
     before, after = totals.before.astype(np.float64), totals.after.astype(np.float64)
     both: Mask = ~np.isnan(before + after)
     parts = dict.fromkeys(PARTS, 0.0)
     parts["added"], parts["removed"] = float(np.nansum(after[~both])), 0.0 - float(np.nansum(before[~both]))
+    parts["code"] = float(np.nansum((after - before)[own_work]))
+    both[own_work] = False
     parts["cache"], parts["runner"] = float(totals.cache[both].sum()), float(totals.runner[both].sum())
-    rest = after - before - totals.cache - totals.runner
-    for cause, columns in causes:
-        parts[cause or "unexplained"] += float(np.nansum(rest[columns]))
-    parts["unexplained"] += float(np.nansum(after) - np.nansum(before)) - sum(parts.values())
+    parts["unexplained"] = float(np.nansum(after) - np.nansum(before)) - sum(parts.values())
     return parts
 
 
@@ -78,6 +113,6 @@ def largest_deltas(history: History, totals: ItemSeconds) -> list[ItemChange]:
         )
         note = "added" if before is None else "removed" if after is None else ""
         if not note and abs(totals.cache[column]) > size[column] / 2:
-            note = "cold" if totals.cache[column] > 0 else "warm"
+            note = "warm" if totals.cache[column] < 0 else "cold" if totals.alike[column] > 0 else "cache missed"
         deltas.append(item_change(history, column, before, after, note))
     return deltas

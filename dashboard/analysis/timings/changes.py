@@ -10,7 +10,10 @@ from dashboard.analysis.stats.robust import Floats, Ints, Mask
 
 @dataclass
 class TimeChange:
-    """`columns`, `cold`, `before` and `after` have one entry an item. Seconds are those of a typical runner."""
+    """`columns`, `cold`, `before` and `after` have one entry an item.
+
+    A change of the job as a whole has no columns, and one entry in `before` and `after`.
+    """
 
     previous: int  # the last point known to be without it
     first: int

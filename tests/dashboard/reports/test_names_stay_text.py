@@ -22,9 +22,18 @@ OUR_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
 
 def report_with(name, *, jobs=2, findings=3, items=3):
     rows = [
-        {"name": f"{name}{n}", "before": 1.0, "after": 9.0, "params": {"k": name}, "note": name} for n in range(items)
+        {"item": n, "name": f"{name}{n}", "before": 1.0, "after": 9.0, "params": {"k": name}, "note": name}
+        for n in range(items)
     ]
-    shared = {"state": "open", "cause": "code", "job": name, "seconds_lost": 8.0, "url": None, "items": rows}
+    shared = {
+        "workflow": "",
+        "state": "open",
+        "cause": "code",
+        "job": name,
+        "seconds_lost": 8.0,
+        "url": None,
+        "items": rows,
+    }
     shared |= {"names": [row["name"] for row in rows], "advice": f"Try `git log` or {name}."}
     shared |= {"summary": f"Time rose in {name}0 and {name}1 when {name} went from {name}: {name}"}
     kinds = ("regression", "failure", "graph-breaks") * findings
@@ -35,7 +44,19 @@ def report_with(name, *, jobs=2, findings=3, items=3):
     ]
     baseline = Baseline("a" * 40, pinned=True, branch=name, note=name)
     parts = [
-        JobReport(f"{name}{n}", "regression", 1, 9, {"code": 8}, found, rows, [f"Job {n} is {name}."], baseline)
+        JobReport(
+            f"{name}{n}",
+            "regression",
+            1,
+            9,
+            {"code": 8},
+            found,
+            rows,
+            [f"Job {n} is {name}."],
+            baseline,
+            wall_before=2,
+            wall_after=9,
+        )
         for n in range(jobs)
     ]
     return Report(parts, REPO, 1, "b" * 40, running=[name] * jobs, outdated=parts, without_data=[name] * jobs)

@@ -117,14 +117,13 @@ def _new_reasons(history: History, runs: Sequence[range], rise: Rise, column: in
 def _cost(
     history: History, timings: Timings, context: Context, columns: Ints, first: int, end: int | None
 ) -> float | None:
-    """The time that the items gained, like for like; None unless it passes the thresholds of a regression."""
+    """The time that the items gained in like cache states, as measured; None if it is too little to count."""
     points = range(max(0, first - COST_POINTS), min(first + COST_POINTS, end or len(history.points)))
     cells, limits = np.ix_(np.array(points), columns), context.thresholds
-    speed = np.array([timings.speed[point][jobs] for point, jobs in zip(points, history.job[cells], strict=True)])
     alike = (timings.cold[cells] == timings.cold[points[-1], columns]) & ~np.isin(
         history.outcomes[cells], FAILING_CODES
     )
-    seconds = np.where(alike, timings.seconds[cells] / speed, np.nan)
+    seconds = np.where(alike, timings.seconds[cells], np.nan)
     old, new = map(robust.median, np.split(seconds, [first - points.start]))
     lost = float(np.nansum(new - old))
     return lost if lost >= max(limits.min_seconds, limits.min_percent / 100 * float(np.nansum(old))) else None

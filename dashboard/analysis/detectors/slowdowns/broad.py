@@ -11,10 +11,9 @@ from dashboard.analysis.stats.placement import JOIN_COST
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.changes import TimeChange, in_chunks
 from dashboard.analysis.timings.fit import Timings
-from dashboard.analysis.timings.speed import LEAST_ITEMS, sensitivities
+from dashboard.analysis.timings.speed import sensitivities
 
 SAME_CHANGE_RUNS = 2
-UNMOVED_SHARE = 0.2  # when this many items kept their times, the runner is as it was, whatever the rest did
 LEAST_QUICK_ITEMS = 5
 QUICK_ITEM_SCORE = 3.0  # standard errors by which a quick item must move to be named
 MEMBER_SHARE = 0.7  # of the smallest change that counts; an item that moved this much along with the rest is named
@@ -29,13 +28,12 @@ class _Break:
     until: int
     size: float  # 0 where it is too small or too gradual to report
     scope: str  # all, shard or quick
-    hidden: float = 0.0  # how much of it the common factor took for the runner's doing
 
 
 def find_broad_changes(timings: Timings, own: ItemChangePoints) -> tuple[list[TimeChange], ItemChangePoints]:
     """Also returns the items' own changes that happened elsewhere. At a broad change, those mean little alone."""
     changes = []
-    for found in _with_hidden(timings, own, _breaks(timings)):
+    for found in _breaks(timings):
         near = (own.misfit[found.first] < JOIN_COST) | (np.abs(own.change_points.first - found.first) <= 1)
         if found.size or near.any():
             changes += _changes_at(timings, found, own.change_points.column[near], own.change_points.take(~near))
@@ -78,21 +76,6 @@ def _breaks(timings: Timings) -> list[_Break]:
     return found
 
 
-def _with_hidden(timings: Timings, own: ItemChangePoints, known: list[_Break]) -> list[_Break]:
-    """When most items move, the rest seem to move the other way although their raw times stand still. If those are
-    many, they show the change long before the common factor can."""
-    change_points = own.change_points.take(~own.visible & (np.abs(own.change_points.size) >= timings.least_size))
-    hidden = []
-    for run in np.unique(change_points.first).tolist():
-        mirrored = change_points.take(change_points.first == run)
-        sizeable = (timings.seconds[timings.starts[run]] >= timings.thresholds.min_seconds).sum()
-        fresh = all(abs(found.first - run) > SAME_CHANGE_RUNS for found in known)
-        if fresh and len(mirrored) >= max(2, UNMOVED_SHARE * sizeable):
-            since, until, size = (np.median(values) for values in (mirrored.since, mirrored.until, -mirrored.size))
-            hidden.append(_Break(int(since), run, int(until), float(size), "all", float(size)))
-    return known + hidden
-
-
 def _each(change_points: ChangePoints, least_size: float, scope: str) -> list[_Break]:
     sizes = np.where(change_points.gradual | (np.abs(change_points.size) < least_size), 0, change_points.size)
     rows = zip(
@@ -114,24 +97,13 @@ def _changes_at(timings: Timings, found: _Break, changed: Ints, elsewhere: Chang
     for direction in (1, -1):
         # An item that stood still seems to move against the rest by whatever the common change is misjudged by.
         moved = has_change_point & (direction * shift >= timings.least_size + max(-direction * found.size / 3, 0))
-        if found.size * direction > 0 and _is_borne_out(timings, found, elsewhere):
+        if found.size * direction > 0:
             along = direction * shift >= MEMBER_SHARE * timings.least_size
             if found.scope == "quick":
                 along &= quick_items(timings)[everything.columns] & (np.abs(shift) >= QUICK_ITEM_SCORE * error)
             moved |= along
         changes.append(everything.take(moved))
     return changes
-
-
-def _is_borne_out(timings: Timings, found: _Break, elsewhere: ChangePoints) -> bool:
-    """Items' own changes at other runs pull the common factor along. The other items' raw times must show it too."""
-    columns = np.setdiff1d(timings.common.columns, elsewhere.column)
-    vouched_for = found.scope != "all" or found.hidden or timings.hints[found.first] or len(timings.shard_change_points)
-    if vouched_for or len(columns) < LEAST_ITEMS:
-        return True
-    logs = np.hstack([timings.by_run(timings.raw_logs(columns, cold)) for cold in timings.states])
-    shifts = robust.mean(logs[found.first : found.until]) - robust.mean(logs[found.since : found.first])
-    return not np.sign(found.size) * robust.median(shifts) < timings.least_size
 
 
 def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: ChangePoints) -> tuple[TimeChange, Floats]:
@@ -152,7 +124,7 @@ def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: ChangePoin
                     robust.mean(side**2) / np.maximum(robust.count(side) - 1, 1) for side in (old - before, new - after)
                 )
             )
-            parts.append((columns, np.full(len(columns), cold), np.exp(before), np.exp(after + found.hidden), error))
+            parts.append((columns, np.full(len(columns), cold), np.exp(before), np.exp(after), error))
     columns, states, before, after, error = (np.concatenate(part) for part in zip(*parts, strict=True))
     return TimeChange(*_edges(timings, found), columns, states, before, after), error
 

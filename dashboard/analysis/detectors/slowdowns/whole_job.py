@@ -1,0 +1,104 @@
+"""On a branch, the job's own time has the last word: it adds what the items miss, and overrules what it belies."""
+
+import numpy as np
+
+from dashboard.analysis.model.events import Event
+from dashboard.analysis.model.items import columns_of
+from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.change_points import fitted_levels, neighbour_noise
+from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Packed
+from dashboard.analysis.timings.changes import TimeChange
+from dashboard.analysis.timings.fit import Timings
+from dashboard.analysis.timings.judged import counted_items, log_seconds
+from dashboard.analysis.timings.whole_job import comparable_points, job_seconds, least_job_seconds
+from ingest.schema.kinds import Level
+
+SIDE_RUNS = 8
+SAME_RUN = 1  # changes this many runs apart may be one
+
+
+class WholeJobSeries:
+    """Runs × series: the job's time, then each step that is not judged as an item already."""
+
+    def __init__(self, timings: Timings) -> None:
+        history, self._timings = timings.history, timings
+        self._counted = counted_items(history)
+        self.steps: Ints = np.flatnonzero(history.at_level(Level.STEP) & ~self._counted)
+        cold = np.any(timings.warmth.cold_jobs, axis=1)
+        usable = comparable_points(history) & (cold == (2 * cold.sum() > len(cold)))
+        cost = history.cost()
+        table = np.column_stack([job_seconds(history), cost[:, self.steps]])
+        self.seconds = timings.by_run(np.where(usable[:, None], table, NAN))
+        self._item_seconds = timings.by_run(
+            np.where(usable, np.nansum(cost, axis=1, where=self._counted), NAN)[:, None]
+        )
+
+    def changes(self) -> list[TimeChange]:
+        """Those of the job or its steps that its tests or units do not account for."""
+        timings = self._timings
+        found = timings.change_points_in(log_seconds(self.seconds), hinted=True)
+        found = found.take(~found.gradual)
+        by_run: dict[int, dict[int, tuple[float, float]]] = {}
+        for index in np.argsort(found.column == 0, kind="stable").tolist():  # steps first: they place it best
+            run, sides = (
+                int(found.first[index]),
+                (float(np.exp(found.before[index])), float(np.exp(found.after[index]))),
+            )
+            near = next((other for other in by_run if abs(other - run) <= timings.thresholds.min_runs), run)
+            if self._is_news(run, lost=sides[1] - sides[0]) and (found.column[index] or near not in by_run):
+                by_run.setdefault(near, {})[int(found.column[index])] = sides
+        return [self._change(run, moved) for run, moved in by_run.items()]
+
+    def _is_news(self, run: int, lost: float) -> bool:
+        (before, after), (items_before, items_after) = (
+            _sides(s[:, 0], run) for s in (self.seconds, self._item_seconds)
+        )
+        parallelism = max(min(items_before / before, items_after / after), 1)
+        accounted_for = (items_after - items_before) / parallelism / lost >= 0.5
+        shows = (after - before) / lost >= 0.5
+        return bool(shows and not accounted_for and abs(lost) >= self._least_seconds(min(before, after)))
+
+    def _least_seconds(self, job_seconds: float) -> float:
+        limits = self._timings.thresholds
+        return max(job_seconds * limits.min_percent / 100, least_job_seconds(self._timings.history, limits))
+
+    def _change(self, run: int, moved: dict[int, tuple[float, float]]) -> TimeChange:
+        starts, known = self._timings.starts, np.flatnonzero(~np.isnan(self.seconds[:run, 0]))
+        columns = self.steps[[position - 1 for position in moved if position]]
+        before, after = np.array(list(moved.values())).T
+        previous = int(starts[known.max(initial=0)])
+        return TimeChange(previous, int(starts[run]), columns, np.zeros(len(columns), np.bool_), before, after)
+
+    def belies(self, change: TimeChange, others: list[TimeChange]) -> bool:
+        """Whether the job went the other way, or the time only moved between its items."""
+        timings, run = self._timings, int(self._timings.run_of[change.first])
+        before, after = _sides(self.seconds[:, 0], run)
+        noise = float(neighbour_noise(Packed.of(log_seconds(self.seconds[:, :1])).values, with_runner=True)[0])
+        against = -np.sign(change.seconds_lost) * np.log(after / before)
+        if against >= max(timings.least_size, CLIP_DEVIATIONS * noise):
+            return True
+        if not timings.history.at_level(Level.FINE)[change.columns].any():
+            return bool(abs(change.seconds_lost) < self._least_seconds(before) / 2)
+        together = [other for other in others if abs(timings.run_of[other.first] - run) <= SAME_RUN]
+        moved = sum(other.seconds_lost for other in together) + self._came_and_went(change)
+        return moved / change.seconds_lost < 0.5 and abs(moved) < abs(change.seconds_lost) / 2
+
+    def _came_and_went(self, change: TimeChange) -> float:
+        old, new = self._timings.history.cost()[[change.previous, change.first]][:, self._counted]
+        return float(np.nansum(new[np.isnan(old)]) - np.nansum(old[np.isnan(new)]))
+
+    def end_of(self, event: Event, start: int) -> int | None:
+        """The first point from `start` on at which a regression of the job, or of its steps, is half undone."""
+        timings = self._timings
+        positions = 1 + np.flatnonzero(np.isin(self.steps, columns_of(event, timings.history))) if event.items else [0]
+        logs = log_seconds(self.seconds[:, positions])
+        levels = np.exp(fitted_levels(logs, timings.change_points_in(logs, hinted=True))).sum(axis=1)
+        over = levels[timings.run_of] < ((event.before or 0) + (event.after or 0)) / 2
+        ends = np.flatnonzero(over[start:])
+        return start + int(ends[0]) if len(ends) else None
+
+
+def _sides(seconds: Floats, run: int) -> tuple[float, float]:
+    """The medians of the known values on either side of a run."""
+    old, new = (side[~np.isnan(side)] for side in (seconds[:run], seconds[run:]))
+    return float(robust.median(old[-SIDE_RUNS:])), float(robust.median(new[:SIDE_RUNS]))

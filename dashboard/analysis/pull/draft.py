@@ -1,0 +1,48 @@
+"""One job's side of a pull request, before it is weighed with the others. Plain values, which are stored as JSON."""
+
+from dataclasses import dataclass, field
+
+from dashboard.analysis.model.events import Comparison, Event
+
+WALL, ITEMS = "wall", "items"  # the keys of the traces that are no step
+
+
+@dataclass
+class Trace:
+    """How far one series moved in one direction, in this run and in past ones. Sizes are logs of ratios."""
+
+    key: str  # WALL, ITEMS, or `step:` and the step's name
+    sign: int
+    size: float
+    floor: float
+    past: dict[str, float] = field(default_factory=dict)  # by base run, where it reached the least size
+    past_pulls: dict[str, float] = field(default_factory=dict)  # the same for other pull requests
+    minor: bool = False  # a step that is not the job's main work, and so like its namesakes in other jobs
+    seconds: float = 0.0  # that it usually takes
+
+
+@dataclass
+class Suspect:
+    """A change that becomes a finding if it stands out from the noise of the whole pull request."""
+
+    key: str  # this and the sign name its trace
+    sign: int
+    event: Event
+    part_seconds: float = 0.0  # what it would take out of the breakdown's `unexplained`
+    corroborated: bool = False  # a re-run shows it too, or a version was changed with it
+    doubt: str = ""  # why it cannot be laid at this pull request's door, however far it stands out
+
+
+@dataclass
+class Draft:
+    comparison: Comparison  # with all that needs no weighing
+    runs: int = 0  # of the base
+    pulls: int = 0  # the other pull requests that it learnt from
+    traces: list[Trace] = field(default_factory=list)
+    suspects: list[Suspect] = field(default_factory=list)
+    rise: float = (
+        0.0  # the size of the job's own rise, if that is beyond its everyday scatter and has no innocent cause
+    )
+    rise_doubt: str = ""  # what to say if the rise is notable and nothing is blamed for it
+    watched: list[int] = field(default_factory=list)  # the tests and units that are long enough to matter
+    moved: list[int] = field(default_factory=list)  # those of them that broke their own records

@@ -1,0 +1,200 @@
+"""From what moved in one job to the changes that might be findings, and the innocent causes that rule others out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dashboard.analysis.explain.causes import Diagnosis
+from dashboard.analysis.explain.narration import narrate
+from dashboard.analysis.explain.time_causes import diagnose_time
+from dashboard.analysis.explain.wording import say_changes
+from dashboard.analysis.model.events import Event
+from dashboard.analysis.pull.breakdown import ItemSeconds, all_over_factor
+from dashboard.analysis.pull.draft import ITEMS, Suspect, Trace
+from dashboard.analysis.pull.items import Watched, joint_score
+from dashboard.analysis.pull.whole_job import WholeJob, jumps, run_keys
+from dashboard.analysis.stats.records import MARGIN, size_of
+from dashboard.analysis.stats.robust import Floats, Ints, Mask
+from dashboard.analysis.timings.changes import TimeChange
+from dashboard.analysis.timings.fit import Timings
+
+
+@dataclass
+class Inquiry:
+    """All that is known of one job's run."""
+
+    timings: Timings
+    head: int
+    job: WholeJob
+    watched: list[Watched]
+    totals: ItemSeconds
+    told: Ints  # the items that have an event of their own, such as a split or a new graph break
+
+    @cached_property
+    def parallelism(self) -> float:
+        """The seconds of items in a second of the job."""
+        return max(float(np.nansum(self.totals.after) / self.job.took[0]), 1.0) if self.job.took[0] > 0 else 1.0
+
+    def _sum(self, seconds: Floats) -> float:
+        return float(np.nansum(seconds))
+
+    @cached_property
+    def innocent(self) -> dict[str, float]:
+        """Item seconds that came or went with no item doing more or less work."""
+        before, after = self.totals.before, self.totals.after
+        came_and_went = self._sum(after[np.isnan(before)]) - self._sum(before[np.isnan(after)])
+        like_for_like = (
+            self.timings.warmth.cold_jobs[: self.head].any() and self.timings.warmth.cold_jobs[self.head :].any()
+        )
+        return {
+            "added": came_and_went,
+            "cache": 0.0 if like_for_like else self._sum(self.totals.cache),
+            "runner": self._sum(self.totals.runner),
+            "told": self._sum((after - before)[self.told]),
+        }
+
+    def excuse(self) -> str | None:
+        """The largest of the innocent causes, if together they make up half of the job's change."""
+        sign = np.sign(self.job.rise)
+        if sign * sum(self.innocent.values()) / self.parallelism < abs(self.job.rise) / 2 or not sign:
+            return None
+        return max(self.innocent, key=lambda cause: sign * self.innocent[cause])
+
+    def belies(self, lost: float) -> bool:
+        """Whether the job is steady enough to have shown these items' change, and shows less than half of it."""
+        expected, noise = lost / self.parallelism, float(self.job.record.scatter[0] * self.job.usual[0])
+        shown = self.job.rise - (self.innocent["cache"] + self.innocent["runner"]) / self.parallelism
+        if self.timings.cold.any():  # what the cache added is known only roughly
+            return self.job.moved(-int(np.sign(lost))) and not self.excuse()
+        shortfall = np.sign(lost) * (expected - shown)
+        return bool(noise > 0 and self.job.attempts and shortfall > max(noise, abs(expected) / 2))
+
+    def all_over(self) -> float:
+        """The factor that the items have in common, in the attempts' coldest state."""
+        for watched in self.watched[::-1]:
+            if (factor := all_over_factor(watched.took, watched.usual, self.timings.thresholds.min_seconds)) != 1:
+                return factor
+        return 1.0
+
+    def change(self, columns: Ints, cold: Mask, before: Floats, after: Floats) -> TimeChange:
+        return TimeChange(self.head - 1, self.head, columns, cold, before, after)
+
+    def suspect(self, trace: Trace, change: TimeChange, *, repeated: bool) -> Suspect:
+        diagnosis = diagnose_time(self.timings, change)
+        upgraded = diagnosis.cause in ("environment", "runner") and any(
+            not (moved.by_luck or moved.restless) for moved in diagnosis.differences
+        )
+        event = narrate(self.timings, change, diagnosis, when="", cost=self._cost(change))
+        taken = self.totals.rest() + (self.totals.runner if trace.key != ITEMS else 0)
+        return Suspect(
+            trace.key, trace.sign, event, self._sum(taken[change.columns]), repeated or upgraded, _doubt(diagnosis)
+        )
+
+    def _cost(self, change: TimeChange) -> float:
+        """Never more than the job's own change, unless something else hid that."""
+        lost, rise = change.seconds_lost, self.job.rise
+        if not len(change.columns):
+            return rise
+        shows = rise / lost >= 1 / (2 * self.parallelism)
+        return min(lost, rise, key=abs) if shows else lost / self.parallelism
+
+
+def _doubt(diagnosis: Diagnosis) -> str:
+    if diagnosis.by_luck:
+        return f"It ran where {say_changes(diagnosis.differences)}, which a pull request does not choose."
+    if diagnosis.only_documentation:
+        return "Only documentation changed, so look at the runner and the network first."
+    return ""
+
+
+def item_suspects(inquiry: Inquiry) -> tuple[list[Trace], list[Suspect]]:
+    """The items that broke their records are one suspect for each direction."""
+    if not inquiry.watched:
+        return [], []
+    timings, parts = inquiry.timings, inquiry.watched
+    columns, score, usual, took, attempts = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("columns", "score", "usual", "took", "attempts")
+    )
+    cold = np.concatenate([np.full(len(part.columns), part.cold) for part in parts])
+    past = np.hstack([part.past_scores for part in parts])
+    score = np.where(np.isin(columns, inquiry.told), 0, score)
+    net = float((took - usual)[np.abs(score) > 1].sum())
+    traces, suspects = [], []
+    for sign in (1, -1):
+        # A trace of items holds scores, which have each item's record in them already.
+        [past_runs] = jumps(joint_score(sign * past.T)[:, None], run_keys(timings), least_size=1)
+        size = round(float(joint_score(sign * score[:, None])[0]), 3)
+        traces.append(trace := Trace(ITEMS, sign, size, floor=1, past=past_runs))
+        named = np.flatnonzero(sign * score > max(1, min((sign * score).max() / 3, MARGIN)))
+        named = named[np.unique(columns[named], return_index=True)[1]]
+        change = inquiry.change(columns[named], cold[named], usual[named], took[named])
+        # Time that only moves between tests, or that the job more than makes up for, keeps no one waiting.
+        made_up_for = sign * net + min(sign * inquiry.innocent["added"], 0) < abs(change.seconds_lost) / 2
+        if change.matters(timings.thresholds) and not made_up_for and not inquiry.belies(change.seconds_lost):
+            suspects.append(inquiry.suspect(trace, change, repeated=bool(attempts[named].min() > 1)))
+    return traces, suspects
+
+
+def whole_job_suspects(inquiry: Inquiry, traces: dict[tuple[int, int], Trace]) -> list[Suspect]:
+    """Each step that moved the job; or the job itself, where no step did."""
+    job = inquiry.job
+    sign = int(np.sign(job.sizes[0]))
+    if abs(job.sizes[0]) < inquiry.timings.least_size:
+        return []
+    excuse, repeated = inquiry.excuse(), job.attempts > 1
+    if excuse not in (None, "runner"):
+        return []
+    moved = [
+        position for position in range(1, len(job.usual)) if sign * job.sizes[position] >= job.record.floor[position]
+    ]
+    if moved and not excuse:
+        changes = {
+            position: inquiry.change(
+                job.steps[[position - 1]], np.zeros(1, np.bool_), job.usual[[position]], job.took[[position]]
+            )
+            for position in moved
+        }
+    else:
+        changes = {0: _largest_shares(inquiry, sign)}
+    found = [inquiry.suspect(traces[position, sign], change, repeated=repeated) for position, change in changes.items()]
+    if excuse and not repeated:  # a slow runner looks the same, unless something that was recorded changed too
+        return [suspect for suspect in found if suspect.event.cause in ("environment", "runner")]
+    return found
+
+
+def _largest_shares(inquiry: Inquiry, sign: int) -> TimeChange:
+    """The job's change, told by the items that went with it; or by none, if those make up less than half of it."""
+    totals, job = inquiry.totals, inquiry.job
+    along = (sign * (totals.after - totals.alike) > 0) & (
+        sign * size_of(totals.after, totals.alike, 1e-3) >= abs(job.sizes[0]) / 3
+    )
+    columns = np.flatnonzero(along)
+    cold = inquiry.timings.cold[inquiry.head, columns]
+    change = inquiry.change(columns, cold, totals.alike[columns], totals.after[columns])
+    if abs(change.seconds_lost) / inquiry.parallelism >= abs(job.rise) / 2:
+        return change
+    return inquiry.change(columns[:0], cold[:0], job.usual[:1], job.took[:1])
+
+
+def inherited_events(inquiry: Inquiry) -> list[Event]:
+    """Changes in the last base commits, too young to be findings on that branch yet."""
+    timings, head, job = inquiry.timings, inquiry.head, inquiry.job
+    previous = int(timings.starts[max(timings.run_of[head - 1] - timings.thresholds.min_runs + 1, 0)])
+    changes = []
+    for watched in inquiry.watched:
+        older, young = watched.record.older * watched.speed, watched.record.young * watched.speed
+        for side in (young > older, young < older):
+            at = np.flatnonzero(watched.inherited & side)
+            cold = np.full(len(at), watched.cold)
+            changes.append(TimeChange(previous, head - 1, watched.columns[at], cold, older[at], young[at]))
+    changes = [change for change in changes if change.matters(timings.thresholds)]
+    record = job.record
+    if not changes and job.inherited:
+        none = np.empty(0, np.intp)
+        changes = [TimeChange(previous, head - 1, none, none > 0, record.older[:1], record.young[:1])]
+    events = [narrate(timings, change, diagnose_time(timings, change), when="on the base branch") for change in changes]
+    for event in events:
+        event.first, event.inherited, event.advice = head, True, ""
+    return [event for event in events if event.cause != "cache"]

@@ -1,0 +1,223 @@
+"""A pull request's jobs together: one budget for false alarms, and each job as evidence about the others.
+
+A suspect's score is its size over the record that it broke. It is a finding when it outdoes the scores that the base
+branch's own runs would have had, in any of these jobs. So more jobs, and noisier ones, raise the bar by themselves.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import Enum
+
+from dashboard.analysis.finding_types import REGRESSING_TYPES
+from dashboard.analysis.model.events import Comparison
+from dashboard.analysis.pull.doubts import RE_RUN, first_sentence
+from dashboard.analysis.pull.draft import ITEMS, WALL, Draft, Suspect, Trace
+from dashboard.analysis.stats.records import MARGIN
+
+FREAK_RATIO = 1.25
+JUMP = math.log(1.2)  # from this size on, a step is company for its namesakes
+USUAL_SHARE = 0.1  # what this share of runs show is an everyday sight
+# A job that rose this far is not called unchanged: the less among quiet jobs, the more where some job usually does.
+NOTABLE_RISE = (math.log(1.25), math.log(1.4))
+ALIKE_RATIO = 3.0
+LEAST_RUNS = 10  # in fewer, no jump is dismissed as a freak
+
+
+class Company(Enum):
+    """In how many of the jobs that have a step it jumped at once."""
+
+    ALONE = "alone"
+    SOME = "some"  # as in an outage, or a rebuild of one part
+    MOST = "most"
+
+
+def weigh(drafts: Sequence[Draft]) -> list[Comparison]:
+    scales = _Scales(drafts)
+    return [_decide(draft, scales) for draft in drafts]
+
+
+class _Scales:
+    def __init__(self, drafts: Sequence[Draft]) -> None:
+        self._drafts = drafts
+        self._namesakes: dict[tuple[str, int], list[Trace]] = defaultdict(list)
+        for trace in (trace for draft in drafts for trace in draft.traces if trace.key not in (WALL, ITEMS)):
+            self._namesakes[trace.key, trace.sign].append(trace)
+        self._jumped = {
+            key: Counter(run for t in traces for run, size in (t.past | t.past_pulls).items() if size >= JUMP)
+            for key, traces in self._namesakes.items()
+        }
+        self._runs = max((draft.runs for draft in drafts), default=0)
+        self.past_scores = [self._past_scores(draft) for draft in drafts]
+        self._bars: dict[tuple[bool, int], float] = {}
+
+    def company(self, trace: Trace, run: str | None = None) -> Company:
+        """In a past run, or in this one."""
+        namesakes = self._namesakes.get((trace.key, trace.sign), [])
+        if run is None:
+            others = sum(other.size >= min(JUMP, trace.size / 2) for other in namesakes if other is not trace)
+        else:
+            others = self._jumped[trace.key, trace.sign][run] - (trace.past[run] >= JUMP) if namesakes else 0
+        if not others or not (run or trace.size):
+            return Company.ALONE
+        return Company.MOST if 2 * (others + 1) > len(namesakes) else Company.SOME
+
+    def _like(self, trace: Trace, company: Company) -> dict[str, float]:
+        """By run, the past jumps that a jump in this company is held against.
+
+        Another pull request's lone jump may be its own doing, so those count only in company.
+        """
+        alike = self._namesakes[trace.key, trace.sign] if trace.minor else []
+        found: dict[str, float] = {}
+        for other in [trace, *(other for other in alike if other is not trace and _are_alike(trace, other))]:
+            if company is Company.ALONE:
+                kept = (Company.ALONE,) if other is trace else (Company.ALONE, Company.SOME)
+                sizes = {run: size for run, size in other.past.items() if self.company(other, run) in kept}
+            else:
+                sizes = other.past | other.past_pulls
+            found |= {run: max(size, found.get(run, 0)) for run, size in sizes.items()}
+        return found
+
+    def record(self, trace: Trace, draft: Draft) -> float:
+        if trace.key == ITEMS:
+            return trace.floor
+        company = self.company(trace)
+        freaks = int(draft.runs >= LEAST_RUNS and company is Company.ALONE and trace.sign > 0)
+        return max(trace.floor, *sorted(self._like(trace, company).values(), reverse=True)[freaks:][:1], 0)
+
+    def _past_scores(self, draft: Draft) -> dict[tuple[bool, int], dict[str, float]]:
+        """By whether it is of items, and sign: the base runs that broke a record, with their scores."""
+        scores: dict[tuple[bool, int], dict[str, float]] = defaultdict(dict)
+        has_steps = any(trace.key not in (WALL, ITEMS) for trace in draft.traces)
+        for trace in draft.traces:
+            own = scores[trace.key == ITEMS, trace.sign]
+            if trace.key == ITEMS:
+                own |= trace.past
+            elif trace.past and not (has_steps and trace.key == WALL):
+                ranked = sorted(self._like(trace, Company.ALONE).items(), key=lambda pair: -pair[1])
+                if ranked and trace.past.get(run := ranked[0][0]) == ranked[0][1]:
+                    score = ranked[0][1] / max(trace.floor, ranked[1][1] if ranked[1:] else 0)
+                    own[run] = max(score, own.get(run, 0))
+        return scores
+
+    def bar(self, *, of_items: bool, sign: int) -> float:
+        if (of_items, sign) not in self._bars:
+            worst = _worst_by_run([scores[of_items, sign] for scores in self.past_scores])
+            # Between the highest two, so that one freak does not blind every job.
+            highest, second = [*worst, 1.0, 1.0][:2]
+            self._bars[of_items, sign] = max(MARGIN, min(math.sqrt(highest * second), FREAK_RATIO * second))
+        return self._bars[of_items, sign]
+
+    def notable_rise(self) -> float:
+        walls = [trace.past for draft in self._drafts for trace in draft.traces if (trace.key, trace.sign) == (WALL, 1)]
+        usual = _worst_by_run(walls)[int(USUAL_SHARE * self._runs) :][:1]
+        return min(max([NOTABLE_RISE[0], *usual]), NOTABLE_RISE[1])
+
+    def stands_out(self, suspect: Suspect, trace: Trace, draft: Draft) -> bool:
+        if suspect.corroborated:
+            return trace.size >= trace.floor
+        bar = self.bar(of_items=trace.key == ITEMS, sign=trace.sign)
+        if trace.key == ITEMS:
+            item = suspect.event.items[0].item
+            others = [other for other in self._drafts if other is not draft and item in other.watched]
+            agreeing = sum(item in other.moved for other in others)
+            if others and 2 * agreeing >= len(others):
+                bar = 1.0
+            elif len(others) > 1:
+                bar *= MARGIN
+        return trace.size >= bar * self.record(trace, draft)
+
+    def is_everyday(self, trace: Trace, draft: Draft) -> bool:
+        """A step that often jumps in most jobs at once, as a build does after a wide edit, and no further now."""
+        if self.company(trace) is Company.ALONE:
+            return False
+        own = trace.past | trace.past_pulls
+        often = sum(size >= trace.size / 2 for size in own.values()) >= USUAL_SHARE * (draft.runs + draft.pulls)
+        return often and self.company(trace) is Company.MOST and trace.size < MARGIN * max(own.values(), default=0)
+
+
+def _are_alike(trace: Trace, other: Trace) -> bool:
+    """Two jobs' steps of one name do the same work if both are minor, and about as long."""
+    return other.minor and max(trace.seconds, other.seconds) <= ALIKE_RATIO * min(trace.seconds, other.seconds)
+
+
+def _worst_by_run(scores: Sequence[dict[str, float]]) -> list[float]:
+    """Each run's highest over the jobs, highest first."""
+    worst: dict[str, float] = {}
+    for run, score in (pair for own in scores for pair in own.items()):
+        worst[run] = max(score, worst.get(run, 0))
+    return sorted(worst.values(), reverse=True)
+
+
+def _decide(draft: Draft, scales: _Scales) -> Comparison:
+    base = draft.comparison
+    found = replace(base, events=list(base.events), doubts=list(base.doubts), notes=list(base.notes))
+    found.breakdown = dict(base.breakdown)
+    blamed: list[Suspect] = []
+    everyday = False
+    for suspect in draft.suspects:
+        trace = next(t for t in draft.traces if (t.key, t.sign) == (suspect.key, suspect.sign))
+        if not scales.stands_out(suspect, trace, draft):
+            everyday |= scales.is_everyday(trace, draft) and trace.size >= draft.rise / 2
+        elif suspect.doubt or (scales.company(trace) is Company.SOME and not suspect.corroborated):
+            why = suspect.doubt or "It jumped in some other jobs too but not in most, as it does in an outage."
+            found.doubts += [f"{first_sentence(suspect.event)} {why} {RE_RUN}"] if trace.sign > 0 else []
+        elif not _told_by(blamed, suspect):
+            blamed.append(suspect)
+            _blame(found, suspect)
+    if draft.rise >= scales.notable_rise() and not found.doubts and not any(s.sign > 0 for s in blamed):
+        if everyday:
+            found.notes.append("A step took longer in most jobs at once, as it often does here, and by no more.")
+        else:
+            found.doubts.append(draft.rise_doubt)
+    found.events.sort(key=lambda event: (event.inherited, -abs(event.seconds_lost or 0)))
+    found.verdict = _verdict(found)
+    _add_sensitivity(found, draft, scales)
+    return found
+
+
+def _told_by(blamed: list[Suspect], suspect: Suspect) -> bool:
+    """Tests that make up most of a step's change say it better than the step does."""
+    finer = sum(other.event.seconds_lost or 0 for other in blamed if other.key == ITEMS)
+    return finer / (suspect.event.seconds_lost or math.inf) >= 0.5
+
+
+def _blame(found: Comparison, suspect: Suspect) -> None:
+    event = suspect.event
+    if suspect.key == WALL:  # it names the items that made it up, those of a smaller event among them
+        named = {item.item for item in event.items}
+        found.events = [e for e in found.events if e.type != event.type or not e.items or e.items[0].item not in named]
+    found.events.append(event)
+    if suspect.key != ITEMS:
+        found.breakdown["unexplained"] += found.breakdown["runner"]
+        found.breakdown["runner"] = 0.0
+    found.breakdown[event.cause or "unexplained"] += suspect.part_seconds
+    found.breakdown["unexplained"] -= suspect.part_seconds
+
+
+def _verdict(found: Comparison) -> str:
+    own = {event.type for event in found.events if not event.inherited and not event.flaky}
+    if not own.isdisjoint(REGRESSING_TYPES):
+        return "regression"
+    if found.doubts:
+        return "inconclusive"
+    return "improvement" if "improvement" in own and "failure" not in own else "neutral"
+
+
+def _add_sensitivity(found: Comparison, draft: Draft, scales: _Scales) -> None:
+    rising = [trace for trace in draft.traces if trace.sign > 0 and trace.key != ITEMS]
+    if not rising:
+        return
+    bar = scales.bar(of_items=False, sign=1)
+    # The job's main work is what a change would most likely slow.
+    main = next((trace for trace in rising[1:] if not trace.minor), rising[0])
+    found.smallest_change = round(math.expm1(bar * scales.record(main, draft)), 3)
+    own = scales.past_scores[next(index for index, other in enumerate(scales._drafts) if other is draft)]
+    flagged = {
+        run
+        for of_items in (True, False)
+        for run, score in own[of_items, 1].items()
+        if score > scales.bar(of_items=of_items, sign=1)
+    }
+    found.past_runs, found.past_runs_flagged = draft.runs, len(flagged)

@@ -1,0 +1,57 @@
+"""What people wait for: a job's wall time, and the steps that it is made of."""
+
+import numpy as np
+
+from dashboard.analysis.model.context import Thresholds
+from dashboard.analysis.model.environment import stragglers
+from dashboard.analysis.model.history import History
+from dashboard.analysis.stats.robust import NAN, Floats, Mask
+from ingest.schema.kinds import Level
+
+START_UP_SECONDS = 30.0  # setting up a runner varies by about this much, however short the job
+
+
+def comparable_points(history: History) -> Mask:
+    """Those in which every shard ran, to its end. A partial re-run holds only some."""
+    jobs = np.array([len(point.jobs) for point in history.points])
+    starts = history.run_starts()
+    in_first_attempt = np.repeat(jobs[starts], np.diff(starts, append=len(jobs)))
+    ended_well = np.array([all(job.ended_well for job in point.jobs) for point in history.points])
+    comparable: Mask = ended_well & (jobs >= np.maximum(in_first_attempt, 1))
+    comparable[[point for point, _ in stragglers(history.points)]] = False
+    return comparable
+
+
+def has_wall_times(history: History) -> bool:
+    """Whether the latest point and some other do. An upload may have none."""
+    timed = [all(job.seconds for job in point.jobs) for point in history.points]
+    return timed[-1] and (any(timed[: history.run_starts()[-1]]) or len(history.run_starts()) == 1)
+
+
+def summed_seconds(history: History, level: Level) -> Floats:
+    """For each point, the total of its items at that level; NaN where it has none."""
+    cost = history.cost()[:, history.at_level(level)]
+    totals: Floats = np.where(np.isnan(cost).all(axis=1), NAN, np.nansum(cost, axis=1, dtype=np.float64))
+    return totals
+
+
+def job_seconds(history: History) -> Floats:
+    """For each point, its wall time, or its items' total where there are no wall times.
+
+    Shards are added up, so that dealing the tests out anew changes nothing. Their balance has findings of its own.
+    """
+    if has_wall_times(history):
+        return np.array([sum(job.seconds or np.nan for job in point.jobs) or np.nan for point in history.points])
+    steps = summed_seconds(history, Level.STEP)
+    return summed_seconds(history, Level.FINE) if np.isnan(steps[[0, -1]]).any() else steps
+
+
+def least_job_seconds(history: History, thresholds: Thresholds) -> float:
+    """The smallest change in a job's time, or in a step's, that counts."""
+    clocked = has_wall_times(history) or history.at_level(Level.STEP).any()
+    return max(thresholds.min_seconds, START_UP_SECONDS if clocked else 0)
+
+
+def waited_seconds(history: History) -> Floats:
+    """For each point, the wall time of its slowest shard."""
+    return np.array([max((job.seconds or 0 for job in point.jobs), default=0) or np.nan for point in history.points])
