@@ -53,6 +53,8 @@ def _read_counters(history: History, seconds: Matrix, warmth: Warmth) -> Mask:
     hits, misses = history.number("cache_hits"), history.number("cache_misses")
     columns = np.flatnonzero((np.fmax(hits, misses) > 0).any(axis=0))
     hits, misses = np.nan_to_num(hits[:, columns]), np.nan_to_num(misses[:, columns])
+    if "cache_bypasses" in history.numbers:  # a compile that asked no cache is as cold as one that missed
+        misses = np.where(hits + misses > 0, misses, np.nan_to_num(history.numbers["cache_bypasses"][:, columns]))
     share = misses / np.where(hits + misses > 0, hits + misses, NAN)
     warmest, coldest = robust.lowest(share), robust.highest(share)
     cold = (share > 0.5) | ((share == coldest) & (share > warmest + MIXED_MISS_SHARE))

@@ -124,15 +124,22 @@ def bypassing_calls(history: History) -> Floats:
         silent = history.job_table(lambda job: any(c.hits == c.misses == 0 and not c.uncacheable for c in job.caches))
         compiled = history.of_kind("unit") & (history.cost() >= REAL_COMPILE_SECONDS)
         unasked = compiled & by_item(silent == 1, history.job)
-    calls = np.nan_to_num(calls)
-    np.add.at(calls, (np.nonzero(unasked)[0], history.job[unasked]), 1)
+    calls, told = np.nan_to_num(calls), history.number("cache_bypasses")
+    if "cache_bypasses" in history.numbers:
+        unasked = np.where(np.isnan(told), unasked, told > 0)
+    np.add.at(calls, (np.nonzero(unasked)[0], history.job[unasked]), np.nan_to_num(told[unasked], nan=1))
     return calls
 
 
 def bypass_limit(history: History) -> float:
     """The count of bypassing calls that is clearly more than the usual one."""
-    usual = float(np.median(bypassing_calls(history)[:FIRST_RUNS]))
+    usual = _usual_bypasses(bypassing_calls(history))
     return max(UNCACHEABLE_RATIO * usual, usual + max(UNCACHEABLE_SHARE * _usual_lookups(history), 1))
+
+
+def _usual_bypasses(calls: Floats) -> float:
+    """The lower of two middle counts: in a history of two runs, the later one is what is being judged."""
+    return float(np.quantile(calls[:FIRST_RUNS], 0.5, method="lower"))
 
 
 def _usual_lookups(history: History) -> float:
@@ -145,7 +152,7 @@ def _bypassed(timings: Timings) -> Mask:
     history = timings.history
     calls = bypassing_calls(history)
     fewer_lookups = _usual_lookups(history) - history.job_table(lambda job: sum(cache_facts.lookups(job)))
-    more_calls = calls - np.median(calls[:FIRST_RUNS])
+    more_calls = calls - _usual_bypasses(calls)
     bypassed: Mask = (calls >= bypass_limit(history)) & (fewer_lookups >= more_calls / 2)
     return bypassed
 

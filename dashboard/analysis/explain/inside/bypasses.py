@@ -6,6 +6,7 @@ import numpy as np
 
 from dashboard.analysis.explain.inside.suspects import Insight, Suspects
 from dashboard.analysis.explain.wording import count_items, quote
+from dashboard.analysis.stats.robust import Mask
 from dashboard.units import counted
 
 NAMED_REASONS = 2
@@ -37,11 +38,17 @@ _ADVICE = {
 }
 
 
+def bypass_more(suspects: Suspects) -> Mask:
+    """For each of their columns."""
+    counts = suspects.history.number("cache_bypasses")
+    more: Mask = counts[suspects.first, suspects.columns] > np.nan_to_num(counts[suspects.previous, suspects.columns])
+    return more
+
+
 def explain_bypasses(suspects: Suspects) -> Insight | None:
     history = suspects.history
-    now, before = (history.number("cache_bypasses")[point] for point in (suspects.first, suspects.previous))
     items: dict[str, list[int]] = defaultdict(list)
-    for column in suspects.columns[(now > np.nan_to_num(before))[suspects.columns]].tolist():
+    for column in suspects.columns[bypass_more(suspects)].tolist():
         was, reasons = (
             history.details.get((point, column), {}).get("bypass_reasons", [])
             for point in (suspects.previous, suspects.first)
@@ -55,7 +62,7 @@ def explain_bypasses(suspects: Suspects) -> Insight | None:
     columns = sorted({column for each in items.values() for column in each})
     more = f" (and {len(reasons) - NAMED_REASONS:,} more)" if len(reasons) > NAMED_REASONS else ""
     why = "; ".join(reason.rstrip(".") for reason in reasons[:NAMED_REASONS])
-    graphs = counted(int(now[columns].sum()), "graph")
+    graphs = counted(int(history.number("cache_bypasses")[suspects.first, columns].sum()), "graph")
     text = f"The cache is bypassed for {graphs} in {count_items(history, columns)}: {why}{more}."
     advice = next(advice for words, advice in _ADVICE.items() if words in reasons[0])
     rows = [{"reason": reason, "count": len(items[reason])} for reason in reasons[:KEPT_REASONS]]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dashboard.analysis.explain.inside.bypasses import bypass_more
 from dashboard.analysis.explain.inside.suspects import Insight, Suspects
 from dashboard.analysis.model.history import Matrix
 from dashboard.analysis.stats import robust
@@ -51,7 +52,9 @@ def explain_phases(suspects: Suspects) -> Insight | None:
     if suspects.by_cache or not measured:
         return None
     known = np.logical_or.reduce([~np.isnan(seconds) for seconds in measured.values()])
-    sides = _sides(suspects, known & ~history.failing()[:, columns] & ~history.of_kind("unit")[columns])
+    # What a bypass costs lands in the phases that a hit saves, and says nothing about them.
+    lost_hits = bypass_more(suspects) & (history.number("cache_hits")[suspects.previous, columns] > 0)
+    sides = _sides(suspects, known & ~history.failing()[:, columns] & ~history.of_kind("unit")[columns] & ~lost_hits)
     totals = {name: _typical(np.nan_to_num(seconds), sides) for name, seconds in measured.items()}
     totals = {name: pair for name, pair in totals.items() if any(pair)}
     change = sum(after - before for before, after in totals.values())
