@@ -10,6 +10,7 @@ from dashboard.analysis.model.history import History
 from dashboard.analysis.model.moves import follow_moves
 from dashboard.analysis.pull import doubts
 from dashboard.analysis.pull.breakdown import RECENT_RUNS, largest_deltas, latest_seconds, split_up, total_up
+from dashboard.analysis.pull.cache_notes import cache_notes
 from dashboard.analysis.pull.draft import Draft
 from dashboard.analysis.pull.items import LEAST_JOB_SHARE, watch_items
 from dashboard.analysis.pull.peers import Peers
@@ -86,6 +87,7 @@ def _told_items(history: History, events: list[Event]) -> Ints:
 def _figures(inquiry: Inquiry, events: list[Event]) -> Comparison:
     timings, totals = inquiry.timings, inquiry.totals
     found = Comparison("inconclusive", events=events + inherited_events(inquiry), notes=_notes(inquiry))
+    found.notes += cache_notes(timings.history, inquiry.head, events)
     found.before, found.after = (float(np.nansum(side, dtype=np.float64)) for side in (totals.before, totals.after))
     found.breakdown, found.deltas = split_up(totals, inquiry.told), largest_deltas(timings.history, totals)
     found.wall_before, found.wall_after = doubts.wall_times(inquiry)

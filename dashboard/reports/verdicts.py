@@ -61,7 +61,7 @@ def _regression(report: Report) -> Headline:
     action, price = "**Action needed:** fix it, or say why it is worth the cost.", _price(report, "regression")
     if not slower:
         titles = report.titles(*REGRESSING_TYPES)
-        what = " and ".join(titles).lower()
+        what = " and ".join(dict.fromkeys(part for title in titles for part in title.lower().split(" and ")))
         headline = f"New {what} in {counted(_items(report.own(*REGRESSING_TYPES)), 'test')}"
     elif "cache" in causes:
         headline = f"This {_subject(report)} bypasses the compile cache" + (f", which costs {price}" if price else "")

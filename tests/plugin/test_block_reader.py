@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from compilewatch.standalone import diff
 from ingest.formats import JobReader
 from tests.support.paths import ROOT
 
@@ -108,3 +109,18 @@ def test_the_example_in_the_docs_is_read():
     results = read(re.search(r"```text\n(.*?)```", (ROOT / "docs/plugin.md").read_text(), re.DOTALL)[1])
 
     assert (len(results.measurements), results.warnings) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        ("option", "In Inductor's key, `inductor_config[max_fusion_size]` changed for 4 tests."),
+        ("edits", "In Inductor's key, the input shapes or types and the graph changed for 2 tests."),
+        ("bypass", "The cache is bypassed for 6 graphs in 4 tests: Unsupported post grad custom pass."),
+    ],
+)
+def test_diff_names_why_a_real_run_missed_once(capsys, change, told):
+    """The logs are of plugin/tests/fixtures/keys_suite.py."""
+    diff.main([str(ROOT / f"tests/fixtures/plugin/keys-{name}.log") for name in ("warm", change)])
+
+    assert capsys.readouterr().out.count(told) == 1

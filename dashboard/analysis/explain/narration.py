@@ -41,11 +41,16 @@ def narrate(
     advice = _advice(timings, change, diagnosis) if lost > 0 else ""
     evidence = evidence_of(history, change.previous, change.first, diagnosis)
     evidence |= {"stopped_hitting": True} if change.stopped_hitting else {}
-    suspects = Suspects(history, change.previous, change.first, change.columns, by_cache=diagnosis.cause == "cache")
-    if len(change.columns) and (inside := look_inside(suspects)).text:
+    if len(change.columns) and (inside := look_inside(_suspects(timings, change, diagnosis))).text:
         summary, evidence["inside"] = f"{summary} {inside.text}", inside.evidence
         advice = advice and (inside.advice or advice)
     return Event(kind, diagnosis.cause, job, change.first, None, summary, advice, items, before, after, lost, evidence)
+
+
+def _suspects(timings: Timings, change: TimeChange, diagnosis: Diagnosis) -> Suspects:
+    by_cache, by_code = diagnosis.cause == "cache", diagnosis.cause in ("code", None) and not diagnosis.same_commit
+    alike = timings.cold[:, change.columns] == change.cold
+    return Suspects(timings.history, change.previous, change.first, change.columns, by_cache, by_code, alike)
 
 
 def size_of_change(before: float, after: float) -> str:
