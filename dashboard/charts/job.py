@@ -13,7 +13,6 @@ from dashboard.models import Finding
 from dashboard.queries.shared.scope import Scope
 from dashboard.queries.shared.snapshots import Snapshot
 from dashboard.queries.shared.trends import known
-from ingest.schema.conclusions import ended_well
 from ingest.schema.results import Json
 
 LINES = {"wall": "Wall time", "compile": "Compile time", "queued": "Queue time"}
@@ -42,5 +41,4 @@ def times_chart(
 
 
 def _note(part: Snapshot, hit_rate: float | None) -> str:
-    notes = {job.conclusion.replace("_", " ") for job in part.jobs if not ended_well(job.conclusion)}
-    return ", ".join(sorted(notes) + ([] if hit_rate is None else [f"{hit_rate:.0%} cache hits"]))
+    return ", ".join(filter(None, [part.conclusion, "" if hit_rate is None else f"{hit_rate:.0%} cache hits"]))

@@ -21,7 +21,6 @@ from dashboard.queries.shared.trends import Trend
 from ingest.models import Job, Role, Run, Stream
 from ingest.models.runs import NEWEST_FIRST
 from ingest.schema.columns import Columns, at_level
-from ingest.schema.conclusions import ended_well
 from ingest.schema.kinds import Level
 from ingest.store import load_catalogue, read_columns
 
@@ -43,11 +42,6 @@ class JobRow:
     @property
     def hit_rate(self) -> float | None:
         return hit_rate(self.latest.jobs)
-
-    @property
-    def conclusion(self) -> str:
-        """Of its latest run, unless that ended well."""
-        return next((job.conclusion for job in self.latest.jobs if not ended_well(job.conclusion)), "")
 
     @cached_property
     def cache_state(self) -> str:
@@ -137,7 +131,7 @@ def other_streams(scope: Scope, rows: list[JobRow]) -> QuerySet[Stream]:
 def _latest_finished(overview: Overview) -> list[Snapshot]:
     """Of a job that never ended well, its latest run."""
     parts = {row.stream.pk: row.latest for row in overview.jobs}
-    if stopped := [row.stream.pk for row in overview.jobs if row.conclusion]:
+    if stopped := [row.stream.pk for row in overview.jobs if row.latest.conclusion]:
         runs = overview.runs[overview.runs["finished"] & overview.runs["stream"].isin(stopped)]
         latest = runs.drop_duplicates("stream", keep="last")["job"]
         wanted = Q(*(Q(job_name__stream=job.stream, run__key=job.key) for job in latest), pk__in=[], _connector=Q.OR)

@@ -48,7 +48,9 @@ def pull_pairs(repository: Repository, report: Report) -> list[Pair]:
         if row := named.get((job.workflow, job.job)):
             deltas = [ItemChange(**delta) for delta in job.deltas] if job.before else []
             result = Comparison(job.verdict, job.before, job.after, job.breakdown, [], deltas)
-            pairs.append(Pair(row.stream, snapshot(row, row.baseline_run), snapshot(row, row.head_run), result))
+            pairs.append(
+                Pair(row.stream, snapshot(row, row.baseline_run), snapshot(row, row.head_run), None, None, result)
+            )
     return sorted(pairs, key=lambda pair: -abs(pair.change))
 
 

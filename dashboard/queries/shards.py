@@ -14,7 +14,6 @@ from dashboard.queries.shared.memo import remembered
 from dashboard.queries.shared.snapshots import Snapshot, read_history
 from dashboard.queries.shared.trends import typical
 from ingest.models import Repository, Run
-from ingest.schema.conclusions import ended_well
 from ingest.schema.node_ids import doubts
 
 # A plan reads a few more runs than it rests on, as some will be unfit; of a very large job, as many as fit this.
@@ -71,7 +70,7 @@ def shard_seconds(runs: list[Snapshot]) -> pd.DataFrame:
     rows = [
         (row, job.job_name.shard, length)
         for row, run in enumerate(runs)
-        if all(ended_well(job.conclusion) for job in run.jobs)
+        if not run.conclusion
         for job in run.jobs
         if job.job_name.shard is not None and (length := job.seconds or job.item_seconds)
     ]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
-from dashboard.queries.compare import pairs as comparison
-from dashboard.queries.compare.pairs import Pair
+from dashboard.queries.compare.judging import judge
+from dashboard.queries.compare.pairs import Pair, findings_between, pair_up
 from dashboard.queries.shared import choices
 from dashboard.queries.shared.choices import Choice, Side
 from dashboard.queries.shared.scope import Scope, plain_text
@@ -27,9 +27,9 @@ def compare_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     ]
     context: dict[str, object] = {}
     if before and after:
-        every = comparison.pair_up(before, after)
+        every = pair_up(before, after)
         chosen = pairs.chosen(request, every)
-        comparison.explain(scope.repository, chosen)
+        judge(scope.repository, every, chosen)
         context = pairs.page_context(scope, every, chosen, ("compare",), before=before.ref, after=after.ref)
         context["groups"] = _finding_groups(scope, chosen)
         context["notes"] = dict.fromkeys(note for pair in chosen if pair.result for note in pair.result.notes)
@@ -51,8 +51,9 @@ def compare_page(request: HttpRequest, scope: Scope) -> HttpResponse:
 @repository_view
 def compare_csv(request: HttpRequest, scope: Scope, table: str) -> StreamingHttpResponse:
     before, after, _ = _sides(request, scope)
-    chosen = pairs.chosen(request, comparison.pair_up(before, after) if before and after else [])
-    comparison.explain(scope.repository, chosen)
+    every = pair_up(before, after) if before and after else []
+    chosen = pairs.chosen(request, every)
+    judge(scope.repository, every, chosen)
     return pairs.download(scope, table, chosen, f"{scope.repository}-compare")
 
 
@@ -67,7 +68,7 @@ def _sides(request: HttpRequest, scope: Scope) -> tuple[Side | None, Side | None
 
 def _finding_groups(scope: Scope, chosen: list[Pair]) -> list[tuple[str, Sequence[object]]]:
     """A stored finding rests on more runs than this comparison, so it stands in for what that says of its kind."""
-    stored = comparison.findings_between(scope.repository, chosen)
+    stored = findings_between(scope.repository, chosen)
     told = {(finding.stream_id, finding.type) for finding in stored}
     events = [
         event

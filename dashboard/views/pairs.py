@@ -6,7 +6,7 @@ from django.http import Http404, HttpRequest, StreamingHttpResponse
 
 from dashboard.charts.waterfall import waterfall
 from dashboard.queries.compare.differences import ItemDifferences, compare_environments, compare_items
-from dashboard.queries.compare.pairs import UNREAD, Delta, Pair, total_of
+from dashboard.queries.compare.pairs import UNREAD, Delta, Pair, total_of, waits_of
 from dashboard.queries.shared.scope import Scope, whole_number
 from dashboard.queries.shared.snapshots import Snapshot, read_history
 from dashboard.views.downloads import csv_response, params_text
@@ -30,7 +30,10 @@ def page_context(
     checked = [(pair.stream, pair.differences) for pair in pairs if pair.differences]
     moved, unmoved = compare_environments(_both_sides(pairs))
     return {
-        "pairs": every,
+        "pairs": sorted(every, key=lambda pair: pair.urgency),
+        "shown": sorted(pairs, key=lambda pair: pair.urgency),
+        "waits": waits_of(pairs),
+        "timed": any(pair.wall_before or pair.wall_after for pair in pairs),
         "only": only,
         "several": len(pairs) > 1,
         "totals": totals,
@@ -52,9 +55,12 @@ def download(scope: Scope, table: str, pairs: list[Pair], name: str) -> Streamin
     rows: Iterator[list[object]]
     if table == "jobs":
         parts = list(total_of(pairs).breakdown)
-        header = ["workflow", "job", *times, *parts]
+        header = ["workflow", "job", *times, *parts, "wall_before_seconds", "wall_after_seconds", "verdict"]
         rows = (
-            [p.stream.workflow, p.stream.name, p.seconds_before, p.seconds_after, *map(p.breakdown.get, parts)]
+            [
+                *(p.stream.workflow, p.stream.name, p.seconds_before, p.seconds_after, *map(p.breakdown.get, parts)),
+                *(p.wall_before, p.wall_after, p.result and p.result.verdict),
+            ]
             for p in pairs
         )
     elif table == "deltas":

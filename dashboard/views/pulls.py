@@ -3,7 +3,7 @@
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 
-from dashboard.queries.compare.pairs import find_differences
+from dashboard.queries.compare.judging import find_differences
 from dashboard.queries.pulls import list_pulls, pull_numbers, pull_pairs
 from dashboard.queries.shared.scope import Scope, plain_text
 from dashboard.reports import Report, pull_report

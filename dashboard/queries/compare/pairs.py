@@ -1,46 +1,41 @@
-"""Two sets of runs, job by job. The figures are their own; the runs before them help to name the causes."""
+"""Two sets of runs, job by job. Wall times come first; items' times are summed, and say so."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from django.db.models import Q
 
-from dashboard.analysis.compare import compare
-from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import PARTS, Comparison, ItemChange
 from dashboard.findings.stand_ins import stand_in_for
-from dashboard.loading import branch_runs, load_context
 from dashboard.models import Finding
-from dashboard.queries.compare.differences import ItemDifferences, compare_items
+from dashboard.queries.compare.differences import ItemDifferences
 from dashboard.queries.shared.choices import Side
-from dashboard.queries.shared.memo import remembered
-from dashboard.queries.shared.sampling import snapshots_of
-from dashboard.queries.shared.snapshots import Snapshot, by_stream, jobs_as_of, read_history
+from dashboard.queries.shared.snapshots import Snapshot, by_stream, jobs_as_of
 from dashboard.queries.shared.trends import NOTABLE_CHANGE
 from ingest.models import Repository, Role, Stream
 
-# One page reads at most this much, though always one job. The jobs that moved most go first.
-READ_MEASUREMENTS = 400_000
-READ_JOBS = 12
-# The first few are judged with the runs before them, as far as these limits allow.
-INFORMED_JOBS = 3
-EARLIER_RUNS = 40
-EARLIER_MEASUREMENTS = 150_000
-USUAL_SHARE = 0.2
-EVENT_ITEMS = 5
+SEARCHED_JOBS = 30  # for findings between the two sides
 LISTED_FINDINGS = 10
 UNREAD = "totals only"
+_VERDICTS = ("regression", "inconclusive", "improvement")  # in the order of what needs a look
 
 
-@dataclass
+@dataclass(eq=False)
 class Pair:
-    """One job on both sides, or on the only side that ran it. `result` is None unless its items were read."""
+    """One job on both sides, or on the only side that ran it. `result` is None unless it was judged."""
 
     stream: Stream
     before: Snapshot | None
     after: Snapshot | None
+    wall_before: float | None
+    wall_after: float | None
     result: Comparison | None = None
     differences: ItemDifferences | None = None
+    remark: str = ""
+
+    @classmethod
+    def of(cls, stream: Stream, before: Snapshot | None, after: Snapshot | None) -> "Pair":
+        return cls(stream, before, after, *(side.wall_seconds if side else None for side in (before, after)))
 
     @property
     def sides(self) -> list[Snapshot]:
@@ -48,7 +43,25 @@ class Pair:
 
     @property
     def readable(self) -> bool:
-        return len(self.sides) == 2 and all(side.size and not side.thinned for side in self.sides)
+        return len(self.sides) == 2 and all(
+            (side.size or side.wall_seconds) and not side.thinned for side in self.sides
+        )
+
+    @property
+    def wall_change(self) -> float | None:
+        """None where the quicker side did not end well: stopping early is no speed-up."""
+        if self.wall_before is None or self.wall_after is None:
+            return None
+        quicker = self.after if self.wall_after < self.wall_before else self.before
+        stopped = quicker and quicker.conclusion and quicker.wall_seconds == min(self.wall_before, self.wall_after)
+        return None if stopped else self.wall_after - self.wall_before
+
+    @property
+    def urgency(self) -> tuple[int, float, str]:
+        """Sorts the pairs that need a look first."""
+        verdict = self.result.verdict if self.result else ""
+        size = abs(self.change if self.wall_change is None else self.wall_change)
+        return _VERDICTS.index(verdict) if verdict in _VERDICTS else len(_VERDICTS), -size, self.stream.name
 
     @property
     def seconds_before(self) -> float | None:
@@ -103,6 +116,27 @@ class PairSums:
         return part if part and part != UNREAD and shares[part] > 0.5 else None
 
 
+@dataclass
+class Waits:
+    """Wall times of the jobs that can be set side by side: the longest on each side, and their sums."""
+
+    jobs: int
+    before: float
+    after: float
+    runner_before: float
+    runner_after: float
+
+    @property
+    def change(self) -> float:
+        return self.after - self.before
+
+
+def waits_of(pairs: list[Pair]) -> Waits | None:
+    timed = [pair for pair in pairs if pair.wall_change is not None]
+    before, after = [pair.wall_before or 0 for pair in timed], [pair.wall_after or 0 for pair in timed]
+    return Waits(len(timed), max(before), max(after), sum(before), sum(after)) if timed else None
+
+
 def pair_up(before: Side, after: Side) -> list[Pair]:
     """Largest change first. Where the sides share a workflow, one that only one side ran is left out."""
     old, new = (
@@ -112,29 +146,11 @@ def pair_up(before: Side, after: Side) -> list[Pair]:
     for stream, snapshot in new.items():
         stand_in = None if stream in old else stand_in_for(snapshot.stream, snapshot.run)
         match = stand_in.pk if stand_in else stream
-        pairs.append(Pair(snapshot.stream, old.pop(match, None), snapshot))
-    pairs += [Pair(snapshot.stream, snapshot, None) for snapshot in old.values()]
+        pairs.append(Pair.of(snapshot.stream, old.pop(match, None), snapshot))
+    pairs += [Pair.of(snapshot.stream, snapshot, None) for snapshot in old.values()]
     shared = {side.run.workflow for pair in pairs if len(pair.sides) == 2 for side in pair.sides}
     kept = [pair for pair in pairs if not shared or pair.sides[0].run.workflow in shared]
-    return sorted(kept, key=lambda pair: (-abs(pair.change), pair.stream.name))
-
-
-def within_budget(pairs: list[Pair]) -> list[Pair]:
-    chosen: list[Pair] = []
-    left = READ_MEASUREMENTS
-    for pair in filter(lambda pair: pair.readable, pairs):
-        size = sum(side.size for side in pair.sides)
-        if not chosen or (size <= left and len(chosen) < READ_JOBS):
-            chosen.append(pair)
-            left -= size
-    return chosen
-
-
-def explain(repository: Repository, pairs: list[Pair]) -> None:
-    """Fills in the result and the differences of as many pairs as one page may read."""
-    context = load_context(repository)
-    for rank, pair in enumerate(within_budget(pairs)):
-        pair.result, pair.differences = _explained(repository, pair, context, informed=rank < INFORMED_JOBS)
+    return sorted(kept, key=lambda pair: pair.urgency)
 
 
 def findings_between(repository: Repository, pairs: list[Pair]) -> list[Finding]:
@@ -146,16 +162,11 @@ def findings_between(repository: Repository, pairs: list[Pair]) -> list[Finding]
             first_run__position__range=(before.run.position, after.run.position),
         )
         & ~Q(first_run__key=before.run.key)
-        for pair in pairs[:READ_JOBS]
+        for pair in pairs[:SEARCHED_JOBS]
         if (before := pair.before) and (after := pair.after) and after.run.role == Role.HISTORY
     ]
     found = Finding.objects.listed(repository).filter(Q(*spans, _connector=Q.OR), pull=None)
     return list(found.defer("items", "evidence")[:LISTED_FINDINGS]) if spans else []
-
-
-def find_differences(repository: Repository, pairs: list[Pair]) -> None:
-    for pair in within_budget(pairs):
-        pair.differences = _differences(repository, pair)
 
 
 def total_of(pairs: list[Pair]) -> PairSums:
@@ -165,45 +176,3 @@ def total_of(pairs: list[Pair]) -> PairSums:
             parts[part] += seconds
     before, after = sum(p.seconds_before or 0 for p in pairs), sum(p.seconds_after or 0 for p in pairs)
     return PairSums(before, after, dict(parts))
-
-
-def _explained(
-    repository: Repository, pair: Pair, context: Context, *, informed: bool
-) -> tuple[Comparison, ItemDifferences]:
-    def work_out() -> tuple[Comparison, ItemDifferences]:
-        history = read_history(repository, pair.sides)
-        result = compare(history, 1, context)
-        if informed and (earlier := _earlier(*pair.sides)):
-            judged = compare(read_history(repository, [*earlier, *pair.sides]), len(earlier) + 1, context)
-            result = _with_causes(result, judged)
-        events = [replace(event, items=event.items[:EVENT_ITEMS], evidence={}) for event in result.events]
-        return replace(result, events=events), compare_items(history)
-
-    return remembered(("comparison", context.thresholds, informed), repository, pair.sides, work_out)
-
-
-def _earlier(before: Snapshot, after: Snapshot) -> list[Snapshot]:
-    """The runs that led up to the first side, which show its noise, and its cold times when it was warm."""
-    count = min(EARLIER_RUNS, EARLIER_MEASUREMENTS // before.size)
-    if not count or before.run.role != Role.HISTORY or after.run.position <= before.run.position:
-        return []
-    runs = branch_runs(before.stream, before.run.branch).filter(position__lt=before.run.position).reverse()
-    return [
-        part for part in snapshots_of(before.stream, runs.values_list("key", flat=True)[:count]) if not part.thinned
-    ]
-
-
-def _with_causes(plain: Comparison, judged: Comparison) -> Comparison:
-    """`judged` starts from what the first side usually takes, so it is of use only where that run was a usual one."""
-    gap = (plain.after - plain.before) - (judged.after - judged.before)
-    if abs(gap) > USUAL_SHARE * plain.before:
-        return plain
-    breakdown = judged.breakdown | {"unexplained": judged.breakdown["unexplained"] + gap}
-    return replace(judged, before=plain.before, after=plain.after, breakdown=breakdown, deltas=plain.deltas)
-
-
-def _differences(repository: Repository, pair: Pair) -> ItemDifferences:
-    def work_out() -> ItemDifferences:
-        return compare_items(read_history(repository, pair.sides))
-
-    return remembered("differences", repository, pair.sides, work_out)

@@ -12,6 +12,7 @@ from dashboard.loading import point_of
 from ingest.models import Job, JobName, Repository, Run, Stream
 from ingest.models.runs import RUN_ORDER
 from ingest.schema.catalogue import Ids
+from ingest.schema.conclusions import ended_well
 from ingest.store import load_catalogue, read_columns
 
 
@@ -25,6 +26,16 @@ class Snapshot:
     @property
     def stream(self) -> Stream:
         return self.jobs[0].job_name.stream
+
+    @property
+    def wall_seconds(self) -> float | None:
+        """The slowest shard's."""
+        return max(filter(None, (job.seconds for job in self.jobs)), default=None)
+
+    @property
+    def conclusion(self) -> str:
+        """Empty when all its jobs ended well."""
+        return next((job.conclusion.replace("_", " ") for job in self.jobs if not ended_well(job.conclusion)), "")
 
     @property
     def item_seconds(self) -> float:

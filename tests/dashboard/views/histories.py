@@ -105,6 +105,14 @@ def many_upgrades():
         yield record | {"environment": versions, "started": at(days=index - 90)}
 
 
+def six_jobs_nearly_double():
+    """In the last commit. Three of them time their tests, and three have their wall time alone."""
+    for index in range(12):
+        for number in range(6):
+            tests = slowed((1 + number) * (1.85 if index == 11 else 1))
+            yield job(index, tests, f"job {'abcdef'[number]}") | ({"measurements": []} if number % 2 else {})
+
+
 def rebalanced(**more):
     """Uneven for long enough to be a finding, then even in the latest run."""
     return [record for index in range(7) for record in shards(index, first=3 if index < 6 else 7, **more)]

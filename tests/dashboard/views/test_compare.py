@@ -1,8 +1,8 @@
 import pytest
 
-from dashboard.queries.compare import pairs as comparison
+from dashboard.queries.compare import judging
 from ingest.models import Block, Job
-from tests.dashboard.views.histories import cached, shards
+from tests.dashboard.views.histories import cached, shards, six_jobs_nearly_double
 from tests.support.builders import TESTS, job, load, pull_job, sha, slowed
 
 
@@ -16,7 +16,12 @@ def test_a_cold_run_is_put_down_to_the_cache_with_the_same_tests(visitor):
     page = visitor.page("compare/")
     assert waterfall(page) == {"Before": "6m 12s", "Cache": "+18m 36s", "After": "24m 48s"}
     assert page.stat("Ids and outcomes") == "The same"
-    assert page.rows("Largest differences")[0][:4] == ["tests/test_app.py::test_11 cold", "42.0 s", "2m 48s", "+2m 06s"]
+    assert page.rows("Largest differences")[0][:4] == [
+        "tests/test_app.py::test_11 cache missed",
+        "42.0 s",
+        "2m 48s",
+        "+2m 06s",
+    ]
 
 
 def test_ids_outcomes_and_versions_that_differ_are_listed(visitor):
@@ -49,7 +54,7 @@ def test_a_pull_request_is_compared_with_its_base_by_default(visitor):
     load([job(0, {"a": 10}, noise=0), job(1, {"a": 20}, noise=0), pull_job(7, 0, {"a": 30}, noise=0)])
     for ref in ("#7", sha("pull 7 0")[:7].upper()):
         page = visitor.page("compare/", after=ref)
-        assert (page.stat("Before"), page.stat("After")) == ("10.0 s", "30.0 s")
+        assert (page.stat("Before"), page.stat("After")) == ("40.0 s", "1m 00s")
 
 
 def test_a_search_offers_what_the_lists_lack(visitor, monkeypatch):
@@ -63,11 +68,15 @@ def test_a_rerun_of_one_shard_keeps_the_others(visitor):
     again = shards(0, slowed(2), attempt=2)[0]
     first, second = load([*shards(0), again]).runs.order_by("attempt")
     page = visitor.page("compare/", before=f"run-{first.pk}", after=f"run-{second.pk}")
-    assert (page.stat("Change"), page.stat("Ids and outcomes")) == ("+1m 06s", "The same")
+    assert (page.stat("Change"), page.stat("Ids and outcomes")) == (
+        "0 s",
+        "The same",
+    )  # the slower shard did not run again
+    assert waterfall(page)["After"] == "7m 18s"
 
 
 def test_jobs_beyond_one_pages_reach_count_by_their_totals_until_chosen(visitor, monkeypatch):
-    monkeypatch.setattr(comparison, "READ_JOBS", 1)
+    monkeypatch.setattr(judging, "READ_JOBS", 1)
     factors = {"a": 3, "b": 2}
     load([job(i, slowed(f**i, 11), name, 0) for i in (0, 1) for name, f in factors.items()])
     page = visitor.page("compare/")
@@ -139,3 +148,29 @@ def test_only_a_before_that_was_chosen_is_selected(visitor):
     backwards = visitor.page("compare/", before=sha(3), after=sha(2))
     assert backwards.tree.xpath(selected) == [sha(3)]
     assert "this reads backwards" in backwards.text
+
+
+def test_a_job_gets_the_same_verdict_at_any_rank_and_alone_with_its_wall_times(visitor):
+    load(six_jobs_nearly_double())
+    page = visitor.page("compare/")
+    rows = page.rows("By job")
+    verdicts = {row[0].split()[1]: row[1] for row in rows}
+    assert [len({verdicts[name] for name in alike}) for alike in ("ace", "bdf")] == [1, 1]
+    assert "neutral" not in verdicts.values()
+    assert [75 <= int(row[5].rstrip("%")) <= 86 for row in rows] == [True] * 6
+    by_name = {row[0].split()[1]: row for row in rows}
+    assert page.stat("Before") == by_name["f"][2] != "0 s"
+    assert visitor.page("compare/" + page.link("job a")).rows("By job") == [by_name["a"]]
+
+
+def test_a_cancelled_side_is_no_speed_up_and_says_why_there_is_no_verdict(visitor):
+    load([*map(job, range(6)), job(6, {}, conclusion="cancelled") | {"seconds": 25}])
+    page = visitor.page("compare/")
+    [[name, verdict, _, after, change, *_]] = page.rows("By job")
+    assert (verdict, after, change, page.stat("Change")) == ("inconclusive", "25.0 s", "cancelled", "–")
+    assert "It was cancelled after 25.0 s" in name
+
+
+def test_without_wall_times_the_figures_say_that_they_are_sums(visitor):
+    load(job(index, slowed(1 + index), noise=0) | {"seconds": None} for index in range(2))
+    assert "12m 24s Commit " + sha(1)[:7] + " Items' times, summed" in visitor.page("compare/").text

@@ -65,6 +65,15 @@ def test_before_follows_after_until_it_is_chosen(page, visit):
     expect(page.locator("main")).to_contain_text("this reads backwards")
 
 
+def test_six_jobs_that_nearly_double_are_never_neutral_and_show_their_wall_times(page, visit):
+    load(histories.six_jobs_nearly_double())
+    visit("compare/")
+    rows = page.locator("section", has=page.get_by_role("heading", name="By job")).locator("tbody tr")
+    assert len(verdicts := rows.locator(".badge").all_inner_texts()) == 6
+    assert set(verdicts) <= {"regression", "inconclusive"}
+    expect(rows.get_by_role("cell", name="0 s", exact=True)).to_have_count(0)
+
+
 def test_every_miss_is_there_and_the_oldest_is_followed_past_the_period(page, visit):
     load(
         cached(index, cold=1 < index < 6 or index % 2 == 1, conclusion="failure" if index == 33 else "success")
