@@ -141,7 +141,7 @@ class Examination:
         except NotFoundError:
             raise _UntriedError(f"that of {name} has expired") from None
         found = reader.results()
-        return f"{name} gives {len(found.measurements):,} measurements and {len(found.caches):,} caches"
+        return f"{name}: measurements {len(found.measurements):,}, caches {len(found.caches):,}"
 
     def _list_pulls(self) -> str:
         self._pulls = self._github.get("pulls", state="all", sort="updated", direction="desc", per_page=1)
