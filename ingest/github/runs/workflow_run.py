@@ -17,7 +17,7 @@ from ingest.github.runs.jobs import RunReading
 from ingest.github.runs.origin import Placement
 from ingest.models import SeenRun, Work
 from ingest.schema.results import Results
-from ingest.store import Origin, store_job
+from ingest.store import Origin, store_jobs
 from ingest.work import PassingError, Priority
 
 TRIES_FOR_WHOLE_JOBS = 2  # after these, a job is stored with what could be had, and completed if a later try can
@@ -74,9 +74,11 @@ def _can_wait_for_logs(github: Client, seen: SeenRun) -> bool:
 def _outline(github: Client, seen: SeenRun, jobs: list[ListedJob], *, is_patient: bool) -> None:
     """Stores what the list of jobs alone gives, which is enough for trends of jobs and steps."""
     placement = Placement(github, seen, is_patient=is_patient)
-    for job in jobs:
-        results = Results([step.measurement() for step in job.steps], warnings=[f"{LOG}: {NOT_READ_YET}"])
-        store_job(github.repository, placement.record(job, results), Origin.GITHUB, live=False)
+    unread = f"{LOG}: {NOT_READ_YET}"
+    records = [
+        placement.record(job, Results([step.measurement() for step in job.steps], warnings=[unread])) for job in jobs
+    ]
+    store_jobs(github.repository, records, Origin.GITHUB, live=False)
     set_state(seen, SeenRun.State.OUTLINED)
     seen.state = SeenRun.State.OUTLINED
 

@@ -52,6 +52,18 @@ def test_the_default_branch_and_open_pull_requests_come_first_and_times_before_l
     assert Run.objects.get(pull=1).base_sha == sha(3)
 
 
+def test_namesakes_and_attempts_keep_apart_while_their_logs_wait(github, repo, sync):
+    run = repo.add_run(sha(1))
+    for seconds in range(1, 9):
+        run.add_job("twin", seconds)
+    run.rerun()
+    run.add_job("twin", 9)
+    github.primary_limit(remaining=9)
+    with pytest.raises(ServiceError, match="times are in for 1 of 1"):
+        sync()
+    assert sorted(Job.objects.values_list("seconds", "run__attempt")) == [(n, 1 + (n == 9)) for n in range(1, 10)]
+
+
 def test_with_quota_to_spare_each_run_is_listed_once(github, busy, sync):
     sync()
     assert sum(request.path.endswith("/jobs") for request in counted(github.requests)) == 9
