@@ -5,6 +5,7 @@ import numpy as np
 from dashboard.analysis.detectors.builds import splits
 from dashboard.analysis.detectors.slowdowns.broad import find_broad_changes
 from dashboard.analysis.detectors.slowdowns.lost_hits import find_lost_hits
+from dashboard.analysis.detectors.slowdowns.more_work import find_work_changes, undone_at, without_told
 from dashboard.analysis.detectors.slowdowns.narrow import find_item_change_points, gather
 from dashboard.analysis.detectors.slowdowns.recovery import find_recoveries
 from dashboard.analysis.detectors.slowdowns.whole_job import WholeJobSeries
@@ -36,9 +37,11 @@ def find_events(timings: Timings, context: Context) -> list[Event]:
     events = [event for detector in detectors().values() for event in detector.on_branch(history, timings, context)]
     events += splits.on_branch(history, timings, context)
     whole_job = WholeJobSeries(timings)
-    events += _time_events(timings, whole_job, events)
+    of_work = find_work_changes(timings)
+    events += _time_events(timings, whole_job, of_work, events)
     slower = [event for event in events if event.type == "regression"]
-    for event, end in zip(slower, _recoveries(slower, [e.first + 1 for e in slower], timings, whole_job), strict=True):
+    ends = _recoveries(slower, [event.first + 1 for event in slower], timings, whole_job, of_work)
+    for event, end in zip(slower, ends, strict=True):
         event.end = end
     for event in events:
         if event.type == "improvement":
@@ -55,7 +58,9 @@ def find_ends(events: list[Event], history: History, context: Context) -> list[i
     history = timings.history
     events = [follow_event(event, history) for event in events]
     slower = [event for event in events if event.type == "regression"]
-    recoveries = iter(_recoveries(slower, [0] * len(slower), timings, WholeJobSeries(timings)))
+    recoveries = iter(
+        _recoveries(slower, [0] * len(slower), timings, WholeJobSeries(timings), find_work_changes(timings))
+    )
     return [next(recoveries) if e.type == "regression" else _end_of(e, history, timings, context) for e in events]
 
 
@@ -75,10 +80,14 @@ def find_changes(timings: Timings) -> list[TimeChange]:
     return [change for change in changes + find_lost_hits(timings) if change.matters(timings.thresholds)]
 
 
-def _time_events(timings: Timings, whole_job: WholeJobSeries, others: list[Event]) -> list[Event]:
+def _time_events(
+    timings: Timings, whole_job: WholeJobSeries, of_work: list[TimeChange], others: list[Event]
+) -> list[Event]:
     """A split, or calls that became uncacheable, are told once, by their own events."""
-    of_items = find_changes(timings)
+    of_items = [without_told(change, of_work, NEARBY_POINTS) for change in find_changes(timings)]
+    of_items = [change for change in of_items if change.matters(timings.thresholds)]
     changes = [(change, False) for change in of_items if not whole_job.belies(change, of_items)]
+    changes += [(change, False) for change in of_work]
     events: list[Event] = []
     for change, of_job in [*changes, *((change, True) for change in whole_job.changes())]:
         near = [event for event in others if abs(event.first - change.first) <= NEARBY_POINTS]
@@ -96,11 +105,13 @@ def _time_events(timings: Timings, whole_job: WholeJobSeries, others: list[Event
 
 
 def _recoveries(
-    events: list[Event], starts: list[int], timings: Timings, whole_job: WholeJobSeries
+    events: list[Event], starts: list[int], timings: Timings, whole_job: WholeJobSeries, of_work: list[TimeChange]
 ) -> list[int | None]:
     ends = find_recoveries(events, starts, timings)
     return [
-        whole_job.end_of(event, start) if event.evidence.get("whole_job") else end
+        whole_job.end_of(event, start)
+        if event.evidence.get("whole_job")
+        else undone_at(event, start, timings, of_work) or end
         for event, start, end in zip(events, starts, ends, strict=True)
     ]
 

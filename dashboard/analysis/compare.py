@@ -14,6 +14,7 @@ from dashboard.analysis.pull.cache_notes import cache_notes
 from dashboard.analysis.pull.draft import Draft
 from dashboard.analysis.pull.items import LEAST_JOB_SHARE, watch_items
 from dashboard.analysis.pull.peers import Peers
+from dashboard.analysis.pull.steady import add_steady_changes, steady_evidence, with_steady_runner
 from dashboard.analysis.pull.suspects import Inquiry, inherited_events, item_suspects, whole_job_suspects
 from dashboard.analysis.pull.weighing import weigh
 from dashboard.analysis.pull.whole_job import read_whole_job, traces_of
@@ -54,11 +55,14 @@ def draft_comparison(history: History, head: int, context: Context, other_pulls:
     watched = watch_items(timings, head, least_seconds, peers) if fine else []
     just_changed = job.inherited or any(part.inherited.any() for part in watched)
     recent_runs = 1 if just_changed else RECENT_RUNS
-    inquiry = Inquiry(timings, head, job, watched, total_up(timings, head, recent_runs), _told_items(history, events))
+    steady = steady_evidence(timings, head)
+    totals = with_steady_runner(total_up(timings, head, recent_runs), steady)
+    inquiry = Inquiry(timings, head, job, watched, totals, _told_items(history, events), steady)
 
     draft = Draft(_figures(inquiry, events), runs=len(base_starts), pulls=len(job.peer_sizes))
     job_traces = traces_of(job, timings, peers)
     draft.traces, draft.suspects = item_suspects(inquiry)
+    add_steady_changes(draft, inquiry)
     draft.traces += job_traces.values()
     if not any("split" in event.evidence for event in events):
         draft.suspects += whole_job_suspects(inquiry, job_traces)

@@ -33,7 +33,6 @@ STORIES = {
             ("slow-shard", None, None),
             ("failure", "code", None),
             ("regression", "code", 313),
-            ("improvement", "code", 313),
             ("memory", "code", 313),
             ("failure", "code", 316),
         ],

@@ -79,6 +79,6 @@ def test_so_does_a_diff_of_two_builds(product, builds):
     report = product.json("diff", builds["cold"], builds["heavy"])
 
     (slower,) = [finding for finding in report["findings"] if finding["type"] == "regression"]
-    assert report["verdict"] == "regression"
+    assert (report["verdict"], slower["cause"]) == ("regression", "code")
     assert "include/common.h now includes include/util.h → <regex>" in slower["summary"]
     assert "CMakeFiles/geo.dir/src/io.cpp.o" in slower["names"]

@@ -37,6 +37,7 @@ class Diagnosis:
     changed: ChangedFiles | None = None
     files: list[str] = field(default_factory=list)  # the changed files that the cause points to
     hit_rates: tuple[float, float] | None = None
+    same_work: bool = False  # its units' memory and includes did not move
     nothing_recorded: bool = False  # that could rule any cause in or out
 
     @property

@@ -82,6 +82,8 @@ def _why(change: TimeChange, diagnosis: Diagnosis) -> str:
         return ", as the compiler cache's hit rate went from {:.0%} to {:.0%}".format(*diagnosis.hit_rates)
     if diagnosis.cause == "cache":
         return f", as the cache stopped serving {_them(change)}"
+    if diagnosis.same_work:
+        return ". The compiler's memory and includes did not move, so it is not the code"
     if diagnosis.cause is None and diagnosis.only_documentation:
         return ". Only documentation changed, and no recorded version, so the cause is unknown"
     if diagnosis.cause is None and diagnosis.nothing_recorded:
@@ -108,7 +110,7 @@ def _advice(timings: Timings, change: TimeChange, diagnosis: Diagnosis) -> str:
         return f"Look at what the change to {quote(diagnosis.files[0])} does to the job's tools and dependencies."
     if diagnosis.cause == "environment":
         return _advise_on_environment(diagnosis.differences[0])
-    if diagnosis.cause is None and (diagnosis.same_commit or diagnosis.only_documentation):
+    if diagnosis.cause is None and (diagnosis.same_commit or diagnosis.only_documentation or diagnosis.same_work):
         return "The code is the same, so look at the runners, and record the versions of unpinned dependencies."
     if not len(change.columns) and diagnosis.cause in (None, "code"):
         return (

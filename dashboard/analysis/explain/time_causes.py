@@ -3,6 +3,7 @@
 import numpy as np
 
 from dashboard.analysis.explain.causes import BROAD_ITEMS, BROAD_SHARE, Diagnosis, Extent, diagnose
+from dashboard.analysis.model.compiles.work import compare_work
 from dashboard.analysis.model.environment import NEARBY_RUNS
 from dashboard.analysis.stats import robust
 from dashboard.analysis.timings.changes import TimeChange
@@ -21,10 +22,26 @@ def diagnose_time(timings: Timings, change: TimeChange) -> Diagnosis:
         else Extent(broad=True, everything=not timings.has_common_factor)
     )
     found = diagnose(timings.history, change.previous, change.first, change.columns, extent)
+    _weigh_work(timings, change, found)
     found.hit_rates = _moved_hit_rates(timings, change)
     if change.stopped_hitting or found.hit_rates or _went_cold(timings, change):
         found.cause, found.files = "cache", []
     return found
+
+
+def _weigh_work(timings: Timings, change: TimeChange, found: Diagnosis) -> None:
+    """A unit's memory and includes tell its code from its runner, where times cannot."""
+    if not len(change.columns) or found.cause not in ("code", None):
+        return
+    work = compare_work(timings.history, change.previous, change.first, change.columns)
+    same, moved = (
+        abs(change.take(units[change.columns]).seconds_lost) > abs(change.seconds_lost) / 2
+        for units in (work.same, work.more if change.seconds_lost > 0 else work.less)
+    )
+    if same:
+        found.cause, found.files, found.same_work = None, [], True
+    elif moved and not (found.same_commit or found.only_documentation):
+        found.cause = "code"
 
 
 def _extent(timings: Timings, change: TimeChange) -> Extent:

@@ -18,6 +18,7 @@ from dashboard.analysis.stats.records import MARGIN, size_of
 from dashboard.analysis.stats.robust import Floats, Ints, Mask
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
+from dashboard.analysis.timings.steady import Steady
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Inquiry:
     watched: list[Watched]
     totals: ItemSeconds
     told: Ints  # the items that have an event of their own, such as a split or a new graph break
+    steady: Steady
 
     @cached_property
     def parallelism(self) -> float:
@@ -50,7 +52,8 @@ class Inquiry:
         return {
             "added": came_and_went,
             "cache": 0.0 if like_for_like else self._sum(self.totals.cache),
-            "runner": self._sum(self.totals.runner),
+            "runner": self._sum(self.totals.runner[~self.steady.work.same]),
+            "same work": self._sum(self.totals.runner[self.steady.work.same]),
             "told": self._sum((after - before)[self.told]),
         }
 
@@ -64,7 +67,7 @@ class Inquiry:
     def belies(self, lost: float) -> bool:
         """Whether the job is steady enough to have shown these items' change, and shows less than half of it."""
         expected, noise = lost / self.parallelism, float(self.job.record.scatter[0] * self.job.usual[0])
-        shown = self.job.rise - (self.innocent["cache"] + self.innocent["runner"]) / self.parallelism
+        shown = self.job.rise - (self.innocent["cache"] + self._sum(self.totals.runner)) / self.parallelism
         if self.timings.cold.any():  # what the cache added is known only roughly
             return self.job.moved(-int(np.sign(lost))) and not self.excuse()
         shortfall = np.sign(lost) * (expected - shown)
@@ -73,7 +76,10 @@ class Inquiry:
     def all_over(self) -> float:
         """The factor that the items have in common, in the attempts' coldest state."""
         for watched in self.watched[::-1]:
-            if (factor := all_over_factor(watched.took, watched.usual, self.timings.thresholds.min_seconds)) != 1:
+            took = np.where(self.steady.work.same[watched.columns], np.nan, watched.took)
+            if np.isnan(took).all():
+                break  # all that compiled did the same work
+            if (factor := all_over_factor(took, watched.usual, self.timings.thresholds.min_seconds)) != 1:
                 return factor
         return 1.0
 
@@ -119,7 +125,7 @@ def item_suspects(inquiry: Inquiry) -> tuple[list[Trace], list[Suspect]]:
     )
     cold = np.concatenate([np.full(len(part.columns), part.cold) for part in parts])
     past = np.hstack([part.past_scores for part in parts])
-    score = np.where(np.isin(columns, inquiry.told), 0, score)
+    score = np.where(np.isin(columns, inquiry.told) | inquiry.steady.settled[columns], 0, score)
     net = float((took - usual)[np.abs(score) > 1].sum())
     traces, suspects = [], []
     for sign in (1, -1):

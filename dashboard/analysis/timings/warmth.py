@@ -6,6 +6,7 @@ import numpy as np
 
 from dashboard.analysis.model import cache_facts
 from dashboard.analysis.model.cache_facts import CacheState
+from dashboard.analysis.model.compiles.pairs import MEMORY, TRACED, really_compiled
 from dashboard.analysis.model.history import History, Matrix, by_item
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
@@ -42,6 +43,7 @@ def find_warmth(history: History, seconds: Matrix, common: Floats | None = None)
     _mark_setup_steps(history, columns, warmth)
     if len(columns) and any(cache_facts.related_caches(job) for point in history.points for job in point.jobs):
         _infer(history, seconds, columns, lost, common, warmth)
+    _mark_real_compiles(history, ~counted, warmth)
     warmth.cold &= history.present()
     return warmth
 
@@ -81,6 +83,12 @@ def _mark_compiled_units(history: History, seconds: Matrix, columns: Ints, warmt
     limit = np.clip(np.sqrt(low * high), JUMP_RATIO * low, 2 * JUMP_RATIO * np.maximum(low, 0.1))
     warmth.cold[:, units[cached]] = (values > limit)[:, cached]
     return np.setdiff1d(columns, units[cached], assume_unique=True)
+
+
+def _mark_real_compiles(history: History, inferred: Mask, warmth: Warmth) -> None:
+    """A hit leaves no trace and no memory figure, so a time that has one is not warm, however short."""
+    if history.numbers.keys() & {MEMORY, TRACED}:
+        warmth.cold |= really_compiled(history) & inferred & warmth.cold.any(axis=0)
 
 
 def _has_compiler_cache(history: History) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from dashboard.analysis.explain.inside.suspects import Insight, Suspects
 from dashboard.analysis.explain.wording import quote
-from dashboard.analysis.model.compiles.growth import Trace, TracePair
+from dashboard.analysis.model.compiles.growth import TracePair
 from dashboard.analysis.model.compiles.pairs import TRACED, pair_up
 from dashboard.units import counted, delta
 from ingest.schema.names import source_of
@@ -69,13 +69,10 @@ def _trace_pairs(suspects: Suspects) -> tuple[dict[str, TracePair], int]:
     """By unit, the quicker side first; and -1 if that is the later one."""
     history = suspects.history
     found = pair_up(history, TRACED, suspects.previous, suspects.first, suspects.columns)
-    pairs = {
-        history.names[column]: TracePair(Trace(history, before, column), Trace(history, after, column))
-        for column, before, after in ([] if suspects.by_cache else zip(*(part.tolist() for part in found), strict=True))
-    }
+    pairs = {history.names[cells[0]]: TracePair.of(history, *cells) for cells in found.cells() if not suspects.by_cache}
     if sum(pair.new.whole_seconds - pair.old.whole_seconds for pair in pairs.values()) >= 0:
         return pairs, 1
-    return {name: TracePair(pair.new, pair.old) for name, pair in pairs.items()}, -1
+    return {name: pair.reversed() for name, pair in pairs.items()}, -1
 
 
 def _culprits(pairs: dict[str, TracePair]) -> list[_Culprit]:

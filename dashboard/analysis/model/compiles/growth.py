@@ -50,6 +50,13 @@ class TracePair:
     old: Trace
     new: Trace
 
+    @classmethod
+    def of(cls, history: History, column: int, before: int, after: int) -> "TracePair":
+        return cls(Trace(history, before, column), Trace(history, after, column))
+
+    def reversed(self) -> "TracePair":
+        return TracePair(self.new, self.old)
+
     @cached_property
     def speed(self) -> float:
         """How much longer the same work took: a system's header is the same work in both."""
@@ -84,7 +91,7 @@ class TracePair:
     @cached_property
     def _earlier(self) -> dict[str, Entry]:
         """By its later name: a header whose file name alone is the same has moved, or the checkout has."""
-        earlier = {entry.name: entry for entry in reversed(self.old.includes.root.descendants())}
+        earlier = {entry.name: entry for entry in self.old.includes.root.descendants()[::-1]}
         later = {entry.name for entry in self.new.includes.root.descendants()}
         gone = {_file_name(name): earlier[name] for name in earlier.keys() - later}
         return {name: found for name in later if (found := earlier.get(name) or gone.get(_file_name(name)))}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dashboard.analysis.model.history import History
-from dashboard.analysis.stats.robust import Floats, Ints
+from dashboard.analysis.stats.robust import Floats, Ints, Mask
 
 TRACED = "frontend_seconds"
 MEMORY = "peak_memory_bytes"
@@ -18,9 +18,18 @@ class Pairs(NamedTuple):
     before: Ints  # points
     after: Ints
 
+    def cells(self) -> list[tuple[int, int, int]]:
+        return list(zip(self.columns.tolist(), self.before.tolist(), self.after.tolist(), strict=True))
+
     def values(self, history: History, metric: str) -> tuple[Floats, Floats]:
         values = history.number(metric)
         return values[self.before, self.columns], values[self.after, self.columns]
+
+
+def really_compiled(history: History) -> Mask:
+    """Points × items."""
+    compiled: Mask = ~np.isnan(history.number(MEMORY)) | ~np.isnan(history.number(TRACED))
+    return compiled
 
 
 def pair_up(history: History, metric: str, previous: int, first: int, columns: Ints) -> Pairs:
