@@ -21,6 +21,7 @@ class Baseline(Schema):
     age_days: int | None
     parent_pull: int | None = Field(description="The pull request that this one is stacked on.")
     note: str | None = Field(description="The pin's.")
+    newer_than_base: bool = Field(description="The pin is newer than the commit that the pull request was built on.")
 
 
 class Report(Schema):

@@ -63,10 +63,8 @@ class PullJudge:
         if stand_in and base_runs:
             draft.own.comparison.notes.append(f"It is compared with the job {stand_in}.")
         pin, pinned = self._pin(base, stand_in, self._runs(stand_in))
-        if pinned := pinned[-limit:]:
-            found = compare(self._reader("pin", stand_in).history(pinned + head), len(pinned), self._context)
-            draft.against_pin = found if base_runs else replace(found, events=[])
-        return PullComparison(
+        pinned = pinned[-limit:]
+        row = PullComparison(
             repository=self._repository,
             pull=latest.pull or 0,
             stream=stream,
@@ -78,9 +76,14 @@ class PullJudge:
             exact_base=base.exact,
             pin=pin if pinned else None,
             pinned_run=pinned[-1] if pinned else None,
-            draft=draft.pack(),
             weighed=False,
         )
+        if pinned:
+            found = compare(self._reader("pin", stand_in).history(pinned + head), len(pinned), self._context)
+            # Only a base that comes after the pin can have done something since.
+            draft.against_pin = found if base_runs and not row.pin_is_newer else replace(found, events=[])
+        row.draft = draft.pack()
+        return row
 
     def _keep(self, rows: list[PullComparison]) -> None:
         """A verdict stands until it is weighed again, unless it was of another run."""

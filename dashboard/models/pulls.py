@@ -55,6 +55,11 @@ class PullComparison(models.Model):
         return [self.stream_id, self.base_stream_id] if self.base_stream_id else [self.stream_id]
 
     @property
+    def pin_is_newer(self) -> bool:
+        """Its base is older than the pin, so it lacks what the base branch did between the two."""
+        return bool(self.pinned_run and self.base_run and self.base_run.position < self.pinned_run.position)
+
+    @property
     def baseline_run(self) -> Run | None:
         """The run that the figures are against."""
         return self.pinned_run or self.base_run

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from dashboard.models import PullComparison
 from dashboard.queries import setup
 from dashboard.queries.shared.scope import Scope
 from dashboard.queries.shared.trends import Trend
@@ -33,3 +34,9 @@ def caching_recipe(scope: Scope, stream: Stream) -> setup.Recipe | None:
     if not (job := needing_a_cache(scope.repository, scope.branch).get(stream.pk)):
         return None
     return setup.cache_recipe(job)
+
+
+def sensitivity(stream: Stream) -> PullComparison | None:
+    """The latest verdict on this job that says how small a change one run can show."""
+    judged = stream.comparisons.filter(smallest_change__isnull=False, past_runs__gt=1).order_by("-head_run__position")
+    return judged.only("stream", "pull", "smallest_change", "past_runs", "past_runs_flagged").first()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Max, QuerySet
@@ -15,6 +16,7 @@ from dashboard.queries.shared.choices import search_runs
 from dashboard.queries.shared.snapshots import Snapshot, by_stream, jobs_as_of
 from dashboard.reports import Report
 from dashboard.reports.pulls import read_reports
+from dashboard.reports.report import COPIED, JobReport
 from ingest.models import PullRequest, Repository, Run
 
 
@@ -26,6 +28,28 @@ class ListedPull:
     pull: PullRequest | None
     report: Report
 
+    @cached_property
+    def job(self) -> JobReport | None:
+        """The job that the verdict is about; or else the longest, which is what people wait for."""
+        report = self.report
+        telling = [job for job in report.jobs if job.verdict == report.verdict != "neutral" and job.compared]
+        longest = max(report.jobs, key=lambda job: job.wall_after or job.after, default=None)
+        return max(
+            telling, key=lambda job: -job.change if job.verdict == "improvement" else job.change, default=longest
+        )
+
+    @property
+    def times(self) -> tuple[float | None, float | None]:
+        """That job's usual and latest time: its wall time, or without one its items' total."""
+        if not (job := self.job):
+            return None, None
+        return (job.wall_before, job.wall_after) if job.wall_after else (job.before or None, job.after or None)
+
+    @property
+    def in_doubt(self) -> bool:
+        """It took less time, but may not have done all of its work."""
+        return bool(self.job and self.job.doubts and self.job.change < 0)
+
     @property
     def titles(self) -> list[str]:
         """What it has found that the verdict does not say."""
@@ -34,7 +58,7 @@ class ListedPull:
 
 def pull_pairs(repository: Repository, report: Report) -> list[Pair]:
     """Each job of the report, with the two runs that it compared."""
-    stored = repository.comparisons.filter(pull=report.pull or 0).defer("findings", "deltas")
+    stored = repository.comparisons.filter(pull=report.pull or 0).defer("findings", "deltas", "draft")
     rows = list(stored.select_related("stream", "head_run", "base_run", "pinned_run"))
     named = {(row.stream.workflow, name): row for row in rows for name in (row.stream.name, str(row.stream))}
     ran = by_stream(jobs_as_of(run for row in rows for run in (row.head_run, row.baseline_run) if run))
@@ -47,11 +71,10 @@ def pull_pairs(repository: Repository, report: Report) -> list[Pair]:
     for job in report.jobs:
         if row := named.get((job.workflow, job.job)):
             deltas = [ItemChange(**delta) for delta in job.deltas] if job.before else []
-            result = Comparison(job.verdict, job.before, job.after, job.breakdown, [], deltas)
-            pairs.append(
-                Pair(row.stream, snapshot(row, row.baseline_run), snapshot(row, row.head_run), None, None, result)
-            )
-    return sorted(pairs, key=lambda pair: -abs(pair.change))
+            result = Comparison(**{name: getattr(job, name) for name in COPIED}, deltas=deltas)
+            sides = snapshot(row, row.baseline_run), snapshot(row, row.head_run)
+            pairs.append(Pair(row.stream, *sides, job.wall_before, job.wall_after, result))
+    return sorted(pairs, key=lambda pair: pair.urgency)
 
 
 def pull_numbers(repository: Repository, text: str) -> QuerySet[Run, tuple[Any, datetime, str]]:

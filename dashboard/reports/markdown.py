@@ -113,6 +113,8 @@ def _caveats(report: Report, room: Room) -> Iterator[str]:
             f"**No baseline** for {_listed(lacking, room)}: no earlier run on the base branch was found. An admin can"
             " map a job that runs only on pull requests to its counterpart there."
         )
+    if report.baseline.newer_than_base:
+        yield "**Its base is older than the pin,** so it lacks what changed between the two. A rebase would fix that."
     if old := [job for job in report.jobs if job.baseline.old]:
         age = counted(max(job.baseline.age_days or 0 for job in old), "day")
         yield f"**Old baseline** for {_listed([code(job.job) for job in old], room)}: it ran {age} before this run."

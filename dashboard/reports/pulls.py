@@ -119,5 +119,6 @@ def _baseline(row: PullComparison) -> Baseline:
         return Baseline(branch=row.base_branch)
     age_days = max((row.head_run.started - run.started).days, 0)
     if row.pinned_run:
-        return Baseline(run.sha, True, run.branch, age_days=age_days, note=(row.pin and row.pin.note) or None)
+        note = (row.pin and row.pin.note) or None
+        return Baseline(run.sha, True, run.branch, age_days=age_days, note=note, newer_than_base=row.pin_is_newer)
     return Baseline(run.sha, False, row.base_branch, row.exact_base, age_days, row.parent_pull)

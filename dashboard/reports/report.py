@@ -27,6 +27,7 @@ class Baseline:
     age_days: int | None = None  # how long before the pull request's run it ran
     parent_pull: int | None = None
     note: str | None = None  # the pin's
+    newer_than_base: bool = False  # of a pin
 
     @property
     def old(self) -> bool:

@@ -154,6 +154,8 @@ def _reason(report: Report, parts: dict[str, float], change: float) -> str | Non
         return "the cache was cold"
     if part in _EXPLAINED_BY and change:
         return _EXPLAINED_BY[part][change < 0]
+    if report.baseline.newer_than_base:
+        return "its base is older than the pin"
     if report.baseline.pinned and any(finding["inherited"] for finding in report.findings):
         return "the base branch has changed since the pin"
     return None

@@ -12,7 +12,7 @@ from django.views.decorators.vary import vary_on_headers
 from dashboard.analysis.stats.robust import Ints
 from dashboard.charts.job import times_chart
 from dashboard.queries.findings import costliest, findings_of, runs_to_judge
-from dashboard.queries.job import caching_recipe, job_trends, latest_unfinished
+from dashboard.queries.job import caching_recipe, job_trends, latest_unfinished, sensitivity
 from dashboard.queries.shared.item_table import FIGURES, ItemTable, item_table
 from dashboard.queries.shared.sampling import Sample, sample_stream
 from dashboard.queries.shared.scope import Scope, plain_text
@@ -91,6 +91,7 @@ def job(request: HttpRequest, scope: Scope, stream_id: int) -> HttpResponse:
         findings=costliest(scope, SHOWN_FINDINGS, stream=stream_id),
         recipe=caching_recipe(scope, sample.stream),
         thinned=sample.thinned,
+        sensitivity=sensitivity(sample.stream),
         too_few_runs=sample.total < runs_to_judge(scope),
         **context | (_breakdown(table) if table else {}),
     )

@@ -4,7 +4,7 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 
 from dashboard.queries.compare.judging import find_differences
-from dashboard.queries.pulls import list_pulls, pull_numbers, pull_pairs
+from dashboard.queries.pulls import ListedPull, list_pulls, pull_numbers, pull_pairs
 from dashboard.queries.shared.scope import Scope, plain_text
 from dashboard.reports import Report, pull_report
 from dashboard.reports.verdicts import word_verdict
@@ -32,10 +32,11 @@ def pull_list(request: HttpRequest, scope: Scope) -> HttpResponse:
 def pull_list_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
     numbers = pull_numbers(scope.repository, plain_text(request.GET.get("q")))[:DOWNLOADED_PULLS]
     rows = [
-        [row.number, row.pull and row.pull.title, row.branch, row.last_run, *_figures(row.report)]
+        [row.number, row.pull and row.pull.title, row.branch, row.last_run, *_figures(row)]
         for row in list_pulls(scope.repository, list(numbers))
     ]
     header = ["pull", "title", "branch", "last_run", "verdict", "before_seconds", "after_seconds"]
+    header += ["job", "wall_before_seconds", "wall_after_seconds"]
     return csv_response(f"{scope.repository}-pulls", header, rows)
 
 
@@ -84,8 +85,10 @@ def _find(scope: Scope, number: int) -> tuple[PullRequest | None, list[Run]]:
     return pull, runs
 
 
-def _figures(report: Report) -> list[object]:
-    return [report.verdict, report.before or None, report.after or None]
+def _figures(row: ListedPull) -> list[object]:
+    report, job = row.report, row.job
+    walls = [job.job, job.wall_before, job.wall_after] if job else [None] * 3
+    return [report.verdict, report.before or None, report.after or None, *walls]
 
 
 def _tone(report: Report) -> str:

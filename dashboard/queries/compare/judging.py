@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from dashboard.analysis.compare import compare, draft_comparison
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Comparison
+from dashboard.analysis.model.history import History
 from dashboard.analysis.pull.draft import Draft
 from dashboard.analysis.pull.weighing import weigh
+from dashboard.findings.pull_runs import PullRuns
 from dashboard.loading import branch_runs, load_context
 from dashboard.queries.compare.differences import ItemDifferences, compare_items
 from dashboard.queries.compare.pairs import Pair
@@ -66,7 +68,7 @@ def _read(repository: Repository, pair: Pair, context: Context) -> _Reading:
     def work_out() -> _Reading:
         sides, earlier = read_history(repository, pair.sides), _earlier(*pair.sides)
         history = read_history(repository, [*earlier, *pair.sides]) if earlier else sides
-        draft = draft_comparison(history, len(earlier) + 1, context)
+        draft = draft_comparison(history, len(earlier) + 1, context, _other_pulls(repository, *pair.sides))
         for event in draft.comparison.events + [suspect.event for suspect in draft.suspects]:
             del event.items[EVENT_ITEMS:]
         own = replace(compare(sides, 1, context), events=[]) if earlier else None
@@ -88,6 +90,15 @@ def _earlier(before: Snapshot, after: Snapshot) -> list[Snapshot]:
     return [part for part in snapshots_of(before.stream, keys) if not part.thinned]
 
 
+def _other_pulls(repository: Repository, before: Snapshot, after: Snapshot) -> History | None:
+    """A job may do less on every pull request than on a push, which is no doing of this one."""
+    if not (pull := after.run.pull) or before.run.pull or not (count := _earlier_count(before) // 4):
+        return None
+    runs = PullRuns(after.stream, [pull]).peers(pull)[-count:]
+    parts = [part for part in snapshots_of(after.stream, [run.key for run in runs]) if not part.thinned]
+    return read_history(repository, parts) if parts else None
+
+
 def _with_own_figures(judged: Comparison, own: Comparison, pair: Pair) -> Comparison:
     """`judged` starts from what the first side usually takes, so its causes hold only where that run was usual."""
     gap = (own.after - own.before) - (judged.after - judged.before)
@@ -95,8 +106,8 @@ def _with_own_figures(judged: Comparison, own: Comparison, pair: Pair) -> Compar
     if abs(gap) > USUAL_SHARE * own.before:
         breakdown = own.breakdown
     usual, took = judged.wall_before, pair.wall_before
-    if usual and took and abs(took - usual) > USUAL_SHARE * usual:
-        pair.remark = f"Before was unusual. The verdict is against the {duration(usual)} that it usually takes."
+    if usual and took and min(abs(took - usual), abs(pair.wall_change or 0)) > USUAL_SHARE * took:
+        pair.remark = f"The verdict is against the {duration(usual)} that it usually takes, not against Before."
     return replace(judged, before=own.before, after=own.after, breakdown=breakdown, deltas=own.deltas)
 
 

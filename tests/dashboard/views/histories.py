@@ -113,6 +113,11 @@ def six_jobs_nearly_double():
             yield job(index, tests, f"job {'abcdef'[number]}") | ({"measurements": []} if number % 2 else {})
 
 
+def based_before_a_slowdown():
+    """main doubles at its tenth commit. A pull request that changes nothing was built on the eighth."""
+    return [*(job(index, slowed(2 if index >= 10 else 1)) for index in range(18)), pull_job(1, 8)]
+
+
 def rebalanced(**more):
     """Uneven for long enough to be a finding, then even in the latest run."""
     return [record for index in range(7) for record in shards(index, first=3 if index < 6 else 7, **more)]

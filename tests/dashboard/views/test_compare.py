@@ -2,8 +2,8 @@ import pytest
 
 from dashboard.queries.compare import judging
 from ingest.models import Block, Job
-from tests.dashboard.views.histories import cached, shards, six_jobs_nearly_double
-from tests.support.builders import TESTS, job, load, pull_job, sha, slowed
+from tests.dashboard.views.histories import based_before_a_slowdown, cached, shards, six_jobs_nearly_double
+from tests.support.builders import REPO, TESTS, job, load, pull_job, sha, slowed
 
 
 def waterfall(page):
@@ -174,3 +174,25 @@ def test_a_cancelled_side_is_no_speed_up_and_says_why_there_is_no_verdict(visito
 def test_without_wall_times_the_figures_say_that_they_are_sums(visitor):
     load(job(index, slowed(1 + index), noise=0) | {"seconds": None} for index in range(2))
     assert "12m 24s Commit " + sha(1)[:7] + " Items' times, summed" in visitor.page("compare/").text
+
+
+def test_a_pin_that_is_newer_than_the_base_is_no_change_of_the_base_branch(visitor, command):
+    load(based_before_a_slowdown())
+    command("pin", REPO, sha(17))
+    report = command("report", REPO, "--pull", 1, "--json")
+    assert (report["verdict"], report["findings"], report["baseline"]["newer_than_base"]) == ("neutral", [], True)
+    for text in (visitor.page("pulls/1/").text, command("report", REPO, "--pull", 1)):
+        assert "Its base is older than the pin" in text
+        assert "since the pin" not in text
+
+
+def test_pages_give_a_pull_requests_wall_times_its_doubts_and_what_one_run_can_show(visitor, command):
+    cancelled = pull_job(2, 11, {}, conclusion="cancelled") | {"seconds": 25}
+    repository = load([*(job(index, noise=0) for index in range(12)), cancelled, pull_job(1, 11, push=1, noise=0)])
+    [judged] = command("report", REPO, "--pull", 1, "--json")["jobs"]
+    can_show, page = f"{judged['smallest_change']:.0%}", visitor.page("pulls/1/")
+    assert page.stat("After") == "6m 42s"
+    assert page.rows("By job")[0][1:] == ["neutral", "6m 42s", "6m 42s", "0 s", "0%", f"+{can_show}", "0 of 12"]
+    assert "It was cancelled after 25.0 s" in visitor.page("pulls/2/").rows("By job")[0][0]
+    assert [row[3:5] for row in visitor.page("pulls/").rows("pull request")] == [["6m 42s", "0%"], ["25.0 s", "–"]]
+    assert f"a slowdown of {can_show} or more" in visitor.page(f"jobs/{repository.streams.get().pk}/").text

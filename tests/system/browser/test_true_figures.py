@@ -74,6 +74,14 @@ def test_six_jobs_that_nearly_double_are_never_neutral_and_show_their_wall_times
     expect(rows.get_by_role("cell", name="0 s", exact=True)).to_have_count(0)
 
 
+def test_a_pull_request_says_that_its_base_is_older_than_the_pin(page, visit):
+    load(histories.based_before_a_slowdown())
+    call_command("pin", REPO, sha(17))
+    visit("pulls/1/")
+    expect(page.locator(".notice.warn")).to_contain_text("Its base is older than the pin")
+    expect(page.locator("main")).not_to_contain_text("since the pin")
+
+
 def test_every_miss_is_there_and_the_oldest_is_followed_past_the_period(page, visit):
     load(
         cached(index, cold=1 < index < 6 or index % 2 == 1, conclusion="failure" if index == 33 else "success")
