@@ -7,7 +7,7 @@ items' files. Beginning at the same commit then ties them. So does beginning nea
 import hashlib
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -19,6 +19,7 @@ from dashboard.analysis.finding_types import TIME_CHANGE_TYPES
 MISPLACED_BY = 3
 KEY_LENGTH = 12
 
+_WHOLE_JOB = object()  # the item of a finding that names none
 _FILE = re.compile(r"[^\s:]+(?=::)|\S+\.[a-z]{1,4}$")  # of a test, or the unit itself; a step or a model has none
 
 
@@ -49,11 +50,12 @@ class _Sighting:
     def __init__(self, finding: Mapping[str, Any], onset: Onset) -> None:
         self.onset, self.earliest = onset, onset.earliest(finding["type"])
         self.sort = (finding["type"], (finding["seconds_lost"] or 0) < 0, finding["flaky"])
-        self.job = (finding["workflow"], finding["job"])
+        self.job = (finding.get("workflow", ""), finding["job"])
         self.cause = finding["cause"] or None
         self.order = (onset.first, not self.cause, self.job, finding["summary"])
         names = {item["name"] for item in finding["items"]}
-        self.items = names | {item["item"] for item in finding["items"]}  # formats spell one item differently
+        ids = {item["item"] for item in finding["items"]}  # formats spell one item differently
+        self.items = names | ids or {_WHOLE_JOB}
         self.files = {found[0] for found in map(_FILE.match, names) if found}
         self.clues = _clues(self.cause, finding.get("evidence") or {})
 
@@ -73,6 +75,15 @@ def name_events(place: object, findings: Sequence[Mapping[str, Any]], onsets: Se
         namesakes[name] += 1
         keys |= dict.fromkeys(group, key)
     return [keys[sighting] for sighting in sightings]
+
+
+def group_by_event(findings: Sequence[Mapping[str, Any]]) -> list[list[int]]:
+    """The positions of each event's findings. Those that are not stored have no `event` yet, and are tied here."""
+    loose = iter(name_events("", [finding for finding in findings if not finding.get("id")]))
+    events = defaultdict(list)
+    for position, finding in enumerate(findings):
+        events[(finding.get("event") or finding["id"]) if finding.get("id") else next(loose)].append(position)
+    return list(events.values())
 
 
 def _groups(sightings: list[_Sighting]) -> list[list[_Sighting]]:

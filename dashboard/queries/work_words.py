@@ -11,7 +11,6 @@ from ingest.work.leases import MAX_DEATHS
 KIND_WORDS = {
     "alert": "Send an alert",
     "analyse": "Judge a job's runs",
-    "weigh": "Give pull requests their verdicts",
     "arrange": "Put runs and jobs in order",
     "expire-pins": "Lift expired pins",
     "find-savings": "Look for savings",
@@ -27,9 +26,11 @@ KIND_WORDS = {
     "republish": "Look again at reports that wait for jobs",
     "thin": "Thin a job's old detail",
     UPLOAD_WORK: "Read an upload",
+    "weigh": "Give pull requests their verdicts",
 }
 _SUBJECTS: dict[str, type[Stream | Upload | Finding]] = {
     "analyse": Stream,
+    "find-savings": Stream,
     "thin": Stream,
     UPLOAD_WORK: Upload,
     "alert": Finding,

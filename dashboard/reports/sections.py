@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dashboard.analysis.finding_types import TYPES, title_of
-from dashboard.findings.same_event import name_events
+from dashboard.findings.same_event import group_by_event
 from dashboard.reports.report import WAIVING_STATES, JobReport, Report
 from dashboard.reports.text import code, folded, link, prose, table
 from dashboard.units import MISSING, counted, delta, duration, percent_change, quantity
@@ -43,14 +43,11 @@ def findings(report: Report, room: Room) -> Iterator[str]:
 
 
 def _by_event(findings: list[Json]) -> list[Json]:
-    """The first finding of each event, with the event's `other_jobs`. What is not stored has no event yet."""
-    loose = [finding for finding in findings if not finding.get("event")]
-    keys = iter(name_events("loose", loose))
-    events: dict[str, Json] = {}
-    for finding in findings:
-        event = events.setdefault(finding.get("event") or next(keys), finding | {"other_jobs": []})
-        event["other_jobs"] += [finding["job"]] if finding["job"] != event["job"] else []
-    return list(events.values())
+    """The first finding of each event, with the event's `other_jobs`."""
+    return [
+        findings[first] | {"other_jobs": [findings[at]["job"] for at in others]}
+        for first, *others in group_by_event(findings)
+    ]
 
 
 def _in_full(finding: Json, report: Report, room: Room) -> Iterator[str]:

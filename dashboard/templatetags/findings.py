@@ -1,8 +1,8 @@
 """`{% load findings %}`: the words for a finding's type and cause."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
 from django import template
@@ -10,7 +10,8 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString
 
 from dashboard.analysis.finding_types import TYPES
-from dashboard.findings.same_event import name_events
+from dashboard.analysis.model.events import Event
+from dashboard.findings.same_event import group_by_event
 from ingest.schema.cache_keys import PART_TITLES
 from ingest.schema.metrics import METRICS
 
@@ -40,19 +41,12 @@ def with_code(advice: str) -> SafeString:
 
 @register.filter
 def by_event(findings: Iterable[Any]) -> list[tuple[Any, list[Any]]]:
-    """Each event's first finding, with its others. Those that are not stored, and so have no key, are tied here."""
+    """Each event's first finding, with its others. They may be rows, a report's JSON or a comparison's `Event`s."""
     listed = list(findings)
-    rows = list(map(_as_dict, listed))
-    loose = [{"workflow": ""} | row for row in rows if not row.get("id")]
-    keys = iter(name_events("", [row | {"items": list(map(_as_dict, row["items"]))} for row in loose]))
-    events = defaultdict(list)
-    for finding, row in zip(listed, rows, strict=True):
-        events[(row.get("event") or row["id"]) if row.get("id") else next(keys)].append(finding)
-    return [(first, others) for first, *others in events.values()]
-
-
-def _as_dict(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else vars(value)
+    plain = [
+        asdict(each) if isinstance(each, Event) else each if isinstance(each, dict) else vars(each) for each in listed
+    ]
+    return [(listed[first], [listed[at] for at in others]) for first, *others in group_by_event(plain)]
 
 
 @register.filter

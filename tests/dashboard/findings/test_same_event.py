@@ -30,6 +30,7 @@ TOGETHER = {
     "one step at one commit": (found("a"), found("b")),
     "two steps at one commit": (found("a"), found("b", "Functional tests")),
     "a noisy job places it late": (found("a"), found("b", at=13)),
+    "two whole jobs, near each other": (found("a", items=[]), found("b", at=12, items=[])),
     "a nightly job meets it later": (found("a"), found("b", at=40, previous=5)),
     "one cause is unknown": (found("a", cause="code"), found("b")),
     "one upgrade, other files": (found("a", "x.cpp.o", **upgrade("gcc")), found("b", "y.py::t", **upgrade("gcc"))),

@@ -61,6 +61,11 @@ def test_a_budget_holds_for_the_jobs_that_it_names(fails, capsys):
     assert not fails("--budget", "1m", "--budget", "test*=1h")
 
 
+def test_a_budget_goes_by_wall_time(fails):
+    load([*main_history(), pull_job(1, BASE) | {"seconds": 100}])
+    assert (fails("--budget", "2m"), fails("--budget", "1m")) == (False, True)
+
+
 @pytest.mark.parametrize("gate", [("--fail-on", "slow"), ("--fail-on", ""), ("--budget", "20"), ("--budget", "a=")])
 def test_a_mistyped_gate_is_refused(fails, gate):
     with pytest.raises(CommandError, match=r"is no (list|budget)"):
