@@ -7,12 +7,13 @@ import numpy as np
 from dashboard.analysis.model.history import by_item
 from dashboard.analysis.pull.peers import Peers, habit
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.records import LEVEL_REACH, Record, read_record, size_of
+from dashboard.analysis.stats.records import LEAST_RUNS, LEVEL_REACH, Record, read_record, size_of
 from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.speed import sensitivities
 
 LEAST_JOB_SHARE = 0.01  # a smaller change of an item is lost in the job's time
+ITEM_DEVIATIONS = 4.0
 PARTLY_CACHED_RATIO = 0.5  # a miss that takes less than this share of its cold time had help, such as cached kernels
 
 
@@ -47,7 +48,7 @@ def _watch(
     timings: Timings, head: int, columns: Ints, cold: bool, least_seconds: float, peers: Peers | None
 ) -> Watched:
     limits, runs = timings.thresholds, int(timings.run_of[head - 1]) + 1
-    logs, runner, runner_error = _without_runner(timings, head, columns, cold)
+    logs, runner = _without_runner(timings, head, columns, cold)
     base = np.exp(timings.by_run(logs)[:runs])
     scale = limits.min_seconds / np.expm1(timings.least_size)
     record = read_record(base, scale=scale, least_size=timings.least_size, settled_runs=limits.min_runs)
@@ -71,22 +72,23 @@ def _watch(
     visible = sign * (took - usual) >= least_seconds / 2
     matters = np.abs(np.take_along_axis(adjusted, nearest, 0)[0] - level) >= least_seconds
     helped = cold & ~usually_so & (took < PARTLY_CACHED_RATIO * usual)
-    doubt = CLIP_DEVIATIONS * np.take_along_axis(runner_error[head:], nearest, 0)[0]
-    score = np.where(agreed & visible & matters & ~helped, size / np.hypot(record.furthest, doubt), 0)
-    past = np.where(np.abs(base - record.levels) >= least_seconds, _past_scores(record), 0)
+    floor = _floor(record, size)
+    score = np.where(
+        agreed & visible & matters & ~helped, size / np.fmax(robust.highest(np.abs(record.sizes)), floor), 0
+    )
+    past = np.where(np.abs(base - record.levels) >= least_seconds, _past_scores(record, floor), 0)
     return Watched(cold, columns, record, usual, took, score, robust.count(measured), past, inherited, speed)
 
 
-def _without_runner(timings: Timings, head: int, columns: Ints, cold: bool) -> tuple[Floats, Floats, Floats]:
-    """Points × items: log seconds in this state on a typical runner, what the runner added, and the error of that.
+def _without_runner(timings: Timings, head: int, columns: Ints, cold: bool) -> tuple[Floats, Floats]:
+    """Points × items: log seconds in this state on a typical runner, and what each point's runner added.
 
     Times in the other state fill the base's gaps, moved by the usual distance between the two. So a change that the
     base has shown only in the run that rebuilt the item is known for its warm times too.
     """
     common = np.nan_to_num(by_item(timings.common.logs, timings.history.job[:, columns]))
     logs = timings.raw_logs(columns, cold)
-    sensitivity, error = sensitivities(logs[:head], common[:head])
-    runner = common * sensitivity
+    runner = common * sensitivities(logs[:head], common[:head])[0]
     logs = logs - runner
     if len(timings.states) > 1:
         other = (timings.raw_logs(columns, not cold) - runner)[:head]
@@ -94,7 +96,7 @@ def _without_runner(timings: Timings, head: int, columns: Ints, cold: bool) -> t
         warm, chilled = (other, logs[:head]) if cold else (logs[:head], other)
         distance = robust.median(chilled - robust.running_median(warm, LEVEL_REACH))
         logs[:head] = np.where(np.isnan(logs[:head]), other + (distance if cold else -distance), logs[:head])
-    return logs, runner, np.abs(common) * error
+    return logs, runner
 
 
 def _habit(timings: Timings, columns: Ints, record: Record, peers: Peers) -> Floats:
@@ -109,19 +111,27 @@ def _habit(timings: Timings, columns: Ints, record: Record, peers: Peers) -> Flo
     return habit(peers.excess(seconds, record), record)
 
 
-def _past_scores(record: Record) -> Floats:
+def _floor(record: Record, sizes_now: Floats) -> Floats:
+    """The least that an item's record is taken to be. One run is all the evidence, so this errs on the high side."""
+    counts, furthest = robust.count(record.sizes), robust.highest(np.abs(record.sizes))
+    brief = np.maximum(record.scale / record.older, 1)  # a hiccup is a larger share of a shorter item
+    own = np.fmax(ITEM_DEVIATIONS * robust.deviation(record.sizes, floor=0), record.floor * brief)
+    # A newcomer may yet spike as the others have. And in a run whose items are all over the place, none stands out.
+    newcomer = counts < min(LEAST_RUNS, np.median(counts) / 2)
+    spread_now = robust.deviation(sizes_now[:, None], floor=0) if len(sizes_now) >= LEAST_RUNS > counts.max() else 0
+    return np.fmax(np.fmax(own, newcomer * furthest.max()), CLIP_DEVIATIONS * spread_now)
+
+
+def _past_scores(record: Record, floor: Floats) -> Floats:
     """Only an item's furthest value can have broken the record of its others."""
     signed, scores = np.nan_to_num(record.sizes), np.zeros(record.sizes.shape, np.float32)
     furthest = np.abs(signed).argmax(axis=0), np.arange(signed.shape[1])
     scores[furthest], signed[furthest] = signed[furthest], 0
-    broken: Floats = scores / np.maximum(np.abs(signed).max(axis=0), record.floor)
+    broken: Floats = scores / np.maximum(np.abs(signed).max(axis=0), floor)
     return broken
 
 
 def joint_score(scores: Floats) -> Floats:
-    """Down the columns: the highest score, raised by what the others have beyond their records."""
-    beyond = np.maximum(scores - 1, 0)
-    joint: Floats = np.where(
-        beyond.any(axis=0), 1 + beyond.sum(axis=0) ** 0.5 * beyond.max(axis=0, initial=0) ** 0.5, 0
-    )
-    return joint
+    """Down the columns: 1 and all that the scores have beyond their records; 0 where none has any."""
+    beyond = np.maximum(scores - 1, 0).sum(axis=0)
+    return np.where(beyond > 0, 1 + beyond, 0)

@@ -14,15 +14,16 @@ from dashboard.analysis.finding_types import REGRESSING_TYPES
 from dashboard.analysis.model.events import Comparison
 from dashboard.analysis.pull.doubts import RE_RUN, first_sentence
 from dashboard.analysis.pull.draft import ITEMS, WALL, Draft, Suspect, Trace
-from dashboard.analysis.stats.records import MARGIN
+from dashboard.analysis.stats.records import LEAST_RUNS, MARGIN
 
-FREAK_RATIO = 1.25
+FALSE_ALARM_BUDGET = 0.025  # the share of the base's own runs that may outdo the bar
+FREAK_RATIO = 1.25  # one freak run raises the bar no further than this over the next
+ITEMS_MARGIN = 2.0  # a job has far more items than steps, and so more records to break by chance
 JUMP = math.log(1.2)  # from this size on, a step is company for its namesakes
 USUAL_SHARE = 0.1  # what this share of runs show is an everyday sight
 # A job that rose this far is not called unchanged: the less among quiet jobs, the more where some job usually does.
 NOTABLE_RISE = (math.log(1.25), math.log(1.4))
 ALIKE_RATIO = 3.0
-LEAST_RUNS = 10  # in fewer, no jump is dismissed as a freak
 
 
 class Company(Enum):
@@ -56,12 +57,16 @@ class _Scales:
         """In a past run, or in this one."""
         namesakes = self._namesakes.get((trace.key, trace.sign), [])
         if run is None:
-            others = sum(other.size >= min(JUMP, trace.size / 2) for other in namesakes if other is not trace)
+            others = self._others_now(trace)
         else:
             others = self._jumped[trace.key, trace.sign][run] - (trace.past[run] >= JUMP) if namesakes else 0
-        if not others or not (run or trace.size):
+        if not others:
             return Company.ALONE
         return Company.MOST if 2 * (others + 1) > len(namesakes) else Company.SOME
+
+    def _others_now(self, trace: Trace) -> int:
+        namesakes = self._namesakes.get((trace.key, trace.sign), []) if trace.size else []
+        return sum(other.size >= min(JUMP, trace.size / 2) for other in namesakes if other is not trace)
 
     def _like(self, trace: Trace, company: Company) -> dict[str, float]:
         """By run, the past jumps that a jump in this company is held against.
@@ -104,9 +109,10 @@ class _Scales:
     def bar(self, *, of_items: bool, sign: int) -> float:
         if (of_items, sign) not in self._bars:
             worst = _worst_by_run([scores[of_items, sign] for scores in self.past_scores])
-            # Between the highest two, so that one freak does not blind every job.
-            highest, second = [*worst, 1.0, 1.0][:2]
-            self._bars[of_items, sign] = max(MARGIN, min(math.sqrt(highest * second), FREAK_RATIO * second))
+            outdone = int(FALSE_ALARM_BUDGET * self._runs)
+            highest, second = [*worst[outdone:], 1.0, 1.0][:2]
+            least = ITEMS_MARGIN if of_items else MARGIN
+            self._bars[of_items, sign] = max(least, min(highest, FREAK_RATIO * second))
         return self._bars[of_items, sign]
 
     def notable_rise(self) -> float:
@@ -128,13 +134,16 @@ class _Scales:
                 bar *= MARGIN
         return trace.size >= bar * self.record(trace, draft)
 
-    def is_everyday(self, trace: Trace, draft: Draft) -> bool:
-        """A step that often jumps in most jobs at once, as a build does after a wide edit, and no further now."""
-        if self.company(trace) is Company.ALONE:
-            return False
-        own = trace.past | trace.past_pulls
-        often = sum(size >= trace.size / 2 for size in own.values()) >= USUAL_SHARE * (draft.runs + draft.pulls)
-        return often and self.company(trace) is Company.MOST and trace.size < MARGIN * max(own.values(), default=0)
+    def everyday_rise(self, draft: Draft) -> float:
+        """The share of the job's time that went to steps which often jump in several jobs at once, as a build does
+        after a wide edit, and which jumped no further now."""
+        share = 0.0
+        for trace in draft.traces:
+            past = [*trace.past.values(), *trace.past_pulls.values()]
+            often = sum(size >= trace.size / 2 for size in past) >= USUAL_SHARE * (draft.runs + draft.pulls)
+            if trace.sign > 0 and self._others_now(trace) > 1 and often and trace.size < MARGIN * max(past):
+                share += math.expm1(trace.size)
+        return share
 
 
 def _are_alike(trace: Trace, other: Trace) -> bool:
@@ -155,20 +164,21 @@ def _decide(draft: Draft, scales: _Scales) -> Comparison:
     found = replace(base, events=list(base.events), doubts=list(base.doubts), notes=list(base.notes))
     found.breakdown = dict(base.breakdown)
     blamed: list[Suspect] = []
-    everyday = False
     for suspect in draft.suspects:
         trace = next(t for t in draft.traces if (t.key, t.sign) == (suspect.key, suspect.sign))
         if not scales.stands_out(suspect, trace, draft):
-            everyday |= scales.is_everyday(trace, draft) and trace.size >= draft.rise / 2
-        elif suspect.doubt or (scales.company(trace) is Company.SOME and not suspect.corroborated):
-            why = suspect.doubt or "It jumped in some other jobs too but not in most, as it does in an outage."
+            continue
+        if suspect.doubt or (scales.company(trace) is Company.SOME and not suspect.corroborated):
+            why = (
+                suspect.doubt or "It jumped in some other jobs too but not in most, as after an outage or a wide edit."
+            )
             found.doubts += [f"{first_sentence(suspect.event)} {why} {RE_RUN}"] if trace.sign > 0 else []
         elif not _told_by(blamed, suspect):
             blamed.append(suspect)
             _blame(found, suspect)
     if draft.rise >= scales.notable_rise() and not found.doubts and not any(s.sign > 0 for s in blamed):
-        if everyday:
-            found.notes.append("A step took longer in most jobs at once, as it often does here, and by no more.")
+        if math.expm1(draft.rise) - scales.everyday_rise(draft) < math.expm1(scales.notable_rise()):
+            found.notes.append("A step took longer in several jobs at once, as it often does here, and by no more.")
         else:
             found.doubts.append(draft.rise_doubt)
     found.events.sort(key=lambda event: (event.inherited, -abs(event.seconds_lost or 0)))

@@ -12,6 +12,7 @@ from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, MAD_TO_DEVIATION, NAN, Floats, Mask, Packed
 
 LEVEL_REACH = 4  # a level is the median of a value and this many on either side
+LEAST_RUNS = 10  # fewer make no record to rely on
 MARGIN = 1.5  # a size counts from this many times the record that it breaks
 
 
@@ -44,11 +45,6 @@ class Record:
             share = size_of(self.young, self.older, self.scale) / size_of(values, self.older, self.scale)
         return np.where(self.settled | ((share > 0.5) & (share < 2)), self.young, self.older)
 
-    @property
-    def furthest(self) -> Floats:
-        """The largest past size, either way: a series that has dipped is no steadier than one that has spiked."""
-        return np.fmax(robust.highest(np.abs(self.sizes)), self.floor)
-
 
 def read_record(values: Floats, *, scale: Floats | float, least_size: float, settled_runs: int) -> Record:
     """`values` is past runs × series, with gaps."""
@@ -56,7 +52,7 @@ def read_record(values: Floats, *, scale: Floats | float, least_size: float, set
     sizes, counts = size_of(values, levels, scale), robust.count(values)
     scatter = CLIP_DEVIATIONS * MAD_TO_DEVIATION * robust.median(np.abs(sizes))
     # A run or two say little of a series' noise.
-    floor = np.fmax(least_size * (1 + 2 / np.maximum(counts, 1)), scatter)
+    floor = np.fmax(least_size * (1 + 1 / np.maximum(counts, 1)), scatter)
     trailing = _trailing_jump(sizes, floor)
     direction = np.sign(robust.median(np.where(trailing, sizes, NAN)))
     earlier_record = np.fmax(robust.highest(np.where(trailing, NAN, direction * sizes)), floor)
