@@ -8,6 +8,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
+from django.contrib.sessions.backends.signed_cookies import SessionStore
 from django.contrib.staticfiles import finders
 from django.http import HttpRequest
 from django.urls import reverse
@@ -34,7 +35,7 @@ _HEAD = """<meta http-equiv="Content-Security-Policy" content="default-src data:
 def pull_page_file(repository: Repository, number: int) -> str:
     """Links to other pages are kept only where the installation knows its own address."""
     request = HttpRequest()
-    request.method, request.user = "GET", AnonymousUser()
+    request.method, request.user, request.session = "GET", AnonymousUser(), SessionStore()
     request.path = f"{repository.get_absolute_url()}pulls/{number}/"
     view = inspect.unwrap(pull_page)  # Whoever runs a command may see every repository.
     html: str = view(request, Scope(repository, repository.default_branch), number).text
