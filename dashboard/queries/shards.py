@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, ShardPlan, plan_shards
+from dashboard.analysis.detectors.shards.plan import MENDED_SHARE, PLAN_RUNS, ShardPlan, plan_shards
 from dashboard.analysis.model.context import Thresholds
 from dashboard.analysis.timings.fit import fit_timings
 from dashboard.models import Finding
@@ -20,7 +20,6 @@ from ingest.schema.node_ids import doubts
 READ_RUNS = 2 * PLAN_RUNS
 READ_MEASUREMENTS = 900_000
 NAMED_TESTS = 3
-MENDED_SHARE = 0.5  # of what a slow shard used to cost
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,19 @@ from statistics import fmean
 from dashboard.models import Saving
 from dashboard.savings.leads import PeriodLead
 from dashboard.savings.period import Period
-from dashboard.savings.spans import grouped
+from dashboard.savings.spans import Span, grouped
 from dashboard.savings.waiting import shortened, waits_saved
 
 PRICED_FIELDS = ("waiting_seconds", "weekly_waiting_seconds", "weekly_by_runner")
+MISSED_RUNS = 5
 
 
 def price_in_job(saving: Saving, period: Period) -> None:
     """The commits since the waste began stand for all that run the job."""
     own = [job for job in period.jobs if job.stream == saving.stream_id and job.conclusion != "cancelled"]
+    if _was_removed(own, period):
+        saving.waiting_seconds, saving.weekly_waiting_seconds, saving.weekly_by_runner = 0, 0, {}
+        return
     commits = [jobs for jobs in period.awaited if any(job.stream == saving.stream_id for job in jobs)]
     since = saving.since.timestamp() if saving.since else 0
     runs = list(grouped(own, lambda job: job.run).values())
@@ -26,7 +30,7 @@ def price_in_job(saving: Saving, period: Period) -> None:
     saving.weekly_waiting_seconds = saving.waiting_seconds * len(commits) * period.weekly
     weekly = min(saving.runner_seconds, saving.runner_seconds * seconds / saving.seconds) * len(runs) * period.weekly
     # A job that has moved to another runner is paid for there.
-    labels = Counter(job.runner for job in runs[-1]) if runs else Counter()
+    labels = Counter(job.runner for job in runs[-1])
     saving.weekly_by_runner = {label: weekly * count / labels.total() for label, count in labels.items()}
 
 
@@ -38,3 +42,12 @@ def price_in_period(saving: Saving, lead: PeriodLead, period: Period) -> None:
     shorter = grouped((job for job in period.jobs if job.id in lead.cuts), lambda job: job.runner)
     totals = {label: sum(lead.cuts[job.id].length for job in jobs) for label, jobs in shorter.items()}
     saving.weekly_by_runner = {label: total * period.weekly for label, total in totals.items() if total}
+
+
+def _was_removed(own: list[Span], period: Period) -> bool:
+    """Its workflow has gone on for so long without it that, at its former rate, it would have run several times."""
+    if not own:
+        return True
+    starts = [jobs[0].start for (workflow, _), jobs in period.runs.items() if workflow == own[-1].workflow]
+    later = sum(start > own[-1].start for start in starts)
+    return later * len({job.run for job in own}) >= MISSED_RUNS * (len(starts) - later)

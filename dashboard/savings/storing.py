@@ -53,7 +53,7 @@ def price(work: Work) -> None:
 
 
 def _in_job(job: RecentRuns) -> Iterator[Saving]:
-    if not job.runs:
+    if not job.detailed:
         return
     known = {(row.kind, row.subject): row for row in job.stream.savings.select_related("finding__end_run")}
     modules, latest = finders(of_job=True), job.runs[-1].run.started

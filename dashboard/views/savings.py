@@ -32,7 +32,7 @@ def savings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         survey=survey,
         last_jobs=last_jobs(survey) if survey else [],
         pending=is_pending(scope.repository),
-        unpriced=any(row.saving.weekly_runner_seconds and not row.money for row in rows),
+        unpriced=any(row.saving.weekly_runner_seconds and not row.money for row in rows if row.saving.state == "open"),
     )
 
 

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, ShardPlan
+from dashboard.analysis.detectors.shards.plan import MENDED_SHARE, PLAN_RUNS, ShardPlan
 from dashboard.models import Basis, Saving
 from dashboard.queries.shared.snapshots import Snapshot
 from dashboard.savings.durations import is_pytest, plan_of
 from dashboard.savings.leads import Lead
 from dashboard.savings.lines import split_command
 from dashboard.savings.recent import RecentRuns, length, mean_wall, wall
-
-MENDED_SHARE = 0.5  # of what the slow shard cost
 
 
 def find(job: RecentRuns) -> Iterator[Lead]:

@@ -92,3 +92,11 @@ def test_a_rerun_with_no_failing_test_is_not_blamed_on_one(command):
     broken = [suite(index, {"t.py::test": 9}, conclusion="failure") for index in range(6)]
     load([*broken, *(job | {"attempt": 2, "conclusion": "success", "started": at(job["run"], -900)} for job in broken)])
     assert listed(command) == []
+
+
+def test_a_job_that_was_removed_has_nothing_to_save(command):
+    load(job for index in range(6) for job in (compiling(index), plain(index, "lint", 20)))
+    load(plain(index, "lint", 20) for index in range(6, 8))
+    assert len(listed(command)) == 1
+    load(plain(index, "lint", 20) for index in range(8, 12))
+    assert listed(command) == []
