@@ -44,7 +44,7 @@ _ROWS = (
     ),
     FindingType("failure", "Failure", "failures.streaks"),
     FindingType("memory", "More memory", "builds.memory", "warn", sides=("Peak before", "After"), unit=Unit.BYTES),
-    FindingType("drift", "Drift", tone="warn"),
+    FindingType("drift", "Drift", tone="warn", whole_job=True),
 )
 
 TYPES = {row.name: row for row in _ROWS}

@@ -10,6 +10,7 @@ from dashboard.analysis.pinned import against_pin
 from dashboard.analysis.pull.weighing import weigh
 from dashboard.findings import storing
 from dashboard.findings.drafts import StoredDraft
+from dashboard.findings.scheduling import request_weighing
 from dashboard.findings.tying import tie_findings
 from dashboard.models import Finding, PullComparison
 from dashboard.signals import pull_judged
@@ -24,13 +25,17 @@ REPORTED_ITEMS = 200  # of each finding; its row has them all
 def weigh_pulls(work: Work) -> None:
     """The newest first, so that a backfill does not hold up the comment of a run that has just finished."""
     if not (repository := work.repository):
-        return
+        return None
     while True:
         with transaction.atomic():
             repository.lock()
+            if repository.work.filter(
+                priority__lt=work.priority, kind__in=("arrange", "analyse"), owner="", failed=False
+            ):
+                return request_weighing(repository, live=False)  # a run has just finished, and goes first
             waiting = repository.comparisons.filter(weighed=False).order_by("-pull").values_list("pull", flat=True)
             if not (numbers := list(waiting.distinct()[:PULLS_AT_ONCE])):
-                return
+                return None
             _weigh(repository, numbers)
 
 

@@ -2,6 +2,7 @@
 
 # An upload may not say how its job ended.
 ENDED_WELL = ("success", "neutral", "skipped", "")
+STOPPED = ("cancelled", "timed_out")  # GitHub reports a job that hits its time limit as either
 
 
 def ended_well(conclusion: str | None) -> bool:

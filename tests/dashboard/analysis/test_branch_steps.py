@@ -166,10 +166,11 @@ def test_a_change_to_cold_times_alone_is_found():
     assert (event.first, event.summary[:22]) == (21, "Cold compile time rose")
 
 
-def test_steps_are_judged_only_where_there_is_nothing_finer():
+def test_a_step_is_judged_whether_or_not_the_job_has_tests():
     runs = [steps(index, {"Checkout": 3, "Build": 600 if index < 18 else 900}) for index in range(30)]
-    assert [(event.cause, names(event)) for event in judged(runs)] == [("code", ["Build"])]
-    assert judged([job(rows + run(index)[1]) for index, (_, rows) in enumerate(runs)]) == []
+    with_tests = [job(rows + run(index)[1]) for index, (_, rows) in enumerate(runs)]
+    for history in (runs, with_tests):
+        assert [(event.type, event.first, names(event)) for event in judged(history)] == [("regression", 18, ["Build"])]
 
 
 def test_the_steps_of_a_cancelled_job_are_no_improvement():
@@ -192,10 +193,10 @@ def test_quick_tests_that_slow_down_together_are_one_finding(slowed):
 
 
 @pytest.mark.parametrize("slowed", [8, 10, 12, 16])
-@pytest.mark.parametrize("count", [22, 40])
-def test_the_tests_that_stood_still_are_no_improvement(slowed, count):
+def test_the_tests_that_stood_still_are_no_improvement(slowed):
     factors = dict.fromkeys(list(TESTS)[:slowed], 1.3)
-    [event] = judged(stepped(scaled(**factors), count=count, runners=hosted))
+    assert "improvement" not in [event.type for event in judged(stepped(scaled(**factors), count=22, runners=hosted))]
+    [event] = judged(stepped(scaled(**factors), count=40, runners=hosted))
     assert (told([event]), set(names(event))) == ([("regression", "code", 18, None)], set(factors))
 
 

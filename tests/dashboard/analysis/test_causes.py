@@ -54,9 +54,58 @@ def test_a_broad_change_takes_the_cause_that_came_with_it(old, new, cause, words
 
 
 def test_a_new_version_does_not_take_the_blame_for_one_test():
-    [event] = judged(across({"environment": {"GCC": "12"}}, {"environment": {"GCC": "13"}}, scaled(test_05=2)))
+    [event] = judged(across({"environment": {"six": "12"}}, {"environment": {"six": "13"}}, scaled(test_05=2)))
     assert event.cause == "code"
-    assert "GCC went from 12 to 13" in event.summary
+    assert "six went from 12 to 13" in event.summary
+
+
+def test_a_new_compiler_does():
+    [event] = judged(across({"environment": {"GCC": "12"}}, {"environment": {"GCC": "13"}}, scaled(test_05=2)))
+    assert event.cause == "environment"
+
+
+@pytest.mark.parametrize(
+    ("files", "cause", "words"),
+    [
+        (["README.md", "docs/guide.txt"], None, "Only documentation changed"),
+        ([".github/workflows/ci.yml", "README.md"], "environment", "a change to .github/workflows/ci.yml"),
+        (["uv.lock"], "environment", "a change to uv.lock"),
+        (["tests/test_05.py", "src/other.py", "uv.lock"], "code", "a change to tests/test_05.py."),
+        (["CMakeLists.txt"], "code", "between"),
+    ],
+)
+def test_the_changed_files_point_to_the_cause(files, cause, words):
+    stream = Stream()
+    for jobs in across({}, {}, scaled(test_05=2)):
+        stream.add(jobs, changed_files=files)
+    [event] = judged(stream)
+    assert event.cause == cause
+    assert words in event.summary
+
+
+@pytest.mark.parametrize(
+    ("step", "environment", "cause"),
+    [("Build", {}, None), ("Build", {"gcc": "13"}, "code"), ("Restore cache", {"gcc": "13"}, None)],
+)
+def test_a_step_is_not_the_code_s_doing_for_lack_of_other_records(step, environment, cause):
+    runs = [steps(i, {"Test": 300, step: 600 if i < 18 else 900}, environment=environment) for i in range(30)]
+    assert [event.cause for event in judged(runs)] == [cause]
+
+
+def test_an_image_that_is_rolled_out_over_days():
+    def at(index):
+        new = index in (16, 20, 21, 22, 26) or index >= 28
+        return run(index, scaled(1.6 if new else 1), environment={"runner_image_version": "b" if new else "a"})
+
+    assert told(judged(map(at, range(45)))) == [("regression", "environment", 16, None)]
+
+
+def test_a_slowdown_and_a_failure_of_one_run_have_one_cause():
+    runs = across({"runner": "big"}, {"runner": "small", "environment": {}}, scaled(1.5))
+    for _, rows in runs[18:]:
+        for row in rows[:12]:
+            row.outcome = "failed"
+    assert {(event.type, event.cause) for event in judged(runs)} == {("regression", "runner"), ("failure", "runner")}
 
 
 @pytest.mark.parametrize(("version", "cause"), [("13", "environment"), ("12", None)])

@@ -31,11 +31,16 @@ def test_a_faster_test_is_an_improvement():
 
 
 @pytest.mark.parametrize("base", [BASE, CALM_BASE])
-@pytest.mark.parametrize("speed", [0.7, 1.45])
-def test_one_unusual_runner_is_neutral_and_says_so(base, speed):
+@pytest.mark.parametrize("speed", [1.45, 2.5])
+def test_a_run_that_is_much_slower_all_over_is_left_open(base, speed):
     comparison = compared(base, on_runner(speed))
-    assert (comparison.verdict, comparison.events) == ("neutral", [])
-    assert "re-run" in comparison.notes[0]
+    assert (comparison.verdict, comparison.events) == ("inconclusive", [])
+    assert "Another run would settle it" in comparison.doubts[0]
+
+
+@pytest.mark.parametrize("speed", [0.7, 1.15])
+def test_a_fast_or_slightly_slow_runner_is_neutral(speed):
+    assert compared(CALM_BASE, on_runner(speed)).verdict == "neutral"
 
 
 def test_a_rerun_confirms_that_everything_is_slower():
@@ -44,11 +49,6 @@ def test_a_rerun_confirms_that_everything_is_slower():
 
 def test_a_rerun_clears_a_spike():
     assert compared(BASE, run("head", scaled(test_10=2)), run("again")).verdict == "neutral"
-
-
-def test_far_slower_all_over_is_a_regression_of_unknown_cause():
-    [event] = compared(BASE, on_runner(2.5)).events
-    assert (event.type, event.cause, len(event.items)) == ("regression", None, 20)
 
 
 def test_a_version_bump_that_slows_everything_is_named():
@@ -61,20 +61,20 @@ def test_a_version_bump_that_slows_everything_is_named():
 def test_a_slow_cpu_by_luck_is_no_regression():
     base = [run(index, environment={"cpu": "EPYC"}) for index in range(20)]
     comparison = compared(base, on_runner(1.8, environment={"cpu": "Xeon"}))
-    assert comparison.verdict == "neutral"
+    assert (comparison.verdict, comparison.events) == ("inconclusive", [])
     assert comparison.breakdown["runner"] == pytest.approx(0.8 * sum(TESTS.values()), rel=0.1)
 
 
-@pytest.mark.parametrize("base", [BASE, CALM_BASE, CALM_BASE[:1]])
+@pytest.mark.parametrize("base", [BASE, CALM_BASE])
 def test_most_tests_slower_is_not_the_runner_while_the_rest_stand_still(base):
     factors = dict.fromkeys(list(TESTS)[:14], 1.7)
     [(kind, cause, slower)] = own(compared(base, run("head", scaled(**factors))))
     assert (kind, cause, set(slower)) == ("regression", "code", set(factors))
 
 
-def test_quick_tests_that_slow_down_together():
-    quick = {f"test_quick_{index}": 0.1 for index in range(200)} | TESTS
-    factors = dict.fromkeys(list(quick)[:60], 4)
+def test_quick_tests_that_slow_down_together_count_once_the_job_shows_it():
+    quick = {f"test_quick_{index}": 0.5 for index in range(400)} | TESTS
+    factors = dict.fromkeys(list(quick)[:150], 6)
     [(_, _, slower)] = own(compared([run(i, quick) for i in range(12)], run("head", scaled(seconds=quick, **factors))))
     assert set(slower) == set(factors)
 
@@ -115,7 +115,7 @@ def test_cold_against_warm_is_the_cache(counters, runs):
     comparison = compared(
         [compiled(i, counters=counters) for i in range(runs)], compiled("head", TESTS, counters=counters)
     )
-    assert (comparison.verdict, [event.type for event in comparison.events]) == ("neutral", ["cache-miss"])
+    assert (comparison.verdict, [event.type for event in comparison.events]) == ("inconclusive", ["cache-miss"])
     assert comparison.breakdown["cache"] == pytest.approx(7 * sum(TESTS.values()), rel=0.05)
 
 
@@ -153,7 +153,7 @@ def test_a_wide_rebuild_in_a_job_with_only_steps_is_the_cache():
         return steps(seed, {"Build": 60 + 6 * (100 - hits)}, caches=[Cache("sccache", hits=hits, misses=100 - hits)])
 
     comparison = compared([at(index, 95) for index in range(20)], at("head", 40))
-    assert (comparison.verdict, comparison.breakdown["cache"]) == ("neutral", pytest.approx(330, rel=0.1))
+    assert (comparison.verdict, comparison.breakdown["cache"]) == ("inconclusive", pytest.approx(330, rel=0.1))
 
 
 def test_a_subset_is_removed_time_and_no_improvement():

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from benchmarks.accuracy import detectors, outside, scoring
+from dashboard.analysis.detectors.slowdowns import creep
 from dashboard.analysis.model.context import Thresholds
-from dashboard.analysis.pull import items, speed
-from dashboard.analysis.stats import change_points
+from dashboard.analysis.pull import items, weighing
+from dashboard.analysis.stats import change_points, records
 from dashboard.analysis.windows import tiling_for
 from tests.support.paths import ROOT
 
@@ -24,9 +25,10 @@ LIMITS = Thresholds()
         f"parallel build {LIMITS.bottleneck_percent:g}% and {LIMITS.bottleneck_seconds:g} s",
         f"{change_points.CHANGE_SCORE:g} standard errors apart, or {change_points.RANK_SCORE:g} by ranks,"
         f" or {change_points.HINTED_CHANGE_SCORE:g}",
-        f"budget of {items.FALSE_ALARM_CHANCE:.1%}",
-        f"under {items.FULL_SHARE_SECONDS:g} s, and changes under {items.FULL_SHARE_RATIO - 1:.0%}",
-        f"{speed.LONE_RUNNER_RATIO:g} times as slow",
+        f"{records.MARGIN:g} times its record, and items {weighing.ITEMS_MARGIN:g} times",
+        f"all but {weighing.FALSE_ALARM_BUDGET:.1%}",
+        f"{items.LEAST_JOB_SHARE:.0%} of the job's time",
+        f"{creep.CREEP_SHARE:.0%} over its lowest level",
         f"windows of about {tiling_for(1).runs} runs",
         f"of {tiling_for(50_001).runs} runs, and one of over 100,000 gets {tiling_for(100_001).runs}",
     ],

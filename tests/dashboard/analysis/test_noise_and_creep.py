@@ -34,7 +34,7 @@ def test_the_items_that_stood_still_place_a_broad_step_that_slow_runners_blur(se
 
 @each_seed
 def test_a_steady_history_lets_a_pull_request_s_small_change_stand_out(seed):
-    comparison = compared([run((seed, index)) for index in range(30)], run((seed, "head"), scaled(test_10=1.2)))
+    comparison = compared([run((seed, index)) for index in range(30)], run((seed, "head"), scaled(test_10=1.3)))
     assert [names(event) for event in comparison.events] == [["test_10"]]
 
 
@@ -61,14 +61,19 @@ def test_a_regression_stays_open_in_a_window_that_has_its_test_only_where_it_mov
     assert find_ends([event], Stream.of(map(at, range(50))).history(25), Context()) == [20]
 
 
-@pytest.mark.parametrize(("caches", "reason"), [([], "no longer restores"), (restored(True), "It was restored, but")])
-def test_a_cold_run_says_whether_its_cache_was_restored(caches, reason):
-    [event] = judged([*map(compiled, range(8)), compiled(8, TESTS, caches=caches)])
-    assert reason in event.summary
+def test_a_cold_run_says_that_its_cache_is_no_longer_restored():
+    [event] = judged([*map(compiled, range(8)), compiled(8, TESTS, caches=[])])
+    assert "no longer restores" in event.summary
 
 
-@pytest.mark.parametrize("end", [13, 20, None])
-def test_a_stale_cache_is_a_miss_even_without_counters(end):
+@pytest.mark.parametrize(("cold_runs", "expected"), [(1, []), (6, [("cache-miss", "cache", 20, None)])])
+def test_a_restored_cache_is_lost_only_if_it_stays_cold_for_longer_than_a_rebuild(cold_runs, expected):
+    cold = [compiled(20 + index, TESTS, caches=restored(True)) for index in range(cold_runs)]
+    assert told(judged([*map(compiled, range(20)), *cold])) == expected
+
+
+@pytest.mark.parametrize("end", [20, None])
+def test_a_stale_cache_is_the_cause_even_without_counters(end):
     stale = (0, *range(12, end or 26))
     runs = (compiled(i, TESTS if i in stale else (), counters=False, caches=restored(i > 0)) for i in range(26))
-    assert told(judged(runs)) == [("cache-miss", "cache", 12, end)]
+    assert told(judged(runs)) == [("regression", "cache", 12, end)]

@@ -84,7 +84,8 @@ def test_the_latest_push_counts_even_if_an_older_one_is_run_again(command):
     assert (outcome(1)[0], command("findings", REPO, "--json")) == ("neutral", [])
 
 
-def test_a_new_run_is_judged_in_the_midst_of_a_backfill():
+def test_a_new_run_is_judged_in_the_midst_of_a_backfill(monkeypatch):
+    monkeypatch.setattr("dashboard.findings.verdicts.PULLS_AT_ONCE", 1)
     repository, judged = load(main()), []
 
     def note(pull, **_):

@@ -93,4 +93,4 @@ def test_a_miss_of_pip_s_cache_excuses_no_slow_test():
 def test_a_pull_request_that_only_loses_the_cache_is_not_blamed():
     load([*map(run, range(10)), run(10, cold=True, **on_pull(1, 9))])
     assert [found["type"] for found in findings(1)] == ["cache-miss"]
-    assert report(1)["verdict"] == "neutral"
+    assert (report(1)["verdict"], report(1)["blocking"]) == ("inconclusive", False)

@@ -26,10 +26,12 @@ def test_a_regression_reads_verdict_first(report, settings):
     load([*main_history(noise=0), pull_job(1, BASE, SLOWER | {"tests/test_app.py::test_new": 6}, noise=0)])
     finding = Finding.objects.get(pull=1)
     blocks = report().split("\n\n")
+    assert blocks.pop(2) == "Wall time: **6m 42s → 8m 12s**, +1m 30s (+22%) against its usual time."
+    assert blocks.pop(4).startswith("- One run of this job can show a rise of 31% in its time")
     assert blocks[:3] == [
         "### 🔴 Slower: this pull request costs 1m 24s a run",
         "**Action needed:** fix it, or say why it is worth the cost.",
-        "Summed time: **6m 12s → 7m 42s**, +1m 30s (+24%).",
+        "Summed time of the items: 6m 12s → 7m 42s, +1m 30s (+24%).",
     ]
     assert blocks[3].splitlines()[2:4] == ["| Code | +1m 24s | ████████████ |", "| Added items | +6.0 s | █ |"]
     assert blocks[5].startswith(f"**[Slower](https://ci.example/r/acme/app/findings/{finding.pk}/)** in `test`")
@@ -66,7 +68,9 @@ def test_a_cold_cache_is_explained_and_blames_no_one(report):
         return record | {"caches": [{"tool": "actions/cache", "state": state, "key": "inductor-1"}]}
 
     load([*(cached(record, "hit") for record in main_history()), cached(pull_job(1, BASE, slowed(5)), "miss")])
-    assert "No action needed. It took longer because the cache was cold." in report("--fail-on", "regression")
+    comment = report("--fail-on", "regression")
+    assert comment.startswith("### ⚪ Can't tell")
+    assert "A cold run of both would settle it." in comment
 
 
 def test_splitting_a_file_is_faster_though_the_sum_rises(report):

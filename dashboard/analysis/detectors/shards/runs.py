@@ -11,6 +11,7 @@ from dashboard.analysis.model.history import History, JobFacts
 from dashboard.analysis.model.stretches import group_attempts, reduce_attempts
 from dashboard.analysis.timings.fit import Timings
 from ingest.schema.columns import OUTCOME_CODES
+from ingest.schema.conclusions import STOPPED
 from ingest.schema.kinds import Level
 
 # A run is compared with this many on either side, to see whether it lacks shards or items.
@@ -101,15 +102,18 @@ def _lacking(runs: list[list[Shard]], complete: list[bool]) -> list[bool]:
 
 
 def _cut_short(history: History, runs: list[list[Shard]], complete: list[bool]) -> list[bool]:
-    """A shard that failed has a true time only if it ran all of its tests and none of them hung."""
+    """A shard that failed has a true time only if it ran all of its tests and none of them hung. One that was stopped
+    after all the others had finished, as at a time limit, would have taken longer still."""
 
-    def finished(shard: Shard, complete: bool) -> bool:
+    def is_telling(shard: Shard, run: list[Shard], complete: bool) -> bool:
+        if shard.facts.conclusion in STOPPED:
+            return all(other.facts.ended_well and other.seconds < shard.seconds for other in run if other is not shard)
         if shard.facts.conclusion != "failure" or not complete:
             return shard.facts.ended_well
         hung = history.outcomes[shard.point] == OUTCOME_CODES["timeout"]
         return shard.job not in history.job[shard.point][hung]
 
-    return [not all(finished(shard, whole) for shard in run) for run, whole in zip(runs, complete, strict=True)]
+    return [not all(is_telling(shard, run, whole) for shard in run) for run, whole in zip(runs, complete, strict=True)]
 
 
 def _unusually_cold(runs: list[list[Shard]]) -> list[bool]:

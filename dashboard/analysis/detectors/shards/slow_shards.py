@@ -5,8 +5,8 @@ Each shard's wall time is divided by its runner's speed. A shard is slow at `sha
 the same shard or for the same tests as they move between shards. It is over after `min_runs` runs clearly under the
 line.
 
-A run is not judged when a shard is missing, was cut short, or lost a cache that it usually has. A re-run replaces the
-shards that ran again.
+A run is not judged when a shard is missing, was cut short before the others ended, or lost a cache that it usually has.
+A re-run replaces the shards that ran again.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,6 +23,7 @@ from dashboard.analysis.model.items import item_change
 from dashboard.analysis.model.stretches import Standing, find_stretches, first_clear
 from dashboard.analysis.timings.fit import Timings
 from dashboard.units import duration
+from ingest.schema.conclusions import STOPPED
 
 # A slow shard is over once its time over the mean is under this share of what it takes to be flagged.
 CLEAR_SHARE = 0.8
@@ -109,6 +110,8 @@ def _describe(history: History, slow: Sequence[ShardedRun], first: int, end: int
         f"{quote(latest.slowest.facts.name)} takes {duration(mean + lost)}, {1 + lost / mean:.1f} times the mean of "
         f"the {len(latest.shards)} shards ({duration(mean)}), which holds each run up by {duration(lost)}."
     )
+    if latest.slowest.facts.conclusion in STOPPED:
+        summary += " It was stopped before its end, so it needs longer still."
     reason, advice = _explain(history, latest, items)
     shards = [{"job": s.facts.name, "shard": s.facts.shard, "seconds": round(s.seconds, 1)} for s in latest.shards]
     evidence = {"shard": latest.slowest.facts.shard, "runs": len(slow), "shards": shards}
