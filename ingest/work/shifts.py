@@ -61,6 +61,6 @@ def _open_to_workers(queues: Collection[Queue]) -> QuerySet[Work]:
     During an upgrade, a kind that this version does not know is left for newer workers.
     """
     scope = Work.objects.filter(kind__in=kinds_in(*queues))
-    batches = Q(priority=Priority.BATCH, kind__in=kinds_in(Queue.ANALYSIS))
+    batches = Q(priority__gte=Priority.BATCH, kind__in=kinds_in(Queue.ANALYSIS))
     busy = Work.objects.filter(batches, lease_until__isnull=False).count()
     return scope.exclude(batches) if busy and busy + 1 >= count_workers(Queue.ANALYSIS) else scope

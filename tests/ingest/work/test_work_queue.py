@@ -207,9 +207,10 @@ def test_settle_leaves_other_services_and_repositories_alone_and_reports_a_failu
     assert handler.seen == ["own"]
 
 
-def test_the_last_free_worker_leaves_a_batch_to_the_others(handler):
+@pytest.mark.parametrize("priority", [Priority.BATCH, Priority.BATCH_WEIGH])
+def test_the_last_free_worker_leaves_a_batch_to_the_others(handler, priority):
     for key in ("begun", "waiting"):
-        ask(key, priority=Priority.BATCH)
+        ask(key, priority=priority)
     Claims().take(Work.objects.all())
     Worker.objects.create(name="busy", seen_at=timezone.now())
     Worker.objects.create(name="elsewhere", seen_at=timezone.now(), queues="github")
