@@ -35,7 +35,9 @@ class Pair:
 
     @classmethod
     def of(cls, stream: Stream, before: Snapshot | None, after: Snapshot | None) -> "Pair":
-        return cls(stream, before, after, *(side.wall_seconds if side else None for side in (before, after)))
+        return cls(
+            stream, before, after, before.wall_seconds if before else None, after.wall_seconds if after else None
+        )
 
     @property
     def sides(self) -> list[Snapshot]:
