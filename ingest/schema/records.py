@@ -18,6 +18,7 @@ MERGE_QUEUE_PREFIX = "gh-readonly-queue/"
 CLOCK_SLACK = timedelta(days=1)  # enough for a local time that was taken as UTC
 
 _MIRRORED_BRANCH = re.compile(r"pull-request/([0-9]{1,9})")
+_FORMAT_1_KINDS = ("test", "unit", "model", "step")
 _YEARS = range(1970, 2200)
 
 
@@ -52,7 +53,11 @@ class JobRecord:
     def to_json(self) -> Json:
         record = {spec.name: getattr(self, spec.name) for spec in fields(self) if spec.name != "results"}
         record["started"] = self.started.isoformat() if self.started else None
-        return {"format": FORMAT, **record, **self.results.to_json(), "formats": sorted(self.results.formats)}
+        return {"format": self._format(), **record, **self.results.to_json(), "formats": sorted(self.results.formats)}
+
+    def _format(self) -> int:
+        """The oldest that can hold this job. Readers pass over fields that they lack, but not over kinds."""
+        return 1 if all(item.kind in _FORMAT_1_KINDS for item in self.results.measurements) else FORMAT
 
 
 def refuse_future(record: JobRecord) -> JobRecord:
