@@ -12,6 +12,7 @@ from ingest.schema.outlines import CHAIN, INCLUDES, Entry, read_outline
 from ingest.schema.results import Measurement
 
 MAPPED_UNITS = 300
+MOST_FOLDERS = 12  # within one another
 LISTED_COSTS = 12
 LEAST_MAPPED_SHARE = 0.0005  # of the build: anything smaller within a unit would be a speck
 
@@ -74,7 +75,7 @@ def _tree(units: Columns, catalogue: Catalogue) -> Box:
     mapped, root = _first(units, MAPPED_UNITS).to_measurements(catalogue), Box("folder", "Build", sum(seconds))
     folders: dict[tuple[str, ...], Box] = {(): root}
     for at, (label, spent) in enumerate(zip(units.labels.tolist(), seconds, strict=True)):
-        *path, name = source_of(catalogue.names[label]).replace("\\", "/").strip("/").split("/")
+        *path, name = _path_of(catalogue.names[label])
         parent = root
         for depth, folder in enumerate(path, 1):
             if (key := tuple(path[:depth])) not in folders:
@@ -86,6 +87,13 @@ def _tree(units: Columns, catalogue: Catalogue) -> Box:
         if at < MAPPED_UNITS:
             parent.children.append(Box("unit", name, spent, _parts(mapped[at], LEAST_MAPPED_SHARE * root.seconds)))
     return root
+
+
+def _path_of(unit: str) -> list[str]:
+    """A name with a space, such as a docker instruction, is no path."""
+    if (source := source_of(unit)) == unit and " " in unit:
+        return [unit]
+    return source.replace("\\", "/").strip("/").split("/", MOST_FOLDERS)
 
 
 def _parts(unit: Measurement, least_seconds: float) -> list[Box]:

@@ -36,7 +36,7 @@ class Steady:
         """As measured. The units with more work that took longer, or with less that took less, on any runner."""
         along = (sign * (self.after - self.before) > 0) & (sign * (self.after / self.speed - self.before) > 0)
         columns = np.flatnonzero((self.work.more if sign > 0 else self.work.less) & along)
-        cold = self.timings.cold[self.first :, columns].any(axis=0)
+        cold = np.any(self.timings.cold[self.first :, columns], axis=0)
         change = TimeChange(self.first - 1, self.first, columns, cold, self.before[columns], self.after[columns])
         limits = self.timings.thresholds
         holds = change.matters(limits) and large_enough(change.before.sum(), change.after.sum() / self.speed, limits)

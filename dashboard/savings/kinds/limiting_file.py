@@ -12,6 +12,7 @@ from dashboard.savings.leads import Lead
 from dashboard.savings.lines import as_comment
 from dashboard.savings.recent import RecentRuns, mean_wall
 from dashboard.units import counted
+from ingest.schema.names import source_of
 
 
 def find(job: RecentRuns) -> Iterator[Lead]:
@@ -20,7 +21,7 @@ def find(job: RecentRuns) -> Iterator[Lead]:
         if not points or not finding.items:
             continue
         gains = _gains(job, finding, points)
-        held, file = np.count_nonzero(gains), quote(finding.items[0]["name"].rpartition("/")[2])
+        held, file = np.count_nonzero(gains), quote(source_of(finding.items[0]["name"]).rpartition("/")[2])
         others = f" and {len(finding.items) - 1} more" if len(finding.items) > 1 else ""
         how_often = f" It held up {held} of the last {counted(len(gains), 'build')}." if held < len(gains) else ""
         yield Lead(

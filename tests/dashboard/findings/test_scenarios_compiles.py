@@ -6,7 +6,7 @@ import pytest
 
 from tests.ingest.formats.inputs import read, zipped
 from tests.support.builders import REPO, job, load, pull_job
-from tests.support.traces import header, span, template, trace
+from tests.support.traces import header, template, trace
 
 pytestmark = pytest.mark.django_db
 
@@ -86,9 +86,16 @@ def test_the_same_memory_and_includes_clear_the_code(command, compiled):
         ([*PLAIN, header("<regex>", 6)], "src/u2.cpp now includes <regex>: +6.0 s."),
         ([header("/r/common.h", 7, STRING), PLAIN[1]], "common.h itself takes longer to parse: +6.0 s in 1 unit."),
         ([*PLAIN, template("geo::Grid<3>::fill", 6)], "+6.0 s of template instantiation (+6.0 s in geo::Grid)"),
-        ([header("<regex>", 8), span("ParseClass", "", 0)], "src/u2.cpp now includes <regex>: +4.0 s."),
+        ([*PLAIN, header("<regex>", 2), template("std::basic_regex<char>", 20)], "includes <regex>: +2.0 s. With it"),
+        ([header("<regex>", 8)], "src/u2.cpp now includes <regex>: +4.0 s."),
     ],
-    ids=["include", "header's own text", "template", "an include that replaces others"],
+    ids=[
+        "include",
+        "header's own text",
+        "template",
+        "an include that costs most in templates",
+        "an include that replaces others",
+    ],
 )
 def test_one_slower_unit_is_told_by_what_grew(command, spans, told):
     _, findings = report(command, build({"u2": spans}))

@@ -1,6 +1,6 @@
 """A unit needs more memory to compile than it did.
 
-Peak memory repeats to a fraction of a percent, so one compile is enough. It is set against the most of the unit's last
+Peak memory repeats to about one percent, so one compile is enough. It is set against the most of the unit's last
 `min_runs` compiles, however long ago those were. Units that rise in the same run are one finding, which is over when
 each is back or gone.
 """
@@ -25,10 +25,10 @@ from dashboard.analysis.model.stretches import gone_since, group_attempts, whole
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import Floats, Mask
 from dashboard.analysis.timings.fit import Timings
-from dashboard.units import percent_change, size
+from dashboard.units import size
 
 LEAST_RATIO = 1.2
-LEAST_BYTES = 32 * 2**20
+LEAST_BYTES = 20 * 2**20
 
 
 class _Rise(NamedTuple):
@@ -101,9 +101,9 @@ def _describe(history: History, previous: int, first: int, rises: list[_Rise]) -
     most, columns = rises[0], np.array([rise.column for rise in rises])
     diagnosis = diagnose(history, previous, first, columns, Extent.by_count(history, first, columns))
     where = f"{name_items(history, columns)} {say_when(history, previous, first, diagnosis)}"
-    amount = f"{percent_change(most.before, most.after).lstrip('+')} ({size(most.before)} → {size(most.after)})"
-    summary = f"The compiler's peak memory rose {'by up to ' * (len(rises) > 1)}{amount} in {where}."
-    inside = look_inside(Suspects(history, previous, first, columns))
+    amount = f"{size(most.after - most.before)} ({size(most.before)} → {size(most.after)})"
+    summary = f"The compiler's peak memory rose by {'up to ' * (len(rises) > 1)}{amount} in {where}."
+    inside = look_inside(Suspects(history, previous, first, columns, by_code=diagnosis.cause in ("code", None)))
     advice = inside.advice or "Look for a new include or template, and check that the build's parallel jobs still fit."
     evidence = evidence_of(history, previous, first, diagnosis) | ({"inside": inside.evidence} if inside.text else {})
     items = [item_change(history, rise.column, rise.before, rise.after) for rise in rises]

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from dashboard.analysis.model.compiles.pairs import MEMORY, TRACED, really_compiled
+from dashboard.analysis.model.compiles.work import SAME_MEMORY_RATIO
 from dashboard.analysis.model.events import Event
+from dashboard.analysis.stats import robust
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.steady import read_steady
@@ -17,8 +19,10 @@ def find_work_changes(timings: Timings) -> list[TimeChange]:
     if not history.numbers.keys() & {MEMORY, TRACED}:
         return []
     compiled = really_compiled(history)
+    memory = np.log(np.maximum(history.number(MEMORY), 1))
+    unmoved = np.abs(memory[1:] - robust.carry(memory)[:-1]) <= np.log(SAME_MEMORY_RATIO)
     changes = []
-    for point in (np.flatnonzero(compiled[1:].any(axis=1)) + 1).tolist():
+    for point in (np.flatnonzero((compiled[1:] & ~unmoved).any(axis=1)) + 1).tolist():
         steady = read_steady(timings, point, np.flatnonzero(compiled[point]))
         found = filter(None, map(steady.change, (1, -1)))
         changes += [replace(change, after=change.after / steady.speed) for change in found]

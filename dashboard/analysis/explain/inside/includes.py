@@ -1,6 +1,6 @@
 """Which header, templates or backend time made C and C++ units slower or faster, from their time traces."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -43,9 +43,9 @@ def explain_traces(suspects: Suspects) -> Insight | None:
         return None
     least = TOLD_SHARE * sum(pair.new.whole_seconds - pair.old.whole_seconds for pair in pairs.values())
     culprits = [culprit for culprit in _culprits(pairs) if culprit.seconds >= least / 3][:KEPT_ROWS]
-    named = [culprit for culprit in culprits[:NAMED_HEADERS] if culprit.seconds >= least]
-    templates = sum((Counter(pair.grown_templates()) for pair in pairs.values()), Counter[str]()).most_common(KEPT_ROWS)
-    templates = [(name, seconds) for name, seconds in templates if seconds >= least / 100]
+    # A new include may cost far more in templates and the backend than in its own span.
+    named = [culprit for culprit in culprits[:NAMED_HEADERS] if culprit.added or culprit.seconds >= least]
+    templates = [(name, seconds) for name, seconds in _templates(pairs.values()) if seconds >= least / 100]
     parts = {
         part: sum(pair.more(f"{part}_seconds") for pair in pairs.values()) for part in ("header", "template", "backend")
     }
@@ -73,6 +73,15 @@ def _trace_pairs(suspects: Suspects) -> tuple[dict[str, TracePair], int]:
     if sum(pair.new.whole_seconds - pair.old.whole_seconds for pair in pairs.values()) >= 0:
         return pairs, 1
     return {name: pair.reversed() for name, pair in pairs.items()}, -1
+
+
+def _templates(pairs: Iterable[TracePair]) -> list[tuple[str, float]]:
+    """Those that grew the most."""
+    totals: dict[str, float] = defaultdict(float)
+    for pair in pairs:
+        for name, seconds in pair.grown_templates().items():
+            totals[name] += seconds
+    return sorted(totals.items(), key=lambda total: -total[1])[:KEPT_ROWS]
 
 
 def _culprits(pairs: dict[str, TracePair]) -> list[_Culprit]:

@@ -10,7 +10,7 @@ from dashboard.analysis.model.compiles.pairs import MEMORY, TRACED, Pairs, pair_
 from dashboard.analysis.model.history import History
 from dashboard.analysis.stats.robust import Ints, Mask
 
-SAME_MEMORY_RATIO = 1.01
+SAME_MEMORY_RATIO = 1.02  # the same compile has been seen to move by 1.2%
 MOVED_MEMORY_RATIO = 1.05
 MOVED_HEADERS_RATIO = 1.3
 MOVED_INCLUDES_SHARE = 0.15  # of the unit's time, in headers that only one side has
