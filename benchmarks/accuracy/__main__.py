@@ -1,9 +1,11 @@
-"""python -m benchmarks.accuracy [--seeds N] [--series FILE [--shuffles N]]"""
+"""python -m benchmarks.accuracy [--seeds N] [--series FILE [--shuffles N]] [--history FILE]"""
 
 import argparse
+import tempfile
 from pathlib import Path
 
-from benchmarks.accuracy import outside, scoring
+from benchmarks.accuracy import outside, replay, scoring
+from benchmarks.harness import set_up_django
 
 
 def main() -> None:
@@ -11,7 +13,11 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=25, help="generated histories of each sort of job")
     parser.add_argument("--series", type=Path, help="plant steps in these outside series instead, beside two peers")
     parser.add_argument("--shuffles", type=int, default=20, help="trials for each group of outside series")
+    parser.add_argument("--history", type=Path, help="replay this outside history as pull requests instead")
     options = parser.parse_args()
+    if options.history:
+        _print_replayed(options.history)
+        return
     if not options.series:
         _print_generated(options.seeds)
         return
@@ -27,6 +33,16 @@ def _print_generated(seeds: int) -> None:
     print("| Simulated | Share | Count |\n|---|---|---|")
     for name, (part, whole) in scoring.score(range(seeds)).items():
         print(f"| {name} | {part / max(whole, 1):.1%} | {part:,} of {whole:,} |")
+
+
+def _print_replayed(path: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        set_up_django(Path(folder))
+        counts = replay.score(path)
+    print("| Pull requests | Count | Slower | Left open | No slowdown | Faster |\n|---|---|---|---|---|---|")
+    for sort, verdicts in counts.items():
+        shares = " | ".join(f"{verdicts[verdict] / verdicts.total():.0%}" for verdict in replay.VERDICTS)
+        print(f"| {sort} | {verdicts.total()} | {shares} |")
 
 
 def _print_outside(path: Path, shuffles: int) -> None:
