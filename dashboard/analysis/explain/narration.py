@@ -5,7 +5,15 @@ import numpy as np
 from dashboard.analysis.explain.causes import Diagnosis
 from dashboard.analysis.explain.inside import look_inside
 from dashboard.analysis.explain.inside.suspects import Suspects
-from dashboard.analysis.explain.wording import evidence_of, job_of, name_items, quote, say_changes, say_files
+from dashboard.analysis.explain.wording import (
+    evidence_of,
+    job_of,
+    name_items,
+    name_job_time,
+    quote,
+    say_changes,
+    say_files,
+)
 from dashboard.analysis.model.environment import IMAGE_VERSION, MATRIX_VALUE, Difference
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.items import item_change
@@ -28,7 +36,10 @@ def narrate(
         what = f"{_measure(timings, change)} {size_of_change(before, after)} in {name_items(history, change.columns)}"
         job = job_of(history, change.first, change.columns[0])
     else:
-        what, job = f"The job's time {size_of_change(before, after)}", history.points[change.first].jobs[0].name
+        what, job = (
+            f"{name_job_time(history.points[change.first])} {size_of_change(before, after)}",
+            history.points[change.first].jobs[0].name,
+        )
     rows = zip(
         change.columns.tolist(), change.before.tolist(), change.after.tolist(), change.cold.tolist(), strict=False
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from dashboard.analysis.explain.causes import Diagnosis
 from dashboard.analysis.model.environment import IMAGE_VERSION, MATRIX_VALUE, RUNNER_LABEL, Difference
-from dashboard.analysis.model.history import History
+from dashboard.analysis.model.history import History, Point
 from dashboard.analysis.stats.robust import Ints
 from dashboard.units import counted
 from ingest.schema.kinds import KINDS
@@ -64,6 +64,10 @@ def evidence_of(history: History, previous: int, first: int, diagnosis: Diagnosi
 
 def job_of(history: History, point: int, column: int) -> str:
     return history.points[point].jobs[max(int(history.job[point, column]), 0)].name
+
+
+def name_job_time(point: Point) -> str:
+    return "The shards' summed time" if len(point.jobs) > 1 else "The job's time"
 
 
 def name_items(history: History, columns: Sequence[int] | Ints) -> str:

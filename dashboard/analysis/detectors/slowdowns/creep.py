@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.explain.narration import size_of_change
-from dashboard.analysis.explain.wording import name_items
+from dashboard.analysis.explain.wording import name_items, name_job_time
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import History
 from dashboard.analysis.model.items import item_change
@@ -56,7 +56,7 @@ def describe_creep(history: History, creep: Creep) -> Event:
         for column in columns.tolist()
     ]
     since = history.points[LEVEL_RUNS - 1]
-    summary = f"The job's time {size_of_change(creep.before, creep.after)} since {since.sha[:7]}."
+    summary = f"{name_job_time(history.points[-1])} {size_of_change(creep.before, creep.after)} since {since.sha[:7]}."
     if creep.lost < creep.after - creep.before:
         summary += f" Other findings leave {duration(creep.lost)} of that unexplained."
     if (added := float(np.nansum(new[np.isnan(old)]))) >= creep.lost / 10:
