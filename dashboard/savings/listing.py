@@ -72,8 +72,14 @@ def list_savings(repository: Repository, states: Sequence[str] = STATES) -> list
     return sorted((Listed(saving, _money(saving, prices)) for saving in shown), key=_rank)
 
 
-def last_jobs(survey: WaitSurvey) -> list[Json]:
+def survey_of(repository: Repository) -> WaitSurvey | None:
+    return WaitSurvey.objects.filter(repository=repository).first()
+
+
+def last_jobs(survey: WaitSurvey | None) -> list[Json]:
     """The survey's rows, each with its stream in place of the id."""
+    if not survey:
+        return []
     streams = Stream.objects.in_bulk([row["stream"] for row in survey.last_jobs])
     return [row | {"stream": streams[row["stream"]]} for row in survey.last_jobs if row["stream"] in streams]
 

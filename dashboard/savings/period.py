@@ -1,5 +1,6 @@
 """A repository's latest jobs, from their totals alone: what savings are priced on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -9,6 +10,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from dashboard.queries.shared.scope import RATE_PERIOD, weekly_rate
+from dashboard.savings.leads import Cut
 from dashboard.savings.needs import find_needs
 from dashboard.savings.spans import Span, grouped, instant
 from ingest.models import Job, Repository, Role
@@ -41,9 +43,31 @@ class Period:
     def needs(self) -> dict[int, list[Span]]:
         return find_needs(self.jobs)
 
-    def ready_at(self, job: Span) -> float:
-        """From when it lacked only a runner."""
-        return min(max([job.created, *(other.end for other in self.needs[job.id])]), job.start)
+    @cached_property
+    def ready(self) -> dict[int, float]:
+        """By job, from when it lacked only a runner."""
+        return {
+            job.id: min(max([job.created, *(other.end for other in self.needs[job.id])]), job.start)
+            for job in self.jobs
+        }
+
+    @cached_property
+    def waits(self) -> dict[int, float]:
+        """For each awaited commit, by its first job."""
+        return {jobs[0].id: self.replay(jobs, {}) for jobs in self.awaited}
+
+    def replay(self, jobs: list[Span], cuts: Mapping[int, Cut]) -> float:
+        """The time in which one of a commit's jobs is queued or running. The hours before a re-run are no part."""
+        moved: dict[int, float] = {}  # by how much each ends sooner
+        stretches = []
+        for job in jobs:
+            sooner = 0.0
+            if moved and (needs := self.needs[job.id]):
+                sooner = max(one.end for one in needs) - max(one.end - moved.get(one.id, 0) for one in needs)
+            if gain := sooner + sum(cuts.get(job.id, ())):
+                moved[job.id] = gain
+            stretches.append((min(job.created, self.ready[job.id] - sooner), job.end - gain))
+        return _covered(stretches)
 
     @property
     def since(self) -> datetime:
@@ -80,3 +104,11 @@ def read_period(repository: Repository) -> Period:
 
 def _ended_green(jobs: list[Span]) -> bool:
     return all(job.green for job in {(job.workflow, job.name): job for job in jobs}.values())
+
+
+def _covered(stretches: list[tuple[float, float]]) -> float:
+    total = reached = 0.0
+    for start, end in sorted(stretches):
+        total += max(end - max(start, reached), 0)
+        reached = max(reached, end)
+    return total

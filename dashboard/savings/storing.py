@@ -118,7 +118,7 @@ def _store(savings: list[Saving]) -> None:
 
 
 def _survey(period: Period) -> dict[str, object]:
-    waits = [waiting.wait(period, jobs, {}) for jobs in period.awaited]
+    waits = period.waits.values()
     return {
         "since": period.since if period.jobs else None,
         "until": period.until if period.jobs else None,

@@ -13,24 +13,9 @@ from ingest.schema.results import Json
 
 LISTED_JOBS = 5
 
-_NO_CUT = Cut()
-
-
-def wait(period: Period, jobs: list[Span], cuts: Mapping[int, Cut]) -> float:
-    """The time in which one of a commit's jobs is queued or running. The hours before a re-run are no part."""
-    ends: dict[int, float] = {}
-    stretches = []
-    for job in jobs:
-        cut, needs, sooner = cuts.get(job.id, _NO_CUT), period.needs[job.id], 0.0
-        if needs:
-            sooner = max(other.end for other in needs) - max(ends.get(other.id, other.end) for other in needs)
-        ends[job.id] = job.end - sooner - cut.delay - cut.length
-        stretches.append((min(job.created, period.ready_at(job) - sooner), ends[job.id]))
-    return _covered(stretches)
-
 
 def waits_saved(period: Period, commits: Iterable[list[Span]], cuts: Mapping[int, Cut]) -> list[float]:
-    return [max(wait(period, jobs, {}) - wait(period, jobs, cuts), 0) for jobs in commits]
+    return [max(period.waits[jobs[0].id] - period.replay(jobs, cuts), 0) for jobs in commits]
 
 
 def shortened(jobs: Iterable[Span], share: float) -> dict[int, Cut]:
@@ -62,11 +47,3 @@ def last_jobs(period: Period) -> list[Json]:
             }
         )
     return rows
-
-
-def _covered(stretches: list[tuple[float, float]]) -> float:
-    total = reached = 0.0
-    for start, end in sorted(stretches):
-        total += max(end - max(start, reached), 0)
-        reached = max(reached, end)
-    return total

@@ -8,7 +8,7 @@ from dashboard.queries import overview as queries
 from dashboard.queries.findings import costed
 from dashboard.queries.inbox import Inbox
 from dashboard.queries.shared.scope import Scope
-from dashboard.savings.listing import list_savings
+from dashboard.savings.listing import last_jobs, list_savings, survey_of
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.github.status import sync_status
@@ -35,6 +35,7 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
         findings=[row for row in shown if row.finding.pk not in past_ids],
         past=[row for row in shown if row.finding.pk in past_ids],
         savings=list_savings(scope.repository, ["open"]),
+        last_jobs=last_jobs(survey_of(scope.repository)),
         chart=job_times(scope, found),
         slowest=queries.slowest_items(scope, found),
         runs=queries.recent_runs(scope),

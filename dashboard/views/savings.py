@@ -7,9 +7,8 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from dashboard.models import WaitSurvey
 from dashboard.queries.shared.scope import Scope, plain_text, whole_number
-from dashboard.savings.listing import STATES, last_jobs, list_savings
+from dashboard.savings.listing import STATES, last_jobs, list_savings, survey_of
 from dashboard.savings.scheduling import is_pending, request_first_survey
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
@@ -23,14 +22,14 @@ _COLUMNS = (
 @repository_view
 def savings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     request_first_survey(scope.repository)
-    rows, survey = list_savings(scope.repository), WaitSurvey.objects.filter(repository=scope.repository).first()
+    rows, survey = list_savings(scope.repository), survey_of(scope.repository)
     return render_page(
         request,
         scope,
         "savings/savings.html",
         **{state: [row for row in rows if row.saving.state == state] for state in STATES},
         survey=survey,
-        last_jobs=last_jobs(survey) if survey else [],
+        last_jobs=last_jobs(survey),
         pending=is_pending(scope.repository),
         unpriced=any(row.saving.weekly_runner_seconds and not row.money for row in rows if row.saving.state == "open"),
     )

@@ -27,7 +27,8 @@ def find(period: Period) -> Iterator[PeriodLead]:
         late = [job for job, seconds in zip(jobs, lost, strict=True) if seconds]
         if len(late) < max(LEAST_JOBS, LEAST_SHARE * len(jobs)) or fmean(lost) < LEAST_SECONDS:
             continue
-        last_seen = instant(max(job.start for job, seconds in zip(jobs, lost, strict=True) if seconds >= max(lost) / 2))
+        long = max(lost) / 2
+        last_seen = instant(max(job.start for job, seconds in zip(jobs, lost, strict=True) if seconds >= long))
         if period.until - last_seen >= QUIET:
             continue
         half, tenth = np.quantile(waits, [0.5, 0.9]).tolist()
@@ -69,7 +70,7 @@ def _by_runner(period: Period) -> dict[str, list[Span]]:
 
 
 def _waits(period: Period, jobs: list[Span]) -> list[float]:
-    return [job.start - period.ready_at(job) for job in jobs]
+    return [job.start - period.ready[job.id] for job in jobs]
 
 
 def _lost(waits: list[float]) -> list[float]:

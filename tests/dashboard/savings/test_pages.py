@@ -68,6 +68,7 @@ def test_with_wall_times_alone_the_page_says_what_people_wait_for(visitor):
     [(name, *figures)] = page.rows("What people wait for")
     assert name.startswith("CI / windowsIts tests and files are not measured")
     assert figures == ["100%", "15m 00s", "3m 20s a commit"]
+    assert "CI / windows finishes last in 100% of green commits" in visitor.page("").text
 
 
 def test_names_stay_text_on_the_page_in_the_lines_and_in_the_terminal(visitor, command):
