@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from ingest.store import load_catalogue
 from tests.ingest.formats.inputs import read, zipped
 from tests.support.builders import REPO, job, load, pull_job
 from tests.support.traces import header, template, trace
@@ -126,3 +127,28 @@ def test_set_up_warns_of_the_flag_that_switches_ccache_off(visitor):
     refusing = {"tool": "ccache", "hits": 0, "misses": 0, "uncacheable": 6}
     load(on_main(build() | {"caches": [refusing | {"uncacheable_reasons": {"unsupported compiler option": 6}}]}))
     assert "ccache refuses an option in 6 calls" in visitor.page("setup/").text
+
+
+def test_units_that_stay_slower_with_the_same_work_are_not_the_codes_doing(command):
+    def run(slow):
+        found = build(everywhere(PLAIN))
+        found["measurements"][0]["seconds"] *= 3 if slow else 1
+        return found
+
+    load(on_main(*[run(index >= 8) for index in range(13)]))
+    (slower,) = [each for each in command("findings", REPO, "--json") if each["type"] == "regression"]
+    assert slower["cause"] is None
+    assert "memory and includes did not move" in slower["summary"]
+
+
+def test_a_units_page_has_its_memory_and_a_headers_its_time_in_each_unit(visitor):
+    repository = load(on_main(build(everywhere(HEAVY)), build({"u1": HEAVY}), build()))
+    names, stream = load_catalogue(repository).names, repository.streams.get()
+    unit, util = (
+        visitor.page(f"jobs/{stream.pk}/items/{names.index(name)}/")
+        for name in ("CMakeFiles/geo.dir/src/u1.cpp.o", "util.h")
+    )
+
+    assert unit.figures[-1]["data"][0]["y"] == [220_000 * 1024] * 2
+    assert "std::basic_regex" in unit.text
+    assert [figure["data"][0]["y"] for figure in util.figures] == [[33, 5.5], [5.5, 5.5]]
