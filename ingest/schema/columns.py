@@ -20,11 +20,12 @@ NO_OUTCOME = 0
 OUTCOME_CODES: dict[str | None, int] = {None: NO_OUTCOME} | {name: code for code, name in enumerate(OUTCOMES, 1)}
 OUTCOME_NAMES = (None, *OUTCOMES)
 GIVEN_NAME = "given_name"  # in a row's details, where its label stands for a name that changes in every run
+_AT_LEVEL = {level: np.array([LEVELS[kind] is level for kind in KINDS]) for level in Level}
 
 
 def at_level(kinds: npt.NDArray[np.uint8], level: Level) -> npt.NDArray[np.bool_]:
     """`kinds` are positions in KINDS."""
-    return np.array([LEVELS[kind] is level for kind in KINDS])[kinds]
+    return _AT_LEVEL[level][kinds]
 
 
 @dataclass
@@ -75,8 +76,9 @@ class Columns:
             return cls(np.empty(0, np.int64), np.empty(0, np.uint8))
         details, offset = {}, 0
         for part in parts:
-            details.update({offset + row: value for row, value in part.details.items()})
-            offset += len(part)
+            if part.details:
+                details.update({offset + row: value for row, value in part.details.items()})
+            offset += len(part.labels)
         names = {name for part in parts for name in part.numbers}
         return cls(
             np.concatenate([part.labels for part in parts]),

@@ -107,5 +107,7 @@ def fetching_steps(history: History) -> Mask:
 
 def in_state(history: History, *states: CacheState) -> Mask:
     """Points × jobs."""
+    if not history.has_cache_records:
+        return np.zeros_like(history.has_job)
     mask: Mask = history.job_table(lambda job: cache_state(job) in states) == 1
     return mask

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dashboard.analysis.model.history import JobFacts, Point
+from dashboard.analysis.model.history import History, JobFacts, Point
 from dashboard.analysis.stats.robust import Mask
 
 RUNNER_LABEL, MATRIX_VALUE = "runner label", "matrix value"
@@ -66,13 +66,15 @@ def _rank(difference: Difference) -> int:
     return 3 if difference.key == IMAGE_VERSION else 2 if difference.restless else 0
 
 
-def stragglers(points: Sequence[Point]) -> list[tuple[int, int]]:
+def stragglers(history: History) -> list[tuple[int, int]]:
     """The jobs, by point and position, that got the old image while a new one was being rolled out over days.
 
     Without them, the new image arrives at one run and stays.
     """
-    found = []
+    found, points = [], history.points
     for key in IMAGE_KEYS:
+        if len({job.environment[key] for job in history.all_jobs if key in job.environment}) < 2:
+            continue
         cells = [
             (row, at) for row, point in enumerate(points) for at, job in enumerate(point.jobs) if key in job.environment
         ]

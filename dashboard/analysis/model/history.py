@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,14 @@ from ingest.schema.results import FAILING_OUTCOMES, Cache, Json
 Matrix = npt.NDArray[np.float32]
 
 ABSENT = -1
+FILLED_AT_ONCE = 20_000  # measurements: small jobs share the cost of each call to numpy
 FAILING_CODES = [OUTCOME_CODES[outcome] for outcome in FAILING_OUTCOMES]
 # When a name repeats in one run, the outcome latest in this list stands for all.
 _SEVERITY = np.array(
     [OUTCOME_CODES[name] for name in (None, "skipped", "xfailed", "xpassed", "passed", *FAILING_OUTCOMES)], np.uint8
 )
 _EXTREMES: dict[Repeats, np.ufunc] = {Repeats.LEAST: np.fmin, Repeats.MOST: np.fmax}
+_COUNTERS = {"cache_hits", "cache_misses"}
 _SEVERITY_OF = np.argsort(_SEVERITY).astype(np.uint8)
 
 
@@ -114,14 +117,43 @@ class History:
 
     def job_table(self, read: Callable[[JobFacts], float | None]) -> Matrix:
         """A fact of each job, as points × jobs; NaN for None, and where a point has fewer jobs."""
-        width = max([1, *(len(point.jobs) for point in self.points)])
-        table = np.full((len(self.points), width), np.nan, np.float32)
-        filled = np.arange(width) < np.array([len(point.jobs) for point in self.points])[:, None]
-        table[filled] = np.array([read(job) for point in self.points for job in point.jobs], np.float32)
+        table = np.full(self.has_job.shape, np.nan, np.float32)
+        table[self.has_job] = np.array(list(map(read, self.all_jobs)), np.float32)
         return table
 
+    @cached_property
+    def all_jobs(self) -> list[JobFacts]:
+        return [job for point in self.points for job in point.jobs]
+
+    @cached_property
+    def has_job(self) -> Mask:
+        """Points × jobs: false where a point has fewer jobs."""
+        counts = np.array([len(point.jobs) for point in self.points], np.intp)
+        return np.arange(counts.max(initial=1)) < counts[:, None]
+
+    @cached_property
+    def ended_badly(self) -> Mask:
+        """Points × jobs."""
+        mask: Mask = self.job_table(lambda job: ended_well(job.conclusion)) == 0
+        return mask
+
+    @cached_property
+    def wall_seconds(self) -> npt.NDArray[np.float64]:
+        """Points × jobs; 0 where there is no wall time."""
+        table = np.zeros(self.has_job.shape)
+        table[self.has_job] = [job.seconds or 0 for job in self.all_jobs]
+        return table
+
+    @cached_property
+    def has_cache_records(self) -> bool:
+        return any(job.caches or job.cache_hits or job.cache_misses for job in self.all_jobs)
+
     def run_starts(self) -> npt.NDArray[np.intp]:
-        """The first point of each run. The attempts of a run are neighbours."""
+        """The first point of each run. The attempts of a run are neighbours. Do not write to it."""
+        return self._run_starts
+
+    @cached_property
+    def _run_starts(self) -> npt.NDArray[np.intp]:
         runs = [point.run for point in self.points]
         return np.flatnonzero([not row or run is None or run != runs[row - 1] for row, run in enumerate(runs)])
 
@@ -173,9 +205,11 @@ def build_history(points: list[Point], measured: Sequence[Sequence[Columns]], ca
     item_of = catalogue.items_of(np.arange(len(catalogue)))
     measured = without_one_offs(measured, item_of)
     latest_label = np.full(len(catalogue), -1)
-    for jobs in measured:
-        for columns in jobs:
-            latest_label[item_of[columns.labels]] = columns.labels
+    batches = list(_batches(measured))
+    for rows in batches:
+        if own := [columns.labels for jobs in measured[rows] for columns in jobs]:
+            seen = np.concatenate(own)
+            latest_label[item_of[seen]] = seen
     items = np.flatnonzero(latest_label >= 0)
     labels: list[int] = latest_label[items].tolist()
     shape = (len(points), len(items))
@@ -193,30 +227,51 @@ def build_history(points: list[Point], measured: Sequence[Sequence[Columns]], ca
         {},
     )
     column_of = (np.cumsum(latest_label >= 0) - 1)[item_of]
-    for row, jobs in enumerate(measured):
-        _fill_point(history, row, jobs, column_of)
+    if fields & _COUNTERS:
+        _total_counters(points, measured)
+    for rows in batches:
+        _fill_points(history, rows, measured[rows], column_of)
     return history
 
 
-def _fill_point(history: History, row: int, jobs: Sequence[Columns], column_of: Ids) -> None:
-    for facts, columns in zip(history.points[row].jobs, jobs, strict=False):
-        if facts.cache_hits is None and columns.numbers.keys() & {"cache_hits", "cache_misses"}:
-            facts.cache_hits = int(np.nansum(columns.number("cache_hits")))
-            facts.cache_misses = int(np.nansum(columns.number("cache_misses")))
-    joined = Columns.join(jobs)
-    at = column_of[joined.labels]
-    history.job[row, at] = np.repeat(np.arange(len(jobs)), [len(columns) for columns in jobs])
-    if np.count_nonzero(history.job[row] != ABSENT) == len(at):
-        history.outcomes[row, at] = joined.outcomes
-        for name, values in joined.numbers.items():
-            history.numbers[name][row, at] = values
-    else:
-        _fill_repeats(history, row, joined, at)
+def _batches(measured: Sequence[Sequence[Columns]]) -> Iterator[slice]:
+    first = size = 0
+    for row, jobs in enumerate(measured, 1):
+        for columns in jobs:
+            size += len(columns.labels)
+        if size >= FILLED_AT_ONCE or row == len(measured):
+            yield slice(first, row)
+            first, size = row, 0
+
+
+def _total_counters(points: list[Point], measured: Sequence[Sequence[Columns]]) -> None:
+    for point, jobs in zip(points, measured, strict=True):
+        for facts, columns in zip(point.jobs, jobs, strict=False):
+            if facts.cache_hits is None and columns.numbers.keys() & _COUNTERS:
+                facts.cache_hits = int(np.nansum(columns.number("cache_hits")))
+                facts.cache_misses = int(np.nansum(columns.number("cache_misses")))
+
+
+def _fill_points(history: History, rows: slice, measured: Sequence[Sequence[Columns]], column_of: Ids) -> None:
+    parts = [columns for jobs in measured for columns in jobs]
+    joined, width = Columns.join(parts), len(history.items)
+    sizes = np.array([len(columns.labels) for columns in parts], np.intp)
+    is_job = np.arange(max(map(len, measured))) < np.array(list(map(len, measured)))[:, None]
+    point_of, position_of = np.nonzero(is_job)
+    cells = np.repeat((rows.start + point_of) * width, sizes) + column_of[joined.labels]
+    history.job.ravel()[cells] = np.repeat(position_of.astype(np.int16), sizes)
+    history.outcomes.ravel()[cells] = joined.outcomes
+    for name, values in joined.numbers.items():
+        history.numbers[name].ravel()[cells] = values
+    if np.count_nonzero(present := history.job[rows] != ABSENT) < len(cells):
+        for row in np.flatnonzero(present.sum(axis=1) < np.bincount(point_of, sizes, len(measured))).tolist():
+            own = Columns.join(measured[row])
+            _fill_repeats(history, rows.start + row, own, column_of[own.labels])
     for position, details in joined.details.items():
-        column = int(at[position])
-        history.details[row, column] = history.details.get((row, column), {}) | details
-        if details.get("reruns") and history.outcomes[row, column] == OUTCOME_CODES["passed"]:
-            history.flaky[row, column] = True
+        cell = divmod(int(cells[position]), width)
+        history.details[cell] = history.details.get(cell, {}) | details
+        if details.get("reruns") and history.outcomes[cell] == OUTCOME_CODES["passed"]:
+            history.flaky[cell] = True
 
 
 def _fill_repeats(history: History, row: int, joined: Columns, at: Ids) -> None:

@@ -92,7 +92,7 @@ def wall_times(inquiry: Inquiry) -> tuple[float | None, float | None]:
     history, head, job = inquiry.timings.history, inquiry.head, inquiry.job
     latest = {facts.shard: facts.seconds for point in history.points[head:] for facts in point.jobs}
     after = max(filter(None, latest.values()), default=None)
-    ended_well = np.array([all(facts.ended_well for facts in point.jobs) for point in history.points[:head]])
+    ended_well = ~history.ended_badly[:head].any(axis=1)
     cold = inquiry.timings.warmth.cold_jobs[:head].any(axis=1)
     waited = np.where(ended_well & (cold == (2 * cold.sum() > head)), waited_seconds(history)[:head], np.nan)
     before = float(robust.median(robust.latest(waited[:, None], 2 * inquiry.timings.thresholds.min_runs + 1))[0])

@@ -26,8 +26,10 @@ def quantile(values: Floats, share: float) -> Floats:
     if not len(values):
         return np.full(values.shape[1:], NAN)
     ordered, position = np.sort(values, axis=0), np.maximum(count(values) - 1, 0) * share
-    low, high = (np.take_along_axis(ordered, at(position).astype(np.intp)[None], 0)[0] for at in (np.floor, np.ceil))
-    between: Floats = low + (high - low) * (position % 1).astype(values.dtype)
+    columns = np.indices(values.shape[1:], sparse=True) if values.ndim != 2 else (np.arange(values.shape[1]),)
+    below, part = position.astype(np.intp), position % 1
+    low, high = ordered[below, *columns], ordered[below + (part > 0), *columns]
+    between: Floats = low + (high - low) * part.astype(values.dtype)
     return between
 
 

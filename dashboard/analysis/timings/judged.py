@@ -3,11 +3,10 @@
 import numpy as np
 
 from dashboard.analysis.model.environment import stragglers
-from dashboard.analysis.model.history import FAILING_CODES, History, Matrix
+from dashboard.analysis.model.history import FAILING_CODES, History, Matrix, by_item
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import NAN, Floats, Mask
 from ingest.schema.columns import OUTCOME_CODES
-from ingest.schema.conclusions import ended_well
 from ingest.schema.kinds import Level
 
 SHORTEST_SECONDS = 0.002  # reports round to milliseconds, and zero has no logarithm
@@ -23,7 +22,7 @@ def judged_seconds(history: History) -> tuple[Matrix, Mask]:
     seconds[_UNFINISHED[history.outcomes]] = NAN
     seconds[:, ~counted_items(history)] = NAN
     _drop_steps_cut_short(history, seconds)
-    for point, position in stragglers(history.points):
+    for point, position in stragglers(history):
         seconds[point, history.job[point] == position] = NAN
     _keep_usual(seconds, history.outcomes == OUTCOME_CODES["xfailed"])
     _keep_usual(seconds, _paid_startup(history))
@@ -57,10 +56,7 @@ def _compiling(history: History) -> Mask:
 
 def _drop_steps_cut_short(history: History, seconds: Matrix) -> None:
     steps = np.flatnonzero(history.of_kind("step"))
-    for row, point in enumerate(history.points):
-        for position, job in enumerate(point.jobs):
-            if not ended_well(job.conclusion):
-                seconds[row, steps[history.job[row, steps] == position]] = NAN
+    seconds[:, steps] = np.where(by_item(history.ended_badly, history.job[:, steps]), NAN, seconds[:, steps])
 
 
 def _paid_startup(history: History) -> Mask:
@@ -72,6 +68,8 @@ def _paid_startup(history: History) -> Mask:
 
 def _keep_usual(seconds: Matrix, condition: Mask) -> None:
     """Times with and without the condition do not compare. Each item keeps those of which it has more."""
+    if not condition.any():
+        return
     columns = np.flatnonzero(condition.any(axis=0))
     values, marked = seconds[:, columns], condition[:, columns]
     usual = 2 * (marked & ~np.isnan(values)).sum(axis=0) > robust.count(values)

@@ -41,7 +41,7 @@ def find_warmth(history: History, seconds: Matrix, common: Floats | None = None)
     columns = np.flatnonzero(~counted & (robust.highest(seconds) >= LEAST_SECONDS))
     columns = _mark_compiled_units(history, seconds, columns, warmth)
     _mark_setup_steps(history, columns, warmth)
-    if len(columns) and any(cache_facts.related_caches(job) for point in history.points for job in point.jobs):
+    if len(columns) and any(cache_facts.related_caches(job) for job in history.all_jobs if job.caches):
         _infer(history, seconds, columns, lost, common, warmth)
     _mark_real_compiles(history, ~counted, warmth)
     warmth.cold &= history.present()
@@ -92,12 +92,11 @@ def _mark_real_compiles(history: History, inferred: Mask, warmth: Warmth) -> Non
 
 
 def _has_compiler_cache(history: History) -> bool:
-    return any(map(cache_facts.is_compiler_cache, (c for p in history.points for job in p.jobs for c in job.caches)))
+    return any(map(cache_facts.is_compiler_cache, (cache for job in history.all_jobs for cache in job.caches)))
 
 
 def _mark_setup_steps(history: History, columns: Ints, warmth: Warmth) -> None:
-    steps = columns[cache_facts.fetching_steps(history)[columns]]
-    if len(steps):
+    if history.has_cache_records and len(steps := columns[cache_facts.fetching_steps(history)[columns]]):
         missed = history.job_table(cache_facts.dependencies_missed) == 1
         warmth.cold[:, steps] = by_item(missed, history.job[:, steps])
 

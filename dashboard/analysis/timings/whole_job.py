@@ -13,19 +13,18 @@ START_UP_SECONDS = 30.0  # setting up a runner varies by about this much, howeve
 
 def comparable_points(history: History) -> Mask:
     """Those in which every shard ran, to its end. A partial re-run holds only some."""
-    jobs = np.array([len(point.jobs) for point in history.points])
+    jobs = history.has_job.sum(axis=1)
     starts = history.run_starts()
     in_first_attempt = np.repeat(jobs[starts], np.diff(starts, append=len(jobs)))
-    ended_well = np.array([all(job.ended_well for job in point.jobs) for point in history.points])
-    comparable: Mask = ended_well & (jobs >= np.maximum(in_first_attempt, 1))
-    comparable[[point for point, _ in stragglers(history.points)]] = False
+    comparable: Mask = ~history.ended_badly.any(axis=1) & (jobs >= np.maximum(in_first_attempt, 1))
+    comparable[[point for point, _ in stragglers(history)]] = False
     return comparable
 
 
 def has_wall_times(history: History) -> bool:
     """Whether the latest point and some other do. An upload may have none."""
-    timed = [all(job.seconds for job in point.jobs) for point in history.points]
-    return timed[-1] and (any(timed[: history.run_starts()[-1]]) or len(history.run_starts()) == 1)
+    timed, starts = history.wall_seconds.all(axis=1, where=history.has_job), history.run_starts()
+    return bool(timed[-1] and (timed[: starts[-1]].any() or len(starts) == 1))
 
 
 def summed_seconds(history: History, level: Level) -> Floats:
@@ -41,7 +40,9 @@ def job_seconds(history: History) -> Floats:
     Shards are added up, so that dealing the tests out anew changes nothing. Their balance has findings of its own.
     """
     if has_wall_times(history):
-        return np.array([sum(job.seconds or np.nan for job in point.jobs) or np.nan for point in history.points])
+        walls = history.wall_seconds
+        total = walls.sum(axis=1)
+        return np.where(walls.all(axis=1, where=history.has_job) & (total > 0), total, np.nan)
     steps = summed_seconds(history, Level.STEP)
     return summed_seconds(history, Level.FINE) if np.isnan(steps[[0, -1]]).any() else steps
 
@@ -54,4 +55,5 @@ def least_job_seconds(history: History, thresholds: Thresholds) -> float:
 
 def waited_seconds(history: History) -> Floats:
     """For each point, the wall time of its slowest shard."""
-    return np.array([max((job.seconds or 0 for job in point.jobs), default=0) or np.nan for point in history.points])
+    slowest = history.wall_seconds.max(axis=1)
+    return np.where(slowest > 0, slowest, np.nan)
