@@ -1,5 +1,6 @@
 """The `compilewatch` command and `manage.py`."""
 
+import gc
 import importlib
 import io
 import os
@@ -47,6 +48,8 @@ Django's own commands work too: `compilewatch help` lists all."""
 
 
 def main() -> None:
+    # Reports become objects by the hundred thousand, without cycles. At Python's 700 the collector walks them often.
+    gc.set_threshold(20_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

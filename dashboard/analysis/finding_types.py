@@ -1,5 +1,6 @@
 """Every type of finding. Pages, comments, alerts and the API take their words from here, and analysis its detectors."""
 
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
@@ -56,6 +57,7 @@ def title_of(type_name: str, own_title: str | None) -> str:
     return own_title or TYPES[type_name].title
 
 
+@cache
 def detectors() -> dict[str, ModuleType]:
     """By type. They load on first use, since every process reads this table and few judge anything."""
     return {row.name: import_module(f"dashboard.analysis.detectors.{row.detector}") for row in _ROWS if row.detector}

@@ -88,7 +88,11 @@ class History:
 
     def number(self, name: str) -> Matrix:
         """A field of `Measurement`, with NaN where it was not measured. Do not write to it."""
-        return self.numbers[name] if name in self.numbers else np.broadcast_to(np.float32("nan"), self.job.shape)
+        return self.numbers.get(name, self._unmeasured)
+
+    @cached_property
+    def _unmeasured(self) -> Matrix:
+        return np.broadcast_to(np.float32("nan"), self.job.shape)
 
     def cost(self) -> Matrix:
         """Seconds; compile seconds where that is all there is, as for a benchmark's model."""

@@ -72,12 +72,15 @@ def _recent_level(timings: Timings, head: int, cold: bool, recent_runs: int) -> 
     recent = slice(max(head - recent_runs, 0), head)
     level = robust.median(np.where(fit[recent], cost[recent], NAN))
     sparse = np.flatnonzero((fit[recent].sum(axis=0) < min(3, head, recent_runs)) & fit.any(axis=0))
-    level[sparse] = robust.median(robust.latest(np.where(fit[:, sparse], cost[:head, sparse], NAN), recent_runs))
+    if len(sparse):
+        level[sparse] = robust.median(robust.latest(np.where(fit[:, sparse], cost[:head, sparse], NAN), recent_runs))
     return level
 
 
 def all_over_factor(took: Floats, usual: Floats, least_seconds: float) -> float:
     """The factor that nearly all of these items have in common, as under a slow or fast runner; else 1."""
+    if len(took) < LEAST_ITEMS - 1:
+        return 1.0
     telling = (usual >= min(least_seconds, float(robust.quantile(usual, 0.5))), usual > SHORTEST_SECONDS, took > 0)
     known: Mask = np.logical_and.reduce(telling)
     if known.sum() < LEAST_ITEMS - 1:

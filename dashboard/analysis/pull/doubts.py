@@ -36,6 +36,8 @@ def unfinished(inquiry: Inquiry, usual: float) -> str:
 def unjudged(inquiry: Inquiry) -> str:
     totals = inquiry.totals
     columns = np.flatnonzero(np.isnan(totals.alike) & (totals.cache > 0))
+    if not len(columns):
+        return ""
     columns = np.setdiff1d(columns, inquiry.told)
     took, usual = float(totals.after[columns].sum()), float(totals.before[columns].sum())
     if took <= UNJUDGED_SHARE * np.nansum(totals.after) or took - usual < inquiry.timings.thresholds.min_seconds:

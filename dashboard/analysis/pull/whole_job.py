@@ -1,6 +1,7 @@
 """The wall time and each step, against their own records."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,12 +35,12 @@ class WholeJob:
     attempts: int
     peer_sizes: Floats
 
-    @property
+    @cached_property
     def rise(self) -> float:
         """In seconds."""
         return float(np.nan_to_num(self.took[0] - self.usual[0]))
 
-    @property
+    @cached_property
     def inherited(self) -> bool:
         """The last base commits moved the job this far already."""
         return bool(np.isclose(self.usual[0] - self.habit[0], self.record.young[0]) and not self.record.settled[0])

@@ -135,6 +135,8 @@ class Timings:
     @cached_property
     def served_shares(self) -> Floats:
         """At each point, the share of the compiler's calls that a cache served."""
+        if not self.history.has_cache_records:
+            return np.full(len(self.history.points), NAN)
         return robust.mean(self.history.job_table(cache_facts.served_share).T)
 
     @property

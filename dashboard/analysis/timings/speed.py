@@ -31,11 +31,13 @@ class CommonFactor:
 
 def fit_common_factor(seconds: Matrix, cold: Mask, job: Ints, jobs: int) -> CommonFactor:
     columns = _reference_items(seconds, REFERENCE_ITEMS * jobs)
+    unknown = np.full((len(seconds), jobs), NAN)
+    if len(columns) < LEAST_ITEMS:
+        return CommonFactor(unknown, unknown, columns)
     cold, cells = cold[:, columns], ~np.isnan(seconds[:, columns])
     all_cold = (cold & cells).sum(axis=1) > ALL_COLD_SHARE * cells.sum(axis=1)
     logs, job = _both_states(log_seconds(seconds[:, columns]), cold, job[:, columns])
-    unknown = np.full((len(seconds), jobs), NAN)
-    if len(columns) < LEAST_ITEMS or logs.shape[1] < LEAST_ITEMS:
+    if logs.shape[1] < LEAST_ITEMS:
         return CommonFactor(unknown, unknown, columns)
     shown = [job == position for position in range(jobs)]
     residuals = logs - robust.median(logs)

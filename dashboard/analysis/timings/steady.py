@@ -34,8 +34,10 @@ class Steady:
 
     def change(self, sign: int) -> TimeChange | None:
         """As measured. The units with more work that took longer, or with less that took less, on any runner."""
+        if not (moved := self.work.more if sign > 0 else self.work.less).any():
+            return None
         along = (sign * (self.after - self.before) > 0) & (sign * (self.after / self.speed - self.before) > 0)
-        columns = np.flatnonzero((self.work.more if sign > 0 else self.work.less) & along)
+        columns = np.flatnonzero(moved & along)
         cold = np.any(self.timings.cold[self.first :, columns], axis=0)
         change = TimeChange(self.first - 1, self.first, columns, cold, self.before[columns], self.after[columns])
         limits = self.timings.thresholds
@@ -46,10 +48,12 @@ class Steady:
 def read_steady(timings: Timings, first: int, columns: Ints) -> Steady:
     history = timings.history
     before, after = np.full((2, len(history.items)), NAN)
+    work = compare_work(history, first - 1, first, columns)
+    if not len(columns):
+        return Steady(timings, first, work, before, after, 1.0)
     for metric in (TRACED, MEMORY):
         pairs = pair_up(history, metric, first - 1, first, columns)
         before[pairs.columns], after[pairs.columns] = pairs.values(history, "seconds")
-    work = compare_work(history, first - 1, first, columns)
     ratios = after[work.same] / np.maximum(before[work.same], 1e-3)
     if robust.count(ratios) < LEAST_WITNESSES:
         traced = pair_up(history, TRACED, first - 1, first, columns).cells()

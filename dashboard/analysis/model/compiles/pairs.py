@@ -34,10 +34,12 @@ def really_compiled(history: History) -> Mask:
 
 def pair_up(history: History, metric: str, previous: int, first: int, columns: Ints) -> Pairs:
     """Each item's last point with the metric up to `previous`, and its first from `first` on."""
-    columns = columns if metric in history.numbers else columns[:0]
+    none = Pairs(columns[:0], columns[:0], columns[:0])
+    if metric not in history.numbers:
+        return none
     known = ~np.isnan(history.number(metric)[:, columns])
     earlier, later = known[: previous + 1][::-1], known[first:]
     both = earlier.any(axis=0) & later.any(axis=0)
     if not both.any():
-        return Pairs(columns[:0], columns[:0], columns[:0])
+        return none
     return Pairs(columns[both], previous - earlier.argmax(axis=0)[both], first + later.argmax(axis=0)[both])

@@ -26,6 +26,8 @@ class Work(NamedTuple):
 
 def compare_work(history: History, previous: int, first: int, columns: Ints) -> Work:
     """Each of these items' first compile from `first` on, against its last up to `previous`."""
+    if not history.numbers.keys() & {MEMORY, TRACED}:
+        return Work(*np.zeros((3, len(history.items)), np.bool_))
     ratio = np.full(len(history.items), np.nan)
     pairs = pair_up(history, MEMORY, previous, first, columns)
     before, after = pairs.values(history, MEMORY)
