@@ -33,7 +33,7 @@ class ListedPull:
         """The job that the verdict is about; or else the longest, which is what people wait for."""
         report = self.report
         telling = [job for job in report.jobs if job.verdict == report.verdict != "neutral" and job.compared]
-        longest = max(report.jobs, key=lambda job: job.wall_after or job.after, default=None)
+        longest = max(report.jobs, key=lambda job: (job.compared, job.wall_after or job.after), default=None)
         return max(
             telling, key=lambda job: -job.change if job.verdict == "improvement" else job.change, default=longest
         )

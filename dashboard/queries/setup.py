@@ -173,17 +173,18 @@ def _working_steps(repository: Repository, jobs: list[Job]) -> dict[int, list[st
 
 def left_out(repository: Repository) -> tuple[list[Note], list[Note]]:
     """In the latest runs and uploads: what could not be read or joined, and what filters skipped."""
-    runs = {run.pk: run for run in repository.runs.order_by("-position", "-attempt")[:RECENT_RUNS]}
+    recent = list(repository.runs.order_by("-position", "-attempt").values_list("pk", flat=True)[:RECENT_RUNS])
+    runs = Run.objects.filter(pk__in=recent).exclude(warnings=[], skipped=[]).order_by("-position", "-attempt")
     warned = Q(*(Q(**{f"parts__{source}__has_key": "warnings"}) for source in Origin), _connector=Q.OR)
-    jobs = Job.objects.filter(warned, run__in=list(runs)).select_related("job_name").defer("job_name__signature")
+    jobs = Job.objects.filter(warned, run__in=recent).select_related("job_name", "run").defer("job_name__signature")
     uploads = Upload.objects.filter(repository=repository, job=None).order_by("-pk").values_list("warnings", flat=True)
-    problems = [Note(run.workflow or "Run", str(warning), run) for run in runs.values() for warning in run.warnings]
+    problems = [Note(run.workflow or "Run", str(warning), run) for run in runs for warning in run.warnings]
     for job in jobs.order_by("-run__position")[:WARNED_JOBS]:
-        problems += [Note(job.name, warning, runs[job.run_id]) for warning in job.warnings]
+        problems += [Note(job.name, warning, job.run) for warning in job.warnings]
     problems += [Note("An upload", warning, None) for warnings in uploads[:RECENT_UPLOADS] for warning in warnings]
     skipped = [
         Note(f"{entry.get('kind', '')} {entry.get('name', '')}", entry.get("reason", ""), run)
-        for run in runs.values()
+        for run in runs
         for entry in run.skipped
     ]
     return _counted(problems), _counted(skipped) + _filtered_workflows(repository)

@@ -32,7 +32,6 @@ def compare_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         judge(scope.repository, every, chosen)
         context = pairs.page_context(scope, every, chosen, ("compare",), before=before.ref, after=after.ref)
         context["groups"] = _finding_groups(scope, chosen)
-        context["notes"] = dict.fromkeys(note for pair in chosen if pair.result for note in pair.result.notes)
     return render_page(
         request,
         scope,

@@ -32,6 +32,7 @@ def page_context(
     return {
         "pairs": sorted(every, key=lambda pair: pair.urgency),
         "shown": sorted(pairs, key=lambda pair: pair.urgency),
+        "notes": _common_notes(pairs),
         "waits": waits_of(pairs),
         "timed": any(pair.wall_before or pair.wall_after for pair in pairs),
         "only": only,
@@ -78,6 +79,12 @@ def download(scope: Scope, table: str, pairs: list[Pair], name: str) -> Streamin
     else:
         raise Http404
     return csv_response(f"{name}-{table}", header, rows)
+
+
+def _common_notes(pairs: list[Pair]) -> list[str]:
+    """What holds for every job is said once. Any other note stands beside its job."""
+    notes = [pair.result.notes for pair in pairs if pair.result and pair.before]
+    return [note for note in (notes[0] if notes else []) if all(note in own for own in notes)]
 
 
 def _both_sides(pairs: list[Pair]) -> list[tuple[Snapshot, Snapshot]]:

@@ -59,7 +59,6 @@ def pull_page(request: HttpRequest, scope: Scope, number: int) -> HttpResponse:
         runs=runs,
         ref=f"pull-{number}",
         search=f"#{number}",
-        notes=report.notes,
         report=report,
         headline=verdict.headline,
         action=verdict.action.replace("**", ""),

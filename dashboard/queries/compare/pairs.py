@@ -59,11 +59,11 @@ class Pair:
         return None if stopped else self.wall_after - self.wall_before
 
     @property
-    def urgency(self) -> tuple[int, float, str]:
-        """Sorts the pairs that need a look first."""
+    def urgency(self) -> tuple[bool, int, float, str]:
+        """Sorts the pairs that need a look first. One with nothing to be compared with needs none."""
         verdict = self.result.verdict if self.result else ""
         size = abs(self.change if self.wall_change is None else self.wall_change)
-        return _VERDICTS.index(verdict) if verdict in _VERDICTS else len(_VERDICTS), -size, self.stream.name
+        return not self.before, (*_VERDICTS, verdict).index(verdict), -size, self.stream.name
 
     @property
     def seconds_before(self) -> float | None:

@@ -71,12 +71,29 @@ class Scope:
     def url(self, *parts: object, **query: object) -> str:
         """The page at `parts` below the repository, with these filters kept: `url("runs", 7)`."""
         path = "".join(f"{part}" if str(part).endswith((".csv", ".json")) else f"{part}/" for part in parts)
-        filters = {
+        if not query:  # as for each point of a chart
+            return self._path + path + self._filter_text
+        return self._path + path + _query_text(self._filters | query)
+
+    @cached_property
+    def _path(self) -> str:
+        return self.repository.get_absolute_url()
+
+    @cached_property
+    def _filters(self) -> dict[str, object]:
+        return {
             "branch": None if self.branch == self.repository.default_branch else self.branch,
             "days": None if self.days == DEFAULT_DAYS else self.days,
         }
-        given = {name: value for name, value in (filters | query).items() if value not in (None, "")}
-        return f"{self.repository.get_absolute_url()}{path}{'?' if given else ''}{urlencode(given)}"
+
+    @cached_property
+    def _filter_text(self) -> str:
+        return _query_text(self._filters)
+
+
+def _query_text(query: Mapping[str, object]) -> str:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"?{urlencode(given)}" if given else ""
 
 
 def runs_per_week(scopes: Iterable[Scope]) -> dict[int, float]:

@@ -196,3 +196,9 @@ def test_pages_give_a_pull_requests_wall_times_its_doubts_and_what_one_run_can_s
     assert "It was cancelled after 25.0 s" in visitor.page("pulls/2/").rows("By job")[0][0]
     assert [row[3:5] for row in visitor.page("pulls/").rows("pull request")] == [["6m 42s", "0%"], ["25.0 s", "–"]]
     assert f"a slowdown of {can_show} or more" in visitor.page(f"jobs/{repository.streams.get().pk}/").text
+
+
+def test_a_job_that_only_pull_requests_run_does_not_stand_for_them(visitor):
+    load([*(job(index, noise=0) for index in range(8)), pull_job(7, 7, noise=0), pull_job(7, 7, slowed(9), "each")])
+    assert visitor.page("pulls/").rows("pull request")[0][2:5] == ["6m 42s", "6m 42s", "0%"]
+    assert [row[0].split()[0] for row in visitor.page("pulls/7/").rows("By job")] == ["test", "each"]
