@@ -42,11 +42,12 @@ class HistoryReader:
 
     def read_ahead(self, runs: Sequence[Run]) -> None:
         """In one go, if they are small enough to be kept."""
+        runs = list({run.pk: run for run in runs}.values())
         counts = Job.objects.filter(run__in=runs, job_name__stream__in=self._stream_ids).values_list(
             "counts", flat=True
         )
         if sum(sum(count.values()) for count in counts) <= KEPT_MEASUREMENTS / 2:
-            self._fetch(list(dict.fromkeys(runs)))
+            self._fetch(runs)
 
     def history(self, runs: Sequence[Run]) -> History:
         """A point for each of `runs`, in that order."""

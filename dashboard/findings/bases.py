@@ -1,9 +1,10 @@
 """Finds what a pull request's run was built on: never a later commit."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import islice
 
 from django.db.models import QuerySet
@@ -28,8 +29,15 @@ class Base:
 
 def history_up_to(run: Run, runs: QuerySet[Run], limit: int) -> list[Run]:
     """The latest of a stream's `runs` on that run's branch, up to its last attempt."""
+    return _ending_with(run, _started_by(run, runs, limit))
+
+
+def _started_by(run: Run, runs: QuerySet[Run], limit: int) -> list[Run]:
     earlier = runs.filter(role=Role.HISTORY, branch=run.branch, position__lte=run.position)
-    latest = list(earlier.reverse()[:limit])[::-1]
+    return list(earlier.reverse()[:limit])[::-1]
+
+
+def _ending_with(run: Run, latest: list[Run]) -> list[Run]:
     while latest and latest[-1].key != run.key:  # Others may have started at the same instant.
         latest.pop()
     return latest
@@ -45,8 +53,15 @@ class BaseFinder:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         # Many pull requests share a base. A stream's `runs` are told apart by identity.
-        self._runs_at = cache(lambda runs, sha: list(runs.filter(sha=sha).exclude(role=Role.OTHER)))
-        self._history_up_to = cache(lambda run, runs: history_up_to(run, runs, BASE_RUNS))
+        self._by_commit: dict[tuple[QuerySet[Run], str], list[Run]] = {}
+        self._stretches: dict[tuple[QuerySet[Run], str], list[Run]] = {}  # by branch: the last that was read
+
+    def read_ahead(self, runs: QuerySet[Run], shas: Iterable[str]) -> None:
+        """The runs of these base commits, in one query."""
+        if unread := {sha for sha in shas if (runs, sha) not in self._by_commit}:
+            self._by_commit |= {(runs, sha): [] for sha in unread}
+            for run in runs.filter(sha__in=unread).exclude(role=Role.OTHER):
+                self._by_commit[runs, run.sha].append(run)
 
     def base_of(self, head: Run, runs: QuerySet[Run], above: Sequence[int | None] = ()) -> Base:
         """`runs` are the stream's. `above` holds the pull requests that are stacked on this one."""
@@ -63,6 +78,19 @@ class BaseFinder:
             return Base(branch, self._history_up_to(found, runs), exact)
         below = self.base_of(found, runs, stack)
         return Base(branch, below.runs + runs_like(found, runs), exact, found.pull)
+
+    def _runs_at(self, runs: QuerySet[Run], sha: str) -> list[Run]:
+        self.read_ahead(runs, [sha])
+        return self._by_commit[runs, sha]
+
+    def _history_up_to(self, run: Run, runs: QuerySet[Run]) -> list[Run]:
+        """Pull requests come newest first, so a stretch of twice the length serves the next ones too."""
+        stretch = self._stretches.get((runs, run.branch), [])
+        end = bisect_right(stretch, run.position, key=lambda other: other.position)
+        if run not in stretch[:end][::-1] or (end < BASE_RUNS and len(stretch) == 2 * BASE_RUNS):
+            stretch = self._stretches[runs, run.branch] = _started_by(run, runs, 2 * BASE_RUNS)
+            end = len(stretch)
+        return _ending_with(run, stretch[:end][-BASE_RUNS:])
 
     @cached_property
     def _parent_of(self) -> dict[str, str]:

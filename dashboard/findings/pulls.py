@@ -41,6 +41,9 @@ class PullJudge:
         heads = {number: runs.attempts(number) for number in numbers}
         own = [run for number in numbers for run in (*heads[number], *runs.peers(number))]
         self._reader("base", None).read_ahead(own)
+        if self._established:
+            shas = [head[-1].base_sha for head in heads.values() if head]
+            self._bases.read_ahead(self._runs(self._stream.counterpart), shas)
         rows = [row for number in numbers if heads[number] and (row := self._draft(heads[number], runs.peers(number)))]
         with writing(self._stream):
             for number in (number for number in numbers if not heads[number]):
@@ -65,10 +68,10 @@ class PullJudge:
         pin, pinned = self._pin(base, stand_in, self._runs(stand_in))
         pinned = pinned[-limit:]
         row = PullComparison(
-            repository=self._repository,
+            repository_id=self._repository.pk,
             pull=latest.pull or 0,
-            stream=stream,
-            head_run=latest,
+            stream_id=stream.pk,
+            head_run_id=latest.pk,
             base_branch=base.branch,
             parent_pull=base.parent_pull,
             base_stream=stand_in,

@@ -8,10 +8,13 @@ from ingest.schema.columns import OUTCOME_CODES, Columns
 from ingest.schema.kinds import KINDS
 from ingest.schema.results import FAILING_OUTCOMES
 
+_IS_FAILING = np.isin(np.arange(256), [OUTCOME_CODES[name] for name in FAILING_OUTCOMES])
+
 
 def set_totals(job: Job, columns: Columns, catalogue: Catalogue) -> None:
     def total(values: np.ndarray) -> float | None:
-        return None if np.isnan(values).all() else round(float(np.nansum(values)), 3)
+        gaps = np.isnan(values)
+        return None if gaps.all() else round(float(np.where(gaps, 0, values).sum()), 3)
 
     def cache_total(per_item: str, per_cache: str) -> int | None:
         if (counted := total(columns.number(per_item))) is None:
@@ -19,13 +22,13 @@ def set_totals(job: Job, columns: Columns, catalogue: Catalogue) -> None:
         return None if counted is None else int(counted)
 
     kinds = catalogue.kinds_of(columns.labels)
-    judged = columns.summed(catalogue)
+    judged, cost = columns.summed(catalogue), columns.cost()
     job.counts = {KINDS[code]: count for code, count in enumerate(np.bincount(kinds).tolist()) if count}
-    job.item_seconds = total(columns.cost()[judged])
+    job.item_seconds = total(cost[judged])
     # All of a build unit's time is compile time.
-    compiling = np.where(kinds == KINDS.index("unit"), columns.cost(), columns.number("compile_seconds"))
+    compiling = np.where(kinds == KINDS.index("unit"), cost, columns.number("compile_seconds"))
     job.compile_seconds = total(compiling[kinds != KINDS.index("total")])
     job.cache_hits, job.cache_misses = cache_total("cache_hits", "hits"), cache_total("cache_misses", "misses")
     bypassed = int(total(columns.number("cache_bypasses")[judged]) or 0)
     job.cache_uncacheable = bypassed + sum(cache.uncacheable or 0 for cache in job.caches) or None
-    job.failures = int(np.isin(columns.outcomes[judged], [OUTCOME_CODES[name] for name in FAILING_OUTCOMES]).sum())
+    job.failures = int(_IS_FAILING[columns.outcomes[judged]].sum())

@@ -13,6 +13,8 @@ MIN_ONE_OFFS = 5000  # fewer cost little
 
 def without_one_offs(measured: Sequence[Sequence[Columns]], item_of: Ids) -> Sequence[Sequence[Columns]]:
     """Leaves out the items that only one old point has, if they outnumber the items of the latest points together."""
+    if len(item_of) <= MIN_ONE_OFFS:
+        return measured
     largest = max((sum(map(len, jobs)) for jobs in measured), default=0)
     allowed = max(MIN_ONE_OFFS, LATEST_POINTS * largest)
     if len(item_of) <= allowed:

@@ -30,7 +30,7 @@ class ItemSeconds:
     runner: Floats
 
     def rest(self) -> Floats:
-        rest: Floats = np.nan_to_num(self.after - self.before - self.cache - self.runner)
+        rest: Floats = robust.zeroed(self.after - self.before - self.cache - self.runner)
         return rest
 
 
@@ -63,7 +63,7 @@ def total_up(timings: Timings, head: int, recent_runs: int) -> ItemSeconds:
     for shard in np.unique(shards := history.job[head:].max(axis=0)):
         own = np.flatnonzero((shards == shard) & ~np.isnan(timings.seconds[head:]).all(axis=0))
         runner[own] = alike[own] * (all_over_factor(after[own], alike[own], timings.thresholds.min_seconds) - 1)
-    return ItemSeconds(before, after, alike, np.nan_to_num(cache), np.nan_to_num(runner))
+    return ItemSeconds(before, after, alike, robust.zeroed(cache), robust.zeroed(runner))
 
 
 def _recent_level(timings: Timings, head: int, cold: bool, recent_runs: int) -> Floats:
@@ -105,7 +105,7 @@ def split_up(totals: ItemSeconds, own_work: Ints) -> dict[str, float]:
 
 
 def largest_deltas(history: History, totals: ItemSeconds) -> list[ItemChange]:
-    size = np.abs(np.nan_to_num(totals.after) - np.nan_to_num(totals.before))
+    size = np.abs(robust.zeroed(totals.after) - robust.zeroed(totals.before))
     columns = np.flatnonzero(size >= SHORTEST_SECONDS)
     if len(columns) > LARGEST_DELTAS:
         columns = np.sort(columns[np.argpartition(-size[columns], LARGEST_DELTAS)[:LARGEST_DELTAS]])

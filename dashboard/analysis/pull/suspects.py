@@ -15,7 +15,7 @@ from dashboard.analysis.pull.draft import ITEMS, Suspect, Trace
 from dashboard.analysis.pull.items import Watched, joint_score
 from dashboard.analysis.pull.whole_job import WholeJob, jumps, run_keys
 from dashboard.analysis.stats.records import MARGIN, size_of
-from dashboard.analysis.stats.robust import Floats, Ints, Mask
+from dashboard.analysis.stats.robust import Floats, Ints, Mask, zeroed
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.steady import Steady
@@ -39,7 +39,7 @@ class Inquiry:
         return max(float(np.nansum(self.totals.after) / self.job.took[0]), 1.0) if self.job.took[0] > 0 else 1.0
 
     def _sum(self, seconds: Floats) -> float:
-        return float(np.nansum(seconds))
+        return float(zeroed(seconds).sum())
 
     @cached_property
     def innocent(self) -> dict[str, float]:

@@ -8,7 +8,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from enum import Enum
+from enum import StrEnum
+from functools import cached_property
 
 from dashboard.analysis.finding_types import REGRESSING_TYPES
 from dashboard.analysis.model.events import Comparison
@@ -26,7 +27,7 @@ NOTABLE_RISE = (math.log(1.25), math.log(1.4))
 ALIKE_RATIO = 3.0
 
 
-class Company(Enum):
+class Company(StrEnum):
     """In how many of the jobs that have a step it jumped at once."""
 
     ALONE = "alone"
@@ -50,6 +51,7 @@ class _Scales:
             for key, traces in self._namesakes.items()
         }
         self._runs = max((draft.runs for draft in drafts), default=0)
+        self._pasts: dict[tuple[int, tuple[Company, ...]], dict[str, float]] = {}
         self.past_scores = [self._past_scores(draft) for draft in drafts]
         self._bars: dict[tuple[bool, int], float] = {}
 
@@ -78,11 +80,18 @@ class _Scales:
         for other in [trace, *(other for other in alike if other is not trace and _are_alike(trace, other))]:
             if company is Company.ALONE:
                 kept = (Company.ALONE,) if other is trace else (Company.ALONE, Company.SOME)
-                sizes = {run: size for run, size in other.past.items() if self.company(other, run) in kept}
+                sizes = self._past_in(other, kept)
             else:
                 sizes = other.past | other.past_pulls
-            found |= {run: max(size, found.get(run, 0)) for run, size in sizes.items()}
+            for run, size in sizes.items():
+                found[run] = max(size, found.get(run, 0))
         return found
+
+    def _past_in(self, trace: Trace, companies: tuple[Company, ...]) -> dict[str, float]:
+        """Each of a step's namesakes asks for the same."""
+        if (key := (id(trace), companies)) not in self._pasts:
+            self._pasts[key] = {run: size for run, size in trace.past.items() if self.company(trace, run) in companies}
+        return self._pasts[key]
 
     def record(self, trace: Trace, draft: Draft) -> float:
         if trace.key == ITEMS:
@@ -115,6 +124,7 @@ class _Scales:
             self._bars[of_items, sign] = max(least, min(highest, FREAK_RATIO * second))
         return self._bars[of_items, sign]
 
+    @cached_property
     def notable_rise(self) -> float:
         walls = [trace.past for draft in self._drafts for trace in draft.traces if (trace.key, trace.sign) == (WALL, 1)]
         usual = _worst_by_run(walls)[int(USUAL_SHARE * self._runs) :][:1]
@@ -176,8 +186,8 @@ def _decide(draft: Draft, scales: _Scales) -> Comparison:
         elif not _told_by(blamed, suspect):
             blamed.append(suspect)
             _blame(found, suspect)
-    if draft.rise >= scales.notable_rise() and not found.doubts and not any(s.sign > 0 for s in blamed):
-        if math.expm1(draft.rise) - scales.everyday_rise(draft) < math.expm1(scales.notable_rise()):
+    if draft.rise >= scales.notable_rise and not found.doubts and not any(s.sign > 0 for s in blamed):
+        if math.expm1(draft.rise) - scales.everyday_rise(draft) < math.expm1(scales.notable_rise):
             found.notes.append("A step took longer in several jobs at once, as it often does here, and by no more.")
         else:
             found.doubts.append(draft.rise_doubt)

@@ -38,12 +38,15 @@ class WholeJob:
     @cached_property
     def rise(self) -> float:
         """In seconds."""
-        return float(np.nan_to_num(self.took[0] - self.usual[0]))
+        return float(robust.zeroed(self.took[0] - self.usual[0]))
 
     @cached_property
     def inherited(self) -> bool:
         """The last base commits moved the job this far already."""
-        return bool(np.isclose(self.usual[0] - self.habit[0], self.record.young[0]) and not self.record.settled[0])
+        young = self.record.young[0]
+        return not np.isnan(young) and bool(
+            np.isclose(self.usual[0] - self.habit[0], young) and not self.record.settled[0]
+        )
 
     def moved(self, sign: int) -> bool:
         """Beyond the job's everyday scatter."""
@@ -61,10 +64,10 @@ def read_whole_job(timings: Timings, head: int, peers: Peers | None) -> WholeJob
     seconds[(cold != state) & ((np.arange(len(cold)) < head) | (cold[head:] == state).any())] = NAN
     base = timings.by_run(seconds)[: timings.run_of[head - 1] + 1]
 
-    length = float(np.nan_to_num(robust.median(robust.latest(base[:, :1], 2 * limits.min_runs + 1))[0]))
+    length = float(robust.zeroed(robust.median(robust.latest(base[:, :1], 2 * limits.min_runs + 1))[0]))
     scale = max(length, least_job_seconds(history, limits) / np.expm1(timings.least_size))
     record = read_record(base, scale=scale, least_size=timings.least_size, settled_runs=limits.min_runs)
-    by_luck = (record.older >= WHOLE_SHARE * record.older[0]) | np.r_[True, fetching_steps(history)[steps]]
+    by_luck = (record.older >= WHOLE_SHARE * record.older[0]) | np.append(True, fetching_steps(history)[steps])
     habits: Floats = np.zeros(base.shape[1])
     peer_sizes: Floats = np.empty((0, base.shape[1]))
     if peers and not state:
@@ -76,7 +79,7 @@ def read_whole_job(timings: Timings, head: int, peers: Peers | None) -> WholeJob
         peer_sizes = size_of(record.older + excess, record.older + habits, scale + habits[0])
     usual = record.expected(robust.median(seconds[head:]) - habits) + habits
     sizes = size_of(seconds[head:], usual, scale + habits[0])
-    nearest = np.nan_to_num(np.abs(sizes), nan=np.inf).argmin(axis=0)[None]
+    nearest = np.fmin(np.abs(sizes), np.inf).argmin(axis=0)[None]
     size, took = (np.take_along_axis(values, nearest, 0)[0] for values in (sizes, seconds[head:]))
     size = np.where(robust.lowest(sizes * np.sign(size)) > 0, size, 0)
     return WholeJob(

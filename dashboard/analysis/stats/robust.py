@@ -21,15 +21,25 @@ def count(values: Floats) -> Ints:
     return counts
 
 
+def zeroed(values: Floats) -> Floats:
+    """With 0 in the gaps. Several times quicker than numpy's nan_to_num, which also looks for infinities."""
+    return np.where(np.isnan(values), 0, values)
+
+
 def quantile(values: Floats, share: float) -> Floats:
     """Many times quicker than numpy's nanquantile, which loops over columns."""
     if not len(values):
         return np.full(values.shape[1:], NAN)
-    ordered, position = np.sort(values, axis=0), np.maximum(count(values) - 1, 0) * share
-    columns = np.indices(values.shape[1:], sparse=True) if values.ndim != 2 else (np.arange(values.shape[1]),)
-    below, part = position.astype(np.intp), position % 1
-    low, high = ordered[below, *columns], ordered[below + (part > 0), *columns]
-    between: Floats = low + (high - low) * part.astype(values.dtype)
+    ordered = np.sort(values, axis=0)
+    if np.count_nonzero(np.isnan(ordered[-1])):  # gaps sort last
+        position = np.maximum(count(values) - 1, 0) * share
+        columns = (np.arange(values.shape[1]),) if values.ndim == 2 else np.indices(values.shape[1:], sparse=True)
+        below, part = position.astype(np.intp), position % 1
+        low, high = ordered[below, *columns], ordered[below + (part > 0), *columns]
+    else:
+        row, part = divmod((len(values) - 1) * share, 1)
+        low, high = ordered[int(row)], ordered[int(row) + (part > 0)]
+    between: Floats = low + (high - low) * np.asarray(part, values.dtype)
     return between
 
 
@@ -39,7 +49,7 @@ def median(values: Floats) -> Floats:
 
 def mean(values: Floats) -> Floats:
     counts = count(values)
-    means: Floats = np.nansum(values, axis=0) / np.where(counts > 0, counts, NAN).astype(values.dtype)
+    means: Floats = zeroed(values).sum(axis=0) / np.where(counts > 0, counts, NAN).astype(values.dtype)
     return means
 
 

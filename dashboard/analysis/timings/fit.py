@@ -66,7 +66,7 @@ class Timings:
     @cached_property
     def runner_logs(self) -> Floats:
         """Points × jobs: the part of the common factor that came and went."""
-        return np.nan_to_num(self.common.logs - self.lasting)
+        return robust.zeroed(self.common.logs - self.lasting)
 
     @cached_property
     def runner_noise(self) -> float:
@@ -110,7 +110,7 @@ class Timings:
     @cached_property
     def lasting(self) -> Floats:
         """Points × jobs: the part of the common factor that stayed."""
-        levels = np.nan_to_num(fitted_levels(self.shared_series, self.shared_change_points))
+        levels = robust.zeroed(fitted_levels(self.shared_series, self.shared_change_points))
         changed = np.isin(np.arange(self.shard_series.shape[1]), self.shard_change_points.column)
         levels = levels + np.where(changed, fitted_levels(self.shard_series, self.shard_change_points), 0)
         return np.take_along_axis(levels[self.run_of], self.shard_of, 1)
@@ -148,7 +148,7 @@ class Timings:
         if len(self.starts) == len(values):
             return values
         counts = np.add.reduceat(~np.isnan(values), self.starts, dtype=np.float32)
-        means: Floats = np.add.reduceat(np.nan_to_num(values), self.starts) / np.where(counts > 0, counts, NAN)
+        means: Floats = np.add.reduceat(robust.zeroed(values), self.starts) / np.where(counts > 0, counts, NAN)
         return means
 
     def change_points_in(self, by_run: Floats, hinted: bool = False) -> ChangePoints:

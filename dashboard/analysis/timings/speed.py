@@ -55,9 +55,9 @@ def sensitivities(logs: Floats, common: Floats) -> tuple[Floats, Floats]:
     own, shared = np.diff(packed.values, axis=0), np.diff(np.take_along_axis(common, packed.rows, 0), axis=0)
     slope, noise = np.zeros(logs.shape[1], np.float32), robust.deviation(own, LEAST_NOISE)
     for _ in range(2):
-        weight = np.nan_to_num(1 / (noise**2 + (own - slope * shared) ** 2 / 2))
-        information = np.nansum(weight * shared**2, axis=0) + 2 / SENSITIVITY_SPREAD**2
-        slope = np.nansum(weight * shared * own, axis=0) / information
+        weight = robust.zeroed(1 / (noise**2 + (own - slope * shared) ** 2 / 2))
+        information = robust.zeroed(weight * shared**2).sum(axis=0) + 2 / SENSITIVITY_SPREAD**2
+        slope = robust.zeroed(weight * shared * own).sum(axis=0) / information
     return np.clip(1 + slope, *SENSITIVITY_RANGE), np.sqrt(2 / information)
 
 
@@ -85,7 +85,7 @@ def _align_cold_runs(common: Floats, all_cold: Mask) -> Floats:
     if all_cold.all() or not all_cold.any():
         return common
     nearby = robust.running_median(np.where(all_cold[:, None], NAN, common), 4)
-    return common - all_cold[:, None] * np.nan_to_num(robust.median((common - nearby)[all_cold].ravel()))
+    return common - all_cold[:, None] * robust.zeroed(robust.median((common - nearby)[all_cold].ravel()))
 
 
 def _refine(logs: Floats, job: Ints, shown: list[Mask], common: Floats) -> tuple[Floats, Floats]:
@@ -104,6 +104,6 @@ def _refine(logs: Floats, job: Ints, shown: list[Mask], common: Floats) -> tuple
         variance = noise**2 + (error * centre) ** 2
         weight = np.where((values - centre) ** 2 <= CLIP_DEVIATIONS**2 * variance, 1 / variance, 0)
         total = np.where(robust.count(values.T) >= LEAST_ITEMS, weight.sum(axis=1), NAN)
-        centres.append(np.nansum(weight * values, axis=1) / total)
+        centres.append(robust.zeroed(weight * values).sum(axis=1) / total)
         errors.append(total**-0.5)
     return np.stack(centres, axis=1).astype(np.float32), np.stack(errors, axis=1).astype(np.float32)

@@ -15,9 +15,11 @@ def comparable_points(history: History) -> Mask:
     """Those in which every shard ran, to its end. A partial re-run holds only some."""
     jobs = history.has_job.sum(axis=1)
     starts = history.run_starts()
-    in_first_attempt = np.repeat(jobs[starts], np.diff(starts, append=len(jobs)))
+    re_run = len(starts) < len(jobs)
+    in_first_attempt = np.repeat(jobs[starts], np.diff(starts, append=len(jobs))) if re_run else jobs
     comparable: Mask = ~history.ended_badly.any(axis=1) & (jobs >= np.maximum(in_first_attempt, 1))
-    comparable[[point for point, _ in stragglers(history)]] = False
+    for point, _ in stragglers(history):
+        comparable[point] = False
     return comparable
 
 

@@ -125,7 +125,7 @@ def _ever_failing(history: History, since: int) -> Ints:
     failed = np.zeros(len(history.items), np.bool_)
     for code in FAILING_CODES:
         failed |= (history.outcomes[since:] == code).any(axis=0)
-    return np.flatnonzero(failed & history.summed())
+    return np.flatnonzero(failed & history.summed() if failed.any() else failed)
 
 
 def _results(history: History, columns: Ints, runs: Sequence[range]) -> npt.NDArray[np.uint8]:
