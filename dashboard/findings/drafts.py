@@ -1,10 +1,11 @@
 """A job's draft as it is stored, between its stream's analysis and the weighing of the whole pull request."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import orjson
 import zstandard
-from pydantic import TypeAdapter
 
 from dashboard.analysis.model.events import Comparison
 from dashboard.analysis.pull.draft import Draft
@@ -20,7 +21,11 @@ class StoredDraft:
 
     @staticmethod
     def unpack(data: bytes | memoryview) -> "StoredDraft":
-        return _ADAPTER.validate_json(zstandard.decompress(data))
+        return _reader()(zstandard.decompress(data))
 
 
-_ADAPTER = TypeAdapter(StoredDraft)
+@cache
+def _reader() -> Callable[[bytes], StoredDraft]:
+    from pydantic import TypeAdapter  # slow to load, and a push has no draft
+
+    return TypeAdapter(StoredDraft).validate_json

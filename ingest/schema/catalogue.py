@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 import numpy as np
 import numpy.typing as npt
@@ -87,12 +87,16 @@ class Catalogue:
         return labels
 
     def _index(self) -> None:
-        scope, index = None, {}
-        for label in range(self._indexed, len(self)):
-            if (current := (self.kinds[label], self.params.get(label, ()))) != scope:
-                scope, index = current, self._labels.setdefault(current, {})
-            index[self.names[label]] = label
-        self._indexed = len(self)
+        """A stretch of one scope at a time, since a suite's labels are neighbours."""
+        first, end = self._indexed, len(self)
+        if first == end:
+            return
+        edges = set((first + 1 + np.flatnonzero(np.diff(self.kinds_of(np.arange(first, end))))).tolist())
+        edges.update(edge for label in self.params if first <= label < end for edge in (label, label + 1))
+        for start, stop in pairwise(sorted({first, *edges, end})):
+            index = self._labels.setdefault((self.kinds[start], self.params.get(start, ())), {})
+            index.update(zip(self.names[start:stop], range(start, stop), strict=True))
+        self._indexed = end
 
     def _link_aliases(self, first_new: int) -> None:
         for (code, _), index in self._labels.items():

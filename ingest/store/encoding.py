@@ -64,10 +64,13 @@ def decode_block(data: bytes) -> Columns:
     for name, width in widths.items():
         integers[name] = _from_planes(np.frombuffer(raw, np.uint8, rows * width, offset).reshape(width, rows))
         offset += rows * width
-    absent = np.zeros(rows, np.int64)
-    labels, outcomes = np.cumsum(integers.pop("label", absent)), integers.pop("outcome", absent).astype(np.uint8)
+    absent = np.zeros(rows, np.uint8)
+    labels, outcomes = (
+        np.cumsum(integers.pop("label", absent), dtype=np.int64),
+        integers.pop("outcome", absent).astype(np.uint8),
+    )
     numbers = {
-        name: np.where(values > 0, (values - 1) / _scale(name), np.nan)
+        name: _as_numbers(values, _scale(name))
         for name, values in integers.items()
         if name in METRICS  # a later version may have stored others
     }
@@ -116,12 +119,20 @@ def _to_planes(values: npt.NDArray[Any]) -> bytes:
     return integers.view(np.uint8).reshape(-1, 8)[:, :width].T.tobytes()
 
 
-def _from_planes(planes: npt.NDArray[np.uint8]) -> npt.NDArray[np.int64]:
-    values: npt.NDArray[np.int64] = planes[-1].astype(np.int64)
+def _from_planes(planes: npt.NDArray[np.uint8]) -> npt.NDArray[Any]:
+    """In the narrowest type that holds them, which is the quickest."""
+    values: npt.NDArray[Any] = planes[-1].astype(np.min_scalar_type(256 ** len(planes) - 1))
     for plane in planes[-2::-1]:
         values <<= 8
         values |= plane
     return values
+
+
+def _as_numbers(stored: npt.NDArray[Any], scale: int) -> npt.NDArray[np.float64]:
+    numbers = (stored - 1).astype(np.float64)
+    numbers /= scale
+    numbers[stored == 0] = np.nan
+    return numbers
 
 
 def _to_json(value: object) -> bytes:

@@ -209,11 +209,10 @@ def build_history(points: list[Point], measured: Sequence[Sequence[Columns]], ca
     item_of = catalogue.items_of(np.arange(len(catalogue)))
     measured = without_one_offs(measured, item_of)
     latest_label = np.full(len(catalogue), -1)
-    batches = list(_batches(measured))
-    for rows in batches:
-        if own := [columns.labels for jobs in measured[rows] for columns in jobs]:
-            seen = np.concatenate(own)
-            latest_label[item_of[seen]] = seen
+    # Jobs that ran the same items share one list of them, and its last use is the one that counts.
+    lists = {id(columns.labels): columns.labels for jobs in reversed(measured) for columns in reversed(jobs)}
+    for seen in reversed(lists.values()):
+        latest_label[item_of[seen]] = seen
     items = np.flatnonzero(latest_label >= 0)
     labels: list[int] = latest_label[items].tolist()
     shape = (len(points), len(items))
@@ -233,7 +232,7 @@ def build_history(points: list[Point], measured: Sequence[Sequence[Columns]], ca
     column_of = (np.cumsum(latest_label >= 0) - 1)[item_of]
     if fields & _COUNTERS:
         _total_counters(points, measured)
-    for rows in batches:
+    for rows in _batches(measured):
         _fill_points(history, rows, measured[rows], column_of)
     return history
 
@@ -262,7 +261,7 @@ def _fill_points(history: History, rows: slice, measured: Sequence[Sequence[Colu
     sizes = np.array([len(columns.labels) for columns in parts], np.intp)
     is_job = np.arange(max(map(len, measured))) < np.array(list(map(len, measured)))[:, None]
     point_of, position_of = np.nonzero(is_job)
-    cells = np.repeat((rows.start + point_of) * width, sizes) + column_of[joined.labels]
+    cells = np.repeat((rows.start + point_of) * width, sizes) + column_of.take(joined.labels)
     history.job.ravel()[cells] = np.repeat(position_of.astype(np.int16), sizes)
     history.outcomes.ravel()[cells] = joined.outcomes
     for name, values in joined.numbers.items():

@@ -17,7 +17,8 @@ _CELLS_IN_CACHE = 16_000
 
 
 def count(values: Floats) -> Ints:
-    counts: Ints = len(values) - np.isnan(values).sum(axis=0, dtype=np.int32)
+    narrowest = np.uint8 if len(values) < 256 else np.int32  # adding bytes as they are saves converting each
+    counts: Ints = np.int32(len(values)) - np.add.reduce(np.isnan(values).view(np.uint8), axis=0, dtype=narrowest)
     return counts
 
 

@@ -51,8 +51,9 @@ def quick_series(timings: Timings) -> Floats:
     """Points × 1: the log of the quick items' sum, like for like, without the common factor."""
     seconds = timings.measured(False)
     typical = np.where(quick_items(timings), robust.mean(seconds), 0)
-    took = np.array([np.nansum(row, where=typical > 0) for row in seconds])
-    expected = np.array([typical.sum(where=~np.isnan(row)) for row in seconds])
+    quick = typical > 0  # multiplying by a mask is several times quicker than summing under it
+    took = np.array([(np.fmax(row, 0) * quick).sum() for row in seconds])
+    expected = np.array([(typical * ~np.isnan(row)).sum() for row in seconds])
     enough = (expected > typical.sum() / 20) & (took > 0)
     logs = np.log(np.where(enough, took, NAN) / np.where(enough, expected, NAN))[:, None]
     common = np.nan_to_num(robust.mean(timings.common.logs.T))[:, None]
