@@ -229,7 +229,8 @@ def test_a_change_within_a_jobs_noise_gets_no_colour(visitor):
     load(job(at, name=name) | {"seconds": 60 * n} for name, each in minutes.items() for at, n in enumerate(each))
     page = visitor.page("")
     assert [row[3] for row in page.rows("Jobs")] == ["+55%", "+55%"]
-    assert page.tree.xpath("//td/span[contains(@class, 'change')]/@class") == ["change muted", "change bad"]
+    tone = "//tr[td/a='{}']/td/span[contains(@class, 'change')]/@class"
+    assert [page.tree.xpath(tone.format(name)) for name in minutes] == [["change muted"], ["change bad"]]
 
 
 def test_compiles_that_bypass_torchs_cache_count_as_misses(visitor):
