@@ -9,7 +9,7 @@ from ingest import limits
 from ingest.errors import InputError
 from ingest.formats.reading import Reading, quoted
 from ingest.schema.metrics import COUNT_FIELDS, TIME_FIELDS
-from ingest.schema.results import COMMON_METRICS, Cache, Measurement
+from ingest.schema.results import Cache, Measurement, metrics_to_read
 from ingest.schema.validation import as_cache, as_count, as_measurement, as_seconds, clean_text
 
 _BATCH = 1_000
@@ -44,7 +44,7 @@ def _has_sound_names(batch: list[Measurement]) -> bool:
 
 
 def _has_sound_figures(batch: list[Measurement]) -> bool:
-    for field in COMMON_METRICS:
+    for field in metrics_to_read(batch):
         if values := list(filter(None, map(attrgetter(field), batch))):
             limit = limits.MAX_SECONDS if field in TIME_FIELDS else limits.MAX_COUNT
             if not 0 <= min(values) <= max(values) <= limit or math.isnan(total := sum(values)):

@@ -14,7 +14,7 @@ import numpy.typing as npt
 from ingest.schema.catalogue import Catalogue, Ids
 from ingest.schema.kinds import KINDS, LEVELS, Level, summed_level
 from ingest.schema.metrics import COUNT_FIELDS
-from ingest.schema.results import COMMON_METRICS, OUTCOMES, Json, Measurement
+from ingest.schema.results import OUTCOMES, Json, Measurement, metrics_to_read
 
 NO_OUTCOME = 0
 OUTCOME_CODES: dict[str | None, int] = {None: NO_OUTCOME} | {name: code for code, name in enumerate(OUTCOMES, 1)}
@@ -90,7 +90,7 @@ class Columns:
     @classmethod
     def from_measurements(cls, measurements: Sequence[Measurement], labels: Ids) -> Columns:
         numbers = {}
-        for name in COMMON_METRICS:
+        for name in metrics_to_read(measurements):
             values = list(map(attrgetter(name), measurements))
             if values.count(None) < len(values):
                 numbers[name] = np.array(values, np.float64)

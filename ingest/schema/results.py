@@ -1,5 +1,6 @@
 """What one job measured, as plain values. Anything that was not measured is None, never 0."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -77,6 +78,14 @@ class Measurement:
 
 
 COMMON_METRICS = frozenset(METRICS.keys() & {spec.name for spec in fields(Measurement)})
+
+
+def metrics_to_read(measurements: Sequence[Measurement]) -> Collection[str]:
+    """The common metrics that these may have. Most reports have times alone, and one pass shows it."""
+    for m in measurements:
+        if not m.compile_seconds is m.cache_hits is m.cache_misses is m.graph_breaks is m.recompiles is m.start is None:
+            return COMMON_METRICS
+    return ("seconds",)
 
 
 @dataclass(slots=True)

@@ -77,7 +77,10 @@ class _Scanner:
         for reader in self._readers:
             reader.finish()
             reader.reading.may_be_copy, reader.reading.job = True, self._job
-        return [reader.reading for reader in self._readers]
+        readings = [reader.reading for reader in self._readers]
+        # The readers refer back to this scanner, and that cycle would keep their measurements in memory.
+        self._readers, self._parts, self._audiences, self._shortcut = [], [], {}, None
+        return readings
 
     def _raw_line(self) -> str:
         return without_colour(self._block[self._start : self._end].decode())

@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
+
 from ingest.schema.metrics import METRICS
+from ingest.schema.results import COMMON_METRICS, Measurement, metrics_to_read
 from tests.support.builders import REPO
 
 
@@ -15,3 +18,8 @@ def test_every_metric_survives_load_and_export(db, command, tmp_path):
     exported = json.loads(command("export", REPO))
     assert sorted(exported["measurements"], key=lambda row: row["name"]) == rows
     assert exported["changed_files"] == ["a/c.py", "b.py"]
+
+
+@pytest.mark.parametrize("name", sorted(COMMON_METRICS))
+def test_a_metric_is_read_where_it_is_the_only_one(name):
+    assert name in metrics_to_read([Measurement("test", "none"), Measurement("test", "one", **{name: 0})])
