@@ -129,7 +129,7 @@ def _from_planes(planes: npt.NDArray[np.uint8]) -> npt.NDArray[Any]:
 
 
 def _as_numbers(stored: npt.NDArray[Any], scale: int) -> npt.NDArray[np.float64]:
-    numbers = (stored - 1).astype(np.float64)
+    numbers: npt.NDArray[np.float64] = (stored - 1).astype(np.float64)
     numbers /= scale
     numbers[stored == 0] = np.nan
     return numbers

@@ -38,9 +38,9 @@ def quantile(values: Floats, share: float) -> Floats:
         below, part = position.astype(np.intp), position % 1
         low, high = ordered[below, *columns], ordered[below + (part > 0), *columns]
     else:
-        row, part = divmod((len(values) - 1) * share, 1)
-        low, high = ordered[int(row)], ordered[int(row) + (part > 0)]
-    between: Floats = low + (high - low) * np.asarray(part, values.dtype)
+        row, rest = divmod((len(values) - 1) * share, 1)
+        low, high, part = ordered[int(row)], ordered[int(row) + (rest > 0)], np.asarray(rest)
+    between: Floats = low + (high - low) * part.astype(values.dtype)
     return between
 
 

@@ -25,8 +25,13 @@ def comparable_points(history: History) -> Mask:
 
 def has_wall_times(history: History) -> bool:
     """Whether the latest point and some other do. An upload may have none."""
-    timed, starts = history.wall_seconds.all(axis=1, where=history.has_job), history.run_starts()
+    timed, starts = _all_timed(history), history.run_starts()
     return bool(timed[-1] and (timed[: starts[-1]].any() or len(starts) == 1))
+
+
+def _all_timed(history: History) -> Mask:
+    timed: Mask = np.all(history.wall_seconds, axis=1, where=history.has_job)
+    return timed
 
 
 def summed_seconds(history: History, level: Level) -> Floats:
@@ -42,9 +47,8 @@ def job_seconds(history: History) -> Floats:
     Shards are added up, so that dealing the tests out anew changes nothing. Their balance has findings of its own.
     """
     if has_wall_times(history):
-        walls = history.wall_seconds
-        total = walls.sum(axis=1)
-        return np.where(walls.all(axis=1, where=history.has_job) & (total > 0), total, np.nan)
+        total = history.wall_seconds.sum(axis=1)
+        return np.where(_all_timed(history) & (total > 0), total, np.nan)
     steps = summed_seconds(history, Level.STEP)
     return summed_seconds(history, Level.FINE) if np.isnan(steps[[0, -1]]).any() else steps
 
