@@ -35,12 +35,14 @@ def unfinished(inquiry: Inquiry, usual: float) -> str:
 
 def unjudged(inquiry: Inquiry) -> str:
     totals = inquiry.totals
-    columns = np.flatnonzero(np.isnan(totals.alike) & (totals.cache > 0))
+    wholly_cold = bool(inquiry.timings.warmth.cold_jobs[inquiry.head :].any())
+    columns = np.flatnonzero(np.isnan(totals.alike) & (totals.cache != 0 if wholly_cold else totals.cache > 0))
     if not len(columns):
         return ""
     columns = np.setdiff1d(columns, inquiry.told)
     took, usual = float(totals.after[columns].sum()), float(totals.before[columns].sum())
-    if took <= UNJUDGED_SHARE * np.nansum(totals.after) or took - usual < inquiry.timings.thresholds.min_seconds:
+    slight = not wholly_cold and took - usual < inquiry.timings.thresholds.min_seconds
+    if took <= UNJUDGED_SHARE * np.nansum(totals.after) or slight:
         return ""
     names = name_items(inquiry.timings.history, columns[np.argsort(-totals.after[columns])])
     return (

@@ -7,7 +7,7 @@ import numpy as np
 from dashboard.analysis.model.history import by_item
 from dashboard.analysis.pull.peers import Peers, habit
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.records import LEAST_RUNS, LEVEL_REACH, Record, read_record, size_of
+from dashboard.analysis.stats.records import LEAST_RUNS, LEVEL_REACH, SCATTER_REACH, Record, read_record, size_of
 from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.speed import sensitivities
@@ -115,11 +115,13 @@ def _floor(record: Record, sizes_now: Floats) -> Floats:
     """The least that an item's record is taken to be. One run is all the evidence, so this errs on the high side."""
     counts, furthest = robust.count(record.sizes), robust.highest(np.abs(record.sizes))
     brief = np.maximum(record.scale / record.older, 1)  # a hiccup is a larger share of a shorter item
-    own = np.fmax(ITEM_DEVIATIONS * robust.deviation(record.sizes, floor=0), record.floor * brief)
+    noise = np.minimum(ITEM_DEVIATIONS * robust.deviation(record.sizes, floor=0), SCATTER_REACH * furthest)
+    own = np.fmax(noise, record.floor * brief)
     # A newcomer may yet spike as the others have. And in a run whose items are all over the place, none stands out.
     newcomer = counts < min(LEAST_RUNS, np.median(counts) / 2)
     spread_now = robust.deviation(sizes_now[:, None], floor=0) if len(sizes_now) >= LEAST_RUNS > counts.max() else 0
-    return np.fmax(np.fmax(own, newcomer * furthest.max()), CLIP_DEVIATIONS * spread_now)
+    floor: Floats = np.fmax(np.fmax(own, newcomer * furthest.max()), CLIP_DEVIATIONS * spread_now)
+    return floor
 
 
 def _past_scores(record: Record, floor: Floats) -> Floats:

@@ -21,6 +21,10 @@ RAMP_MARGIN = 2.0  # a straight line that fits better by this many squared devia
 HINTED_RAMP_MARGIN = 12.0  # and this many more where the environment changed
 LEAST_BEFORE = 3
 CHUNK_CELLS = 400_000
+SCREENED_SPAN = 0.8  # of the least size: a smoothed series that spans less holds no change that counts
+CLEAR_SPAN = (1.5, 3.0)  # in deviations, for a series that ranks can judge and for one that they cannot
+RANKED_VALUES = 3 * LEAST_SIDE  # from this length on, ranks can find a change that the fit misses
+FREEDOM_WEIGHT = 5  # approximates how much further out Student's t puts a score than the normal does
 
 
 @dataclass
@@ -86,7 +90,13 @@ def find_change_points(
     `with_runner` says that the runner's speed is still in the series, `hints` marks the rows at which something is
     known to have changed, and `among` is how many series are judged in all.
     """
-    search = _Search(max(min_runs, 1), least_size, with_runner, hints, max(among / MANY_SERIES, 1))
+    search = _Search(
+        min_runs=max(min_runs, 1),
+        least_size=least_size,
+        with_runner=with_runner,
+        hints=hints,
+        crowd=max(among / MANY_SERIES, 1),
+    )
     width, parts = max(CHUNK_CELLS // max(len(logs), 1), 1), []
     for start in range(0, logs.shape[1] if len(logs) >= LEAST_BEFORE + search.min_runs else 0, width):
         parts.append(_find(Packed.of(logs[:, start : start + width]), search))
@@ -104,16 +114,18 @@ def fitted_levels(logs: Floats, change_points: ChangePoints) -> Floats:
     return robust.carry(levels)
 
 
-def neighbour_noise(packed: Floats, with_runner: bool = False) -> Floats:
+def neighbour_noise(packed: Floats, *, with_runner: bool = False) -> Floats:
     """From the changes between neighbours, which a change disturbs only once."""
     deviation = robust.wide_deviation if with_runner else robust.deviation
-    return deviation(np.diff(packed, axis=0) * np.float32(0.5**0.5), LEAST_NOISE)
+    differences = np.diff(packed, axis=0) / np.float32(np.sqrt(2))  # each holds the noise of two values
+    return deviation(differences, floor=LEAST_NOISE)
 
 
 def needed_score(score: Floats | float, freedom: Floats | Ints, crowd: float) -> Floats:
     """The score that is as rare among `crowd` times as many series, with noise known from only `freedom` values."""
-    squared = score**2 + 2 * np.log(crowd)
-    needed: Floats = np.sqrt(squared) * (1 + squared / (5 * freedom))
+    squared = score**2 + 2 * np.log(crowd)  # Bonferroni's correction, in the normal tail
+    for_few_values = 1 + squared / (FREEDOM_WEIGHT * freedom)
+    needed: Floats = np.sqrt(squared) * for_few_values
     return needed
 
 
@@ -125,7 +137,7 @@ def _find(packed: Packed, search: _Search) -> ChangePoints:
     cuts = propose_cuts(packed.values, noise, search.hinted(packed.rows), search.min_runs)
     change_points = _prune(packed, cuts, noise, search)
     # Noise with a steady core and many outliers hides a change from the fit, and not from ranks.
-    unsteady = (noise >= search.least_size / 2) & (packed.counts >= 3 * LEAST_SIDE)
+    unsteady = (noise >= search.least_size / 2) & (packed.counts >= RANKED_VALUES)
     unsteady[change_points.column] = False
     cuts[:] = False
     cuts[:, unsteady] = _cut_by_ranks(packed.values[:, unsteady], search.rank_score)
@@ -145,9 +157,11 @@ def _screen(packed: Packed, search: _Search) -> tuple[Ints, Floats]:
     """The series that span enough to hold a change, and their noise."""
     smooth = robust.median_of_three(packed.values) if search.min_runs >= 3 else packed.values
     span = robust.highest(smooth) - robust.lowest(smooth)
-    columns = np.flatnonzero((span >= 0.8 * search.least_size) & (packed.counts >= LEAST_BEFORE + search.min_runs))
-    noise = neighbour_noise(packed.values[:, columns], search.with_runner)
-    clear = span[columns] >= np.where(search.with_runner | (packed.counts[columns] >= 3 * LEAST_SIDE), 1.5, 3) * noise
+    long_enough = packed.counts >= LEAST_BEFORE + search.min_runs
+    columns = np.flatnonzero(long_enough & (span >= SCREENED_SPAN * search.least_size))
+    noise = neighbour_noise(packed.values[:, columns], with_runner=search.with_runner)
+    rankable = search.with_runner | (packed.counts[columns] >= RANKED_VALUES)
+    clear = span[columns] >= np.where(rankable, *CLEAR_SPAN) * noise
     return columns[clear], noise[clear]
 
 
@@ -229,7 +243,8 @@ class _Fit:
         old, new = self.lengths[self.old], self.lengths[self.new]
         hinted = search.hinted(self.packed.rows)[self.position, self.column]
         min_runs, crowd = search.min_runs, search.crowd
-        score = np.abs(self.size) / (self.noise[self.column] * np.sqrt(1 / old + 1 / new))
+        standard_error = self.noise[self.column] * np.sqrt(1 / old + 1 / new)
+        score = np.abs(self.size) / standard_error
         needed = needed_score(np.where(hinted, HINTED_CHANGE_SCORE, CHANGE_SCORE), self.freedom[self.column], crowd)
         holds = (new >= min_runs) & (old >= np.where(self.opening[self.old] > 0, min_runs, LEAST_BEFORE))
         holds &= ~self._streak(min_runs, np.where(hinted, HINTED_STREAK_CHANCE, STREAK_CHANCE) / crowd)
@@ -256,7 +271,10 @@ class _Fit:
         inside = (offset >= 0) & (offset < length[:, None])
         high = (inside & (reach > -np.abs(height) / 2)).sum(axis=1)
         rate = (~inside & (reach > np.abs(height) / 2)).sum(axis=1) / (self.packed.counts[self.column] - length)
-        likelihood = rate**high * np.maximum(length - 1, 1.0) ** (length - high)
+        orders = np.maximum(length - 1, 1.0) ** (
+            length - high
+        )  # in which its ordinary values could lie among the spikes
+        likelihood = rate**high * orders
         streak: Mask = (high < min_runs) | ((length < SHORT_STRETCH) & (likelihood > chance))
         return streak
 
@@ -266,7 +284,9 @@ class _Fit:
         tilt = self._sum(centred * self.clipped)
         old, new = self.lengths[self.old].astype(np.float64), self.lengths[self.new].astype(np.float64)
         covariance = tilt[self.old] + tilt[self.new] + self.size * old * new / 2
-        by_line = covariance**2 / (((old + new) ** 3 - old - new) / 12)
+        length = old + new
+        position_squares = (length**3 - length) / 12  # of 1 … length about their mean
+        by_line = covariance**2 / position_squares  # this and the next: the sum of squares that each explains
         by_change_point = self.size**2 * old * new / (old + new)
         gradual: Mask = by_line > by_change_point + (RAMP_MARGIN + leeway) * self.noise[self.column] ** 2
         return gradual

@@ -6,10 +6,9 @@ import numpy as np
 
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.change_points import ChangePoints, neighbour_noise
-from dashboard.analysis.stats.robust import Floats, Mask
+from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, Floats, Mask
 
 JOIN_COST = 14.0  # twice the log likelihood that a change may give up, to share its run with other evidence
-TAIL_DEGREES = 4  # timing noise has tails about as heavy as Student's t with these degrees of freedom
 MIRROR_SHARES = (0.5, 1.5)  # of a common change: an item that stood still seems to move back by about all of it
 MIRROR_DEVIATIONS = 2.5
 
@@ -18,7 +17,9 @@ def misfit(logs: Floats, change_points: ChangePoints) -> Floats:
     """Runs × changes: how much worse each change would fit its column of `logs` if that run were its first."""
 
     def loss(level: Floats) -> Floats:
-        return (TAIL_DEGREES + 1) * np.log1p(((logs - level) / change_points.noise) ** 2 / TAIL_DEGREES)
+        """Squared deviations out to the usual clip, and then growing so slowly that an outlier has little say."""
+        deviations = (logs - level) / change_points.noise
+        return CLIP_DEVIATIONS**2 * np.log1p((deviations / CLIP_DEVIATIONS) ** 2)
 
     rows = np.arange(len(logs))[:, None]
     as_old = np.nan_to_num(loss(change_points.before) - loss(change_points.after))

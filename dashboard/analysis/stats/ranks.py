@@ -11,9 +11,11 @@ LEAST_SIDE = 8
 def rank_scores(values: Floats) -> Floats:
     """For a cut after each row: the standard errors by which the two sides differ. Columns may have gaps."""
     counts, before = robust.count(values), np.cumsum(~np.isnan(values), axis=0, dtype=np.float32)
-    sums = np.cumsum(np.nan_to_num(_ranks(values) - (counts - 1).astype(np.float32) / 2), axis=0)
+    mean_rank = (counts - 1).astype(np.float32) / 2
+    sums = np.cumsum(np.nan_to_num(_ranks(values) - mean_rank), axis=0)
     after = counts.astype(np.float32) - before
-    variance = np.where(np.minimum(before, after) >= LEAST_SIDE, before * after * (before + after + 1) / 12, np.inf)
+    null_variance = before * after * (before + after + 1) / 12  # of Mann and Whitney's U
+    variance = np.where(np.minimum(before, after) >= LEAST_SIDE, null_variance, np.inf)
     scores: Floats = np.abs(sums) / np.sqrt(variance)
     return scores
 
@@ -25,7 +27,8 @@ def _ranks(values: Floats) -> Floats:
     opens = np.diff(ordered, axis=0, prepend=-np.inf) != 0
     closes = np.roll(opens, -1, axis=0)
     ranks = np.empty(values.shape, np.float32)
-    np.put_along_axis(ranks, order, (_since(opens) + len(values) - 1 - _since(closes[::-1])[::-1]) / 2, 0)
+    first_of_ties, last_of_ties = _since(opens), len(values) - 1 - _since(closes[::-1])[::-1]
+    np.put_along_axis(ranks, order, (first_of_ties + last_of_ties) / 2, axis=0)
     return np.where(np.isnan(values), NAN, ranks)
 
 

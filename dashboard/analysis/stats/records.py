@@ -13,6 +13,7 @@ from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, MAD_TO_DEVIATION, N
 
 LEVEL_REACH = 4  # a level is the median of a value and this many on either side
 LEAST_RUNS = 10  # fewer make no record to rely on
+SCATTER_REACH = 2.0  # times the furthest value. With only a few, a multiple of their deviation would go far past all
 MARGIN = 1.5  # a size counts from this many times the record that it breaks
 
 
@@ -51,6 +52,7 @@ def read_record(values: Floats, *, scale: Floats | float, least_size: float, set
     levels = robust.running_median(values, LEVEL_REACH)
     sizes, counts = size_of(values, levels, scale), robust.count(values)
     scatter = CLIP_DEVIATIONS * MAD_TO_DEVIATION * robust.median(np.abs(sizes))
+    scatter = np.minimum(scatter, SCATTER_REACH * robust.highest(np.abs(sizes)))
     # A run or two say little of a series' noise.
     floor = np.fmax(least_size * (1 + 1 / np.maximum(counts, 1)), scatter)
     trailing = _trailing_jump(sizes, floor)

@@ -13,6 +13,7 @@ Ints = npt.NDArray[np.signedinteger[Any]]
 MAD_TO_DEVIATION = 1.4826
 CLIP_DEVIATIONS = 3.0
 NAN = np.float32("nan")
+_ONE_OUTLIER_IN, _LEAST_OUTLIERS = 10, 3
 _CELLS_IN_CACHE = 16_000
 
 
@@ -86,7 +87,8 @@ def wide_deviation(residuals: Floats, floor: float) -> Floats:
     size, counts = np.abs(residuals), count(residuals)
     if not len(size):
         return deviation(residuals, floor)
-    rank = np.maximum(counts - np.maximum(counts // 10, 3) - 1, 0)
+    outliers = np.maximum(counts // _ONE_OUTLIER_IN, _LEAST_OUTLIERS)
+    rank = np.maximum(counts - outliers - 1, 0)
     limit = np.take_along_axis(np.sort(size, axis=0), rank[None], 0)
     found: Floats = np.fmax(np.sqrt(mean(np.minimum(size, limit) ** 2)), deviation(residuals, floor))
     return found

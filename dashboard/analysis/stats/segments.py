@@ -10,6 +10,7 @@ CUT_PENALTY = 12.0  # in squared deviations
 HINTED_CUT_PENALTY = 5.0
 # The shortest stretch that counts must pay for the cuts on both sides of it, and a shorter one must not.
 STRETCH_LOSS = 2.5 * CUT_PENALTY
+SLOPE_PAST_CAP = np.float32(0.001)  # gives an outlier to the nearer level
 
 
 def propose_cuts(values: Floats, noise: Floats, hinted: Mask, min_runs: int) -> Mask:
@@ -29,8 +30,8 @@ def propose_cuts(values: Floats, noise: Floats, hinted: Mask, min_runs: int) -> 
         np.putmask(start, cost > after_cut, row)
         np.minimum(cost, after_cut, out=cost)
         loss = np.square(levels - observed)
-        # The slight slope past the cap gives an outlier to the nearer level; fmax makes a gap cost nothing.
-        cost += np.fmax(np.minimum(loss, cap + loss * np.float32(0.001)), 0)
+        # fmax makes a gap cost nothing.
+        cost += np.fmax(np.minimum(loss, cap + loss * SLOPE_PAST_CAP), 0)
         best = cost.argmin(axis=0)
         best_cost, best_start[row] = cost[best, columns], start[best, columns]
     return _trace_back(best_start, robust.count(values))

@@ -17,6 +17,7 @@ SENSITIVITY_SPREAD = 0.3  # how far items differ in their response to the runner
 ALL_COLD_SHARE = 0.7
 LEAST_SENSITIVITY = 0.3
 FEW_VALUES_NOISE = 0.25  # over an item's count of values: a few of them can agree by chance
+REWEIGHTINGS = 2
 SENSITIVITY_RANGE = (0.0, 2.0)
 
 
@@ -54,9 +55,11 @@ def sensitivities(logs: Floats, common: Floats) -> tuple[Floats, Floats]:
     packed = Packed.of(logs - common)
     own, shared = np.diff(packed.values, axis=0), np.diff(np.take_along_axis(common, packed.rows, 0), axis=0)
     slope, noise = np.zeros(logs.shape[1], np.float32), robust.deviation(own, LEAST_NOISE)
-    for _ in range(2):
-        weight = robust.zeroed(1 / (noise**2 + (own - slope * shared) ** 2 / 2))
-        information = robust.zeroed(weight * shared**2).sum(axis=0) + 2 / SENSITIVITY_SPREAD**2
+    prior_information = 2 / SENSITIVITY_SPREAD**2  # twice over, since each value is in two differences
+    for _ in range(REWEIGHTINGS):
+        residuals = own - slope * shared
+        weight = robust.zeroed(1 / (noise**2 + residuals**2 / 2))  # an outlier counts for little
+        information = robust.zeroed(weight * shared**2).sum(axis=0) + prior_information
         slope = robust.zeroed(weight * shared * own).sum(axis=0) / information
     return np.clip(1 + slope, *SENSITIVITY_RANGE), np.sqrt(2 / information)
 
