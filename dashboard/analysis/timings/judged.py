@@ -30,12 +30,14 @@ def judged_seconds(history: History) -> tuple[Matrix, Mask]:
 
 
 def counted_items(history: History) -> Mask:
-    """Steps hold the other items' time, so they count only where most runs have nothing finer."""
+    """Steps hold the other items' time, so they count only where neither most runs nor the latest have finer ones."""
     steps, fine = history.at_level(Level.STEP), history.at_level(Level.FINE)
     if not (steps.any() and fine.any()):
         return steps | fine
     timed = ~np.isnan(history.cost())
-    return fine if 2 * (timed & fine).any(axis=1).sum() > timed.any(axis=1).sum() else steps
+    has_fine = (timed & fine).any(axis=1)
+    comparable = has_fine[-1] and has_fine.sum() > 1
+    return fine if comparable or 2 * has_fine.sum() > timed.any(axis=1).sum() else steps
 
 
 def log_seconds(seconds: Floats) -> Floats:
