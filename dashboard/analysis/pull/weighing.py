@@ -178,7 +178,7 @@ def _decide(draft: Draft, scales: _Scales) -> Comparison:
         trace = next(t for t in draft.traces if (t.key, t.sign) == (suspect.key, suspect.sign))
         if not scales.stands_out(suspect, trace, draft):
             share = (suspect.event.seconds_lost or 0) / (base.wall_after or base.after or math.inf)
-            if suspect.key == ITEMS and share >= -math.expm1(-scales.notable_rise()):
+            if suspect.key == ITEMS and share >= -math.expm1(-scales.notable_rise):
                 found.doubts.append(f"{first_sentence(suspect.event)} One run cannot tell that from noise. {RE_RUN}")
             continue
         if suspect.doubt or (scales.company(trace) is Company.SOME and not suspect.corroborated):

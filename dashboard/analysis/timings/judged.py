@@ -35,7 +35,7 @@ def counted_items(history: History) -> Mask:
     if not (steps.any() and fine.any()):
         return steps | fine
     timed = ~np.isnan(history.cost())
-    has_fine = (timed & fine).any(axis=1)
+    has_fine = np.logical_or.reduce(timed & fine, axis=1)
     comparable = has_fine[-1] and has_fine.sum() > 1
     return fine if comparable or 2 * has_fine.sum() > timed.any(axis=1).sum() else steps
 

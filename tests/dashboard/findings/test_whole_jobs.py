@@ -196,3 +196,13 @@ def test_a_cache_that_is_restored_and_never_hits(findings):
     [finding] = findings([build(index, 4, 96) for index in range(8)])
     assert (finding["cause"], finding["state"]) == ("cache", "open")
     assert "serves 4%" in finding["summary"]
+
+
+def test_a_test_that_starts_to_time_out_does_not_double_the_finding(findings):
+    def night(index):
+        record = job(index, {name: seconds * (1.5 if index >= 12 else 1) for name, seconds in TESTS.items()})
+        huge = {"outcome": "timeout"} if index >= 12 else {"outcome": "passed", "seconds": 150}
+        record["measurements"].append({"kind": "test", "name": "test_huge", **huge})
+        return record | {"seconds": record["seconds"] + 150, "environment": {"triton": "3.3" if index >= 12 else "3.2"}}
+
+    assert sorted(found["type"] for found in findings(map(night, range(20)))) == ["failure", "regression"]

@@ -3,10 +3,11 @@
 import numpy as np
 
 from dashboard.analysis.model.events import Event
+from dashboard.analysis.model.history import FAILING_CODES, History
 from dashboard.analysis.model.items import columns_of
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.change_points import fitted_levels, neighbour_noise
-from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Packed
+from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Mask, Packed
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.judged import counted_items, log_seconds
@@ -29,9 +30,7 @@ class WholeJobSeries:
         cost = history.cost()
         table = np.column_stack([job_seconds(history), cost[:, self.steps]])
         self.seconds = timings.by_run(np.where(usable[:, None], table, NAN))
-        self._item_seconds = timings.by_run(
-            np.where(usable, np.nansum(cost, axis=1, where=self._counted), NAN)[:, None]
-        )
+        self._item_seconds = timings.by_run(np.where(usable, _items_total(history, self._counted), NAN)[:, None])
 
     def changes(self) -> list[TimeChange]:
         """Those of the job or its steps that its tests or units do not account for."""
@@ -96,6 +95,15 @@ class WholeJobSeries:
         over = levels[timings.run_of] < ((event.before or 0) + (event.after or 0)) / 2
         ends = np.flatnonzero(over[start:])
         return start + int(ends[0]) if len(ends) else None
+
+
+def _items_total(history: History, counted: Mask) -> Floats:
+    """An item that failed counts at its usual time, or its lost seconds would hide what the others gained."""
+    cost, failed = history.cost(), np.isin(history.outcomes, FAILING_CODES) & counted
+    columns = np.flatnonzero(failed.any(axis=0))
+    usual = robust.median(np.where(failed[:, columns], NAN, cost[:, columns]))
+    total: Floats = np.nansum(cost, axis=1, where=counted & ~failed) + np.nansum(failed[:, columns] * usual, axis=1)
+    return total
 
 
 def _sides(seconds: Floats, run: int) -> tuple[float, float]:
