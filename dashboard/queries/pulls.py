@@ -33,10 +33,8 @@ class ListedPull:
         """The job that the verdict is about; or else the longest, which is what people wait for."""
         report = self.report
         telling = [job for job in report.jobs if job.verdict == report.verdict != "neutral" and job.compared]
-        longest = max(report.jobs, key=lambda job: (job.compared, job.wall_after or job.after), default=None)
-        return max(
-            telling, key=lambda job: -job.change if job.verdict == "improvement" else job.change, default=longest
-        )
+        sign = -1 if report.verdict == "improvement" else 1
+        return max(telling, key=lambda job: sign * job.change, default=report.longest)
 
     @property
     def times(self) -> tuple[float | None, float | None]:

@@ -41,11 +41,19 @@ def _blocks(report: Report, room: Room) -> Iterator[str]:
     verdict = word_verdict(report)
     yield f"### {verdict.sign} {verdict.headline}"
     yield verdict.action
-    yield from _doubts(report, room)
+    left_open = report.verdict == "inconclusive"
+    if left_open:
+        yield from _doubts(report, room)
     yield from _wall_times(report, room)
     yield from _totals(report)
     yield "\n".join(f"- {caveat}" for caveat in _caveats(report, room))
     yield from sections.findings(report, room)
+    if report.doubtful and not left_open:
+        yield "#### Left open"
+        yield from _doubts(report, room)
+    if notes := [f"- {note}" for note in _notes(report, room)]:
+        yield "#### Notes"
+        yield "\n".join(notes)
     yield sections.largest_deltas(report, room)
     yield sections.jobs(report, room)
     if report.pull:
@@ -67,7 +75,8 @@ def _wall_times(report: Report, room: Room) -> Iterator[str]:
     against = "the pinned baseline" if report.baseline.pinned else "its usual time"
     told = [job for job in timed if job.verdict == report.verdict and report.verdict in ("regression", "improvement")]
     jobs = sorted(told, key=lambda job: -abs(job.change))[: min(room.findings, _WALL_LINES)]
-    for job in jobs or sorted(timed, key=lambda job: -(job.wall_after or 0))[:1]:
+    longest = replace(report, jobs=timed).longest
+    for job in jobs or ([longest] if longest else []):
         whose = "" if len(report.jobs) == 1 else f" of {'' if told else 'the longest job, '}{code(job.job)}"
         times = f"**{duration(job.wall_before)} → {duration(job.wall_after)}**"
         yield f"Wall time{whose}: {times}, {sections.change(job.wall_before, job.wall_after)} against {against}."
@@ -120,12 +129,6 @@ def _caveats(report: Report, room: Room) -> Iterator[str]:
         yield f"**Old baseline** for {_listed([code(job.job) for job in old], room)}: it ran {age} before this run."
     if report.own("failure") and report.breakdown["unexplained"] < -NOTABLE_SHARE * report.before:
         yield "What fails often stops early, so the lower total is no gain."
-    yield from _notes(report, room)
-    if len(report.jobs) == 1 and (job := report.jobs[0]).smallest_change and job.past_runs > 1:
-        yield (
-            f"One run of this job can show a rise of {job.smallest_change:.0%} in its time, and less in a single item."
-            f" Of its last {job.past_runs:,} base runs, {job.past_runs_flagged:,} would have been flagged."
-        )
 
 
 def _notes(report: Report, room: Room) -> Iterator[str]:
@@ -135,6 +138,11 @@ def _notes(report: Report, room: Room) -> Iterator[str]:
             jobs_of.setdefault(note, []).append(code(job.job))
     for note, jobs in list(jobs_of.items())[: room.findings]:
         yield prose(note) if len(jobs) == len(report.jobs) else f"{_listed(jobs, room)}: {prose(note)}"
+    if len(report.jobs) == 1 and (job := report.jobs[0]).smallest_change and job.past_runs > 1:
+        yield (
+            f"One run of this job can show a rise of {job.smallest_change:.0%} in its time, and less in a single item."
+            f" Of its last {job.past_runs:,} base runs, {job.past_runs_flagged:,} would have been flagged."
+        )
 
 
 def _listed(names: list[str], room: Room) -> str:

@@ -113,6 +113,15 @@ class Report:
         return [job for job in self.jobs if job.verdict == "inconclusive" and job.doubts and job.compared]
 
     @property
+    def longest(self) -> JobReport | None:
+        """What people wait for. One that may have been cut short comes last, or it would read as a speed-up."""
+
+        def rank(job: JobReport) -> tuple[bool, bool, float]:
+            return job.compared, not (job.doubts and job.change < 0), job.wall_after or job.after
+
+        return max(self.jobs, key=rank, default=None)
+
+    @property
     def blocking(self) -> bool:
         """A regression that no maintainer has accepted or dismissed."""
         unwaived = any(finding["state"] not in WAIVING_STATES for finding in self.own(*REGRESSING_TYPES))

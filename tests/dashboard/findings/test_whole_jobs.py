@@ -206,3 +206,14 @@ def test_a_test_that_starts_to_time_out_does_not_double_the_finding(findings):
         return record | {"seconds": record["seconds"] + 150, "environment": {"triton": "3.3" if index >= 12 else "3.2"}}
 
     assert sorted(found["type"] for found in findings(map(night, range(20)))) == ["failure", "regression"]
+
+
+def test_the_comment_leads_with_the_slower_job_and_not_with_one_that_was_cancelled(command):
+    docs = [job(index, {}, {"Build": 3000}, name="docs") for index in range(BASE)]
+    cancelled = {"name": "docs", "conclusion": "cancelled"}
+    slower = job(20, steps={"Build": 1500, "Test": 380}, pull=1)
+    load([*base(steps={"Build": 300, "Test": 380}), *docs, slower, job(20, {}, {"Build": 2000}, pull=1, **cancelled)])
+    load([job(21, steps={"Build": 300, "Test": 380}, pull=2), job(21, {}, {"Build": 2000}, pull=2, **cancelled)])
+    comment = command("report", REPO, "--pull", 1)
+    assert comment.index("**Slower** in `test`") < comment.index("It was cancelled")
+    assert "Wall time of the longest job, `test`" in command("report", REPO, "--pull", 2)

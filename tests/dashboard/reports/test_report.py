@@ -27,7 +27,7 @@ def test_a_regression_reads_verdict_first(report, settings):
     finding = Finding.objects.get(pull=1)
     blocks = report().split("\n\n")
     assert blocks.pop(2) == "Wall time: **6m 42s → 8m 12s**, +1m 30s (+22%) against its usual time."
-    assert blocks.pop(4).startswith("- One run of this job can show a rise of 31% in its time")
+    assert blocks[blocks.index("#### Notes") + 1].startswith("- One run of this job can show a rise of 31% in its time")
     assert blocks[:3] == [
         "### 🔴 Slower: this pull request costs 1m 24s a run",
         "**Action needed:** fix it, or say why it is worth the cost.",

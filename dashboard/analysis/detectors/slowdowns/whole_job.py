@@ -83,7 +83,10 @@ class WholeJobSeries:
         return moved / change.seconds_lost < 0.5 and abs(moved) < abs(change.seconds_lost) / 2
 
     def _came_and_went(self, change: TimeChange) -> float:
-        old, new = self._timings.history.cost()[[change.previous, change.first]][:, self._counted]
+        """An item that failed has not gone."""
+        history, points = self._timings.history, [change.previous, change.first]
+        failed = np.isin(history.outcomes[points], FAILING_CODES).any(axis=0)
+        old, new = history.cost()[points][:, self._counted & ~failed]
         return float(np.nansum(new[np.isnan(old)]) - np.nansum(old[np.isnan(new)]))
 
     def end_of(self, event: Event, start: int) -> int | None:
