@@ -40,7 +40,12 @@ STORIES = {
         {310: "neutral", 313: "regression"},
     ),
     "demo/gpu-backend": (
-        [("regression", "environment", None), ("regression", "environment", None), ("failure", None, None)],
+        [
+            ("regression", "environment", None),
+            ("regression", "environment", None),
+            ("failure", None, None),
+            ("regression", None, None),  # the step now waits for that time-out
+        ],
         {},
     ),
     "demo/physics-models": (

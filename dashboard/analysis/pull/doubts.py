@@ -35,7 +35,7 @@ def unfinished(inquiry: Inquiry, usual: float) -> str:
 
 def unjudged(inquiry: Inquiry) -> str:
     totals = inquiry.totals
-    wholly_cold = bool(inquiry.timings.warmth.cold_jobs[inquiry.head :].any())
+    wholly_cold = bool(inquiry.timings.warmth.cold_jobs[-1].any())
     columns = np.flatnonzero(np.isnan(totals.alike) & (totals.cache != 0 if wholly_cold else totals.cache > 0))
     if not len(columns):
         return ""

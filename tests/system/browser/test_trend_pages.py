@@ -49,10 +49,10 @@ def test_the_cold_cache(page):
 
 
 def test_the_limiting_file_and_the_slow_shard(page):
-    follow(page, "demo/tensor-engine", re.compile(r"op_bindings.cpp.o .* holds up"))
+    follow(page, "demo/tensor-engine", re.compile(r"op_bindings.cpp .* holds up"))
     expect_a_drawn_chart(page)
     follow(page, "The build's timeline")
-    expect(page.locator("main")).to_contain_text("op_bindings.cpp.o")
+    expect(page.locator("main")).to_contain_text("op_bindings.cpp")
     expect_a_drawn_chart(page)
     page.get_by_role("link", name="Overview").first.click()
     follow(page, "times the mean of the 2 shards")
@@ -143,4 +143,4 @@ def test_logging_in_triaging_by_keyboard_and_the_admin(page, demo):
     expect(page.locator("aside")).to_contain_text(re.compile("Acknowledged by admin.*A fix is in review", re.S))
     page.goto(f"{demo}/admin/ingest/repository/")
     page.locator("#action-toggle").check()
-    expect(page.locator(".action-counter")).to_have_text("4 of 4 selected")
+    expect(page.locator(".action-counter")).to_have_text("5 of 5 selected")
