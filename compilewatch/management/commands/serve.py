@@ -20,7 +20,7 @@ class Command(DatabaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("repos", nargs="*", metavar="OWNER/REPO", help="GitHub repositories to track and sync")
-        parser.add_argument("--demo", action="store_true", help="add four simulated repositories")
+        parser.add_argument("--demo", action="store_true", help="add five simulated repositories")
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument("--only", choices=processes.ROLES, help="run one of the three; needs REDIS_URL")
