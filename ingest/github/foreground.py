@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from ingest.errors import ServiceError
@@ -41,7 +41,8 @@ class Foreground:
         if refresh:
             read_again(repository, repository.seen_runs.filter(created_at__gte=timezone.now() - timedelta(days=days)))
         # Someone is asking now, perhaps with a mended token. One request will tell whether the quota is still spent.
-        Quota.objects.filter(remaining=0).update(blocked_until=None)
+        # An answer that came late may have left a count above 0.
+        Quota.objects.filter(Q(remaining=0) | Q(blocked_until=F("resets_at"))).update(blocked_until=None)
         retry(repository.work.filter(kind__in=SYNC_KINDS))
         with budget.within(self._bounds):
             self._read(repository, first_run)
