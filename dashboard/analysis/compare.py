@@ -26,6 +26,7 @@ from dashboard.units import counted, duration
 from ingest.schema.kinds import Level
 
 ENOUGH_RUNS = 5
+SPIKE = float(np.log(1.5))  # no scatter is wide enough to call a job that rose this far unchanged
 WATCHED_ITEMS = 500  # the longest are evidence for the pull request's other jobs
 
 
@@ -56,7 +57,7 @@ def draft_comparison(history: History, head: int, context: Context, other_pulls:
     just_changed = job.inherited or any(part.inherited.any() for part in watched)
     recent_runs = 1 if just_changed else RECENT_RUNS
     steady = steady_evidence(timings, head)
-    totals = with_steady_runner(total_up(timings, head, recent_runs), steady)
+    totals = with_steady_runner(total_up(timings, head, recent_runs, job, watched), steady)
     inquiry = Inquiry(timings, head, job, watched, totals, _told_items(history, events), steady)
 
     draft = Draft(_figures(inquiry, events), runs=len(base_starts), pulls=len(job.peer_sizes))
@@ -116,7 +117,7 @@ def _note_rise(draft: Draft, inquiry: Inquiry) -> None:
     cold = bool(inquiry.watched) and inquiry.watched[-1].cold
     if factor > 1 and (job.moved(1) or cold):
         draft.rise, draft.rise_doubt = float(np.log(factor)), doubts.all_over(inquiry, factor)
-    elif job.moved(1) and excuse in (None, "runner"):
+    elif (job.moved(1) or job.sizes[0] >= SPIKE) and excuse in (None, "runner"):
         draft.rise, draft.rise_doubt = float(job.sizes[0]), doubts.spike(inquiry)
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from dashboard.analysis.model.events import PARTS, ItemChange
 from dashboard.analysis.model.history import History
 from dashboard.analysis.model.items import item_change
-from dashboard.analysis.pull.items import PARTLY_CACHED_RATIO
+from dashboard.analysis.pull.items import PARTLY_CACHED_RATIO, Watched
+from dashboard.analysis.pull.whole_job import WholeJob
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
@@ -39,7 +40,7 @@ def latest_seconds(history: History, start: int, stop: int | None = None) -> Flo
     return np.where(counted_items(history), robust.highest(robust.latest(history.cost()[start:stop], 1)), NAN)
 
 
-def total_up(timings: Timings, head: int, recent_runs: int) -> ItemSeconds:
+def total_up(timings: Timings, head: int, recent_runs: int, job: WholeJob, watched: list[Watched]) -> ItemSeconds:
     history = timings.history
     after, recent = latest_seconds(history, head), slice(max(head - recent_runs, 0), head)
     last_run = int(timings.starts[timings.run_of[head - 1]])
@@ -49,11 +50,16 @@ def total_up(timings: Timings, head: int, recent_runs: int) -> ItemSeconds:
     before, alike = (np.where(cold, levels.get(True, NAN), levels[False]) for cold in (usually_cold, ran_cold))
     before = np.where(np.isnan(before), latest_seconds(history, recent.start, head), before)
     before[np.isnan(after) & ~history.present()[last_run:head].any(axis=0)] = NAN
-    known = {name for job in history.points[last_run].jobs for name in job.formats}
-    if known and any(job.formats - known for job in history.points[head].jobs):
+    for usual in (before, alike):  # a step may do less, or more, on every pull request
+        usual[job.steps] = np.maximum(usual[job.steps] + job.habit[1:], 0)
+    known = {name for facts in history.points[last_run].jobs for name in facts.formats}
+    if known and any(facts.formats - known for facts in history.points[head].jobs):
         after[np.isnan(before)] = NAN  # what a new reader finds was there before, unmeasured
 
     other_state = ran_cold != usually_cold
+    for part in watched:
+        rare = (other_state & (ran_cold == part.cold))[part.columns]
+        alike[part.columns[rare]] *= part.moved_since[rare]
     partly_cached = timings.warmth.mixed[head:].any(axis=0) | (
         other_state & ran_cold & (after < PARTLY_CACHED_RATIO * alike)
     )

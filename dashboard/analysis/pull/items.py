@@ -31,6 +31,7 @@ class Watched:
     past_scores: Floats  # base runs × items: the same for a past value, against the item's other values
     inherited: Mask  # the last base commits moved it this far already
     speed: Floats  # the factor by which the base's recent runners differ from its typical one
+    moved_since: Floats  # the factor by which its level has moved since its last runs in this state
 
 
 def watch_items(timings: Timings, head: int, least_seconds: float, peers: Peers | None) -> list[Watched]:
@@ -77,7 +78,10 @@ def _watch(
         agreed & visible & matters & ~helped, size / np.fmax(robust.highest(np.abs(record.sizes)), floor), 0
     )
     past = np.where(np.abs(base - record.levels) >= least_seconds, _past_scores(record, floor), 0)
-    return Watched(cold, columns, record, usual, took, score, robust.count(measured), past, inherited, speed)
+    in_state = ~np.isnan(timings.by_run(timings.raw_logs(columns, cold))[:runs])
+    then = robust.median(robust.latest(np.where(in_state, record.levels, NAN), LEVEL_REACH + 1))
+    since = np.where(np.abs(size_of(level, then, scale)) >= record.floor, level / then, 1)
+    return Watched(cold, columns, record, usual, took, score, robust.count(measured), past, inherited, speed, since)
 
 
 def _without_runner(timings: Timings, head: int, columns: Ints, cold: bool) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ from dashboard.analysis.pull.breakdown import ItemSeconds, all_over_factor
 from dashboard.analysis.pull.draft import ITEMS, Suspect, Trace
 from dashboard.analysis.pull.items import Watched, joint_score
 from dashboard.analysis.pull.whole_job import WholeJob, jumps, run_keys
-from dashboard.analysis.stats.records import MARGIN, size_of
+from dashboard.analysis.stats.records import LEVEL_REACH, MARGIN, size_of
 from dashboard.analysis.stats.robust import Floats, Ints, Mask, zeroed
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
@@ -46,16 +46,24 @@ class Inquiry:
         """Item seconds that came or went with no item doing more or less work."""
         before, after = self.totals.before, self.totals.after
         came_and_went = self._sum(after[np.isnan(before)]) - self._sum(before[np.isnan(after)])
-        like_for_like = (
-            self.timings.warmth.cold_jobs[: self.head].any() and self.timings.warmth.cold_jobs[self.head :].any()
-        )
         return {
             "added": came_and_went,
-            "cache": 0.0 if like_for_like else self._sum(self.totals.cache),
+            "cache": self._cache_seconds(),
             "runner": self._sum(self.totals.runner[~self.steady.work.same]),
             "same work": self._sum(self.totals.runner[self.steady.work.same]),
             "told": self._sum((after - before)[self.told]),
         }
+
+    def _cache_seconds(self) -> float:
+        """The job is held against the base's runs in its state, which may be older than a change to its items."""
+        cold = self.timings.warmth.cold_jobs.any(axis=1)
+        like_runs = np.flatnonzero(cold[: self.head] == cold[self.head :].any())[-2 * LEVEL_REACH - 1 :]
+        if not cold[: self.head].any() or not len(like_runs):
+            return self._sum(self.totals.cache)
+        known = ~np.isnan(self.totals.alike + self.totals.after)
+        seconds = self.timings.history.cost()[like_runs]
+        then = np.where(np.isnan(seconds), self.totals.alike, seconds)[:, known].sum(axis=1)
+        return self._sum(self.totals.alike[known]) - float(np.median(then))
 
     def excuse(self) -> str | None:
         """The largest of the innocent causes, if together they make up half of the job's change."""

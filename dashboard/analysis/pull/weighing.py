@@ -17,7 +17,7 @@ from dashboard.analysis.pull.doubts import RE_RUN, first_sentence
 from dashboard.analysis.pull.draft import ITEMS, WALL, Draft, Suspect, Trace
 from dashboard.analysis.stats.records import LEAST_RUNS, MARGIN
 
-FALSE_ALARM_BUDGET = 0.025  # the share of the base's own runs that may outdo the bar
+FALSE_ALARM_BUDGET = 0.02  # the share of the base's own runs that may outdo a bar: half for items, half for the rest
 FREAK_RATIO = 1.25  # one freak run raises the bar no further than this over the next
 ITEMS_MARGIN = 2.0  # a job has far more items than steps, and so more records to break by chance
 JUMP = math.log(1.2)  # from this size on, a step is company for its namesakes
@@ -93,10 +93,9 @@ class _Scales:
             self._pasts[key] = {run: size for run, size in trace.past.items() if self.company(trace, run) in companies}
         return self._pasts[key]
 
-    def record(self, trace: Trace, draft: Draft) -> float:
+    def record(self, trace: Trace, draft: Draft, company: Company) -> float:
         if trace.key == ITEMS:
             return trace.floor
-        company = self.company(trace)
         freaks = int(draft.runs >= LEAST_RUNS and company is Company.ALONE and trace.sign > 0)
         return max(trace.floor, *sorted(self._like(trace, company).values(), reverse=True)[freaks:][:1], 0)
 
@@ -118,7 +117,7 @@ class _Scales:
     def bar(self, *, of_items: bool, sign: int) -> float:
         if (of_items, sign) not in self._bars:
             worst = _worst_by_run([scores[of_items, sign] for scores in self.past_scores])
-            outdone = int(FALSE_ALARM_BUDGET * self._runs)
+            outdone = int(FALSE_ALARM_BUDGET / 2 * self._runs)
             highest, second = [*worst[outdone:], 1.0, 1.0][:2]
             least = ITEMS_MARGIN if of_items else MARGIN
             self._bars[of_items, sign] = max(least, min(highest, FREAK_RATIO * second))
@@ -142,7 +141,7 @@ class _Scales:
                 bar = 1.0
             elif len(others) > 1:
                 bar *= MARGIN
-        return trace.size >= bar * self.record(trace, draft)
+        return trace.size >= bar * self.record(trace, draft, self.company(trace))
 
     def everyday_rise(self, draft: Draft) -> float:
         """The share of the job's time that went to steps which often jump in several jobs at once, as a build does
@@ -189,15 +188,23 @@ def _decide(draft: Draft, scales: _Scales) -> Comparison:
         elif not _told_by(blamed, suspect):
             blamed.append(suspect)
             _blame(found, suspect)
-    if draft.rise >= scales.notable_rise and not found.doubts and not any(s.sign > 0 for s in blamed):
-        if math.expm1(draft.rise) - scales.everyday_rise(draft) < math.expm1(scales.notable_rise):
-            found.notes.append("A step took longer in several jobs at once, as it often does here, and by no more.")
-        else:
-            found.doubts.append(draft.rise_doubt)
+    _add_sensitivity(found, draft, scales)
+    if draft.rise and not found.doubts and not any(s.sign > 0 for s in blamed):
+        _tell_rise(found, draft, scales)
     found.events.sort(key=lambda event: (event.inherited, -abs(event.seconds_lost or 0)))
     found.verdict = _verdict(found)
-    _add_sensitivity(found, draft, scales)
     return found
+
+
+def _tell_rise(found: Comparison, draft: Draft, scales: _Scales) -> None:
+    """Of a job that took longer with nothing to blame."""
+    rise, notable = math.expm1(draft.rise), math.expm1(scales.notable_rise)
+    if rise - scales.everyday_rise(draft) >= notable:
+        found.doubts.append(draft.rise_doubt)
+    elif rise >= notable:
+        found.notes.append("A step took longer in several jobs at once, as it often does here, and by no more.")
+    elif draft.rise >= NOTABLE_RISE[0]:
+        found.notes.append(f"{draft.rise_doubt.partition('. ')[0]}. Some job here often rises as far.")
 
 
 def _told_by(blamed: list[Suspect], suspect: Suspect) -> bool:
@@ -235,7 +242,7 @@ def _add_sensitivity(found: Comparison, draft: Draft, scales: _Scales) -> None:
     bar = scales.bar(of_items=False, sign=1)
     # The job's main work is what a change would most likely slow.
     main = next((trace for trace in rising[1:] if not trace.minor), rising[0])
-    found.smallest_change = round(math.expm1(bar * scales.record(main, draft)), 3)
+    found.smallest_change = round(math.expm1(bar * scales.record(main, draft, Company.ALONE)), 3)
     own = scales.past_scores[next(index for index, other in enumerate(scales._drafts) if other is draft)]
     flagged = {
         run

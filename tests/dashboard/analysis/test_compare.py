@@ -208,3 +208,18 @@ def test_a_partial_rerun_keeps_the_other_shards():
     base = [[shard(index, 1), shard(index, 2)] for index in range(20)]
     comparison = compared(base, [shard("head", 1, test_10=2), shard("head", 2, test_10=2)], shard("again", 2))
     assert (own(comparison), comparison.breakdown["removed"]) == ([("regression", "code", ["test_10_1"])], 0)
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "neutral"), (1.6, "regression")])
+def test_a_cold_run_is_not_blamed_for_what_the_base_gained_since_it_last_ran_cold(factor, verdict):
+    grown = scaled(test_17=6, test_18=6, test_19=6)
+    base = [compiled(index, TESTS if index in (2, 4, 6) else (), TESTS if index < 12 else grown) for index in range(30)]
+    comparison = compared(base, compiled("head", TESTS, scaled(seconds=grown, test_19=factor)))
+    assert comparison.verdict == verdict
+    assert [slower for kind, _, slower in own(comparison) if kind == "regression"] == [["test_19"]] * (factor > 1)
+
+
+@pytest.mark.parametrize(("seconds", "verdict"), [(1300, "neutral"), (1750, "inconclusive")])
+def test_a_job_that_took_half_as_long_again_is_left_open_however_wide_its_scatter(seconds, verdict):
+    base = [steps(index, {"Test": (600, 1000, 1500, 1000, 750)[index % 5]}) for index in range(30)]
+    assert compared(base, steps("head", {"Test": seconds})).verdict == verdict
