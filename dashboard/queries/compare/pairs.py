@@ -44,6 +44,11 @@ class Pair:
         return [side for side in (self.before, self.after) if side]
 
     @property
+    def lacks_baseline(self) -> bool:
+        """As a job that runs only on pull requests does. It was not added by this one."""
+        return bool(self.result and not (self.before or self.result.before or self.result.wall_before))
+
+    @property
     def readable(self) -> bool:
         return len(self.sides) == 2 and all(
             (side.size or side.wall_seconds) and not side.thinned for side in self.sides
@@ -172,6 +177,7 @@ def findings_between(repository: Repository, pairs: list[Pair]) -> list[Finding]
 
 
 def total_of(pairs: list[Pair]) -> PairSums:
+    pairs = [pair for pair in pairs if not pair.lacks_baseline] or pairs
     parts: dict[str, float] = defaultdict(float, dict.fromkeys(PARTS, 0.0))
     for pair in pairs:
         for part, seconds in pair.breakdown.items():

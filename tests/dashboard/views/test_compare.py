@@ -201,4 +201,22 @@ def test_pages_give_a_pull_requests_wall_times_its_doubts_and_what_one_run_can_s
 def test_a_job_that_only_pull_requests_run_does_not_stand_for_them(visitor):
     load([*(job(index, noise=0) for index in range(8)), pull_job(7, 7, noise=0), pull_job(7, 7, slowed(9), "each")])
     assert visitor.page("pulls/").rows("pull request")[0][2:5] == ["6m 42s", "6m 42s", "0%"]
-    assert [row[0].split()[0] for row in visitor.page("pulls/7/").rows("By job")] == ["test", "each"]
+    page = visitor.page("pulls/7/")
+    assert [(row[0].split()[0], row[1]) for row in page.rows("By job")] == [
+        ("test", "neutral"),
+        ("each", "no baseline"),
+    ]
+    assert "Added" not in waterfall(page)
+
+
+def test_a_step_that_does_less_on_every_pull_request_is_no_difference(visitor):
+    def stepped(record, seconds):
+        steps = {"Build": 300, "Test": seconds}
+        rows = [{"kind": "step", "name": name, "outcome": "passed", "seconds": each} for name, each in steps.items()]
+        return record | {"seconds": 300 + seconds, "measurements": rows}
+
+    pulls = [stepped(pull_job(number, 4 + number), 600) for number in range(1, 8)]
+    load([*(stepped(job(index), 2400) for index in range(12)), *pulls])
+    page = visitor.page("pulls/7/")
+    assert waterfall(page) == {"Before": "15m 00s", "After": "15m 00s"}
+    assert "Largest differences" not in page.text
