@@ -12,6 +12,7 @@ from ingest.schema.kinds import Level, kinds_at
 from ingest.schema.results import Json
 
 LISTED_JOBS = 5
+LEAST_SECONDS = 1.0  # a job that is last only where the others were skipped keeps no one waiting
 
 
 def waits_saved(period: Period, commits: Iterable[list[Span]], cuts: Mapping[int, Cut]) -> list[float]:
@@ -33,7 +34,7 @@ def last_jobs(period: Period) -> list[Json]:
     One is opaque when nothing finer than its steps is known, so that no saving could be found in it.
     """
     lasts = Counter(max(jobs, key=lambda job: job.end).stream for jobs in period.awaited)
-    rows = []
+    rows: list[Json] = []
     for stream, count in lasts.most_common(LISTED_JOBS):
         own = [job for jobs in period.awaited for job in jobs if job.stream == stream]
         runs = grouped(own, lambda job: job.run).values()
@@ -46,4 +47,4 @@ def last_jobs(period: Period) -> list[Json]:
                 "halved": fmean(waits_saved(period, period.awaited, shortened(own, 0.5))),
             }
         )
-    return rows
+    return [row for row in rows if row["halved"] >= LEAST_SECONDS]

@@ -49,7 +49,7 @@ def test_a_dismissal_needs_permission_outlasts_new_runs_and_can_be_undone(
     assert "Keep the compile cache" not in visitor.page("").text
     page = visitor.page("savings/")
     assert "Dismissed by member just now: No disk for it" in page.texts("//li//p")
-    assert "no waste" not in page.text
+    assert "No saving is known" not in page.text
 
     visitor.client.post(address, form | {"restore": ""})
     assert len(listed(command)) == 1
