@@ -37,7 +37,7 @@ def prose(text: str, names: Iterable[str] = ()) -> str:
     """A sentence that may quote anything. Each of `names` stays in one piece, spaces and all."""
     text = one_line(text, PROSE_LENGTH)
     # A name that is an everyday word would mark that word wherever it stands.
-    known = {name for name in names if name.strip() and not (name.isalpha() and name.islower())}
+    known = {name for name in names if name.strip() and name in text and not (name.isalpha() and name.islower())}
     whole = "".join(f"{re.escape(name)}|" for name in sorted(known, key=len, reverse=True))
     return re.sub(rf"(?:{whole}`[^`]+`|\S)+", lambda word: _word(word[0], known), text)
 

@@ -56,7 +56,7 @@ class Inquiry:
 
     def _cache_seconds(self) -> float:
         """The job is held against the base's runs in its state, which may be older than a change to its items."""
-        cold = self.timings.warmth.cold_jobs.any(axis=1)
+        cold = self.timings.warmth.cold_jobs.sum(axis=1) > 0
         like_runs = np.flatnonzero(cold[: self.head] == cold[self.head :].any())[-2 * LEVEL_REACH - 1 :]
         if not cold[: self.head].any() or not len(like_runs):
             return self._sum(self.totals.cache)
