@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dashboard.analysis.detectors.shards.plan import MENDED_SHARE, PLAN_RUNS, ShardPlan, plan_shards
+from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, ShardPlan, plan_shards
+from dashboard.analysis.detectors.shards.slow_shards import is_mended
 from dashboard.analysis.model.context import Thresholds
 from dashboard.analysis.timings.fit import fit_timings
 from dashboard.models import Finding
@@ -43,8 +44,7 @@ class Balance:
         return self.seconds.iloc[-1].dropna().index.tolist()
 
     def is_mended(self, finding: Finding) -> bool:
-        """The latest run no longer shows it. The finding itself waits for a few more before it closes."""
-        return self.longest[-1] - self.mean[-1] < MENDED_SHARE * (finding.seconds_lost or 0)
+        return is_mended(self.longest[-1] - self.mean[-1], finding.seconds_lost)
 
     def levels(self, latest_only: bool) -> tuple[float, float]:
         """The slowest and the mean shard: as they typically are, or in the latest run."""

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from dashboard.analysis.detectors.shards.plan import MENDED_SHARE, PLAN_RUNS, ShardPlan
+from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, ShardPlan
+from dashboard.analysis.detectors.shards.slow_shards import is_mended
 from dashboard.models import Basis, Saving
 from dashboard.queries.shared.snapshots import Snapshot
 from dashboard.savings.durations import is_pytest, plan_of
@@ -14,7 +15,7 @@ from dashboard.savings.recent import RecentRuns, length, mean_wall, wall
 
 def find(job: RecentRuns) -> Iterator[Lead]:
     finding, latest = job.open_findings("slow-shard").first(), job.runs[-1]
-    if not finding or _over_the_mean(latest) < MENDED_SHARE * (finding.seconds_lost or 0):
+    if not finding or is_mended(_over_the_mean(latest), finding.seconds_lost):
         return
     runs = [run for run in job.runs[-PLAN_RUNS:] if run.run.position >= finding.first_run.position] or [latest]
     if isinstance(plan := plan_of(job), ShardPlan):
@@ -40,7 +41,7 @@ def find(job: RecentRuns) -> Iterator[Lead]:
 
 def since_taken(job: RecentRuns, saving: Saving) -> list[float]:
     def is_even(run: Snapshot) -> bool:
-        return bool(_over_the_mean(run) < MENDED_SHARE * saving.facts["over"])
+        return is_mended(_over_the_mean(run), saving.facts["over"])
 
     return job.walls_since(saving, is_even) if is_even(job.runs[-1]) else []
 

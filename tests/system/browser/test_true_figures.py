@@ -7,6 +7,7 @@ import subprocess
 from django.core.management import call_command
 from playwright.sync_api import expect
 
+from dashboard.models import Finding
 from ingest.work import finish
 from tests.dashboard.views import histories
 from tests.dashboard.views.histories import at, cached, stepped_job
@@ -118,6 +119,10 @@ def test_a_rebalanced_job_is_not_told_to_rebalance(page, visit):
     visit("shards/")
     expect(page.locator(".notice")).to_have_text(re.compile("^The latest run is balanced"))
     expect(page.locator("main")).not_to_contain_text("Rebalance")
+    for path in ("", "savings/", f"findings/{Finding.objects.get(type='slow-shard').pk}/"):
+        visit(path)
+        expect(page.locator("main")).not_to_contain_text("Rebalance")
+    expect(page.locator("main")).to_contain_text("The latest run is balanced")
 
 
 def test_advice_leads_to_its_recipe(page, visit):

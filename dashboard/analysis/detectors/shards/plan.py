@@ -17,7 +17,6 @@ from ingest.schema.kinds import Level
 from ingest.schema.node_ids import node_id
 
 PLAN_RUNS = 5
-MENDED_SHARE = 0.5  # of what a slow shard used to cost: a run under this shows a rebalance
 DEALT_TESTS = 2000  # beyond the longest of these, tests are small enough to fill any gap
 
 

@@ -27,6 +27,8 @@ from ingest.schema.conclusions import STOPPED
 
 # A slow shard is over once its time over the mean is under this share of what it takes to be flagged.
 CLEAR_SHARE = 0.8
+# One run under this share of what the shard used to cost shows a rebalance.
+MENDED_SHARE = 0.5
 # Another shard continues a finding when this share of its test time was in the slow shard of the run before.
 SAME_TESTS_SHARE = 0.5
 # A finding's figures are medians over this many of its latest runs.
@@ -39,7 +41,11 @@ def on_branch(history: History, timings: Timings, context: Context) -> list[Even
     events = []
     for first, end in _stretches(history, runs, limits):
         slow = [run for run in runs[first:end] if _verdict(run, limits) == Standing.HOLDS]
-        events.append(_describe(history, slow, runs[first].point, None if end is None else runs[end].point))
+        event = _describe(history, slow, runs[first].point, None if end is None else runs[end].point)
+        latest = next(run for run in reversed(runs) if run.shards)
+        if end is None and is_mended(latest.slowest.seconds - latest.mean, event.seconds_lost):
+            event.advice = f"The latest run is balanced. This closes once {limits.min_runs} in a row have been."
+        events.append(event)
     return events
 
 
@@ -61,6 +67,11 @@ def find_end(event: Event, history: History, timings: Timings, context: Context)
     runs, limits = read_runs(history, timings), context.thresholds
     end = first_clear([_verdict(run, limits) for run in runs], limits.min_runs)
     return None if end is None else runs[end].point
+
+
+def is_mended(seconds_over_mean: float, cost: float | None) -> bool:
+    """A run no longer shows what a slow shard cost. Its finding waits for a few more before it closes."""
+    return bool(seconds_over_mean < MENDED_SHARE * (cost or 0))
 
 
 def _line(run: ShardedRun, limits: Thresholds) -> float:
