@@ -12,7 +12,9 @@ from dashboard.models import Finding, Pin
 from ingest.github import track
 from ingest.models import Repository, Token, Work
 from ingest.work import Priority, enqueue, finish
-from tests.support.builders import REPO, job, load, slowed
+from tests.dashboard.bot.scenes import SLOWER, Scene
+from tests.dashboard.savings.histories import compiling
+from tests.support.builders import REPO, job, load, pull_job, slowed
 
 PASSWORD = "only for this test"
 HOME = f"/r/{REPO}/"
@@ -134,6 +136,39 @@ def test_a_note_sent_after_the_login_ended_comes_back_with_its_page(page, visit,
     assert Finding.objects.first().triage_note == "Two\nlines."
 
 
+def test_an_accepted_finding_says_why_it_reopened(page, visit, admin):
+    load([*map(job, range(10)), pull_job(7, 9, slowed(3, 3))])
+    visit(Finding.objects.get().get_absolute_url())
+    page.get_by_label("Why").fill("Worth it.")
+    press(page, "Accept")
+    load([pull_job(7, 9, slowed(6, 3), push=1)])
+    page.reload()
+    expect(page.locator("aside")).to_contain_text(re.compile("Accepted.*Worth it.*Reopened.*grew to", re.S))
+
+
+def test_a_dismissed_improvement_is_listed_as_dismissed(page, visit, admin):
+    load(job(index, slowed(0.5 if index >= 8 else 1, 3)) for index in range(14))
+    visit(f"{HOME}findings/?state=improved")
+    page.get_by_role("checkbox").check()
+    press(page, "Dismiss")
+    expect(page.locator(".findings > li")).to_have_count(0)
+    visit(f"{HOME}findings/?state=dismissed")
+    expect(page.locator(".findings > li")).to_have_text([re.compile("Faster.*Dismissed", re.S)])
+
+
+def test_a_saving_is_dismissed_with_a_note_that_outlives_the_login_and_listed_again(page, visit, admin):
+    load(map(compiling, range(5)))
+    visit(f"{HOME}savings/")
+    page.get_by_label("Why it is dismissed").fill("No disk for it")
+    Session.objects.all().delete()
+    press(page, "Dismiss")
+    log_in(page)
+    press(page, "Dismiss")
+    expect(page.locator(".savings > li")).to_have_text([re.compile("Dismissed by maintainer.*No disk for it")])
+    press(page, "List it again")
+    expect(page.get_by_role("heading", name="What to speed up first")).to_be_visible()
+
+
 def test_an_expired_form_leads_back_to_what_was_typed(browser, live_server, repository):
     user = User.objects.create_user("maintainer", password=PASSWORD)
     user.user_permissions.add(Permission.objects.get(codename="triage_finding"))
@@ -164,6 +199,31 @@ def test_a_new_pin_names_the_one_it_replaces_and_its_form_outlives_the_login(pag
     expect(page.locator(".messagelist")).to_contain_text(
         re.compile(f"replaces the pin of {old.sha[:7]}.*a former admin")
     )
+
+
+def test_a_run_can_be_deleted_once_its_pin_is_lifted(page, visit, repository, admin):
+    run = repository.runs.get(number=3)
+    pin = Pin.objects.create(repository=repository, run=run)
+    visit(f"/admin/ingest/run/{run.pk}/delete/")
+    expect(page.get_by_role("button", name="Yes")).to_have_count(0)
+    visit(f"/admin/dashboard/pin/{pin.pk}/change/")
+    press(page, "Lift this pin")
+    visit(f"/admin/ingest/run/{run.pk}/delete/")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Yes").click()
+    assert not repository.runs.filter(number=3).exists()
+
+
+def test_turning_the_gate_off_releases_a_blocked_pull_request(page, visit, admin, github):
+    scene = Scene(github)
+    scene.set(bot="always", gating=True)
+    scene.push(1, SLOWER)
+    scene.publish()
+    visit(f"/admin/ingest/repository/{scene.repository.pk}/change/")
+    page.get_by_label("Gating").first.uncheck()
+    press(page, "Save")
+    scene.publish()
+    assert [status["state"] for status in scene.written.statuses] == ["failure", "success"]
 
 
 def test_a_member_changes_their_password(page, visit):
