@@ -118,6 +118,12 @@ def test_two_runs_at_once_lose_nothing_and_double_no_comment(repo, action):
     assert sorted(comment.pull for comment in written(repo).comments) == [1, 2]
 
 
+@pytest.mark.parametrize(("gate", "state"), [("cache-miss, regression", "failure"), ("cache-miss", "success")])
+def test_the_gate_fails_on_what_it_lists(repo, action, gate, state):
+    assert not action(pull_run(repo, 1, SLOWER), gate=gate).go().failed
+    assert written(repo).statuses[-1]["state"] == state
+
+
 def test_no_history_is_saved_over_one_that_could_not_be_fetched(github, repo, action):
     github.fail("/actions/artifacts$", 502, times=10)
     stopped = action().go()
