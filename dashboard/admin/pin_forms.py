@@ -10,7 +10,7 @@ from django.db.models import Prefetch, QuerySet
 from dashboard.models import Pin
 from dashboard.pins import setting
 from dashboard.pins.warnings import cache_state, has_failed, warnings_for
-from dashboard.queries.shared.choices import commit_messages
+from dashboard.queries.shared.choices import with_messages
 from dashboard.units import duration
 from ingest.errors import InputError
 from ingest.models import Job, Repository, Role, Run, Stream
@@ -19,7 +19,6 @@ from ingest.models import Job, Repository, Role, Run, Stream
 @dataclass
 class Candidate:
     run: Run
-    message: str
     duration: str
     cache: str
     failed: bool
@@ -30,14 +29,13 @@ def with_jobs(runs: QuerySet[Run]) -> QuerySet[Run]:
 
 
 def describe(repository: Repository, runs: list[Run]) -> list[Candidate]:
-    messages = commit_messages(repository, runs)
-    return [_candidate(run, list(run.jobs.all()), messages.get(run.sha, "")) for run in runs]
+    return [_candidate(run, list(run.jobs.all())) for run in with_messages(repository, runs)]
 
 
-def _candidate(run: Run, jobs: list[Job], message: str) -> Candidate:
+def _candidate(run: Run, jobs: list[Job]) -> Candidate:
     wall = (max(job.ended for job in jobs) - run.started).total_seconds()
     seconds = wall if any(job.seconds for job in jobs) else sum(job.item_seconds or 0 for job in jobs)
-    return Candidate(run, message, duration(seconds), cache_state(jobs), any(map(has_failed, jobs)))
+    return Candidate(run, duration(seconds), cache_state(jobs), any(map(has_failed, jobs)))
 
 
 class PinForm(forms.ModelForm):  # type: ignore[type-arg]

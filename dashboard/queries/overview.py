@@ -12,6 +12,7 @@ from django.db.models import Q, QuerySet
 from dashboard.analysis.model import cache_facts
 from dashboard.loading import point_of
 from dashboard.queries.findings import open_counts, runs_to_judge
+from dashboard.queries.shared.choices import with_messages
 from dashboard.queries.shared.commits import Batch, Headline, by_commit
 from dashboard.queries.shared.sampling import latest_snapshots, spread
 from dashboard.queries.shared.scope import Scope, weekly_rate
@@ -117,7 +118,7 @@ def recent_runs(scope: Scope) -> list[tuple[Run, Batch]]:
     wanted = Q(branch=scope.branch, fork=False)
     if scope.branch == scope.repository.default_branch:
         wanted |= Q(role=Role.PULL)
-    runs = list(scope.repository.runs.filter(wanted).order_by(*NEWEST_FIRST)[:RECENT_RUNS])
+    runs = with_messages(scope.repository, scope.repository.runs.filter(wanted).order_by(*NEWEST_FIRST)[:RECENT_RUNS])
     totals = read_totals(Job.objects.filter(run__in=runs))
     batches = [(run, Batch([job for job in totals if job.run == run.pk])) for run in runs]
     return [(run, batch) for run, batch in batches if batch.jobs]

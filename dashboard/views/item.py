@@ -10,7 +10,7 @@ from dashboard.charts.item import count_chart, time_chart
 from dashboard.charts.phases import phase_chart
 from dashboard.queries.findings import costed
 from dashboard.queries.item import FIELDS, ItemPage, in_other_jobs, read_item
-from dashboard.queries.shared.choices import commit_messages
+from dashboard.queries.shared.choices import with_messages
 from dashboard.queries.shared.scope import Scope
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
@@ -25,7 +25,7 @@ def item(request: HttpRequest, scope: Scope, stream_id: int, item_id: int) -> Ht
     page = _read(scope, stream_id, item_id)
     series, stream = page.series, page.sample.stream
     readings = series.readings[::-1] if request.GET.get("runs") == "all" else series.readings[::-1][:SHOWN_RUNS]
-    subjects = commit_messages(scope.repository, [reading.run for reading in readings])
+    with_messages(scope.repository, [reading.run for reading in readings])
     for reading in readings:
         reading.job.run.repository = scope.repository  # which its link to GitHub would fetch again
     return render_page(
@@ -47,9 +47,7 @@ def item(request: HttpRequest, scope: Scope, stream_id: int, item_id: int) -> Ht
         memory_chart=memory_chart(scope, page),
         per_unit_chart=per_unit_chart(scope, page),
         count_chart=count_chart(scope, page),
-        readings=[
-            (each, subjects.get(each.run.sha, ""), scope.repository.commit_url(each.run.sha)) for each in readings
-        ],
+        readings=[(each, scope.repository.commit_url(each.run.sha)) for each in readings],
         findings=costed(scope, [[finding.pk] for finding in page.findings[:SHOWN_FINDINGS]]),
         elsewhere=in_other_jobs(scope, stream, item_id),
     )

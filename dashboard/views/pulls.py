@@ -5,6 +5,7 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 
 from dashboard.queries.compare.judging import find_differences
 from dashboard.queries.pulls import ListedPull, list_pulls, pull_numbers, pull_pairs
+from dashboard.queries.shared.choices import with_messages
 from dashboard.queries.shared.scope import Scope, plain_text
 from dashboard.reports import Report, pull_report
 from dashboard.reports.verdicts import word_verdict
@@ -56,7 +57,7 @@ def pull_page(request: HttpRequest, scope: Scope, number: int) -> HttpResponse:
         number=number,
         pull=pull,
         pull_url=repository.pull_url(number),
-        runs=runs,
+        runs=with_messages(repository, runs),
         ref=f"pull-{number}",
         search=f"#{number}",
         report=report,

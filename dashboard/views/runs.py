@@ -28,13 +28,12 @@ LISTED_FINDINGS = 10
 def run_list(request: HttpRequest, scope: Scope) -> HttpResponse:
     search = plain_text(request.GET.get("q"))
     page = Paginator(choices.search_runs(scope.repository, search), PER_PAGE).get_page(request.GET.get("page"))
-    runs = list(page)
-    messages = choices.commit_messages(scope.repository, runs)
+    runs = choices.with_messages(scope.repository, page)
     jobs = Job.objects.filter(run__in=runs).values("run_id")
     unfinished = Count("pk", filter=~Q(conclusion__in=ENDED_WELL))
     totals = jobs.annotate(jobs=Count("pk"), time=Sum("seconds"), failing=Sum("failures"), unfinished=unfinished)
     sums = {row["run_id"]: row for row in totals}
-    rows = [(run, messages.get(run.sha, ""), sums.get(run.pk)) for run in runs]
+    rows = [(run, sums.get(run.pk)) for run in runs]
     return render_page(request, scope, "runs/list.html", page=page, rows=rows, search=search)
 
 
@@ -55,10 +54,9 @@ def run_page(request: HttpRequest, scope: Scope, run_id: int) -> HttpResponse:
         request,
         scope,
         "runs/run.html",
-        run=run,
+        run=choices.with_messages(repository, [run])[0],
         ref=choices.run_ref(run),
         jobs=jobs,
-        message=choices.commit_messages(repository, [run]).get(run.sha),
         commit_url=repository.commit_url(run.sha),
         totals=totals_of(jobs),
         hit_rate=hit_rate(jobs),

@@ -73,10 +73,14 @@ def side_before(side: Side) -> Side | None:
     return find_side(side.run.repository, earlier.sha if whole_commit else run_ref(earlier))
 
 
-def commit_messages(repository: Repository, runs: Iterable[Run]) -> dict[str, str]:
-    given = {run.sha: run.message for run in sorted(runs, key=lambda run: bool(run.message))}
-    known = repository.commits.filter(sha__in=given).exclude(message="").values_list("sha", "message")
-    return {sha: message for sha, message in given.items() if message} | dict(known)
+def with_messages(repository: Repository, runs: Iterable[Run]) -> list[Run]:
+    """For showing: each gets its commit's message, wherever that is known from."""
+    runs = list(runs)
+    known = repository.commits.filter(sha__in={run.sha for run in runs}).exclude(message="")
+    messages = {run.sha: run.message for run in runs if run.message} | dict(known.values_list("sha", "message"))
+    for run in runs:
+        run.message = messages.get(run.sha, "")
+    return runs
 
 
 def search_runs(repository: Repository, text: str) -> QuerySet[Run]:
@@ -96,14 +100,14 @@ def search_runs(repository: Repository, text: str) -> QuerySet[Run]:
 def offer(repository: Repository, text: str) -> dict[str, list[Choice]]:
     """The newest choices that match `text`, in groups."""
     found = search_runs(repository, text)
-    runs, pulled = list(found.filter(pull=None)[:OFFERED_RUNS]), list(found.exclude(pull=None)[:OFFERED_RUNS])
-    messages = commit_messages(repository, runs + pulled)
+    runs = with_messages(repository, found.filter(pull=None)[:OFFERED_RUNS])
+    pulled = list(found.exclude(pull=None)[:OFFERED_RUNS])
     titles = dict(repository.pulls.filter(number__in={run.pull for run in pulled}).values_list("number", "title"))
 
     def choice(ref: str, run: Run, *words: str | None) -> Choice:
         return Choice(ref, " · ".join(filter(None, [*words, f"{run.started.day} {run.started:%b, %H:%M}"])))
 
-    commits = [choice(run.sha, run, run.sha[:7], run.branch, messages.get(run.sha)) for run in runs]
+    commits = [choice(run.sha, run, run.sha[:7], run.branch, run.message) for run in runs]
     pulls = [choice(f"pull-{run.pull}", run, f"#{run.pull}", titles.get(run.pull or 0, run.branch)) for run in pulled]
     singles = [
         choice(run_ref(run), run, str(run), f"#{run.pull}" if run.pull else run.branch, run.event)

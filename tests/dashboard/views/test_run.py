@@ -85,5 +85,15 @@ def test_runs_are_found_by_sha_message_and_branch(visitor):
     repository = load([job(0), job(1), job(2, branch="release")])
     repository.commits.create(sha=sha(0), message="Tune the pooling")
     for search, index in ((sha(1)[:6], 1), ("POOLING", 0), ("release", 2)):
-        assert [row[0][:13] for row in visitor.page("runs/", q=search).rows("run")] == [f"CI at {sha(index)[:7]}"]
+        [row] = visitor.page("runs/", q=search).rows("run")
+        assert f"CI at {sha(index)[:7]}" in row[0]
         assert [row["sha"] for row in visitor.csv("runs.csv", q=search)] == [sha(index)]
+
+
+def test_a_run_goes_by_its_commits_message(visitor):
+    repository = load([job(0)])
+    repository.commits.create(sha=sha(0), message="Tune the pooling")
+    address = f"runs/{repository.runs.get().pk}/"
+    assert visitor.page(address).texts("//h1") == ["Tune the pooling"]
+    for path in ("", "runs/"):
+        assert visitor.page(path).texts(f"//a[contains(@href, '{address}')]") == ["Tune the pooling"]
