@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.builders import load
+from tests.support.builders import REPO, load
 from tests.support.paths import ROOT
 
 PULLS = {
@@ -31,3 +31,10 @@ def test_each_pull_request_gets_its_verdict(db, command, history):
     reports = {number: command("report", repository.name, "--pull", number, "--json") for number in PULLS[history]}
     assert {number: report["verdict"] for number, report in reports.items()} == PULLS[history]
     assert not [found for report in reports.values() for found in report["findings"] if "lost" in found["summary"]]
+
+
+def test_a_bypass_whose_run_was_quicker_is_not_called_slower(db, visitor):
+    lines = (ROOT / "tests/fixtures/real_builds/ml-log.jsonl").read_text().splitlines()
+    load(json.loads(line) | {"repo": REPO} for line in lines)
+    [entry] = visitor.page("pulls/3/").texts("//ol[@class='findings']/li")
+    assert entry.startswith("Cache bypassed")

@@ -72,7 +72,8 @@ def on_pull(history: History, head: int, timings: Timings, context: Context) -> 
         inherited = bool(runs.failed[base[-1]].any())
         regresses = runs.kind == "uncacheable" and not inherited
         if event := _miss(runs, attempts[-1:], head, context, whatever_it_costs=regresses):
-            events.append(replace(event, inherited=inherited, type="regression" if regresses else event.type))
+            own = replace(event, type="regression", title="Cache bypassed")  # this run need not be slower
+            events.append(own if regresses else replace(event, inherited=inherited))
     return events + first_help(ways[0], context, head) if ways else []
 
 
