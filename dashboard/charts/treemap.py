@@ -11,7 +11,13 @@ from dashboard.units import duration
 
 _PIXELS = 560
 _SHOWN_LEVELS = 5
-_SHADES = {"folder": "sunken", "unit": "accent-soft", "header": "series-1", "template": "series-2", "backend": "series-3"}
+_SHADES = {
+    "folder": "sunken",
+    "unit": "accent-soft",
+    "header": "series-1",
+    "template": "series-2",
+    "backend": "series-3",
+}
 
 
 def build_treemap(root: Box) -> go.Figure:

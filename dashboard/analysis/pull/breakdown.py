@@ -29,6 +29,11 @@ class ItemSeconds:
     alike: Floats  # what the base took in the state that the run had it in; NaN where it never did
     cache: Floats  # the part of the difference that is cold against warm
     runner: Floats
+    usually_cold: Mask
+
+    def cache_to_show(self) -> Floats:
+        """An item that had less help and was quicker all the same does not owe that to the cache."""
+        return np.where(self.usually_cold, self.cache, np.maximum(self.cache, 0))
 
     def rest(self) -> Floats:
         rest: Floats = robust.zeroed(self.after - self.before - self.cache - self.runner)
@@ -69,7 +74,7 @@ def total_up(timings: Timings, head: int, recent_runs: int, job: WholeJob, watch
     for shard in np.unique(shards := history.job[head:].max(axis=0)):
         own = np.flatnonzero((shards == shard) & ~np.isnan(timings.seconds[head:]).all(axis=0))
         runner[own] = alike[own] * (all_over_factor(after[own], alike[own], timings.thresholds.min_seconds) - 1)
-    return ItemSeconds(before, after, alike, robust.zeroed(cache), robust.zeroed(runner))
+    return ItemSeconds(before, after, alike, robust.zeroed(cache), robust.zeroed(runner), usually_cold)
 
 
 def _recent_level(timings: Timings, head: int, cold: bool, recent_runs: int) -> Floats:
@@ -105,7 +110,7 @@ def split_up(totals: ItemSeconds, own_work: Ints) -> dict[str, float]:
     parts["added"], parts["removed"] = float(np.nansum(after[~both])), 0.0 - float(np.nansum(before[~both]))
     parts["code"] = float(np.nansum((after - before)[own_work]))
     both[own_work] = False
-    parts["cache"], parts["runner"] = float(totals.cache[both].sum()), float(totals.runner[both].sum())
+    parts["cache"], parts["runner"] = float(totals.cache_to_show()[both].sum()), float(totals.runner[both].sum())
     parts["unexplained"] = float(np.nansum(after) - np.nansum(before)) - sum(parts.values())
     return parts
 
@@ -115,13 +120,13 @@ def largest_deltas(history: History, totals: ItemSeconds) -> list[ItemChange]:
     columns = np.flatnonzero(size >= SHORTEST_SECONDS)
     if len(columns) > LARGEST_DELTAS:
         columns = np.sort(columns[np.argpartition(-size[columns], LARGEST_DELTAS)[:LARGEST_DELTAS]])
-    deltas = []
+    deltas, cache = [], totals.cache_to_show()
     for column in columns[np.argsort(-size[columns], kind="stable")].tolist():
         before, after = (
             None if np.isnan(side[column]) else float(side[column]) for side in (totals.before, totals.after)
         )
         note = "added" if before is None else "removed" if after is None else ""
-        if not note and abs(totals.cache[column]) > size[column] / 2:
-            note = "warm" if totals.cache[column] < 0 else "cold" if totals.alike[column] > 0 else "cache missed"
+        if not note and abs(cache[column]) > size[column] / 2:
+            note = "warm" if cache[column] < 0 else "cold" if totals.alike[column] > 0 else "cache missed"
         deltas.append(item_change(history, column, before, after, note))
     return deltas

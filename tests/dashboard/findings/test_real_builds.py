@@ -33,8 +33,11 @@ def test_each_pull_request_gets_its_verdict(db, command, history):
     assert not [found for report in reports.values() for found in report["findings"] if "lost" in found["summary"]]
 
 
-def test_a_bypass_whose_run_was_quicker_is_not_called_slower(db, visitor):
+def test_a_quicker_run_with_less_cache_is_neither_called_slower_nor_credited_to_the_cache(db, visitor, command):
     lines = (ROOT / "tests/fixtures/real_builds/ml-log.jsonl").read_text().splitlines()
     load(json.loads(line) | {"repo": REPO} for line in lines)
     [entry] = visitor.page("pulls/3/").texts("//ol[@class='findings']/li")
     assert entry.startswith("Cache bypassed")
+    missed = command("report", REPO, "--pull", 4, "--json")
+    assert missed["after"] < missed["before"]
+    assert 3 < missed["breakdown"]["cache"] < 4
