@@ -6,7 +6,7 @@ import pytest
 
 from ingest.store import load_catalogue
 from tests.ingest.formats.inputs import read, zipped
-from tests.support.builders import REPO, job, load, pull_job
+from tests.support.builders import REPO, job, load, pull_job, sha
 from tests.support.traces import header, template, trace
 
 pytestmark = pytest.mark.django_db
@@ -121,6 +121,16 @@ def test_on_a_branch_one_compile_opens_the_findings_and_one_closes_them(command,
     load(on_main(*builds, build(everywhere(PLAIN)), build()))
     states = {each["type"]: each["state"] for each in command("findings", REPO, "--json")}
     assert (states["regression"], states["memory"], "improvement" in states) == ("closed", "closed", False)
+
+
+def test_compare_and_the_api_name_the_header_too(visitor):
+    base = on_main(build(everywhere(PLAIN)), *[build()] * 4, build(everywhere(HEAVY)))
+    load([*base, pull_job(1, 4, name="build", **build(everywhere(HEAVY))) | {"seconds": None}])
+    named = "common.h now includes util.h → <regex>"
+    assert named in visitor.page("compare/", before=sha(0), after=sha(5)).text
+    assert named in visitor.page("pulls/1/").text
+    for address in ("findings", "pulls/1/report"):
+        assert named in str(visitor.get(f"/api/v1/repos/{REPO}/{address}").json())
 
 
 def test_set_up_warns_of_the_flag_that_switches_ccache_off(visitor):
