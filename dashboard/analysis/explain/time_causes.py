@@ -8,6 +8,7 @@ from dashboard.analysis.model.environment import NEARBY_RUNS
 from dashboard.analysis.stats import robust
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
+from dashboard.analysis.timings.judged import SHORTEST_SECONDS
 from ingest.schema.kinds import Level
 
 EVERYTHING_SHARE = 0.85  # of both the items and their time
@@ -90,5 +91,5 @@ def _went_cold(timings: Timings, change: TimeChange) -> bool:
     cold = timings.raw_logs(change.columns, cold=True) - timings.runner_logs.mean(axis=1)[:, None]
     was, now = robust.median(cold[: change.first]), robust.highest(cold[change.first :])
     at_cold_level = np.abs(np.log(change.after) - was) <= COLD_LEVEL_TOLERANCE
-    rose = now - was > np.log(change.after / change.before) / 2
+    rose = now - was > np.log(change.after / np.maximum(change.before, SHORTEST_SECONDS)) / 2
     return bool((at_cold_level & ~rose).mean() > BROAD_SHARE)
