@@ -9,7 +9,7 @@ from dashboard.analysis.model.events import PARTS, Comparison, Event
 from dashboard.analysis.model.history import History
 from dashboard.analysis.model.moves import follow_moves
 from dashboard.analysis.pull import doubts
-from dashboard.analysis.pull.breakdown import RECENT_RUNS, largest_deltas, latest_seconds, split_up, total_up
+from dashboard.analysis.pull.breakdown import largest_deltas, latest_seconds, split_up, total_up
 from dashboard.analysis.pull.cache_notes import cache_notes
 from dashboard.analysis.pull.draft import Draft
 from dashboard.analysis.pull.items import LEAST_JOB_SHARE, watch_items
@@ -18,6 +18,7 @@ from dashboard.analysis.pull.steady import add_steady_changes, steady_evidence, 
 from dashboard.analysis.pull.suspects import Inquiry, inherited_events, item_suspects, whole_job_suspects
 from dashboard.analysis.pull.weighing import weigh
 from dashboard.analysis.pull.whole_job import read_whole_job, traces_of
+from dashboard.analysis.stats.amounts import FEW_RUNS
 from dashboard.analysis.stats.robust import Ints
 from dashboard.analysis.timings.fit import Timings, fit_timings
 from dashboard.analysis.timings.judged import counted_items
@@ -25,7 +26,6 @@ from dashboard.analysis.timings.whole_job import waited_seconds
 from dashboard.units import counted, duration
 from ingest.schema.kinds import Level
 
-ENOUGH_RUNS = 5
 SPIKE = float(np.log(1.5))  # no scatter is wide enough to call a job that rose this far unchanged
 WATCHED_ITEMS = 500  # the longest are evidence for the pull request's other jobs
 
@@ -55,7 +55,7 @@ def draft_comparison(history: History, head: int, context: Context, other_pulls:
     fine = (counted_items(history) & history.at_level(Level.FINE)).any()
     watched = watch_items(timings, head, least_seconds, peers) if fine else []
     just_changed = job.inherited or any(part.inherited.any() for part in watched)
-    recent_runs = 1 if just_changed else RECENT_RUNS
+    recent_runs = 1 if just_changed else FEW_RUNS
     steady = steady_evidence(timings, head)
     totals = with_steady_runner(total_up(timings, head, recent_runs, job, watched), steady)
     inquiry = Inquiry(timings, head, job, watched, totals, _told_items(history, events), steady)
@@ -142,7 +142,7 @@ def _notes(inquiry: Inquiry) -> list[str]:
     notes, runs = [], int(timings.run_of[inquiry.head - 1]) + 1
     if len(timings.seconds) == 2:
         notes.append("One sample each is weak evidence: only large changes can be told from noise.")
-    elif runs < ENOUGH_RUNS:
+    elif runs < FEW_RUNS:
         notes.append(f"Too little history ({counted(runs, 'run')}): only large changes can be told from noise.")
     habit, usual = float(inquiry.job.habit[0]), float(inquiry.job.usual[0])
     if abs(habit) >= usual / 4:

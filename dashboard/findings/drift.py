@@ -5,10 +5,11 @@ from collections import defaultdict
 import numpy as np
 from django.db.models import Q
 
-from dashboard.analysis.detectors.slowdowns.creep import LEVEL_RUNS, describe_creep, find_creep
+from dashboard.analysis.detectors.slowdowns.creep import describe_creep, find_creep
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.pinned import judge_drift
+from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.findings import storing
 from dashboard.findings.backlog import BranchBacklog
 from dashboard.findings.pinned_runs import runs_for_pin
@@ -74,7 +75,7 @@ def _since_lowest(stream: Stream, branch: str) -> Found:
     explained = [sum(lost or 0 for began, lost in costs if began > recent[run]) for run in ids]
     if not (creep := find_creep(np.array([sum(times[run]) for run in ids]), np.array(explained))):
         return [], {}
-    chosen = [*ids[creep.lowest.start : creep.lowest.stop], *ids[-LEVEL_RUNS:]]
+    chosen = [*ids[creep.lowest.start : creep.lowest.stop], *ids[-SIDE_RUNS:]]
     runs = Run.objects.in_bulk(chosen)
     event = describe_creep(HistoryReader(stream).history([runs[pk] for pk in chosen]), creep)
     return [event], {"previous_run_id": ids[creep.lowest.stop - 1], "first_run_id": ids[creep.lowest.stop]}

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard.analysis.model.environment import NEARBY_RUNS, Difference, change_hints, differences
+from dashboard.analysis.model.environment import Difference, change_hints, differences
 from dashboard.analysis.model.history import History, Point
+from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.timings.fit import Band, fit_timings
 from dashboard.loading import stored_speeds
 from dashboard.models import Finding, Pin, Preferences
@@ -191,7 +192,7 @@ def _readings(parts: list[Snapshot], history: History, column: int, cold: np.nda
 def _upgrades(points: list[Point]) -> list[tuple[int, list[Difference]]]:
     """Where a version or the runner changed for good. One that changes every night would mark every run."""
     found = [
-        (row, differences(points[max(row - NEARBY_RUNS, 0) : row], points[row : row + NEARBY_RUNS]))
+        (row, differences(points[max(row - SIDE_RUNS, 0) : row], points[row : row + SIDE_RUNS]))
         for row in np.flatnonzero(change_hints(points)).tolist()
     ]
     return [(row, steady) for row, moved in found if (steady := [change for change in moved if not change.restless])]

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, ShardPlan, plan_shards
+from dashboard.analysis.detectors.shards.plan import ShardPlan, plan_shards
 from dashboard.analysis.detectors.shards.slow_shards import is_mended
 from dashboard.analysis.model.context import Thresholds
+from dashboard.analysis.stats.amounts import FEW_RUNS
 from dashboard.analysis.timings.fit import fit_timings
 from dashboard.models import Finding
 from dashboard.queries.shared.memo import remembered
@@ -18,7 +19,7 @@ from ingest.models import Repository, Run
 from ingest.schema.node_ids import doubts
 
 # A plan reads a few more runs than it rests on, as some will be unfit; of a very large job, as many as fit this.
-READ_RUNS = 2 * PLAN_RUNS
+READ_RUNS = 2 * FEW_RUNS
 READ_MEASUREMENTS = 900_000
 NAMED_TESTS = 3
 

@@ -8,12 +8,11 @@ from dashboard.analysis.model.cache_facts import fetching_steps
 from dashboard.analysis.model.changed_files import ChangedFiles, changed_in
 from dashboard.analysis.model.environment import Difference, differences
 from dashboard.analysis.model.history import History
+from dashboard.analysis.stats.amounts import LARGEST_ITEMS, SEVERAL_ITEMS
 from dashboard.analysis.stats.robust import Ints
 from ingest.schema.kinds import Level
 
 BROAD_SHARE = 0.5  # of the items, or of their time
-BROAD_ITEMS = 3
-NAMES_MATCHED = 200  # against the changed files
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Extent:
     @classmethod
     def by_count(cls, history: History, point: int, columns: Ints) -> "Extent":
         peers = int(np.count_nonzero(history.present()[point] & (history.kinds == history.kinds[columns[0]])))
-        return cls(broad=len(columns) >= max(min(BROAD_ITEMS, peers), BROAD_SHARE * peers))
+        return cls(broad=len(columns) >= max(min(SEVERAL_ITEMS, peers), BROAD_SHARE * peers))
 
 
 @dataclass
@@ -61,7 +60,7 @@ def diagnose(history: History, previous: int, first: int, columns: Ints, extent:
         same_commit=bool(new.sha) and old.sha == new.sha,
         changed=changed_in([new] if on_pull else history.points[previous + 1 : first + 1]),
     )
-    names = [history.names[column] for column in columns[:NAMES_MATCHED].tolist()]
+    names = [history.names[column] for column in columns[:LARGEST_ITEMS].tolist()]
     bearing = found.changed.bearing_on(names) if found.changed else []
     code_stood_still = found.same_commit or (found.changed is not None and not found.changed.source)
     fetching = bool(len(columns) and fetching_steps(history)[columns].all())

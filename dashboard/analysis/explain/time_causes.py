@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from dashboard.analysis.explain.causes import BROAD_ITEMS, BROAD_SHARE, Diagnosis, Extent, diagnose
+from dashboard.analysis.explain.causes import BROAD_SHARE, Diagnosis, Extent, diagnose
 from dashboard.analysis.model.compiles.work import compare_work
-from dashboard.analysis.model.environment import NEARBY_RUNS
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import NEARLY_ALL, SEVERAL_ITEMS, SIDE_RUNS
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.judged import SHORTEST_SECONDS
 from ingest.schema.kinds import Level
 
-EVERYTHING_SHARE = 0.85  # of both the items and their time
 HIT_RATE_CHANGE = 0.15
 COLD_LEVEL_TOLERANCE = 0.15
 
@@ -47,20 +46,20 @@ def _weigh_work(timings: Timings, change: TimeChange, found: Diagnosis) -> None:
 
 def _extent(timings: Timings, change: TimeChange) -> Extent:
     """Among the items that could have shown it: those in its cache state, which ran on both sides."""
-    nearby = slice(max(change.first - NEARBY_RUNS, 0), change.first)
+    nearby = slice(max(change.first - SIDE_RUNS, 0), change.first)
     mostly_cold = bool(2 * change.cold.sum() > len(change.cold))
     usual = robust.mean(timings.measured(mostly_cold)[nearby])
-    usual[np.isnan(timings.seconds[change.first : change.first + NEARBY_RUNS]).all(axis=0)] = np.nan
+    usual[np.isnan(timings.seconds[change.first : change.first + SIDE_RUNS]).all(axis=0)] = np.nan
     if not timings.history.at_level(Level.FINE)[change.columns].any():
         usual = np.where(timings.history.at_level(Level.STEP), robust.mean(timings.history.cost()[nearby]), np.nan)
     usual[change.columns] = change.before
     moved, items = len(change.columns), int(robust.count(usual))
     by_count, by_time = moved / items, change.before.sum() / np.nansum(usual)
     # One step may be most of a job, where one test proves nothing about the others.
-    several = moved >= min(BROAD_ITEMS, items) or not timings.history.at_level(Level.FINE)[change.columns].any()
+    several = moved >= min(SEVERAL_ITEMS, items) or not timings.history.at_level(Level.FINE)[change.columns].any()
     return Extent(
         broad=bool(several and max(by_count, by_time) >= BROAD_SHARE),
-        everything=bool(moved >= BROAD_ITEMS and min(by_count, by_time) >= EVERYTHING_SHARE),
+        everything=bool(moved >= SEVERAL_ITEMS and min(by_count, by_time) >= NEARLY_ALL),
     )
 
 
@@ -72,8 +71,8 @@ def _moved_hit_rates(timings: Timings, change: TimeChange) -> tuple[float, float
     if known and not change.stopped_hitting and timings.history.at_level(Level.FINE)[change.columns].any():
         return None
     shares = timings.served_shares
-    before = float(robust.median(shares[: change.first][-NEARBY_RUNS:]))
-    after = float(robust.median(shares[change.first :][:NEARBY_RUNS]))
+    before = float(robust.median(shares[: change.first][-SIDE_RUNS:]))
+    after = float(robust.median(shares[change.first :][:SIDE_RUNS]))
     against_time = (before - after) * np.sign(change.seconds_lost)
     return (before, after) if against_time >= HIT_RATE_CHANGE else None
 
@@ -81,7 +80,7 @@ def _moved_hit_rates(timings: Timings, change: TimeChange) -> tuple[float, float
 def _went_cold(timings: Timings, change: TimeChange) -> bool:
     """Without counters: warm times rose to just where the cold ones were, and the cold ones did not rise."""
     if (
-        len(change.columns) < BROAD_ITEMS
+        len(change.columns) < SEVERAL_ITEMS
         or not timings.cold.any()
         or change.cold.any()
         or change.seconds_lost < 0

@@ -13,8 +13,9 @@ from ingest.schema.kinds import KINDS
 from ingest.schema.names import source_of
 from ingest.schema.results import Json
 
-NAMED_CHANGES = 3
-KEPT_FILES = 20
+MOST_NAMED = 3  # in one sentence
+MOST_TOLD = 2  # of what takes a clause each, such as reasons
+MOST_KEPT = 20  # as evidence, for a page
 QUOTE_LENGTH = 200
 
 _SUBJECTS = {
@@ -39,14 +40,18 @@ def say_when(history: History, previous: int, first: int, diagnosis: Diagnosis) 
 
 
 def say_files(paths: Sequence[str]) -> str:
-    more = f" and {len(paths) - NAMED_CHANGES:,} more" if len(paths) > NAMED_CHANGES else ""
-    return ", ".join(map(quote, paths[:NAMED_CHANGES])) + more
+    more = f" and {len(paths) - MOST_NAMED:,} more" if len(paths) > MOST_NAMED else ""
+    return ", ".join(map(quote, paths[:MOST_NAMED])) + more
+
+
+def say_reasons(reasons: Sequence[str]) -> str:
+    more = f" (and {len(reasons) - MOST_TOLD:,} more)" if len(reasons) > MOST_TOLD else ""
+    return "; ".join(reason.rstrip(".") for reason in reasons[:MOST_TOLD]) + more
 
 
 def say_changes(moved: Sequence[Difference]) -> str:
     named = [
-        f"{_SUBJECTS.get(d.key) or quote(d.key)} went from {quote(d.old)} to {quote(d.new)}"
-        for d in moved[:NAMED_CHANGES]
+        f"{_SUBJECTS.get(d.key) or quote(d.key)} went from {quote(d.old)} to {quote(d.new)}" for d in moved[:MOST_NAMED]
     ]
     more = f" (and {len(moved) - len(named)} more)" if len(moved) > len(named) else ""
     return " and ".join(named) + more
@@ -58,7 +63,7 @@ def evidence_of(history: History, previous: int, first: int, diagnosis: Diagnosi
         "after_sha": history.points[first].sha,
         "environment": {moved.key: [moved.old, moved.new] for moved in diagnosis.differences},
     }
-    optional = {"files": diagnosis.files[:KEPT_FILES], "hit_rate": list(diagnosis.hit_rates or ())}
+    optional = {"files": diagnosis.files[:MOST_KEPT], "hit_rate": list(diagnosis.hit_rates or ())}
     return evidence | {key: value for key, value in optional.items() if value}
 
 

@@ -9,13 +9,13 @@ from itertools import pairwise
 import numpy as np
 
 from dashboard.analysis.model.history import History, JobFacts, Point
+from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.stats.robust import Mask
 
 RUNNER_LABEL, MATRIX_VALUE = "runner label", "matrix value"
 RUNNER_KEYS = (RUNNER_LABEL, "cpu", "vector_isa", "cpu_count")
 IMAGE_VERSION = "runner_image_version"
 IMAGE_KEYS = (IMAGE_VERSION, "runner_image")
-NEARBY_RUNS = 8
 STRAY_SHARE = 0.25  # a value that was on the other side more often than this comes and goes; it did not change
 RESTLESS_SHARE = 0.2  # a value that changes in more of the runs than this says nothing about when
 
@@ -49,7 +49,7 @@ class Difference:
 
 def differences(before: Sequence[Point], after: Sequence[Point]) -> list[Difference]:
     """What changed for good between the last of `before` and the first of `after`, the most telling first."""
-    old, new = [_facts(point) for point in before[-NEARBY_RUNS:]], [_facts(point) for point in after[:NEARBY_RUNS]]
+    old, new = [_facts(point) for point in before[-SIDE_RUNS:]], [_facts(point) for point in after[:SIDE_RUNS]]
     if not old or not new:
         return []
     keys = sorted(new[0].keys() & {key for facts in old for key in facts})

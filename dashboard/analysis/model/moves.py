@@ -1,6 +1,6 @@
 """A test that moved to another file or class, or a unit that moved to another folder, keeps its history.
 
-A move is an item that stops as another of the same kind, name and parameters starts, at most `MAX_GAP` points later.
+A move is an item that stops as another of the same kind, name and parameters starts, at most `SIDE_RUNS` points later.
 Where several could be meant, the class must match too; otherwise they stay apart.
 """
 
@@ -14,10 +14,10 @@ import numpy as np
 from dashboard.analysis.model.events import Event, ItemChange
 from dashboard.analysis.model.history import ABSENT, History
 from dashboard.analysis.model.items import item_change
+from dashboard.analysis.stats.amounts import SIDE_RUNS
 from ingest.schema.kinds import KINDS
 from ingest.schema.names import normalise
 
-MAX_GAP = 10
 LOOKED_UP_ITEMS = 20  # of one earlier event; each costs a pass over all names
 
 _Spans = dict[int, tuple[int, int]]  # by column: the first and the last point that has the item
@@ -87,7 +87,7 @@ def _chains(history: History, spans: _Spans) -> Iterator[list[int]]:
         for columns in namesakes.values():
             if len(columns) == 1:
                 continue
-            if all(0 < spans[new][0] - spans[old][1] <= MAX_GAP for old, new in pairwise(columns)):
+            if all(0 < spans[new][0] - spans[old][1] <= SIDE_RUNS for old, new in pairwise(columns)):
                 yield columns
             else:
                 unsettled += columns

@@ -10,14 +10,13 @@ from dashboard.analysis.model.items import item_change
 from dashboard.analysis.pull.items import PARTLY_CACHED_RATIO, Watched
 from dashboard.analysis.pull.whole_job import WholeJob
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import NEARLY_ALL
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.judged import SHORTEST_SECONDS, counted_items
 from dashboard.analysis.timings.speed import LEAST_ITEMS
 
-RECENT_RUNS = 5
 LARGEST_DELTAS = 50
-ALL_OVER_SHARE = 0.85  # of the items
 
 
 @dataclass
@@ -99,7 +98,7 @@ def all_over_factor(took: Floats, usual: Floats, least_seconds: float) -> float:
     logs = np.log(took[known] / usual[known])
     common = float(np.median(logs))
     along = logs * np.sign(common) >= abs(common) / 3
-    return float(np.exp(common)) if along.mean() >= ALL_OVER_SHARE else 1.0
+    return float(np.exp(common)) if along.mean() >= NEARLY_ALL else 1.0
 
 
 def split_up(totals: ItemSeconds, own_work: Ints) -> dict[str, float]:

@@ -7,7 +7,8 @@ import numpy as np
 from dashboard.analysis.model.history import by_item
 from dashboard.analysis.pull.peers import Peers, habit
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.records import LEAST_RUNS, LEVEL_REACH, SCATTER_REACH, Record, read_record, size_of
+from dashboard.analysis.stats.amounts import SIDE_RUNS
+from dashboard.analysis.stats.records import LEVEL_REACH, SCATTER_REACH, Record, read_record, size_of
 from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.speed import sensitivities
@@ -122,8 +123,8 @@ def _floor(record: Record, sizes_now: Floats) -> Floats:
     noise = np.minimum(ITEM_DEVIATIONS * robust.deviation(record.sizes, floor=0), SCATTER_REACH * furthest)
     own = np.fmax(noise, record.floor * brief)
     # A newcomer may yet spike as the others have. And in a run whose items are all over the place, none stands out.
-    newcomer = counts < min(LEAST_RUNS, np.median(counts) / 2)
-    spread_now = robust.deviation(sizes_now[:, None], floor=0) if len(sizes_now) >= LEAST_RUNS > counts.max() else 0
+    newcomer = counts < min(SIDE_RUNS, np.median(counts) / 2)
+    spread_now = robust.deviation(sizes_now[:, None], floor=0) if len(sizes_now) >= SIDE_RUNS > counts.max() else 0
     floor: Floats = np.fmax(np.fmax(own, newcomer * furthest.max()), CLIP_DEVIATIONS * spread_now)
     return floor
 

@@ -15,12 +15,13 @@ from dashboard.analysis.finding_types import REGRESSING_TYPES
 from dashboard.analysis.model.events import Comparison
 from dashboard.analysis.pull.doubts import RE_RUN, first_sentence
 from dashboard.analysis.pull.draft import ITEMS, WALL, Draft, Suspect, Trace
-from dashboard.analysis.stats.records import LEAST_RUNS, MARGIN
+from dashboard.analysis.pull.whole_job import LUCK
+from dashboard.analysis.stats.amounts import SIDE_RUNS
+from dashboard.analysis.stats.records import MARGIN
 
 FALSE_ALARM_BUDGET = 0.02  # the share of the base's own runs that may outdo a bar: half for items, half for the rest
 FREAK_RATIO = 1.25  # one freak run raises the bar no further than this over the next
 ITEMS_MARGIN = 2.0  # a job has far more items than steps, and so more records to break by chance
-JUMP = math.log(1.2)  # from this size on, a step is company for its namesakes
 USUAL_SHARE = 0.1  # what this share of runs show is an everyday sight
 # A job that rose this far is not called unchanged: the less among quiet jobs, the more where some job usually does.
 NOTABLE_RISE = (math.log(1.25), math.log(1.4))
@@ -47,7 +48,7 @@ class _Scales:
         for trace in (trace for draft in drafts for trace in draft.traces if trace.key not in (WALL, ITEMS)):
             self._namesakes[trace.key, trace.sign].append(trace)
         self._jumped = {
-            key: Counter(run for t in traces for run, size in (t.past | t.past_pulls).items() if size >= JUMP)
+            key: Counter(run for t in traces for run, size in (t.past | t.past_pulls).items() if size >= LUCK)
             for key, traces in self._namesakes.items()
         }
         self._runs = max((draft.runs for draft in drafts), default=0)
@@ -61,14 +62,14 @@ class _Scales:
         if run is None:
             others = self._others_now(trace)
         else:
-            others = self._jumped[trace.key, trace.sign][run] - (trace.past[run] >= JUMP) if namesakes else 0
+            others = self._jumped[trace.key, trace.sign][run] - (trace.past[run] >= LUCK) if namesakes else 0
         if not others:
             return Company.ALONE
         return Company.MOST if 2 * (others + 1) > len(namesakes) else Company.SOME
 
     def _others_now(self, trace: Trace) -> int:
         namesakes = self._namesakes.get((trace.key, trace.sign), []) if trace.size else []
-        return sum(other.size >= min(JUMP, trace.size / 2) for other in namesakes if other is not trace)
+        return sum(other.size >= min(LUCK, trace.size / 2) for other in namesakes if other is not trace)
 
     def _like(self, trace: Trace, company: Company) -> dict[str, float]:
         """By run, the past jumps that a jump in this company is held against.
@@ -96,7 +97,7 @@ class _Scales:
     def record(self, trace: Trace, draft: Draft, company: Company) -> float:
         if trace.key == ITEMS:
             return trace.floor
-        freaks = int(draft.runs >= LEAST_RUNS and company is Company.ALONE and trace.sign > 0)
+        freaks = int(draft.runs >= SIDE_RUNS and company is Company.ALONE and trace.sign > 0)
         return max(trace.floor, *sorted(self._like(trace, company).values(), reverse=True)[freaks:][:1], 0)
 
     def _past_scores(self, draft: Draft) -> dict[tuple[bool, int], dict[str, float]]:

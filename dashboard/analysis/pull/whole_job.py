@@ -9,6 +9,7 @@ from dashboard.analysis.model.cache_facts import fetching_steps
 from dashboard.analysis.pull.draft import WALL, Trace
 from dashboard.analysis.pull.peers import Peers, habit
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import NEARLY_ALL
 from dashboard.analysis.stats.records import Record, read_record, size_of
 from dashboard.analysis.stats.robust import NAN, Floats, Ints
 from dashboard.analysis.timings.fit import Timings
@@ -16,8 +17,8 @@ from dashboard.analysis.timings.whole_job import comparable_points, job_seconds,
 from ingest.schema.kinds import Level
 
 MAIN_WORK_SHARE = 0.5  # of the job's time
-WHOLE_SHARE = 0.85  # a step this long is the job
 # Hosted runners of one label differ by this much, whether or not the history has met a slow one yet. So do downloads.
+# From this size on, a step has jumped, and is company for its namesakes.
 LUCK = float(np.log(1.2))
 
 
@@ -67,7 +68,7 @@ def read_whole_job(timings: Timings, head: int, peers: Peers | None) -> WholeJob
     length = float(robust.zeroed(robust.median(robust.latest(base[:, :1], 2 * limits.min_runs + 1))[0]))
     scale = max(length, least_job_seconds(history, limits) / np.expm1(timings.least_size))
     record = read_record(base, scale=scale, least_size=timings.least_size, settled_runs=limits.min_runs)
-    by_luck = (record.older >= WHOLE_SHARE * record.older[0]) | np.append(True, fetching_steps(history)[steps])
+    by_luck = (record.older >= NEARLY_ALL * record.older[0]) | np.append(True, fetching_steps(history)[steps])
     habits: Floats = np.zeros(base.shape[1])
     peer_sizes: Floats = np.empty((0, base.shape[1]))
     if peers and not state:

@@ -10,7 +10,6 @@ from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, Floats, Mask
 
 JOIN_COST = 14.0  # twice the log likelihood that a change may give up, to share its run with other evidence
 MIRROR_SHARES = (0.5, 1.5)  # of a common change: an item that stood still seems to move back by about all of it
-MIRROR_DEVIATIONS = 2.5
 
 
 def misfit(logs: Floats, change_points: ChangePoints) -> Floats:
@@ -61,7 +60,7 @@ def _mirror_support(own: Floats, change_point: ChangePoints) -> Floats:
     [since], [first], [until], [size] = change_point.since, change_point.first, change_point.until, change_point.size
     before, after = robust.median(own[since:first]), robust.median(own[first:until])
     noise, share = neighbour_noise(own[since:until]), (before - after) / size
-    clear = np.abs(before - after) > MIRROR_DEVIATIONS * noise
+    clear = np.abs(before - after) > CLIP_DEVIATIONS * noise
     columns = np.flatnonzero(clear & (share > MIRROR_SHARES[0]) & (share < MIRROR_SHARES[1]))
     mirrors = change_point.take(np.zeros_like(columns))
     mirrors.before, mirrors.after, mirrors.noise = before[columns], after[columns], noise[columns]

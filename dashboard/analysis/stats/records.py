@@ -12,7 +12,6 @@ from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, MAD_TO_DEVIATION, NAN, Floats, Mask, Packed
 
 LEVEL_REACH = 4  # a level is the median of a value and this many on either side
-LEAST_RUNS = 10  # fewer make no record to rely on
 SCATTER_REACH = 2.0  # times the furthest value. With only a few, a multiple of their deviation would go far past all
 MARGIN = 1.5  # a size counts from this many times the record that it breaks
 

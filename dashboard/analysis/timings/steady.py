@@ -8,11 +8,11 @@ from dashboard.analysis.model.compiles.growth import TracePair
 from dashboard.analysis.model.compiles.pairs import MEMORY, TRACED, pair_up
 from dashboard.analysis.model.compiles.work import Work, compare_work
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import SEVERAL_ITEMS
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.changes import TimeChange, large_enough
 from dashboard.analysis.timings.fit import Timings
 
-LEAST_WITNESSES = 3
 SAMPLED_TRACES = 30
 
 
@@ -55,7 +55,7 @@ def read_steady(timings: Timings, first: int, columns: Ints) -> Steady:
         pairs = pair_up(history, metric, first - 1, first, columns)
         before[pairs.columns], after[pairs.columns] = pairs.values(history, "seconds")
     ratios = after[work.same] / np.maximum(before[work.same], 1e-3)
-    if robust.count(ratios) < LEAST_WITNESSES:
+    if robust.count(ratios) < SEVERAL_ITEMS:
         traced = pair_up(history, TRACED, first - 1, first, columns).cells()
         sample = traced[:: len(traced) // SAMPLED_TRACES + 1]
         ratios = np.array([TracePair.of(history, *cells).speed for cells in sample] or [1], np.float32)

@@ -9,6 +9,7 @@ from dashboard.analysis.model.cache_facts import CacheState
 from dashboard.analysis.model.compiles.pairs import MEMORY, TRACED, really_compiled
 from dashboard.analysis.model.history import History, Matrix, by_item
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import SEVERAL_ITEMS
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.judged import log_seconds
 
@@ -18,7 +19,6 @@ UNKNOWN_CACHE_RATIO = 1.5  # a cache of unknown purpose must matter this much to
 REBUILT_RATIO = 1.6  # the least that a rebuild in a warm job stands above warm times
 REBUILT_TOLERANCE = 1.5  # how far under its cold time a rebuild may be
 JUMP_RATIO = 2.5  # with no cold run to go by, jumps this high in several items are rebuilds
-SEVERAL_ITEMS = 3
 HIT_SECONDS = 1.0  # a compiler cache answers faster than this
 HIT_RATIO = 10.0
 LEAST_SECONDS = 0.5  # quicker items are not worth telling apart

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from textwrap import indent
 
-from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, WholeJob
+from dashboard.analysis.detectors.shards.plan import WholeJob
 from dashboard.analysis.explain.wording import quote
+from dashboard.analysis.stats.amounts import FEW_RUNS
 from dashboard.models import Basis, Saving
 from dashboard.savings.durations import is_pytest, plan_of
 from dashboard.savings.leads import Lead
@@ -20,7 +21,7 @@ WORTH_SHARE, WORTH_SECONDS = 0.25, 90
 
 
 def find(job: RecentRuns) -> Iterator[Lead]:
-    runs = [run for run in job.runs[-PLAN_RUNS:] if len(run.jobs) == 1]
+    runs = [run for run in job.runs[-FEW_RUNS:] if len(run.jobs) == 1]
     if len(job.runs[-1].jobs) > 1 or min(wall(runs[-1]), mean_wall(runs)) < LONG_SECONDS or job.measures("model"):
         return
     if not isinstance(whole := plan_of(job), WholeJob):

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from dashboard.analysis.detectors.shards.plan import PLAN_RUNS, ShardPlan
+from dashboard.analysis.detectors.shards.plan import ShardPlan
 from dashboard.analysis.detectors.shards.slow_shards import is_mended
+from dashboard.analysis.stats.amounts import FEW_RUNS
 from dashboard.models import Basis, Saving
 from dashboard.queries.shared.snapshots import Snapshot
 from dashboard.savings.durations import is_pytest, plan_of
@@ -17,7 +18,7 @@ def find(job: RecentRuns) -> Iterator[Lead]:
     finding, latest = job.open_findings("slow-shard").first(), job.runs[-1]
     if not finding or is_mended(_over_the_mean(latest), finding.seconds_lost):
         return
-    runs = [run for run in job.runs[-PLAN_RUNS:] if run.run.position >= finding.first_run.position] or [latest]
+    runs = [run for run in job.runs[-FEW_RUNS:] if run.run.position >= finding.first_run.position] or [latest]
     if isinstance(plan := plan_of(job), ShardPlan):
         basis, seconds = Basis.ESTIMATED, plan.saving
     else:

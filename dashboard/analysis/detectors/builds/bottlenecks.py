@@ -21,6 +21,7 @@ from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import History
 from dashboard.analysis.model.items import columns_of, item_change
 from dashboard.analysis.model.stretches import Standing, find_stretches, first_clear
+from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.timings.fit import Timings
 from dashboard.units import duration
 from ingest.schema.names import source_of
@@ -29,8 +30,6 @@ from ingest.schema.names import source_of
 CLEAR_SHARE = 0.5
 # A unit limits by habit when it holds up this many builds in a row, of whatever size.
 HABIT_BUILDS = 6
-# A finding's figures are medians over this many of its latest builds.
-RECENT_BUILDS = 10
 
 
 def on_branch(history: History, timings: Timings, context: Context) -> list[Event]:
@@ -50,7 +49,7 @@ def on_pull(history: History, head: int, timings: Timings, context: Context) -> 
         return []
     last = len(judge.limits) - 1
     inherited = all(judge.held_lately(unit, last) for unit in limit.units)
-    full_walls = [judge.walls[build] for build in range(last) if judge.full[build]][-RECENT_BUILDS:]
+    full_walls = [judge.walls[build] for build in range(last) if judge.full[build]][-SIDE_RUNS:]
     outlasts_full = not full_walls or limit.saving > median(full_walls)
     if not (inherited or judge.full[last] or outlasts_full):
         return []
@@ -126,7 +125,7 @@ class _Judge:
 
 
 def _describe(history: History, judge: _Judge, held: list[int], first: int, end: int | None) -> Event:
-    builds, recent = judge.builds, held[-RECENT_BUILDS:]
+    builds, recent = judge.builds, held[-SIDE_RUNS:]
     limits = [limit for build in recent if (limit := judge.limits[build])]
     units, cores = limits[-1].units, limits[-1].cores
     saving, wall = median(limit.saving for limit in limits), median(limit.wall for limit in limits)

@@ -19,7 +19,8 @@ from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import History
 from dashboard.analysis.model.items import item_change
-from dashboard.analysis.stats.robust import MAD_TO_DEVIATION, Floats, Ints, Mask
+from dashboard.analysis.stats.amounts import SIDE_RUNS
+from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, MAD_TO_DEVIATION, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
 from dashboard.units import duration
 from ingest.schema.names import source_of
@@ -29,9 +30,6 @@ SHRUNK_SHARE = 0.7
 # Two builds are alike when their work outside the split differs by less than this factor, or this share of its time.
 ALIKE_FACTOR = 1.5
 ALIKE_SHARE = 0.25
-# The builds on each side whose median wall times are compared.
-SIDE_BUILDS = 10
-NOISE_DEVIATIONS = 3.0
 
 _NUMBERED = re.compile(r"(.*?[^\d_.-])[_.-]?(?:(?:part|shard|split|chunk)[_.-]?)?\d+(?:[_-]?of[_-]?\d+)?", re.I)
 _SEPARATOR = re.compile(r"[_./-]")
@@ -129,7 +127,7 @@ def _judge(history: History, builds: Builds, split: _Split, timings: Timings, li
     noise = MAD_TO_DEVIATION * float(np.median(np.abs(peers - before))) if len(peers) else 0
     # The split cannot save more than the old files took, nor cost more than the work that it added.
     lost = float(np.clip(after - before, -old.sum(), max(new.sum() - old.sum(), 0)))
-    if not abs(lost) >= max(limits.min_seconds, limits.min_percent / 100 * before, NOISE_DEVIATIONS * noise):
+    if not abs(lost) >= max(limits.min_seconds, limits.min_percent / 100 * before, CLIP_DEVIATIONS * noise):
         return None
     return _describe(history, builds, split, old, new, before, lost)
 
@@ -141,7 +139,7 @@ def _comparable(seconds: Floats, split: _Split) -> tuple[Ints, Ints, Mask]:
     later, rest = later + split.build, seconds.sum(axis=1) - own
     low, high = np.minimum(rest, rest[later[0]]), np.maximum(rest, rest[later[0]])
     alike = (high - low <= ALIKE_SHARE * own[later[0]]) | (high <= ALIKE_FACTOR * low)
-    return earlier[-SIDE_BUILDS:], later[alike[later]][:SIDE_BUILDS], alike
+    return earlier[-SIDE_RUNS:], later[alike[later]][:SIDE_RUNS], alike
 
 
 def _walls(history: History, builds: Builds) -> Floats:

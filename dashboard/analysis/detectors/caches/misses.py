@@ -13,13 +13,14 @@ from dashboard.analysis.detectors.caches.runs import (
     bypassing_calls,
     read_cache_runs,
 )
-from dashboard.analysis.detectors.caches.usefulness import COSTED_RUNS, first_help, helped_items, never_helps
+from dashboard.analysis.detectors.caches.usefulness import first_help, helped_items, never_helps
 from dashboard.analysis.explain.inside import look_inside
 from dashboard.analysis.explain.inside.suspects import Suspects
 from dashboard.analysis.model import cache_facts
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import History
+from dashboard.analysis.stats.amounts import FEW_RUNS
 from dashboard.analysis.stats.robust import Ints
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.warmth import HELPED_RATIO
@@ -116,7 +117,7 @@ def _miss(
     if not _usually_helps(runs, stop):
         return None
     usual = runs.usual_seconds(np.arange(stop))
-    costs = sorted((runs.cost(point, usual) for point in points[:COSTED_RUNS].tolist()), key=lambda cost: cost.seconds)
+    costs = sorted((runs.cost(point, usual) for point in points[:FEW_RUNS].tolist()), key=lambda cost: cost.seconds)
     costs = [cost for cost in costs if cost.after > 0] or costs
     cost, history, first = costs[len(costs) // 2], runs.timings.history, int(points[0])
     costly = cost.seconds >= context.thresholds.cache_miss_seconds and not _within_noise(runs, cost)

@@ -12,20 +12,20 @@ from statistics import median
 
 from dashboard.analysis.detectors.caches import entries
 from dashboard.analysis.detectors.caches.keys import KeyChange, is_digest, shorten
-from dashboard.analysis.detectors.caches.trail import REACH, MissReason, Restore, Trail, follow_caches, same_job
+from dashboard.analysis.detectors.caches.runs import UNCACHEABLE_SHARE
+from dashboard.analysis.detectors.caches.trail import MissReason, Restore, Trail, follow_caches, same_job
 from dashboard.analysis.explain.wording import quote, say_changes
 from dashboard.analysis.model.cache_facts import related_caches
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.environment import differences
 from dashboard.analysis.model.history import History
+from dashboard.analysis.stats.amounts import FAR_RUNS
 from ingest.schema.results import Cache
 
 __all__ = ["MissReason", "explain_miss"]
 
 # A key never repeats when this many misses in a row each asked for a new one.
 UNREPEATED_RUNS = 3
-# Uncacheable calls are the reason when they rose by this share of all calls.
-UNCACHEABLE_SHARE = 0.05
 # Errors of a compiler cache's storage are the reason when they could account for this share of its misses.
 ERROR_SHARE = 0.5
 
@@ -148,7 +148,7 @@ def _storage_errors(history: History, point: int, job: int) -> MissReason | None
 
 def _uncacheable(history: History, point: int, job: int) -> MissReason | None:
     facts = history.points[point].jobs[job]
-    jobs = [found for other in history.points[max(0, point - REACH) : point] if (found := same_job(other, facts))]
+    jobs = [found for other in history.points[max(0, point - FAR_RUNS) : point] if (found := same_job(other, facts))]
     for cache in facts.caches:
         earlier = [c for other in jobs for c in other.caches if c.tool == cache.tool and c.uncacheable is not None]
         if not cache.uncacheable or not earlier:

@@ -10,18 +10,17 @@ from dashboard.analysis.model.changed_files import changed_in
 from dashboard.analysis.model.environment import IMAGE_KEYS, Difference, differences
 from dashboard.analysis.model.history import History, by_item
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import FAR_RUNS, FEW_RUNS
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.stats.streaks import streak_chance, streak_lengths
 from dashboard.analysis.timings.fit import Timings
+from dashboard.analysis.timings.warmth import HIT_SECONDS
 
-WARM_RUNS = 15  # the median warm run is taken over this many
 PARALLEL_RATIO = 1.2  # items that add up to this much more than the job's time ran side by side
 UNCACHEABLE_SHARE = 0.05  # of all calls
 UNCACHEABLE_RATIO = 2.0
-REAL_COMPILE_SECONDS = 1.0  # a quicker item may have had nothing to compile
 NOTHING_SHARE = 0.02  # a cache that served no more than this held nothing of use
 REBUILD_STREAK_CHANCE = 1e-4
-FIRST_RUNS = 5  # the usual count of uncacheable calls is that of a window's first runs
 
 
 @dataclass
@@ -39,7 +38,7 @@ class CacheRuns:
 
     def usual_seconds(self, points: Ints) -> tuple[Floats, Floats]:
         """In the runs where it worked: each item's seconds, and the time of each of their jobs."""
-        points = points[self.worked[points].any(axis=1)][-WARM_RUNS:]
+        points = points[self.worked[points].any(axis=1)][-FAR_RUNS:]
         history, worked = self.timings.history, self.worked[points]
         seconds = np.where(by_item(worked, history.job[points]), self.seconds[points], NAN)
         return seconds, history.job_table(lambda job: job.seconds)[points][worked]
@@ -119,10 +118,10 @@ def bypassing_calls(history: History) -> Floats:
     calls = history.job_table(cache_facts.uncacheable_calls)
     if "cache_hits" in history.numbers:
         asked = history.numbers["cache_hits"] + np.nan_to_num(history.number("cache_misses"))
-        unasked = (asked == 0) & (asked > 0).any(axis=0) & (history.number("compile_seconds") >= REAL_COMPILE_SECONDS)
+        unasked = (asked == 0) & (asked > 0).any(axis=0) & (history.number("compile_seconds") >= HIT_SECONDS)
     else:
         silent = history.job_table(lambda job: any(c.hits == c.misses == 0 and not c.uncacheable for c in job.caches))
-        compiled = history.of_kind("unit") & (history.cost() >= REAL_COMPILE_SECONDS)
+        compiled = history.of_kind("unit") & (history.cost() >= HIT_SECONDS)
         unasked = compiled & by_item(silent == 1, history.job)
     calls, told = np.nan_to_num(calls), history.number("cache_bypasses")
     if "cache_bypasses" in history.numbers:
@@ -139,12 +138,12 @@ def bypass_limit(history: History) -> float:
 
 def _usual_bypasses(calls: Floats) -> float:
     """The lower of two middle counts: in a history of two runs, the later one is what is being judged."""
-    return float(np.quantile(calls[:FIRST_RUNS], 0.5, method="lower"))
+    return float(np.quantile(calls[:FEW_RUNS], 0.5, method="lower"))
 
 
 def _usual_lookups(history: History) -> float:
     counts = history.job_table(lambda job: sum(cache_facts.lookups(job)) or None).ravel()
-    return float(np.nan_to_num(robust.median(counts[~np.isnan(counts)][:FIRST_RUNS])))
+    return float(np.nan_to_num(robust.median(counts[~np.isnan(counts)][:FEW_RUNS])))
 
 
 def _bypassed(timings: Timings) -> Mask:

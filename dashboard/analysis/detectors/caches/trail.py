@@ -7,10 +7,8 @@ from itertools import pairwise
 from dashboard.analysis.detectors.caches.keys import KeyChange, key_changes, split_key
 from dashboard.analysis.model.cache_facts import related_caches
 from dashboard.analysis.model.history import History, JobFacts, Point
+from dashboard.analysis.stats.amounts import FAR_RUNS
 from ingest.schema.results import ACTIONS_CACHE, Cache, Json
-
-# How many points before and after a miss are read.
-REACH = 20
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,7 @@ def follow_caches(history: History, point: int, job: int) -> list[Trail]:
         jobs = [(other, found) for other in points if (found := same_job(other, facts))]
         return [Restore(other, j, match) for other, j in jobs if (match := _counterpart(cache, facts, j))]
 
-    before, after = history.points[max(0, point - REACH) : point], history.points[point + 1 : point + 1 + REACH]
+    before, after = history.points[max(0, point - FAR_RUNS) : point], history.points[point + 1 : point + 1 + FAR_RUNS]
     return [
         Trail(restores(cache, before), Restore(here, facts, cache), restores(cache, after))
         for cache in _relevant(facts)

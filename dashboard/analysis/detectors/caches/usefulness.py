@@ -4,17 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from dashboard.analysis.detectors.caches.runs import WARM_RUNS, CacheRuns, RunCost
+from dashboard.analysis.detectors.caches.runs import CacheRuns, RunCost
 from dashboard.analysis.model import cache_facts
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event, ItemChange
 from dashboard.analysis.model.history import History
 from dashboard.analysis.model.items import item_change
+from dashboard.analysis.stats.amounts import FAR_RUNS, FEW_RUNS
 from dashboard.analysis.timings.changes import large_enough
 from dashboard.analysis.timings.warmth import HELPED_RATIO
 from dashboard.units import counted, duration, percent_change
-
-COSTED_RUNS = 5
 
 
 def helped_items(history: History, cost: RunCost, sign: int = 1) -> list[ItemChange]:
@@ -34,10 +33,8 @@ def first_help(runs: CacheRuns, context: Context, head: int | None = None) -> li
     if len(set(timings.run_of[cold])) < min_runs or (head is None and len(set(timings.run_of[warm])) < min_runs):
         return []
     as_lost = replace(runs, failed=timings.warmth.cold_jobs)
-    usual = runs.usual_seconds(warm[:WARM_RUNS])
-    costs = sorted(
-        (as_lost.cost(point, usual) for point in cold[-COSTED_RUNS:].tolist()), key=lambda cost: cost.seconds
-    )
+    usual = runs.usual_seconds(warm[:FAR_RUNS])
+    costs = sorted((as_lost.cost(point, usual) for point in cold[-FEW_RUNS:].tolist()), key=lambda cost: cost.seconds)
     cost, history = costs[len(costs) // 2], timings.history
     if cost.seconds <= 0 or not large_enough(np.float64(cost.before), np.float64(cost.after), context.thresholds):
         return []
@@ -58,7 +55,7 @@ def never_helps(runs: CacheRuns) -> list[Event]:
     helped = np.flatnonzero(runs.worked.any(axis=1))
     points = np.flatnonzero(in_vain[: helped.min(initial=len(served))].any(axis=1))
     count = len(set(runs.timings.run_of[points].tolist()))
-    if count < COSTED_RUNS:
+    if count < FEW_RUNS:
         return []
     first, share = int(points[0]), float(np.median(served[points][in_vain[points]]))
     summary = (

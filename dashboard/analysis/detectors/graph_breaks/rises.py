@@ -2,7 +2,7 @@
 
 Counts are exact, so one run is enough for an item whose counts have been steady: it is flagged above the most that it
 had in its last `min_runs` runs. An item whose counts come and go by themselves must exceed all of its last
-`UNSTEADY_RUNS`, and stay there. Items that rise in the same run are one finding, which is over when all are back or
+`FAR_RUNS`, and stay there. Items that rise in the same run are one finding, which is over when all are back or
 gone.
 
 Breaks that an item has always had are not news, nor are those of a new item, nor a known break that only moved to
@@ -22,11 +22,10 @@ from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import FAILING_CODES, History
 from dashboard.analysis.model.items import columns_of
 from dashboard.analysis.model.stretches import alike_columns, gone_since, group_attempts, reduce_attempts, whole_runs
+from dashboard.analysis.stats.amounts import FAR_RUNS
 from dashboard.analysis.stats.robust import Ints
 from dashboard.analysis.timings.fit import Timings
 from ingest.schema.columns import OUTCOME_CODES
-
-UNSTEADY_RUNS = 20
 
 _UNMEASURED = -1
 
@@ -49,7 +48,7 @@ def on_pull(history: History, head: int, timings: Timings, context: Context) -> 
     for field, counts, columns in _varying(history, runs):
         seen = [run for run, count in enumerate(counts[:-1]) if count != _UNMEASURED]
         base = [counts[run] for run in seen]
-        before = max(base[-UNSTEADY_RUNS:] if _unsteady(base, min_runs) else base[-1:], default=counts[-1])
+        before = max(base[-FAR_RUNS:] if _unsteady(base, min_runs) else base[-1:], default=counts[-1])
         if counts[-1] > before:
             rises.append(Rise(field, columns, seen[-1], len(runs) - 1, None, before, counts[-1]))
     news = rises and not only_moved(history, runs, rises)
@@ -106,7 +105,7 @@ def _rises(field: str, counts: list[int], columns: Ints, whole: list[bool], min_
     seen = [run for run, count in enumerate(counts) if count != _UNMEASURED]
     values = [counts[run] for run in seen]
     unsteady = _unsteady(values, min_runs)
-    reach = UNSTEADY_RUNS if unsteady else min_runs
+    reach = FAR_RUNS if unsteady else min_runs
     for index in range(1, len(values)):
         if values[index] <= values[index - 1]:
             continue

@@ -7,21 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.explain.causes import Extent, diagnose
-from dashboard.analysis.explain.wording import evidence_of, job_of, name_items, quote, say_when
+from dashboard.analysis.explain.wording import evidence_of, job_of, name_items, quote, say_reasons, say_when
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import FAILING_CODES, History
 from dashboard.analysis.model.items import item_change
 from dashboard.analysis.model.stretches import last_end
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.stats.robust import Ints
 from dashboard.analysis.timings.fit import Timings
 from dashboard.units import counted, duration
 
 NOUNS = {"graph_breaks": "graph break", "recompiles": "recompile"}
-NAMED_REASONS = 2
-# The cost compares the items' times over this many points on each side.
-COST_POINTS = 10
 
 _ADVICE = {
     "graph_breaks": "Run it with TORCH_LOGS=graph_breaks to see each break; fullgraph=True keeps new ones out.",
@@ -89,8 +87,7 @@ def only_moved(history: History, runs: Sequence[range], rises: list[Rise]) -> bo
 
 
 def _say_reasons(reasons: list[str]) -> str:
-    more = f" (and {len(reasons) - NAMED_REASONS:,} more)" if len(reasons) > NAMED_REASONS else ""
-    return f": {'; '.join(reasons[:NAMED_REASONS])}{more}." if reasons else "."
+    return f": {say_reasons(reasons)}." if reasons else "."
 
 
 def _reasons(history: History, field: str, attempts: range, column: int) -> list[str]:
@@ -118,7 +115,7 @@ def _cost(
     history: History, timings: Timings, context: Context, columns: Ints, first: int, end: int | None
 ) -> float | None:
     """The time that the items gained in like cache states, as measured; None if it is too little to count."""
-    points = range(max(0, first - COST_POINTS), min(first + COST_POINTS, end or len(history.points)))
+    points = range(max(0, first - SIDE_RUNS), min(first + SIDE_RUNS, end or len(history.points)))
     cells, limits = np.ix_(np.array(points), columns), context.thresholds
     alike = (timings.cold[cells] == timings.cold[points[-1], columns]) & ~np.isin(
         history.outcomes[cells], FAILING_CODES

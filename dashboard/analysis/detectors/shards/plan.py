@@ -1,6 +1,6 @@
 """A balanced plan for a sharded job, and its tests' durations in the form that pytest-split reads.
 
-A test's duration is its median over the last `PLAN_RUNS` runs that can be judged, with the runner's speed taken out.
+A test's duration is its median over the last `FEW_RUNS` runs that can be judged, with the runner's speed taken out.
 Tests go, longest first, to the shard that has least so far. Each shard keeps the time that it spends outside its tests.
 """
 
@@ -11,12 +11,12 @@ import numpy as np
 
 from dashboard.analysis.detectors.shards.runs import Shard, ShardedRun, read_runs
 from dashboard.analysis.model.history import History
+from dashboard.analysis.stats.amounts import FEW_RUNS
 from dashboard.analysis.stats.robust import Floats, Ints
 from dashboard.analysis.timings.fit import Timings
 from ingest.schema.kinds import Level
 from ingest.schema.node_ids import node_id
 
-PLAN_RUNS = 5
 DEALT_TESTS = 2000  # beyond the longest of these, tests are small enough to fill any gap
 
 
@@ -41,7 +41,7 @@ class ShardPlan:
 def plan_shards(history: History, timings: Timings) -> ShardPlan | None:
     """None unless some run has all of its shards, and times for their tests."""
     judged = [run for run in read_runs(history, timings) if len(run.shards) > 1]
-    runs = [run for run in judged[-PLAN_RUNS:] if len(run.shards) == len(judged[-1].shards)]
+    runs = [run for run in judged[-FEW_RUNS:] if len(run.shards) == len(judged[-1].shards)]
     if not runs or not any(shard.item_seconds(history).any() for shard in runs[-1].shards):
         return None
     members = np.array([history.job[shard.point] == shard.job for shard in runs[-1].shards])
@@ -79,7 +79,7 @@ class WholeJob:
 def read_whole_job(history: History) -> WholeJob | None:
     """From finished runs of one job each. None unless the latest timed its tests."""
     tests = history.take_items(np.flatnonzero(history.of_kind("test") & history.present()[-1]).tolist())
-    jobs = [Shard(row, 0, point.jobs[0], 1, False, 0) for row, point in enumerate(tests.points)][-PLAN_RUNS:]
+    jobs = [Shard(row, 0, point.jobs[0], 1, False, 0) for row, point in enumerate(tests.points)][-FEW_RUNS:]
     timed = [(job, total) for job in jobs if (total := float(job.item_seconds(tests).sum()))]
     if not timed:
         return None

@@ -9,15 +9,11 @@ import numpy.typing as npt
 
 from dashboard.analysis.model.history import History, JobFacts
 from dashboard.analysis.model.stretches import group_attempts, reduce_attempts
+from dashboard.analysis.stats.amounts import COMPLETE_SHARE, SIDE_RUNS
 from dashboard.analysis.timings.fit import Timings
 from ingest.schema.columns import OUTCOME_CODES
 from ingest.schema.conclusions import STOPPED
 from ingest.schema.kinds import Level
-
-# A run is compared with this many on either side, to see whether it lacks shards or items.
-REACH = 10
-# A run has all of its items when it has this share of the most that those runs have.
-COMPLETE_SHARE = 0.98
 
 
 @dataclass(frozen=True)
@@ -78,7 +74,7 @@ def _latest_shards(history: History, timings: Timings, attempts: range) -> list[
 
 
 def _around(index: int) -> slice:
-    return slice(max(0, index - REACH), index + REACH + 1)
+    return slice(max(0, index - SIDE_RUNS), index + SIDE_RUNS + 1)
 
 
 def _has_all_items(history: History, groups: list[range]) -> list[bool]:

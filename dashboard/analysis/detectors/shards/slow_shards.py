@@ -21,6 +21,7 @@ from dashboard.analysis.model.events import Event, ItemChange
 from dashboard.analysis.model.history import History
 from dashboard.analysis.model.items import item_change
 from dashboard.analysis.model.stretches import Standing, find_stretches, first_clear
+from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.timings.fit import Timings
 from dashboard.units import duration
 from ingest.schema.conclusions import STOPPED
@@ -31,8 +32,6 @@ CLEAR_SHARE = 0.8
 MENDED_SHARE = 0.5
 # Another shard continues a finding when this share of its test time was in the slow shard of the run before.
 SAME_TESTS_SHARE = 0.5
-# A finding's figures are medians over this many of its latest runs.
-RECENT_RUNS = 10
 NAMED_ITEMS = 10
 
 
@@ -114,7 +113,7 @@ def _continues(history: History, earlier: ShardedRun, run: ShardedRun, limits: T
 
 
 def _describe(history: History, slow: Sequence[ShardedRun], first: int, end: int | None) -> Event:
-    recent, latest = slow[-RECENT_RUNS:], slow[-1]
+    recent, latest = slow[-SIDE_RUNS:], slow[-1]
     mean, lost = median(run.mean for run in recent), median(run.slowest.seconds - run.mean for run in recent)
     items = _largest_items(history, latest.slowest)
     summary = (

@@ -4,18 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard.analysis.detectors.slowdowns.narrow import SIDE_RUNS, ItemChangePoints
+from dashboard.analysis.detectors.slowdowns.narrow import ItemChangePoints
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import FAR_RUNS, NEAR_RUNS
 from dashboard.analysis.stats.change_points import ChangePoints
 from dashboard.analysis.stats.placement import JOIN_COST
-from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
+from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.changes import TimeChange, in_chunks
 from dashboard.analysis.timings.fit import Timings
-from dashboard.analysis.timings.speed import sensitivities
+from dashboard.analysis.timings.speed import LEAST_ITEMS, sensitivities
 
-SAME_CHANGE_RUNS = 2
-LEAST_QUICK_ITEMS = 5
-QUICK_ITEM_SCORE = 3.0  # standard errors by which a quick item must move to be named
 MEMBER_SHARE = 0.7  # of the smallest change that counts; an item that moved this much along with the rest is named
 
 
@@ -44,7 +42,7 @@ def find_broad_changes(timings: Timings, own: ItemChangePoints) -> tuple[list[Ti
 def quick_items(timings: Timings) -> Mask:
     """Those too quick to change by the least that counts, unless they do so together."""
     quick: Mask = robust.mean(timings.measured(False)) < timings.thresholds.min_seconds
-    return quick & bool(quick.sum() >= LEAST_QUICK_ITEMS)
+    return quick & bool(quick.sum() >= LEAST_ITEMS)
 
 
 def quick_series(timings: Timings) -> Floats:
@@ -69,7 +67,7 @@ def _breaks(timings: Timings) -> list[_Break]:
         ("quick", quick),
     ):
         for new in _each(change_points, timings.least_size, scope):
-            same = [old for old in found if abs(old.first - new.first) <= SAME_CHANGE_RUNS and old.size * new.size >= 0]
+            same = [old for old in found if abs(old.first - new.first) <= NEAR_RUNS and old.size * new.size >= 0]
             if not same and (new.size or scope != "quick"):
                 found.append(new)
             elif same and not same[0].size and new.size:
@@ -101,7 +99,7 @@ def _changes_at(timings: Timings, found: _Break, changed: Ints, elsewhere: Chang
         if found.size * direction > 0:
             along = direction * shift >= MEMBER_SHARE * timings.least_size
             if found.scope == "quick":
-                along &= quick_items(timings)[everything.columns] & (np.abs(shift) >= QUICK_ITEM_SCORE * error)
+                along &= quick_items(timings)[everything.columns] & (np.abs(shift) >= CLIP_DEVIATIONS * error)
             moved |= along
         changes.append(everything.take(moved))
     return changes
@@ -118,7 +116,7 @@ def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: ChangePoin
         for columns in in_chunks(np.unique(wanted), len(timings.seconds)):
             logs = timings.by_run(timings.steady_logs(columns, cold))
             logs = np.where((rows >= since[columns]) & (rows < until[columns]), logs, NAN)
-            old, new = logs[: found.first][-SIDE_RUNS:], logs[found.first :][:SIDE_RUNS]
+            old, new = logs[: found.first][-FAR_RUNS:], logs[found.first :][:FAR_RUNS]
             before, after = robust.median(old), robust.median(new)
             error = np.sqrt(
                 sum(

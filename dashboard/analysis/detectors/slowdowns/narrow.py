@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import FAR_RUNS, NEAR_RUNS
 from dashboard.analysis.stats.change_points import LEAST_BEFORE, ChangePoints
 from dashboard.analysis.stats.placement import JOIN_COST, misfit
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
@@ -12,11 +13,9 @@ from dashboard.analysis.timings.changes import TimeChange, in_chunks, large_enou
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.judged import log_seconds
 
-NEAR_VALUES = 2
 FAR_JOIN_COST = (
     2.0  # what a change may give up to move past more of its values than those, and 1 for each that it joins
 )
-SIDE_RUNS = 20
 
 
 @dataclass
@@ -39,7 +38,7 @@ class ItemChangePoints:
         """Runs × changes: how well each run would do as the change's first; 0 where it would not."""
         earlier = np.cumsum(self.seen, axis=0, dtype=np.int32) - self.seen
         passed = np.abs(earlier - np.take_along_axis(earlier, self.misfit.argmin(axis=0)[None], 0))
-        limit = np.where(passed <= NEAR_VALUES, JOIN_COST, FAR_JOIN_COST)
+        limit = np.where(passed <= NEAR_RUNS, JOIN_COST, FAR_JOIN_COST)
         return np.where(self.misfit < limit, JOIN_COST - self.misfit, 0)
 
 
@@ -133,7 +132,7 @@ def _shown_in_other_state(timings: Timings, found: ItemChangePoints, previous: i
         return None
     candidate = int(between[-1])
     moved = (
-        other[candidate] - robust.median(robust.latest(other[: previous + 1], SIDE_RUNS))
+        other[candidate] - robust.median(robust.latest(other[: previous + 1], FAR_RUNS))
     ) / found.change_points.size
     if np.isnan(moved).all():
         alone = not timings.warmth.cold_jobs[timings.starts[candidate]].any()

@@ -7,12 +7,10 @@ import numpy as np
 from dashboard.analysis.model.events import Event, ItemChange
 from dashboard.analysis.model.history import ABSENT
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import LARGEST_ITEMS, SIDE_RUNS
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.changes import in_chunks
 from dashboard.analysis.timings.fit import Timings
-
-LARGEST_ITEMS = 200  # these stand for an event's other items
-GONE_RUNS = 10  # a run or two of a subset does not remove an item
 
 
 def find_recoveries(events: Sequence[Event], starts: Sequence[int], timings: Timings) -> list[int | None]:
@@ -25,7 +23,7 @@ def find_recoveries(events: Sequence[Event], starts: Sequence[int], timings: Tim
     ends: list[int | None] = []
     for event, items, start in zip(events, known, starts, strict=True):
         if not items:
-            ends.append(0 if len(timings.starts) >= GONE_RUNS and len(ids) else None)
+            ends.append(0 if len(timings.starts) >= SIDE_RUNS and len(ids) else None)
             continue
         own = np.array([column_of[item.item] for item in items])
         if event.evidence.get("stopped_hitting"):
@@ -70,6 +68,6 @@ def _gone(timings: Timings, columns: Ints) -> Mask:
     last = np.flatnonzero((timings.history.job[:, columns] != ABSENT).any(axis=1)).max(initial=-1)
     measured = ~np.isnan(timings.seconds[last + 1 :]).all(axis=1)
     gone: Mask = (np.arange(len(timings.seconds)) > last) & (
-        len(set(timings.run_of[last + 1 :][measured])) >= GONE_RUNS
+        len(set(timings.run_of[last + 1 :][measured])) >= SIDE_RUNS
     )
     return gone

@@ -6,6 +6,7 @@ from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import FAILING_CODES, History
 from dashboard.analysis.model.items import columns_of
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.stats.change_points import fitted_levels, neighbour_noise
 from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Mask, Packed
 from dashboard.analysis.timings.changes import TimeChange
@@ -14,7 +15,6 @@ from dashboard.analysis.timings.judged import counted_items, log_seconds
 from dashboard.analysis.timings.whole_job import comparable_points, job_seconds, least_job_seconds
 from ingest.schema.kinds import Level
 
-SIDE_RUNS = 8
 SAME_RUN = 1  # changes this many runs apart may be one
 
 

@@ -5,12 +5,9 @@ from collections import defaultdict
 import numpy as np
 
 from dashboard.analysis.explain.inside.suspects import Insight, Suspects
-from dashboard.analysis.explain.wording import count_items, quote
+from dashboard.analysis.explain.wording import MOST_KEPT, count_items, quote, say_reasons
 from dashboard.analysis.stats.robust import Mask
 from dashboard.units import counted
-
-NAMED_REASONS = 2
-KEPT_REASONS = 10
 
 # By words of the reason, which is torch's own or the plugin's. The first to match is given.
 _ADVICE = {
@@ -60,10 +57,8 @@ def explain_bypasses(suspects: Suspects) -> Insight | None:
         return None
     reasons = sorted(items, key=lambda reason: -len(items[reason]))
     columns = sorted({column for each in items.values() for column in each})
-    more = f" (and {len(reasons) - NAMED_REASONS:,} more)" if len(reasons) > NAMED_REASONS else ""
-    why = "; ".join(reason.rstrip(".") for reason in reasons[:NAMED_REASONS])
     graphs = counted(int(history.number("cache_bypasses")[suspects.first, columns].sum()), "graph")
-    text = f"The cache is bypassed for {graphs} in {count_items(history, columns)}: {why}{more}."
+    text = f"The cache is bypassed for {graphs} in {count_items(history, columns)}: {say_reasons(reasons)}."
     advice = next(advice for words, advice in _ADVICE.items() if words in reasons[0])
-    rows = [{"reason": reason, "count": len(items[reason])} for reason in reasons[:KEPT_REASONS]]
+    rows = [{"reason": reason, "count": len(items[reason])} for reason in reasons[:MOST_KEPT]]
     return Insight(text, advice, {"bypasses": rows})

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from dashboard.analysis.explain.inside.suspects import Insight, Suspects
-from dashboard.analysis.explain.wording import quote
+from dashboard.analysis.explain.wording import MOST_TOLD, quote
 from dashboard.analysis.model.compiles.growth import TracePair
 from dashboard.analysis.model.compiles.pairs import TRACED, pair_up
 from dashboard.units import counted, delta
@@ -14,7 +14,6 @@ from ingest.schema.outlines import Entry
 from ingest.schema.results import Json
 
 TOLD_SHARE = 0.15  # of what the traced units lost or gained
-NAMED_HEADERS = 2
 KEPT_ROWS = 5
 
 
@@ -44,7 +43,7 @@ def explain_traces(suspects: Suspects) -> Insight | None:
     least = TOLD_SHARE * sum(pair.new.whole_seconds - pair.old.whole_seconds for pair in pairs.values())
     culprits = [culprit for culprit in _culprits(pairs) if culprit.seconds >= least / 3][:KEPT_ROWS]
     # A new include may cost far more in templates and the backend than in its own span.
-    named = [culprit for culprit in culprits[:NAMED_HEADERS] if culprit.added or culprit.seconds >= least]
+    named = [culprit for culprit in culprits[:MOST_TOLD] if culprit.added or culprit.seconds >= least]
     templates = [(name, seconds) for name, seconds in _templates(pairs.values()) if seconds >= least / 100]
     parts = {
         part: sum(pair.more(f"{part}_seconds") for pair in pairs.values()) for part in ("header", "template", "backend")

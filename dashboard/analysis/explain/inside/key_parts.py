@@ -3,7 +3,7 @@
 from collections import Counter
 
 from dashboard.analysis.explain.inside.suspects import Insight, Suspects
-from dashboard.analysis.explain.wording import count_items, quote
+from dashboard.analysis.explain.wording import MOST_KEPT, MOST_NAMED, count_items, quote
 from dashboard.analysis.model.cache_facts import restore_missed
 from dashboard.analysis.model.history import History
 from ingest.schema.cache_keys import (
@@ -19,9 +19,6 @@ from ingest.schema.cache_keys import (
     Parts,
     tables_in,
 )
-
-NAMED_PARTS = 3
-KEPT_PARTS = 20
 
 _ONCE = "misses only until a run on the default branch has saved the cache again"
 _ADVICE = {
@@ -47,12 +44,12 @@ def explain_key(suspects: Suspects) -> Insight | None:
         return Insight(f"Inductor's key did not change in {same}, so the entries themselves were missing.")
     counts = Counter(part for parts in changes.values() for part in parts)
     ranked = sorted(counts, key=lambda part: (-counts[part], part))
-    named = [PART_TITLES.get(part) or quote(part) for part in ranked[:NAMED_PARTS]]
-    named += [f"{len(ranked) - NAMED_PARTS:,} more parts"] if len(ranked) > NAMED_PARTS else []
+    named = [PART_TITLES.get(part) or quote(part) for part in ranked[:MOST_NAMED]]
+    named += [f"{len(ranked) - MOST_NAMED:,} more parts"] if len(ranked) > MOST_NAMED else []
     listed = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
     text = f"In Inductor's key, {listed} changed for {count_items(history, changed)}."
     advice = _ADVICE.get(ranked[0], _SETTING_ADVICE) if is_why else ""
-    return Insight(text, advice, {"key_parts": [{"part": part, "count": counts[part]} for part in ranked[:KEPT_PARTS]]})
+    return Insight(text, advice, {"key_parts": [{"part": part, "count": counts[part]} for part in ranked[:MOST_KEPT]]})
 
 
 def _changes(suspects: Suspects) -> dict[int, list[str]]:

@@ -4,15 +4,15 @@ import numpy as np
 
 from dashboard.analysis.explain.inside.bypasses import bypass_more
 from dashboard.analysis.explain.inside.suspects import Insight, Suspects
+from dashboard.analysis.explain.wording import MOST_NAMED
 from dashboard.analysis.model.history import Matrix
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import FEW_RUNS
 from dashboard.analysis.stats.robust import Mask
 from dashboard.units import duration
 from ingest.schema.metrics import METRICS, PHASES
 
-POINTS = 5  # on each side
 TOLD_SHARE = 0.75  # phases are named until they hold this much of the change
-MOST_NAMED = 3
 
 _ADVICE = {
     "dynamo_seconds": (
@@ -76,9 +76,8 @@ def _sides(suspects: Suspects, known: Mask) -> tuple[Mask, Mask]:
     rows = np.arange(len(known))[:, None]
     before, after = known & (rows <= suspects.previous), known & (rows >= suspects.first)
     both = before.any(axis=0) & after.any(axis=0)
-    return both & before & (before[::-1].cumsum(axis=0)[::-1] <= POINTS), both & after & (
-        after.cumsum(axis=0) <= POINTS
-    )
+    latest, first = before[::-1].cumsum(axis=0)[::-1] <= FEW_RUNS, after.cumsum(axis=0) <= FEW_RUNS
+    return both & before & latest, both & after & first
 
 
 def _typical(seconds: Matrix, sides: tuple[Mask, Mask]) -> tuple[float, float]:
