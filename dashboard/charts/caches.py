@@ -6,9 +6,9 @@ import plotly.graph_objects as go
 
 from dashboard.charts.figures import (
     SERIES_COLORS,
+    Figure,
     color,
     duration_axis,
-    figure,
     hover,
     instant,
     numbers,
@@ -22,14 +22,14 @@ from ingest.models import Job
 from ingest.schema.results import Json
 
 
-def hit_rates(services: list[Service], address: Callable[[Job], str]) -> go.Figure | None:
+def hit_rates(services: list[Service], address: Callable[[Job], str]) -> Figure | None:
     counted = [service for service in services if service.hit_rate is not None][:SERIES_COLORS]
     traces = [_rate_line(service, address, series_style(index)) for index, service in enumerate(counted)]
     axis = {"tickformat": ".0%", "range": [-0.04, 1.04], "fixedrange": True}
-    return figure(traces, height=260, yaxis=axis, xaxis={"type": "date"}, showlegend=True) if traces else None
+    return Figure(traces, height=260, yaxis=axis, xaxis={"type": "date"}, showlegend=True) if traces else None
 
 
-def daily_balance(services: list[Service]) -> go.Figure | None:
+def daily_balance(services: list[Service]) -> Figure | None:
     """Saved above the line and lost below it. One day alone would only repeat the totals."""
     days = seconds_by_day(services)
     if len({day for totals in days.values() for day in totals.index}) < 2:
@@ -47,7 +47,7 @@ def daily_balance(services: list[Service]) -> go.Figure | None:
         if cold in days
     ]
     axis = duration_axis(total for trace in traces for total in trace.y)
-    return figure(traces, 260, barmode="relative", xaxis={"type": "date"}, yaxis=axis, showlegend=True)
+    return Figure(traces, 260, barmode="relative", xaxis={"type": "date"}, yaxis=axis, showlegend=True)
 
 
 def _rate_line(service: Service, address: Callable[[Job], str], style: Json) -> go.Scatter:

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from dashboard import units
 from dashboard.analysis.model.compiles.pairs import MEMORY
-from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, plain, series_style, size_axis
+from dashboard.charts.figures import Figure, color, duration_axis, hover, numbers, plain, series_style, size_axis
 from dashboard.charts.item import count_axis, state_style, stepped
 from dashboard.charts.run_axis import RunAxis
 from dashboard.queries.finding import Evidence
@@ -31,7 +31,7 @@ _AXES: dict[Unit, Callable[[list[float]], Json]] = {
 Lines = list[tuple[str, list[float | None]]]
 
 
-def evidence_chart(scope: Scope, evidence: Evidence) -> tuple[str, go.Figure | None]:
+def evidence_chart(scope: Scope, evidence: Evidence) -> tuple[str, Figure | None]:
     """Its title, and the figure: the series in which the finding shows best, around the run where it began."""
     finding = evidence.finding
     if not evidence.parts:
@@ -80,7 +80,7 @@ def _shard_lines(evidence: Evidence) -> Lines:
     return [(f"Shard {shard}", numbers(seconds)) for shard, seconds in shard_seconds(evidence.parts).items()]
 
 
-def _figure(scope: Scope, evidence: Evidence, lines: Lines, unit: Unit = Unit.SECONDS) -> go.Figure | None:
+def _figure(scope: Scope, evidence: Evidence, lines: Lines, unit: Unit = Unit.SECONDS) -> Figure | None:
     values = [value for _, series in lines for value in series if value is not None]
     if not values:
         return None
@@ -102,7 +102,7 @@ def _figure(scope: Scope, evidence: Evidence, lines: Lines, unit: Unit = Unit.SE
     if evidence.finding.type == "failure":
         traces.append(axis.line("Failed", _failures(evidence), address, state_style("Failed")))
     up = _AXES[unit](values)
-    return figure(traces, 320, xaxis=axis.layout(), yaxis=up, shapes=_stretch(evidence, axis), showlegend=True)
+    return Figure(traces, 320, xaxis=axis.layout(), yaxis=up, shapes=_stretch(evidence, axis), showlegend=True)
 
 
 def _failures(evidence: Evidence) -> list[tuple[int, float | None, str]]:

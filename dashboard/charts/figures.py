@@ -27,9 +27,14 @@ _TIME_STEPS = (
 _MOST_TICKS = 5
 
 
-def figure(traces: Sequence[BaseTraceType], height: int = 280, **layout: object) -> go.Figure:
-    """With an empty template, as the browser puts the page's theme there."""
-    return go.Figure(list(traces), {"height": height, "template": {}} | layout)
+class Figure:
+    """Plotly's traces and layout. `go.Figure` would check each value again and copy it twice, at triple the cost."""
+
+    def __init__(self, traces: Sequence[BaseTraceType], height: int = 280, **layout: object) -> None:
+        self.traces, self.layout = traces, go.Layout(height=height, **layout)
+
+    def to_dict(self) -> Json:
+        return {"data": [trace.to_plotly_json() for trace in self.traces], "layout": self.layout.to_plotly_json()}
 
 
 def color(token: str) -> str:

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from dashboard import units
 from dashboard.analysis.timings.fit import Band
-from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, series_style
+from dashboard.charts.figures import Figure, color, duration_axis, hover, numbers, series_style
 from dashboard.charts.run_axis import MARK_AXIS, Mark, RunAxis
 from dashboard.queries.item import ItemPage, ItemRun
 from dashboard.queries.shared.scope import Scope
@@ -21,7 +21,7 @@ _STATES = {
 }
 
 
-def time_chart(scope: Scope, page: ItemPage, field: str) -> go.Figure | None:
+def time_chart(scope: Scope, page: ItemPage, field: str) -> Figure | None:
     """`field` is `seconds` or `compile_seconds`. Cold and warm runs are series of their own."""
     series = page.series
     if not series.measures(field):
@@ -45,10 +45,10 @@ def time_chart(scope: Scope, page: ItemPage, field: str) -> go.Figure | None:
     bands = _bands(page, {False: groups[warm], True: groups["Cold"]}) if field == series.judged else []
     seconds = duration_axis(value for trace in lines + bands for value in trace.y)
     layout: Json = {"xaxis": axis.layout(), "yaxis": seconds, "yaxis2": MARK_AXIS, "legend": {"traceorder": "normal"}}
-    return figure(bands + lines + _marks(scope, page, axis), showlegend=True, **layout)
+    return Figure(bands + lines + _marks(scope, page, axis), showlegend=True, **layout)
 
 
-def count_chart(scope: Scope, page: ItemPage) -> go.Figure | None:
+def count_chart(scope: Scope, page: ItemPage) -> Figure | None:
     """None unless the item ever broke its graph or recompiled."""
     readings = page.series.readings
     highest = max((getattr(reading, field) or 0 for reading in readings for field in COUNTS), default=0)
@@ -59,7 +59,7 @@ def count_chart(scope: Scope, page: ItemPage) -> go.Figure | None:
         counts = [(reading.row, getattr(reading, field)) for reading in readings]
         points = [(row, count, hover(f"{name}: {count or 0:.0f}")) for row, count in counts]
         lines.append(axis.line(name, points, run_address(scope, page), stepped(series_style(index))))
-    return figure(lines, 200, xaxis=axis.layout(), yaxis=count_axis(highest), showlegend=True)
+    return Figure(lines, 200, xaxis=axis.layout(), yaxis=count_axis(highest), showlegend=True)
 
 
 def stepped(style: Json, shape: str = "hvh") -> Json:

@@ -6,7 +6,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dashboard import units
-from dashboard.charts.figures import duration_axis, figure, hover, series_style
+from dashboard.charts.figures import Figure, duration_axis, hover, series_style
 from dashboard.charts.item import state_style
 from dashboard.charts.run_axis import MARK_AXIS, RunAxis
 from dashboard.models import Finding
@@ -18,9 +18,7 @@ from ingest.schema.results import Json
 LINES = {"wall": "Wall time", "compile": "Compile time", "queued": "Queue time"}
 
 
-def times_chart(
-    scope: Scope, parts: list[Snapshot], runs: pd.DataFrame, findings: Iterable[Finding]
-) -> go.Figure | None:
+def times_chart(scope: Scope, parts: list[Snapshot], runs: pd.DataFrame, findings: Iterable[Finding]) -> Figure | None:
     """`runs` is `by_run` of `parts`. One that did not end well is a cross, and in no line."""
     axis = RunAxis([part.run for part in parts])
     notes = [*map(_note, parts, map(known, runs["hit_rate"].tolist()))]
@@ -37,7 +35,7 @@ def times_chart(
         return None
     marks = axis.finding_marks(findings, scope.url)
     up = duration_axis(value for line in lines for value in line.y)
-    return figure(lines + marks, xaxis=axis.layout(), yaxis=up, yaxis2=MARK_AXIS, showlegend=True)
+    return Figure(lines + marks, xaxis=axis.layout(), yaxis=up, yaxis2=MARK_AXIS, showlegend=True)
 
 
 def _note(part: Snapshot, hit_rate: float | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import plotly.graph_objects as go
 
-from dashboard.charts.figures import color, figure, hover, numbers, plain, uprights
+from dashboard.charts.figures import Figure, color, hover, numbers, plain, uprights
 from dashboard.queries.nightly.matrix import Matrix
 from dashboard.queries.nightly.nights import Version
 from dashboard.units import counted, percent_change
@@ -25,7 +25,7 @@ def nights_heat_map(
     upgraded: list[int],
     night: int,
     address: Callable[[Run], str],
-) -> go.Figure:
+) -> Figure:
     """A cross marks a time-out, a ring a missing result, a dotted line a new version, and a frame the chosen night."""
     table = matrix.group_ratios(reference)[:DRAWN_GROUPS]
     names, ratios = table.index.tolist(), [numbers(row) for row in table.to_numpy().tolist()]
@@ -53,7 +53,7 @@ def nights_heat_map(
     dates = {"tickvals": ticks, "ticktext": [f"{runs[tick].started:%b} {runs[tick].started.day}" for tick in ticks]}
     top, bottom = -0.8, len(names) - 0.5
     frame = {"type": "rect", "x0": night - 0.5, "x1": night + 0.5, "y0": top, "y1": bottom}
-    return figure(
+    return Figure(
         [heat, *signs, uprights([row - 0.5 for row in upgraded], top, bottom, "text"), _labels(names)],
         height=52 + _ROW_PIXELS * len(names),
         margin={"b": 32},

@@ -3,14 +3,14 @@
 import plotly.graph_objects as go
 
 from dashboard import units
-from dashboard.charts.figures import SERIES_COLORS, color, duration_axis, figure, hover, numbers
+from dashboard.charts.figures import SERIES_COLORS, Figure, color, duration_axis, hover, numbers
 from dashboard.charts.run_axis import RunAxis
 from dashboard.queries.item import ItemPage
 from dashboard.queries.shared.scope import Scope
 from ingest.schema.metrics import METRICS, PHASES
 
 
-def phase_chart(scope: Scope, page: ItemPage) -> go.Figure | None:
+def phase_chart(scope: Scope, page: ItemPage) -> Figure | None:
     """None unless some phase ever took time."""
     readings = [reading for reading in page.series.readings if reading.phases]
     phases = [name for name in PHASES if any(reading.phases.get(name) for reading in readings)]
@@ -33,6 +33,6 @@ def phase_chart(scope: Scope, page: ItemPage) -> go.Figure | None:
             )
         )
     height = duration_axis(sum(reading.phases.values()) for reading in readings)
-    return figure(
+    return Figure(
         bars, barmode="stack", xaxis=axis.layout(), yaxis=height, showlegend=True, legend={"traceorder": "normal"}
     )

@@ -4,7 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dashboard import units
-from dashboard.charts.figures import color, duration_axis, figure, hover, instant, numbers, plain, series_style
+from dashboard.charts.figures import Figure, color, duration_axis, hover, instant, numbers, plain, series_style
 from dashboard.charts.thinning import thin
 from dashboard.queries.overview import Overview
 from dashboard.queries.shared.scope import Scope
@@ -15,7 +15,7 @@ CHARTED_JOBS = 6
 MOST_POINTS = 200
 
 
-def job_times(scope: Scope, overview: Overview) -> go.Figure | None:
+def job_times(scope: Scope, overview: Overview) -> Figure | None:
     """The wall time of the jobs that matter most, in the runs that finished."""
     runs = overview.runs
     traces = [
@@ -26,7 +26,7 @@ def job_times(scope: Scope, overview: Overview) -> go.Figure | None:
     if not values:
         return None
     dates = {"type": "date", "ticks": "outside", "tickcolor": color("border")}
-    return figure(traces, 260, xaxis=dates, yaxis=duration_axis(values), showlegend=True)
+    return Figure(traces, 260, xaxis=dates, yaxis=duration_axis(values), showlegend=True)
 
 
 def _line(scope: Scope, stream: Stream, runs: pd.DataFrame, style: Json) -> go.Scatter:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import plotly.graph_objects as go
 
 from dashboard.analysis.detectors.shards.plan import ShardPlan
-from dashboard.charts.figures import color, duration_axis, figure, hover, instant, numbers, series_style
+from dashboard.charts.figures import Figure, color, duration_axis, hover, instant, numbers, series_style
 from dashboard.charts.thinning import MAX_POINTS, thin
 from dashboard.queries.shards import Balance
 from dashboard.units import duration
@@ -13,7 +13,7 @@ from ingest.models import Run
 from ingest.schema.results import Json
 
 
-def balance_over_time(balance: Balance, address: Callable[[Run], str]) -> go.Figure:
+def balance_over_time(balance: Balance, address: Callable[[Run], str]) -> Figure:
     drawn = thin(balance.longest, MAX_POINTS // 2)
     runs = [balance.runs[row] for row in drawn]
     shared = {
@@ -33,10 +33,10 @@ def balance_over_time(balance: Balance, address: Callable[[Run], str]) -> go.Fig
     ]
     even = {"mode": "lines", "line": {"color": color("muted"), "width": 1.25, "dash": "dash"}}
     traces.append(line("Mean", balance.mean, even))
-    return figure(traces, 300, xaxis={"type": "date"}, yaxis=duration_axis(balance.longest))
+    return Figure(traces, 300, xaxis={"type": "date"}, yaxis=duration_axis(balance.longest))
 
 
-def now_and_planned(plan: ShardPlan) -> go.Figure:
+def now_and_planned(plan: ShardPlan) -> Figure:
     names = [f"Shard {shard.shard}" for shard in plan.shards]
     now, planned = [shard.seconds_now for shard in plan.shards], [shard.seconds_planned for shard in plan.shards]
     traces = [
@@ -52,7 +52,7 @@ def now_and_planned(plan: ShardPlan) -> go.Figure:
         )
         for label, seconds, shade in (("Now", now, "muted"), ("Planned", planned, "series-1"))
     ]
-    return figure(
+    return Figure(
         traces,
         height=50 + 56 * len(names),
         showlegend=False,

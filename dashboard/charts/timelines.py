@@ -6,7 +6,7 @@ from functools import partial
 
 import plotly.graph_objects as go
 
-from dashboard.charts.figures import color, duration_axis, figure, hover, numbers, plain
+from dashboard.charts.figures import Figure, color, duration_axis, hover, numbers, plain
 from dashboard.queries.run import Build, ItemRow
 from dashboard.units import duration
 from ingest.models import Job
@@ -20,7 +20,7 @@ _BUILD_PIXELS = 560
 _LABEL_CHARS = 24
 
 
-def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> go.Figure | None:
+def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> Figure | None:
     """Of a large run, the longest jobs. A job that did not succeed says how it ended."""
     timed = sorted((job for job in jobs if job.seconds), key=lambda job: -(job.seconds or 0))[:DRAWN_JOBS]
     if not timed:
@@ -53,7 +53,7 @@ def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> go.Figure |
     )
     ends = [start + (job.seconds or 0) for start, job in zip(starts, timed, strict=True)]
     names = {"tickvals": rows, "ticktext": [_label(job.name) for job in timed]}
-    return figure(
+    return Figure(
         [waiting, running] if any(queued) else [running],
         height=70 + _JOB_PIXELS * len(timed),
         barmode="overlay",
@@ -63,7 +63,7 @@ def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> go.Figure |
     )
 
 
-def build_timeline(build: Build, address: Callable[[ItemRow], str]) -> go.Figure:
+def build_timeline(build: Build, address: Callable[[ItemRow], str]) -> Figure:
     """A lane for each unit that ran at once. Each bar has its name where that fits, as more do on zooming in."""
     placed = list(zip(build.units, build.lanes, strict=True))
     others = [pair for pair in placed if pair[0] not in build.limiting]
@@ -84,7 +84,7 @@ def build_timeline(build: Build, address: Callable[[ItemRow], str]) -> go.Figure
             )
         )
     lanes = max(build.lanes) + 1
-    return figure(
+    return Figure(
         traces,
         height=70 + min(_LANE_PIXELS * lanes, _BUILD_PIXELS),
         barmode="overlay",

@@ -5,7 +5,7 @@ from itertools import count
 
 import plotly.graph_objects as go
 
-from dashboard.charts.figures import color, figure, hover, numbers, plain
+from dashboard.charts.figures import Figure, color, hover, numbers, plain
 from dashboard.queries.build_costs import Box
 from dashboard.units import duration
 
@@ -20,7 +20,7 @@ _SHADES = {
 }
 
 
-def build_treemap(root: Box) -> go.Figure:
+def build_treemap(root: Box) -> Figure:
     numbering = count()
 
     def walk(box: Box, parent: str) -> Iterator[tuple[str, str, Box]]:
@@ -46,7 +46,7 @@ def build_treemap(root: Box) -> go.Figure:
         textfont={"size": 11},
         maxdepth=_SHOWN_LEVELS,
     )
-    return figure([trace], _PIXELS, margin={"t": 24, "l": 0, "r": 0, "b": 0})
+    return Figure([trace], _PIXELS, margin={"t": 24, "l": 0, "r": 0, "b": 0})
 
 
 def _label(box: Box) -> str:

@@ -5,14 +5,14 @@ from itertools import accumulate, pairwise
 import plotly.graph_objects as go
 
 from dashboard.analysis.model.events import PARTS
-from dashboard.charts.figures import color, duration_axis, figure, hover, numbers
+from dashboard.charts.figures import Figure, color, duration_axis, hover, numbers
 from dashboard.queries.compare.pairs import PairSums
 from dashboard.units import delta, duration
 
 LEAST_SECONDS = 0.05
 
 
-def waterfall(totals: PairSums) -> go.Figure | None:
+def waterfall(totals: PairSums) -> Figure | None:
     """Drawn across, so that its labels fit on a phone. A part that is next to nothing is left out."""
     if not totals.before and not totals.after:
         return None
@@ -40,7 +40,7 @@ def waterfall(totals: PairSums) -> go.Figure | None:
         line={"color": color("muted"), "width": 1, "dash": "dot"},
         hoverinfo="skip",
     )
-    return figure(
+    return Figure(
         [bars, steps],
         height=50 + 36 * len(names),
         bargap=0.35,

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-import plotly.graph_objects as go
 from django import template
 from django.template import Context
 from django.urls import reverse
@@ -15,6 +14,7 @@ from django.utils.timesince import timesince
 
 from dashboard import units
 from dashboard.charts import sparklines
+from dashboard.charts.figures import Figure
 from dashboard.views.access import is_operator
 from dashboard.views.assets import plotly_version
 from ingest.schema.metrics import Unit
@@ -127,7 +127,7 @@ def sections(context: Context) -> list[Json]:
 
 
 @register.simple_tag
-def chart(figure: go.Figure | None, label: str) -> str:
+def chart(figure: Figure | None, label: str) -> str:
     """`label` says what it shows, for those who cannot see it."""
     if not figure:
         return ""
