@@ -138,11 +138,7 @@ class Matrix:
 
     def by_group(self, table: np.ndarray) -> pd.DataFrame:
         """Sums nights × models into a row for each suite and configuration, with a column a night."""
-        return pd.DataFrame(table.T).groupby(self._groups, observed=True).sum()
-
-    @cached_property
-    def _groups(self) -> pd.Categorical:
-        return pd.Categorical([model.group for model in self.models])
+        return pd.DataFrame(table.T).groupby(np.array([model.group for model in self.models])).sum()
 
     def _like_for_like(self, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         both = ~np.isnan(self.seconds + reference)
