@@ -50,8 +50,11 @@ def median(values: Floats) -> Floats:
 
 
 def mean(values: Floats) -> Floats:
-    counts = count(values)
-    means: Floats = zeroed(values).sum(axis=0) / np.where(counts > 0, counts, NAN).astype(values.dtype)
+    """Only the series that have gaps are copied."""
+    sums = np.asarray(values.sum(axis=0))
+    gaps, counts = np.isnan(sums), count(values)
+    sums[gaps] = zeroed(values[:, gaps]).sum(axis=0)
+    means: Floats = sums / np.where(counts > 0, counts, NAN).astype(values.dtype)
     return means
 
 

@@ -36,8 +36,9 @@ def _all_timed(history: History) -> Mask:
 
 def summed_seconds(history: History, level: Level) -> Floats:
     """For each point, the total of its items at that level; NaN where it has none."""
-    cost = history.cost()[:, history.at_level(level)]
-    totals: Floats = np.where(np.isnan(cost).all(axis=1), NAN, np.nansum(cost, axis=1, dtype=np.float64))
+    cost = history.cost()
+    timed = history.at_level(level) & ~np.isnan(cost)
+    totals: Floats = np.where(timed.any(axis=1), cost.sum(axis=1, dtype=np.float64, where=timed), NAN)
     return totals
 
 

@@ -1,5 +1,7 @@
 """On a branch, the job's own time has the last word: it adds what the items miss, and overrules what it belies."""
 
+from functools import cached_property
+
 import numpy as np
 
 from dashboard.analysis.model.events import Event
@@ -26,11 +28,15 @@ class WholeJobSeries:
         self._counted = counted_items(history)
         self.steps: Ints = np.flatnonzero(history.at_level(Level.STEP) & ~self._counted)
         cold = np.any(timings.warmth.cold_jobs, axis=1)
-        usable = comparable_points(history) & (cold == (2 * cold.sum() > len(cold)))
+        self._usable = comparable_points(history) & (cold == (2 * cold.sum() > len(cold)))
         cost = history.cost()
         table = np.column_stack([job_seconds(history), cost[:, self.steps]])
-        self.seconds = timings.by_run(np.where(usable[:, None], table, NAN))
-        self._item_seconds = timings.by_run(np.where(usable, _items_total(history, self._counted), NAN)[:, None])
+        self.seconds = timings.by_run(np.where(self._usable[:, None], table, NAN))
+
+    @cached_property
+    def _item_seconds(self) -> Floats:
+        totals = _items_total(self._timings.history, self._counted)
+        return self._timings.by_run(np.where(self._usable, totals, NAN)[:, None])
 
     def changes(self) -> list[TimeChange]:
         """Those of the job or its steps that its tests or units do not account for."""
