@@ -1,12 +1,13 @@
-"""`parse` of large simulated job logs, and of a small file."""
+"""`parse` of large simulated job logs, and of a small file; or of logs of your own, end to end."""
 
+import argparse
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks import job_logs
-from benchmarks.harness import COMPILEWATCH, Cost, Ratio, process_cost
+from benchmarks.harness import COMPILEWATCH, Cost, Ratio, print_rows, process_cost
 
 LOG_BYTES = 200 * 10**6
 TESTS = 30_000
@@ -23,6 +24,13 @@ def run() -> list[Ratio]:
         job_logs.write_short_ones(log, LOG_BYTES)
         ratios += _beside_a_loop(log, "`parse` of 200 MB of short job logs end to end", at_most=10)
         return [*ratios, _small_file(Path(folder))]
+
+
+def run_on(logs: Sequence[Path]) -> list[Ratio]:
+    once = b"".join(path.read_bytes() for path in logs)
+    with tempfile.TemporaryDirectory() as folder:
+        (log := Path(folder, "job.log")).write_bytes(once * max(LOG_BYTES // len(once), 1))
+        return _beside_a_loop(log, f"`parse` of {len(logs)} logs end to end, repeated to 200 MB", at_most=10)
 
 
 def _beside_a_loop(log: Path, work: str, at_most: float) -> list[Ratio]:
@@ -50,3 +58,9 @@ def _side_by_side(ours: Sequence[str | Path], theirs: Sequence[str | Path], fold
     pairs = [(process_cost(ours, env), process_cost(theirs, env)) for _ in range(3)]
     first, second = (min(costs, key=lambda cost: cost.seconds) for costs in zip(*pairs, strict=True))
     return first, second
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks.parsing", description=__doc__)
+    parser.add_argument("logs", nargs="+", type=Path, metavar="LOG")
+    sys.exit(not print_rows(run_on(parser.parse_args().logs)))
