@@ -18,6 +18,8 @@ from tests.support.servers import Postgres, Redis
 TESTS = 5000
 STREAMS = ("linux", "macos", "windows", "wheel")
 HISTORY_RUNS, WARMING_RUNS, TIMED_RUNS = 20, 2, 15
+# Savings are left out: they wait on purpose, for more runs to gather.
+PENDING = "SELECT 1 FROM ingest_work WHERE repository_id IS NOT NULL AND kind NOT LIKE '%-savings'"
 
 
 def run() -> list[Ratio]:
@@ -50,7 +52,7 @@ def _jobs_per_second(count: int, folder: Path, database_url: str, redis_url: str
                 _upload_run(web, token, index, suites.write_junit(folder / "junit.xml", TESTS, index))
             start = time.perf_counter()
             _signal(workers, signal.SIGCONT)
-            wait_for(lambda: not rows("SELECT 1 FROM ingest_work WHERE repository_id IS NOT NULL"), 1200)
+            wait_for(lambda: not rows(PENDING), 1200)
             return time.perf_counter() - start
 
         wait_for(lambda: rows("SELECT 1 FROM ingest_worker") == count)
