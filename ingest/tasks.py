@@ -16,7 +16,7 @@ from ingest.queues import SWEEP_QUEUE, SWEEP_TASK, Queue
 from ingest.work.kinds import KINDS, Kind
 from ingest.work.presence import queues_served, stay_present
 from ingest.work.queue import wakers
-from ingest.work.shifts import longest_shift_seconds
+from ingest.work.shifts import longest_shift_seconds, workers_wanted
 
 # Work stops itself at its own limit. Celery kills a process in which that failed, as in native code that never returns.
 GRACE_SECONDS = 120
@@ -45,7 +45,7 @@ def _task_for(kind: Kind) -> Any:
     def work_off() -> None:
         with _outlasting_the_database():
             if following := work.work_off([kind.name]):
-                wake_worker(following)
+                wake_worker(following, workers_wanted(following))
 
     limit = longest_shift_seconds(kind.queue) + GRACE_SECONDS
     return shared_task(name=f"compilewatch.{kind.name}", queue=kind.queue.celery_name, time_limit=limit)(work_off)
@@ -55,15 +55,16 @@ TASKS = {name: _task_for(kind) for name, kind in KINDS.items()}
 _sending = {name: threading.Lock() for name in KINDS}
 
 
-def wake_worker(kind: str) -> None:
+def wake_worker(kind: str, count: int = 1) -> None:
     """Never makes its caller wait or fail: if the queue is down, the next sweep finds the work."""
     if _sending[kind].acquire(blocking=False):
-        threading.Thread(target=_send, args=[kind], name="wake", daemon=True).start()
+        threading.Thread(target=_send, args=[kind, count], name="wake", daemon=True).start()
 
 
-def _send(kind: str) -> None:
+def _send(kind: str, count: int) -> None:
     try:
-        TASKS[kind].delay()
+        for _ in range(count):
+            TASKS[kind].delay()
     except Exception as error:
         logger.warning("Could not wake a worker: %s", error)
     finally:

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Collection
+from datetime import timedelta
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from ingest.models import Work
 from ingest.queues import LIMIT_SECONDS, Queue
@@ -12,6 +14,8 @@ from ingest.work.leases import due
 from ingest.work.presence import count_workers
 
 SHIFT_SECONDS = 60
+# Handing over to another task costs as much as a small job. So live work goes on until other work has waited this long.
+HAND_OVER_AFTER = timedelta(seconds=1)
 
 
 class Shift:
@@ -34,13 +38,19 @@ class Shift:
         scope = _open_to_workers(self._queues)
         if waiting:
             return scope
-        most_urgent = due(scope).order_by("priority").values("priority")[:1]
-        return scope.filter(kind__in=self._kinds, priority=most_urgent)
+        own, ready = Q(kind__in=self._kinds), due(scope).order_by("priority").values("priority")
+        pressing = ready.filter(own | Q(not_before__lte=timezone.now() - HAND_OVER_AFTER))
+        return scope.filter(own, Q(priority=ready[:1]) | Q(priority=pressing[:1], priority__lt=Priority.BATCH))
 
 
 def most_urgent_kind(queues: Collection[Queue]) -> str | None:
     waiting = due(_open_to_workers(queues))
     return waiting.order_by("priority", "not_before").values_list("kind", flat=True).first()
+
+
+def workers_wanted(kind: str) -> int:
+    """One for each piece that is due, as far as there are workers."""
+    return max(due(Work.objects.filter(kind=kind))[: count_workers(KINDS[kind].queue)].count(), 1)
 
 
 def longest_shift_seconds(queue: Queue) -> int:

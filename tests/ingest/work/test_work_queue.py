@@ -316,7 +316,8 @@ def test_runners_side_by_side_do_each_piece_once(handler):
     assert sorted(handler.seen) == keys
 
 
-def test_a_task_does_its_own_kind_until_another_is_more_urgent(handler):
+def test_a_task_does_its_own_kind_until_another_is_more_urgent(handler, monkeypatch):
+    monkeypatch.setattr(shifts, "HAND_OVER_AFTER", timedelta(0))
     handler.actions["b"] = lambda: ask("urgent", priority=Priority.PUBLISH, kind="comment")
     for key in "abc":
         ask(key)
@@ -326,6 +327,24 @@ def test_a_task_does_its_own_kind_until_another_is_more_urgent(handler):
     assert work_off(["comment"]) == "local"
     assert work_off(["local"]) is None
     assert handler.seen == ["a", "b", "urgent", "c"]
+
+
+@pytest.mark.parametrize(("priority", "done"), [(Priority.FRESH, "abc"), (Priority.BATCH, "a")])
+def test_only_live_work_goes_on_while_more_urgent_work_is_new(handler, monkeypatch, priority, done):
+    monkeypatch.setattr(shifts, "HAND_OVER_AFTER", timedelta(hours=1))
+    handler.actions["a"] = lambda: ask("urgent", priority=Priority.PUBLISH, kind="comment")
+    for key in "abc":
+        ask(key, priority=priority)
+    assert (work_off(["local"]), handler.seen) == ("comment", list(done))
+
+
+def test_a_backlog_wakes_as_many_workers_as_it_can_use():
+    Worker.objects.bulk_create(Worker(name=name, seen_at=timezone.now()) for name in "xyz")
+    wanted = []
+    for key in "abcd":
+        ask(key)
+        wanted.append(shifts.workers_wanted("local"))
+    assert wanted == [1, 2, 3, 3]
 
 
 def test_a_worker_keeps_to_its_queues_and_sweeps_for_all(handler):
