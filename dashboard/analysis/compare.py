@@ -115,9 +115,12 @@ def _note_rise(draft: Draft, inquiry: Inquiry) -> None:
     job, factor = inquiry.job, inquiry.all_over()
     excuse = inquiry.excuse()
     cold = bool(inquiry.watched) and inquiry.watched[-1].cold
+    known_runner = factor > 1 and job.took[0] < job.slowest * np.exp(inquiry.timings.least_size)
     if factor > 1 and (job.moved(1) or cold):
-        draft.rise, draft.rise_doubt = float(np.log(factor)), doubts.all_over(inquiry, factor)
-    elif (job.moved(1) or job.sizes[0] >= SPIKE) and excuse in (None, "runner"):
+        # The items go by the base's last few runners, which may have been quick ones. The wall time has the last word.
+        rise = np.log(factor) if cold else min(np.log(factor), job.sizes[0])
+        draft.rise, draft.rise_doubt = float(rise), doubts.all_over(inquiry, factor)
+    elif (job.moved(1) or (job.sizes[0] >= SPIKE and not known_runner)) and excuse in (None, "runner"):
         draft.rise, draft.rise_doubt = float(job.sizes[0]), doubts.spike(inquiry)
 
 

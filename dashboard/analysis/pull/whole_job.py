@@ -35,6 +35,7 @@ class WholeJob:
     sizes: Floats
     attempts: int
     peer_sizes: Floats
+    slowest: float  # of the base's runs
 
     @cached_property
     def rise(self) -> float:
@@ -93,6 +94,7 @@ def read_whole_job(timings: Timings, head: int, peers: Peers | None) -> WholeJob
         size,
         int(robust.count(sizes)[0]),
         peer_sizes,
+        float(robust.highest(base[:, 0])),
     )
 
 

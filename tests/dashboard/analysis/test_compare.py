@@ -223,3 +223,10 @@ def test_a_cold_run_is_not_blamed_for_what_the_base_gained_since_it_last_ran_col
 def test_a_job_that_took_half_as_long_again_is_left_open_however_wide_its_scatter(seconds, verdict):
     base = [steps(index, {"Test": (600, 1000, 1500, 1000, 750)[index % 5]}) for index in range(30)]
     assert compared(base, steps("head", {"Test": seconds})).verdict == verdict
+
+
+@pytest.mark.parametrize(("speed", "verdict"), [(1.25, "neutral"), (1.6, "inconclusive")])
+def test_a_slow_runner_that_the_base_knows_is_no_spike_after_a_streak_of_quick_ones(speed, verdict):
+    speeds = [1, 1.25, 0.75, 1, 1.25] * 4 + [0.75, 1.25, 0.75, 0.75, 1, 0.75]
+    base = [on_runner(each, seed=index) for index, each in enumerate(speeds)]
+    assert compared(base, on_runner(speed)).verdict == verdict
