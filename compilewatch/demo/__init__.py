@@ -1,4 +1,4 @@
-"""Four simulated repositories. Their files go through the real readers and store, and the real analysis judges them."""
+"""Simulated repositories. Their files go through the real readers and store, and the real analysis judges them."""
 
 from compilewatch.demo.loading import load_demo
 

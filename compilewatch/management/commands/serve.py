@@ -58,7 +58,7 @@ class Command(DatabaseCommand):
         if demo:
             from compilewatch.demo import load_demo
 
-            self.note("Simulating the demo's four repositories…")
+            self.note("Simulating the demo's repositories…")
             load_demo()
         if names:
             from ingest.github import track
