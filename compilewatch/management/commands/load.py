@@ -8,6 +8,7 @@ from typing import Any, BinaryIO, cast
 from compilewatch.management.base import DatabaseCommand
 from dashboard.units import counted
 from ingest.errors import InputError
+from ingest.formats.files.packing import SNIFF_BYTES, packing_of
 from ingest.schema.history_file import load_history, within_line_limit
 from ingest.work import settle
 
@@ -21,6 +22,9 @@ class Command(DatabaseCommand):
     def handle(self, *args: Any, file: str, **options: Any) -> None:
         try:
             with _rereadable(file) as stream:
+                if packing := packing_of(stream.read(SNIFF_BYTES)):
+                    raise InputError(f"this is a {packing} file. Unpack it first")
+                stream.seek(0)
                 counts = load_history(stream)
         except InputError as error:
             raise InputError(f"{'standard input' if file == '-' else file}: {error}. Nothing was stored.") from None

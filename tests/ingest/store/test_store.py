@@ -1,5 +1,7 @@
+import gzip
 import json
 import random
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -93,6 +95,20 @@ def test_a_later_storage_format_is_refused_and_not_misread(command):
     Block.objects.update(data=b"\x63anything")
     with pytest.raises(ServiceError, match="Upgrade"):
         command("export", REPO)
+
+
+@pytest.mark.parametrize("packing", ["gzip", "zip", "tar"])
+def test_a_packed_history_is_refused_as_packed_and_not_for_its_encoding(command, tmp_path, packing):
+    history = tmp_path / "history.jsonl"
+    history.write_text(json.dumps(job(0)) + "\n")
+    if packing == "gzip":
+        packed = tmp_path / "history.jsonl.gz"
+        packed.write_bytes(gzip.compress(history.read_bytes()))
+    else:
+        packed = shutil.make_archive(tmp_path / "packed", packing, tmp_path, history.name)
+    with pytest.raises(InputError, match=rf"this is a {packing} file\. Unpack it first\. Nothing was stored"):
+        command("load", packed)
+    assert not Job.objects.exists()
 
 
 def test_a_line_past_the_limit_is_refused_however_long_the_file_is(command, tmp_path, monkeypatch):
