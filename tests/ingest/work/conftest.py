@@ -1,9 +1,7 @@
 import pytest
 
 from ingest.queues import Queue
-from ingest.work import (
-    Kind,
-)
+from ingest.work import Kind
 from ingest.work.kinds import KINDS
 from ingest.work.leases import Claims
 from tests.ingest.work import pieces

@@ -4,10 +4,7 @@ import pytest
 from django.utils import timezone
 
 from ingest.models import Repository, Work
-from ingest.work import (
-    Priority,
-    enqueue,
-)
+from ingest.work import Priority, enqueue
 
 with_threads = pytest.mark.django_db(transaction=True)
 

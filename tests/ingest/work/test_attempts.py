@@ -8,13 +8,7 @@ from django.utils import timezone
 from ingest.errors import InputError
 from ingest.models import Work
 from ingest.queues import LIMIT_SECONDS
-from ingest.work import (
-    Kind,
-    PassingError,
-    Postponed,
-    retry,
-    work_off,
-)
+from ingest.work import Kind, PassingError, Postponed, retry, work_off
 from ingest.work.attempts import MAX_BUGS
 from ingest.work.kinds import KINDS
 from tests.ingest.work.pieces import ask, make_due, with_threads

@@ -8,10 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from ingest.models import Work
-from ingest.work import (
-    finish,
-    work_off,
-)
+from ingest.work import finish, work_off
 from ingest.work.leases import MAX_DEATHS, Claims, reclaim_abandoned
 from tests.ingest.work.pieces import ask, with_threads
 from tests.support.product import wait_for

@@ -2,12 +2,7 @@ import pytest
 from django.db import transaction
 
 from ingest.models import Work, Worker
-from ingest.work import (
-    Priority,
-    finish,
-    queue,
-    work_off,
-)
+from ingest.work import Priority, finish, queue, work_off
 from tests.ingest.work.pieces import ask
 
 pytestmark = pytest.mark.django_db

@@ -4,11 +4,7 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection
 
-from ingest.work import (
-    Priority,
-    shifts,
-    work_off,
-)
+from ingest.work import Priority, shifts, work_off
 from ingest.work.threads import BACKFILL_THREADS, SHARED_THREADS, THREADS
 from tests.ingest.work.pieces import ask, with_threads
 from tests.support.product import wait_for

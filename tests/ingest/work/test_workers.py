@@ -6,14 +6,7 @@ from django.utils import timezone
 from ingest.errors import InputError, ServiceError
 from ingest.models import Repository, Work, Worker
 from ingest.queues import Queue
-from ingest.work import (
-    Kind,
-    Priority,
-    settle,
-    shifts,
-    sweep,
-    work_off,
-)
+from ingest.work import Kind, Priority, settle, shifts, sweep, work_off
 from ingest.work.kinds import KINDS
 from ingest.work.leases import Claims
 from ingest.work.presence import count_workers, note_idle_worker, queues_served
