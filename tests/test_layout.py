@@ -1,10 +1,11 @@
-"""The dependencies between packages run one way."""
+"""The dependencies between packages run one way, and a name means one thing."""
 
 import ast
 import json
 import os
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,17 @@ def test_a_layer_of_the_analysis_uses_only_those_below_it(layer):
     allowed = ANALYSIS_LAYERS[: ANALYSIS_LAYERS.index(layer) + 1]
     own = [found for found in imports_of(f"dashboard/analysis/{layer}") if found[1].startswith("dashboard.analysis")]
     assert [(file, module) for file, module in own if [*module.split("."), ""][2] not in allowed] == []
+
+
+def test_no_two_classes_share_a_name():
+    """The API's schemas are named after what they describe, and Django fixes two names."""
+    files = [file for package in ("compilewatch", "dashboard", "ingest") for file in (ROOT / package).rglob("*.py")]
+    homes = defaultdict(list)
+    for file in (file for file in files if file.parent != ROOT / "dashboard" / "api"):
+        for node in ast.parse(file.read_text("utf-8")).body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                homes[node.name].append(str(file.relative_to(ROOT)))
+    assert {name for name, found in homes.items() if found[1:]} == {"Command", "Migration"}
 
 
 @pytest.mark.django_db

@@ -25,7 +25,7 @@ SPARE_COPIES = 1  # beside the one restored: a re-run of the action removes what
 DELETED_AT_ONCE = 5
 
 
-class History:
+class KeptHistory:
     def __init__(self, github: Client, run_id: int) -> None:
         self._github = github
         self._own = github.get(f"actions/runs/{run_id}", **RUN_QUERY)

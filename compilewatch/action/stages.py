@@ -36,7 +36,7 @@ def prepare(folder: Path, note: Callable[[str], None]) -> None:
     """Restores the history, syncs, and writes the pages of the pull requests that have news."""
     inputs, name = workflow.Inputs.read(), workflow.variable("GITHUB_REPOSITORY")
     bounds = Budget(inputs.max_requests, inputs.max_seconds)
-    saved = history.History(Client(Repository(name=name)), int(workflow.variable("GITHUB_RUN_ID")))
+    saved = history.KeptHistory(Client(Repository(name=name)), int(workflow.variable("GITHUB_RUN_ID")))
     saved.restore(note)
     Quota.objects.all().delete()  # Each run has a token of its own.
     repository = Repository.objects.first() or track(name, inputs.days)  # Sync follows a rename.

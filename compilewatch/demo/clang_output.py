@@ -12,11 +12,11 @@ _KILOBYTES_A_SECOND = 9_000
 
 
 @dataclass
-class Span:
+class TimedSection:
     name: str
     detail: str = ""
     own_seconds: float = 0
-    within: list["Span"] = field(default_factory=list)
+    within: list["TimedSection"] = field(default_factory=list)
 
     @property
     def seconds(self) -> float:
@@ -34,15 +34,15 @@ class Span:
         ]
 
 
-def compile_of(unit: str, seconds: float, *, with_regex: bool) -> Span:
+def compile_of(unit: str, seconds: float, *, with_regex: bool) -> TimedSection:
     """`seconds` is its time without the regex."""
 
-    def header(path: str, own_seconds: float, *within: Span) -> Span:
+    def header(path: str, own_seconds: float, *within: TimedSection) -> TimedSection:
         folder = f"{CHECKOUT}/include/engine" if path.endswith(".h") else _SYSTEM
-        return Span("Source", f"{folder}/{path}", own_seconds, list(within))
+        return TimedSection("Source", f"{folder}/{path}", own_seconds, list(within))
 
-    def template(name: str, own_seconds: float) -> Span:
-        return Span("InstantiateFunction", name, own_seconds)
+    def template(name: str, own_seconds: float) -> TimedSection:
+        return TimedSection("InstantiateFunction", name, own_seconds)
 
     source = source_of(unit)
     names = [header("device_names.h", 0.3, header("regex", 6.2))] * with_regex
@@ -54,11 +54,15 @@ def compile_of(unit: str, seconds: float, *, with_regex: bool) -> Span:
     rest = seconds - 7.8
     templates = [template("engine::Dispatcher<float>::call", 0.2 * rest), template("std::vector<int>::at", 0.1 * rest)]
     templates += [template("std::basic_regex<char>::basic_regex", 7)] * with_regex
-    backend = Span("Backend", within=[Span("OptModule", f"{CHECKOUT}/{source}", 0.6 * rest + 5 * with_regex)])
-    return Span("ExecuteCompiler", within=[Span("Frontend", "", 0.1 * rest, headers + templates), backend])
+    backend = TimedSection(
+        "Backend", within=[TimedSection("OptModule", f"{CHECKOUT}/{source}", 0.6 * rest + 5 * with_regex)]
+    )
+    return TimedSection(
+        "ExecuteCompiler", within=[TimedSection("Frontend", "", 0.1 * rest, headers + templates), backend]
+    )
 
 
-def build_files(compiles: dict[str, Span], took: dict[str, float]) -> dict[str, str]:
+def build_files(compiles: dict[str, TimedSection], took: dict[str, float]) -> dict[str, str]:
     """`took` has every unit, and `compiles` those that missed the cache."""
     files = {
         f"{unit.removesuffix('.o')}.json": json.dumps({"traceEvents": span.events(0, 0.99 * took[unit] / span.seconds)})

@@ -17,7 +17,7 @@ from dashboard.analysis.pull.peers import Peers
 from dashboard.analysis.pull.steady import add_steady_changes, steady_evidence, with_steady_runner
 from dashboard.analysis.pull.suspects import Inquiry, inherited_events, item_suspects, whole_job_suspects
 from dashboard.analysis.pull.weighing import weigh
-from dashboard.analysis.pull.whole_job import read_whole_job, traces_of
+from dashboard.analysis.pull.whole_job import movements_of, read_whole_job
 from dashboard.analysis.stats.amounts import FEW_RUNS
 from dashboard.analysis.stats.robust import Ints
 from dashboard.analysis.timings.fit import Timings, fit_timings
@@ -61,12 +61,12 @@ def draft_comparison(history: History, head: int, context: Context, other_pulls:
     inquiry = Inquiry(timings, head, job, watched, totals, _told_items(history, events), steady)
 
     draft = Draft(_figures(inquiry, events), runs=len(base_starts), pulls=len(job.peer_sizes))
-    job_traces = traces_of(job, timings, peers)
-    draft.traces, draft.suspects = item_suspects(inquiry)
+    job_movements = movements_of(job, timings, peers)
+    draft.movements, draft.suspects = item_suspects(inquiry)
     add_steady_changes(draft, inquiry)
-    draft.traces += job_traces.values()
+    draft.movements += job_movements.values()
     if not any("split" in event.evidence for event in events):
-        draft.suspects += whole_job_suspects(inquiry, job_traces)
+        draft.suspects += whole_job_suspects(inquiry, job_movements)
     if not _can_be_faster(draft.comparison, inquiry):
         draft.suspects = [suspect for suspect in draft.suspects if suspect.sign > 0]
     _note_rise(draft, inquiry)

@@ -23,7 +23,7 @@ GATHER_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
-class Draft:
+class Post:
     body: str
     worth_a_comment: bool
     check: Check
@@ -46,23 +46,23 @@ def publish(work: Work) -> None:
         return
     _let_results_gather(repository, number)
     publication, _ = Publication.objects.get_or_create(repository=repository, pull=number)
-    draft = _draft(publication)
-    if not draft.check.sha or (_is_published(draft, publication) and not publication.waiting_sha):
+    post = _compose(publication)
+    if not post.check.sha or (_is_published(post, publication) and not publication.waiting_sha):
         return
     if not credentials.has_credentials():
         raise CredentialsError("The bot is on, and needs GITHUB_TOKEN or a GitHub App to write with.")
     with connect(repository) as github:
-        written = _write(github, publication, draft.check.sha)
+        written = _write(github, publication, post.check.sha)
     # A worker that stalled past its lease may just have overwritten a newer report.
-    if written and written != _draft(publication):
+    if written and written != _compose(publication):
         request_publishing(repository, [number])
 
 
 def has_news(repository: Repository, number: int) -> bool:
     """Whether the report differs from what the bot last wrote."""
     publication = repository.publications.filter(pull=number).first() or Publication(repository=repository, pull=number)
-    draft = _draft(publication)
-    return bool(draft.check.sha) and not _is_published(draft, publication)
+    post = _compose(publication)
+    return bool(post.check.sha) and not _is_published(post, publication)
 
 
 def _let_results_gather(repository: Repository, number: int) -> None:
@@ -73,22 +73,22 @@ def _let_results_gather(repository: Repository, number: int) -> None:
         time.sleep(0.05)
 
 
-def _draft(publication: Publication) -> Draft:
+def _compose(publication: Publication) -> Post:
     report, preferences = pull_report(publication.repository, publication.pull), Preferences.of(publication.repository)
     changed = any(finding["type"] != "cache-miss" for finding in report.own())
     check = check_for(report, preferences.gate())
-    return Draft(to_markdown(report), changed or preferences.bot == BotMode.ALWAYS, check)
+    return Post(to_markdown(report), changed or preferences.bot == BotMode.ALWAYS, check)
 
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
-def _is_published(draft: Draft, publication: Publication) -> bool:
-    return (publication.comment_digest, publication.check_digest) == (draft.comment_digest, draft.check_digest)
+def _is_published(post: Post, publication: Publication) -> bool:
+    return (publication.comment_digest, publication.check_digest) == (post.comment_digest, post.check_digest)
 
 
-def _write(github: Client, publication: Publication, sha: str) -> Draft | None:
+def _write(github: Client, publication: Publication, sha: str) -> Post | None:
     with status.needing(status.COMMENTS, github.repository):
         pull = github.rechecking().get(f"pulls/{publication.pull}")
     is_open = pull["state"] == "open"
@@ -96,38 +96,38 @@ def _write(github: Client, publication: Publication, sha: str) -> Draft | None:
         return None
     running = running_jobs(github.rechecking(), sha, gating=Preferences.of(github.repository).gating)
     _record(publication, running=running, waiting_sha=sha if running else "")
-    draft = _draft(publication)
+    post = _compose(publication)
     try:
         if not pull.get("locked"):  # GitHub would refuse as if a permission were missing.
-            _write_comment(github, publication, draft, may_create=is_open and draft.worth_a_comment)
+            _write_comment(github, publication, post, may_create=is_open and post.worth_a_comment)
     except ServiceError:  # A gate must not hang on the comment.
-        _write_check(github, publication, draft, pull)
+        _write_check(github, publication, post, pull)
         raise
-    _write_check(github, publication, draft, pull)
-    return draft
+    _write_check(github, publication, post, pull)
+    return post
 
 
-def _write_comment(github: Client, publication: Publication, draft: Draft, *, may_create: bool) -> None:
-    if publication.comment_digest == draft.comment_digest:
+def _write_comment(github: Client, publication: Publication, post: Post, *, may_create: bool) -> None:
+    if publication.comment_digest == post.comment_digest:
         return
     _record(publication, comment_digest="")  # Until GitHub answers, the comment may hold either text.
     with status.needing(status.COMMENTS, github.repository):
-        author = write_comment(github, publication.pull, draft.body, publication.author, may_create=may_create)
-    _record(publication, comment_digest=draft.comment_digest, author=author)
+        author = write_comment(github, publication.pull, post.body, publication.author, may_create=may_create)
+    _record(publication, comment_digest=post.comment_digest, author=author)
     if author:
         status.note_granted(status.COMMENTS, github.repository)
 
 
-def _write_check(github: Client, publication: Publication, draft: Draft, pull: Json) -> None:
-    if publication.check_digest == draft.check_digest:
+def _write_check(github: Client, publication: Publication, post: Post, pull: Json) -> None:
+    if publication.check_digest == post.check_digest:
         return
-    check = draft.check
+    check = post.check
     if check.sha == pull.get("merge_commit_sha"):  # An upload named the test merge, where no one would see a mark.
         check = replace(check, sha=pull["head"]["sha"])
     held = check.sha if check.state in ("failure", "pending") else ""
     _record(publication, check_digest="", held_sha=held or publication.held_sha)
-    if write_check(github, check, draft.body):
-        _record(publication, check_digest=draft.check_digest, held_sha=held)
+    if write_check(github, check, post.body):
+        _record(publication, check_digest=post.check_digest, held_sha=held)
 
 
 def _record(publication: Publication, **facts: object) -> None:

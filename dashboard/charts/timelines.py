@@ -7,7 +7,7 @@ from functools import partial
 import plotly.graph_objects as go
 
 from dashboard.charts.figures import Figure, color, duration_axis, hover, numbers, plain
-from dashboard.queries.run import Build, ItemRow
+from dashboard.queries.run import BuildTimeline, MeasuredItem
 from dashboard.units import duration
 from ingest.models import Job
 from ingest.schema.conclusions import ended_well
@@ -63,7 +63,7 @@ def jobs_timeline(jobs: list[Job], address: Callable[[Job], str]) -> Figure | No
     )
 
 
-def build_timeline(build: Build, address: Callable[[ItemRow], str]) -> Figure:
+def build_timeline(build: BuildTimeline, address: Callable[[MeasuredItem], str]) -> Figure:
     """A lane for each unit that ran at once. Each bar has its name where that fits, as more do on zooming in."""
     placed = list(zip(build.units, build.lanes, strict=True))
     others = [pair for pair in placed if pair[0] not in build.limiting]
@@ -101,11 +101,13 @@ def _label(name: str) -> str:
     return "<br>".join(plain(line, _LABEL_CHARS) for line in (lines[0], " ".join(lines[1:])) if line)
 
 
-def _file_name(unit: ItemRow) -> str:
+def _file_name(unit: MeasuredItem) -> str:
     return source_of(unit.name).rpartition("/")[2]
 
 
-def _unit_bars(placed: list[tuple[ItemRow, int]], address: Callable[[ItemRow], str], **style: object) -> go.Bar:
+def _unit_bars(
+    placed: list[tuple[MeasuredItem, int]], address: Callable[[MeasuredItem], str], **style: object
+) -> go.Bar:
     units = [unit for unit, _ in placed]
     style.setdefault("text", [plain(_file_name(unit), 40) for unit in units])
     return go.Bar(

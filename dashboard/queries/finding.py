@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from django.db.models import QuerySet
 
-from dashboard.analysis.detectors.caches.keys import Span, mark_keys
+from dashboard.analysis.detectors.caches.keys import KeyPiece, mark_keys
 from dashboard.analysis.model.history import History, Matrix
 from dashboard.analysis.timings.fit import fit_timings
 from dashboard.loading import branch_runs, runs_of, stored_speeds
@@ -68,7 +68,7 @@ class Evidence:
         return [(name, old, new) for name, (old, new) in self.finding.evidence.get("environment", {}).items()]
 
     @property
-    def keys(self) -> tuple[list[Span], list[Span]] | None:
+    def keys(self) -> tuple[list[KeyPiece], list[KeyPiece]] | None:
         """The last key that worked and the one that missed, with the differing parts marked."""
         key, good = self.finding.evidence.get("key"), self.finding.evidence.get("last_good_key")
         return mark_keys(good or key, key) if key else None

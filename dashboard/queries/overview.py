@@ -13,7 +13,7 @@ from dashboard.analysis.model import cache_facts
 from dashboard.loading import point_of
 from dashboard.queries.findings import open_counts, runs_to_judge
 from dashboard.queries.shared.choices import with_messages
-from dashboard.queries.shared.commits import Batch, Headline, by_commit
+from dashboard.queries.shared.commits import Batch, KeyFigures, by_commit
 from dashboard.queries.shared.sampling import latest_snapshots, spread
 from dashboard.queries.shared.scope import Scope, weekly_rate
 from dashboard.queries.shared.snapshots import Snapshot, by_stream, with_names
@@ -63,7 +63,7 @@ class SlowItem:
 
 @dataclass
 class Overview:
-    headline: Headline
+    headline: KeyFigures
     weekly_runner_minutes: float | None
     jobs: list[JobRow]
     runs: pd.DataFrame  # as `by_run` gives them
@@ -89,7 +89,7 @@ def read_overview(scope: Scope) -> Overview:
     runs_read = len({job.run for job in totals})
     young = bool(jobs) and runs["stream"].value_counts().max() < runs_to_judge(scope) and not _has_older_runs(scope)
     weekly = _weekly_minutes(totals, runs_read, runs_total)
-    return Overview(Headline(by_commit(totals)), weekly, jobs, runs, runs_read, runs_total, young, scope)
+    return Overview(KeyFigures(by_commit(totals)), weekly, jobs, runs, runs_read, runs_total, young, scope)
 
 
 def slowest_items(scope: Scope, overview: Overview) -> list[SlowItem]:

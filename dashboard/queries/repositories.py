@@ -11,7 +11,7 @@ from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from dashboard.models import Finding
 from dashboard.models.findings import NEEDING_ATTENTION, NEWEST_FINDINGS
 from dashboard.queries.findings import RANKED_FIELDS, Ranked, rank
-from dashboard.queries.shared.commits import Batch, Headline, by_commit
+from dashboard.queries.shared.commits import Batch, KeyFigures, by_commit
 from dashboard.queries.shared.scope import Scope, runs_per_week
 from dashboard.queries.shared.totals import JobTotals, read_totals
 from dashboard.queries.shared.trends import Trend
@@ -32,7 +32,7 @@ class Health:
 
     @property
     def trends(self) -> dict[str, Trend]:
-        headline = Headline(self.commits)
+        headline = KeyFigures(self.commits)
         return {
             "Time to green": headline.time_to_green,
             "Compile time": headline.compile_seconds,

@@ -26,7 +26,7 @@ SLACK_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
-class ItemRow:
+class MeasuredItem:
     item: int
     kind: str
     name: str
@@ -38,22 +38,22 @@ class ItemRow:
 
 
 @dataclass
-class Build:
+class BuildTimeline:
     """`lanes` gives each of `units` a core. Of a large build, only the longest units are here."""
 
-    units: list[ItemRow]
+    units: list[MeasuredItem]
     lanes: list[int]
     count: int
     limit: Limit | None
-    limiting: list[ItemRow]
+    limiting: list[MeasuredItem]
 
 
 @dataclass
 class Contents:
-    steps: list[ItemRow] = field(default_factory=list)
-    slowest: list[ItemRow] = field(default_factory=list)
-    failing: list[ItemRow] = field(default_factory=list)
-    build: Build | None = None
+    steps: list[MeasuredItem] = field(default_factory=list)
+    slowest: list[MeasuredItem] = field(default_factory=list)
+    failing: list[MeasuredItem] = field(default_factory=list)
+    build: BuildTimeline | None = None
     costs: BuildCosts | None = None
 
 
@@ -81,7 +81,7 @@ def contents_of(repository: Repository, job: Job, thresholds: Thresholds) -> Con
     return remembered(("contents", thresholds), repository, [Snapshot(job.run, [job])], work_out)
 
 
-def every_row(repository: Repository, job: Job) -> list[ItemRow]:
+def every_row(repository: Repository, job: Job) -> list[MeasuredItem]:
     """Slowest first."""
     columns = read_columns([job.pk])[job.pk]
     return _rows(columns, load_catalogue(repository), _longest(columns, np.arange(len(columns)), len(columns)))
@@ -101,7 +101,7 @@ def _contents(columns: Columns, catalogue: Catalogue, thresholds: Thresholds) ->
     )
 
 
-def _build(units: Columns, catalogue: Catalogue, thresholds: Thresholds) -> Build:
+def _build(units: Columns, catalogue: Catalogue, thresholds: Thresholds) -> BuildTimeline:
     names = [catalogue.names[label] for label in units.labels.tolist()]
     starts, seconds = units.number("start"), units.number("seconds")
     limit = limiting_units(names, starts, seconds, thresholds)
@@ -109,7 +109,7 @@ def _build(units: Columns, catalogue: Catalogue, thresholds: Thresholds) -> Buil
     drawn = drawn[np.argsort(starts[drawn], kind="stable")]
     lanes = _lanes(starts[drawn].tolist(), (starts + seconds)[drawn].tolist())
     limiting = _rows(units, catalogue, np.array(limit.units if limit else [], np.intp))
-    return Build(_rows(units, catalogue, drawn), lanes, len(units), limit, limiting)
+    return BuildTimeline(_rows(units, catalogue, drawn), lanes, len(units), limit, limiting)
 
 
 def _lanes(starts: list[float], ends: list[float]) -> list[int]:
@@ -132,13 +132,13 @@ def _longest(columns: Columns, rows: np.ndarray, count: int) -> np.ndarray:
     return rows[np.argsort(cost[rows], kind="stable")]
 
 
-def _rows(columns: Columns, catalogue: Catalogue, rows: np.ndarray) -> list[ItemRow]:
+def _rows(columns: Columns, catalogue: Catalogue, rows: np.ndarray) -> list[MeasuredItem]:
     labels = columns.labels[rows]
     times = (columns.number(name)[rows] for name in ("seconds", "compile_seconds", "start"))
     figures = [[None if value != value else value for value in values.tolist()] for values in times]
     identities = labels.tolist(), catalogue.items_of(labels).tolist(), columns.outcomes[rows].tolist()
     return [
-        ItemRow(
+        MeasuredItem(
             item, catalogue.kind(label), catalogue.names[label], catalogue.params_of(label), OUTCOME_NAMES[code], *rest
         )
         for label, item, code, *rest in zip(*identities, *figures, strict=True)

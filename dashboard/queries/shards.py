@@ -55,7 +55,7 @@ class Balance:
 
 
 @dataclass(frozen=True)
-class Outline:
+class BriefPlan:
     """A plan that names only each shard's longest tests, and so is small enough to keep."""
 
     plan: ShardPlan
@@ -91,16 +91,16 @@ def full_plan(repository: Repository, runs: list[Snapshot], thresholds: Threshol
     return plan_shards(history, fit_timings(history, thresholds))
 
 
-def plan_outline(repository: Repository, runs: list[Snapshot], thresholds: Thresholds) -> Outline | None:
-    def work_out() -> Outline | None:
+def brief_plan(repository: Repository, runs: list[Snapshot], thresholds: Thresholds) -> BriefPlan | None:
+    def work_out() -> BriefPlan | None:
         if not (plan := full_plan(repository, runs, thresholds)) or not plan.durations:
             return None
         shards = [replace(shard, names=shard.names[:NAMED_TESTS]) for shard in plan.shards]
         longest = max(plan.durations, key=plan.durations.__getitem__)
         counts = [len(shard.names) for shard in plan.shards]
         seconds, share = plan.durations[longest], sum(plan.durations.values()) / len(shards)
-        outlined = replace(plan, shards=shards, durations={})
-        return Outline(outlined, counts, (longest, seconds), seconds > share, doubts(plan.durations))
+        shortened = replace(plan, shards=shards, durations={})
+        return BriefPlan(shortened, counts, (longest, seconds), seconds > share, doubts(plan.durations))
 
     return remembered(("plan", thresholds), repository, _recent(runs), work_out)
 

@@ -35,14 +35,14 @@ CONDITIONS: dict[str, tuple[str, Callable[[Json], bool]]] = {
 
 
 @dataclass(frozen=True)
-class Budget:
+class TimeBudget:
     """The longest that a job may take. In its name, `*` stands for any text."""
 
     job: str
     seconds: float
 
     @classmethod
-    def parse(cls, text: str) -> "Budget":
+    def parse(cls, text: str) -> "TimeBudget":
         job, _, time = (part.strip() for part in text.rpartition("="))
         found = _DURATION.fullmatch(time.lower())
         hours, minutes, rest = map(float, found.groups(0)) if found else (0, 0, 0)
@@ -59,7 +59,7 @@ class Budget:
 @dataclass(frozen=True)
 class Gate:
     conditions: tuple[str, ...] = ()
-    budgets: tuple[Budget, ...] = ()
+    budgets: tuple[TimeBudget, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.conditions or self.budgets)
@@ -70,7 +70,7 @@ class Gate:
         met = [words for name, (words, is_met) in CONDITIONS.items() if name in chosen and is_met(report)]
         return met + list(self._overruns(report["jobs"]))
 
-    def unused_budgets(self, report: Json) -> list[Budget]:
+    def unused_budgets(self, report: Json) -> list[TimeBudget]:
         return [budget for budget in self.budgets if not any(map(budget.covers, report["jobs"]))]
 
     def _overruns(self, jobs: Iterable[Json]) -> Iterator[str]:
@@ -89,5 +89,5 @@ def as_conditions(text: str) -> list[str]:
     return names
 
 
-def as_budgets(lines: str) -> tuple[Budget, ...]:
-    return tuple(Budget.parse(line) for line in lines.splitlines() if line.strip())
+def as_budgets(lines: str) -> tuple[TimeBudget, ...]:
+    return tuple(TimeBudget.parse(line) for line in lines.splitlines() if line.strip())

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from dashboard.reports.gates import CONDITIONS, Budget, Gate, as_conditions
+from dashboard.reports.gates import CONDITIONS, Gate, TimeBudget, as_conditions
 from dashboard.reports.markdown import to_markdown
 from dashboard.reports.report import Report
 from dashboard.reports.text import PROSE_LENGTH, one_line
@@ -19,7 +19,9 @@ def add_output_arguments(parser: ArgumentParser) -> None:
     conditions = f"exit with status 1 on any of these, with commas between: {', '.join(CONDITIONS)}"
     parser.add_argument("--fail-on", type=_argument(as_conditions), action="extend", metavar="LIST", help=conditions)
     budget = "exit with status 1 if a job takes longer, as in 20m or 'build *=1h30m'; may repeat"
-    parser.add_argument("--budget", type=_argument(Budget.parse), action="append", metavar="[JOB=]TIME", help=budget)
+    parser.add_argument(
+        "--budget", type=_argument(TimeBudget.parse), action="append", metavar="[JOB=]TIME", help=budget
+    )
 
 
 def _argument(parse: Callable[[str], Any]) -> Callable[[str], Any]:

@@ -26,7 +26,7 @@ _SHARED = re.compile(r"\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc|in|cmake)$|(^|/)(cmak
 
 
 @dataclass(frozen=True)
-class Build:
+class CompiledUnits:
     """The units that one job compiled. Links and generators are left out: no cache or core shortens them."""
 
     names: list[str]
@@ -42,7 +42,7 @@ class Build:
         return min(max([sum(seconds) / cores, *seconds]), self.wall)
 
 
-def read_build(history: History, point: int, job: int) -> Build | None:
+def read_build(history: History, point: int, job: int) -> CompiledUnits | None:
     seconds, starts = history.cost()[point], history.number("start")[point]
     columns = np.flatnonzero(history.of_kind("unit") & (history.job[point] == job) & (seconds > 0))
     objects = compiled_units([history.names[column] for column in columns.tolist()])
@@ -51,8 +51,10 @@ def read_build(history: History, point: int, job: int) -> Build | None:
         return None
     names, own = [history.names[column] for column in columns.tolist()], seconds[columns]
     if np.isnan(starts[columns]).any():
-        return Build(names, own.tolist(), min(float(own.sum()), history.points[point].jobs[job].seconds or 1e9), None)
-    return Build(names, own.tolist(), *busy_time(starts[columns], own))
+        return CompiledUnits(
+            names, own.tolist(), min(float(own.sum()), history.points[point].jobs[job].seconds or 1e9), None
+        )
+    return CompiledUnits(names, own.tolist(), *busy_time(starts[columns], own))
 
 
 @dataclass(frozen=True)

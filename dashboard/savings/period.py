@@ -12,7 +12,7 @@ from django.utils import timezone
 from dashboard.queries.shared.scope import RATE_PERIOD, weekly_rate
 from dashboard.savings.leads import Cut
 from dashboard.savings.needs import find_needs
-from dashboard.savings.spans import Span, grouped, instant
+from dashboard.savings.spans import JobSpan, grouped, instant
 from ingest.models import Job, Repository, Role
 from ingest.schema.records import CLOCK_SLACK
 
@@ -22,25 +22,25 @@ MOST_JOBS = 6000
 @dataclass
 class Period:
     repository: Repository
-    jobs: list[Span]  # in order of start
+    jobs: list[JobSpan]  # in order of start
 
     @cached_property
-    def runs(self) -> dict[tuple[str, str], list[Span]]:
+    def runs(self) -> dict[tuple[str, str], list[JobSpan]]:
         """With all their attempts."""
         return grouped(self.jobs, lambda job: job.run)
 
     @cached_property
-    def commits(self) -> list[list[Span]]:
+    def commits(self) -> list[list[JobSpan]]:
         """All that CI did for each push."""
         return list(grouped(self.jobs, lambda job: (job.sha, job.pull, job.event == "schedule" and job.run)).values())
 
     @cached_property
-    def awaited(self) -> list[list[Span]]:
+    def awaited(self) -> list[list[JobSpan]]:
         """The commits that ended green. Nobody waits for a scheduled run."""
         return [jobs for jobs in self.commits if jobs[0].event != "schedule" and _ended_green(jobs)]
 
     @cached_property
-    def needs(self) -> dict[int, list[Span]]:
+    def needs(self) -> dict[int, list[JobSpan]]:
         return find_needs(self.jobs)
 
     @cached_property
@@ -56,7 +56,7 @@ class Period:
         """For each awaited commit, by its first job."""
         return {jobs[0].id: self.replay(jobs, {}) for jobs in self.awaited}
 
-    def replay(self, jobs: list[Span], cuts: Mapping[int, Cut]) -> float:
+    def replay(self, jobs: list[JobSpan], cuts: Mapping[int, Cut]) -> float:
         """The time in which one of a commit's jobs is queued or running. The hours before a re-run are no part."""
         moved: dict[int, float] = {}  # by how much each ends sooner
         stretches = []
@@ -96,13 +96,13 @@ def read_period(repository: Repository) -> Period:
     of_run = (f"run__{name}" for name in ("workflow", "key", "attempt", "sha", "pull", "event"))
     own = "runner", "conclusion", "failures", "queued_seconds", "length", "started"
     rows = jobs.order_by("-run__position", "pk").values_list("pk", "job_name__stream", "job_name", *of_run, *own)
-    spans = [Span._make((*row[:-1], row[-1].timestamp())) for row in rows[: MOST_JOBS + 1]]
+    spans = [JobSpan._make((*row[:-1], row[-1].timestamp())) for row in rows[: MOST_JOBS + 1]]
     if len(spans) > MOST_JOBS:
         spans = [span for span in spans if span.sha != spans[-1].sha] or spans
     return Period(repository, sorted(spans, key=lambda span: (span.start, span.length, span.id)))
 
 
-def _ended_green(jobs: list[Span]) -> bool:
+def _ended_green(jobs: list[JobSpan]) -> bool:
     return all(job.green for job in {(job.workflow, job.name): job for job in jobs}.values())
 
 

@@ -6,7 +6,7 @@ from statistics import fmean
 from dashboard.models import Saving
 from dashboard.savings.leads import PeriodLead
 from dashboard.savings.period import Period
-from dashboard.savings.spans import Span, grouped
+from dashboard.savings.spans import JobSpan, grouped
 from dashboard.savings.waiting import shortened, waits_saved
 
 PRICED_FIELDS = ("waiting_seconds", "weekly_waiting_seconds", "weekly_by_runner")
@@ -44,7 +44,7 @@ def price_in_period(saving: Saving, lead: PeriodLead, period: Period) -> None:
     saving.weekly_by_runner = {label: total * period.weekly for label, total in totals.items() if total}
 
 
-def _was_removed(own: list[Span], period: Period) -> bool:
+def _was_removed(own: list[JobSpan], period: Period) -> bool:
     """Its workflow has gone on for so long without it that, at its former rate, it would have run several times."""
     if not own:
         return True

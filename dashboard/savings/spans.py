@@ -10,7 +10,7 @@ from ingest.schema.conclusions import ended_well
 K = TypeVar("K", bound=Hashable)
 
 
-class Span(NamedTuple):
+class JobSpan(NamedTuple):
     """One job in time. Instants are Unix seconds."""
 
     id: int
@@ -46,7 +46,7 @@ class Span(NamedTuple):
         return ended_well(self.conclusion) if self.conclusion else not self.failures
 
 
-def grouped(jobs: Iterable[Span], key: Callable[[Span], K]) -> dict[K, list[Span]]:
+def grouped(jobs: Iterable[JobSpan], key: Callable[[JobSpan], K]) -> dict[K, list[JobSpan]]:
     groups = defaultdict(list)
     for job in jobs:
         groups[key(job)].append(job)

@@ -6,7 +6,7 @@ from statistics import fmean, median
 
 from dashboard.savings.leads import Cut
 from dashboard.savings.period import Period
-from dashboard.savings.spans import Span, grouped
+from dashboard.savings.spans import JobSpan, grouped
 from ingest.models import Job
 from ingest.schema.kinds import Level, kinds_at
 from ingest.schema.results import Json
@@ -15,11 +15,11 @@ LISTED_JOBS = 5
 LEAST_SECONDS = 1.0  # a job that is last only where the others were skipped keeps no one waiting
 
 
-def waits_saved(period: Period, commits: Iterable[list[Span]], cuts: Mapping[int, Cut]) -> list[float]:
+def waits_saved(period: Period, commits: Iterable[list[JobSpan]], cuts: Mapping[int, Cut]) -> list[float]:
     return [max(period.waits[jobs[0].id] - period.replay(jobs, cuts), 0) for jobs in commits]
 
 
-def shortened(jobs: Iterable[Span], share: float) -> dict[int, Cut]:
+def shortened(jobs: Iterable[JobSpan], share: float) -> dict[int, Cut]:
     """Cuts that take this share off one stream's wall time, which is that of its slowest shard."""
     cuts: dict[int, Cut] = {}
     for shards in grouped(jobs, lambda job: (job.run, job.attempt)).values():

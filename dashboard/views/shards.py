@@ -9,7 +9,7 @@ from django.utils.http import content_disposition_header
 from dashboard.analysis.detectors.shards.plan import ShardPlan, durations_by_id
 from dashboard.charts.shards import balance_over_time, now_and_planned
 from dashboard.models import Finding, Preferences
-from dashboard.queries.shards import full_plan, plan_outline, read_balance
+from dashboard.queries.shards import brief_plan, full_plan, read_balance
 from dashboard.queries.shared.scope import Scope, whole_number
 from dashboard.queries.shared.snapshots import Snapshot, latest_jobs, snapshots
 from dashboard.savings.durations import plan_of
@@ -31,8 +31,8 @@ def shards_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     if not (balance := read_balance(runs)):
         return render_page(request, scope, "shards/shards.html", streams=streams, stream=stream)
     thresholds = Preferences.of(scope.repository).thresholds()
-    outline = plan_outline(scope.repository, runs, thresholds)
-    worthwhile = bool(outline and outline.plan.saving >= thresholds.shard_seconds / 2)
+    brief = brief_plan(scope.repository, runs, thresholds)
+    worthwhile = bool(brief and brief.plan.saving >= thresholds.shard_seconds / 2)
     slow = Finding.objects.listed(scope.repository).filter(stream=stream, branch=scope.branch, type="slow-shard")
     findings = list(slow.filter(over=False))
     mended = bool(findings) and not worthwhile and all(map(balance.is_mended, findings))
@@ -50,10 +50,10 @@ def shards_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         findings=findings,
         mended=mended,
         balance_chart=balance_over_time(balance, lambda run: scope.url("runs", run.pk, stream=stream.pk)),
-        outline=outline,
+        brief=brief,
         worthwhile=worthwhile,
-        planned=outline and list(zip(outline.plan.shards, outline.counts, strict=True)),
-        plan_chart=outline and now_and_planned(outline.plan),
+        planned=brief and list(zip(brief.plan.shards, brief.counts, strict=True)),
+        plan_chart=brief and now_and_planned(brief.plan),
     )
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from dashboard.analysis.model.events import Comparison, Event
 
-WALL, ITEMS = "wall", "items"  # the keys of the traces that are no step
+WALL, ITEMS = "wall", "items"  # the keys of the movements that are no step
 
 
 @dataclass
-class Trace:
+class Movement:
     """How far one series moved in one direction, in this run and in past ones. Sizes are logs of ratios."""
 
     key: str  # WALL, ITEMS, or `step:` and the step's name
@@ -25,7 +25,7 @@ class Trace:
 class Suspect:
     """A change that becomes a finding if it stands out from the noise of the whole pull request."""
 
-    key: str  # this and the sign name its trace
+    key: str  # this and the sign name its movement
     sign: int
     event: Event
     part_seconds: float = 0.0  # what it would take out of the breakdown's `unexplained`
@@ -38,7 +38,7 @@ class Draft:
     comparison: Comparison  # with all that needs no weighing
     runs: int = 0  # of the base
     pulls: int = 0  # the other pull requests that it learnt from
-    traces: list[Trace] = field(default_factory=list)
+    movements: list[Movement] = field(default_factory=list)
     suspects: list[Suspect] = field(default_factory=list)
     rise: float = (
         0.0  # the size of the job's own rise, if that is beyond its everyday scatter and has no innocent cause

@@ -6,7 +6,7 @@ import numpy as np
 
 from dashboard.analysis.model.environment import differences
 from dashboard.analysis.pull.breakdown import ItemSeconds
-from dashboard.analysis.pull.draft import ITEMS, Draft, Trace
+from dashboard.analysis.pull.draft import ITEMS, Draft, Movement
 from dashboard.analysis.pull.suspects import Inquiry
 from dashboard.analysis.timings.changes import large_enough
 from dashboard.analysis.timings.fit import Timings
@@ -41,11 +41,13 @@ def add_steady_changes(draft: Draft, inquiry: Inquiry) -> None:
         if change and (change := change.take(~np.isin(change.columns, inquiry.told))).matters(
             steady.timings.thresholds
         ):
-            trace = next((trace for trace in draft.traces if (trace.key, trace.sign) == (ITEMS, sign)), None)
-            if not trace:
-                draft.traces.append(trace := Trace(ITEMS, sign, 0, floor=1))
-            trace.size = max(trace.size, trace.floor)
-            draft.suspects.insert(0, inquiry.suspect(trace, change, repeated=True))
+            movement = next(
+                (movement for movement in draft.movements if (movement.key, movement.sign) == (ITEMS, sign)), None
+            )
+            if not movement:
+                draft.movements.append(movement := Movement(ITEMS, sign, 0, floor=1))
+            movement.size = max(movement.size, movement.floor)
+            draft.suspects.insert(0, inquiry.suspect(movement, change, repeated=True))
     same = steady.work.same
     before, after = np.nansum(steady.before[same]), np.nansum(steady.after[same])
     if after > before and large_enough(before, after, steady.timings.thresholds):

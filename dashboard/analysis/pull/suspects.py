@@ -11,7 +11,7 @@ from dashboard.analysis.explain.time_causes import diagnose_time
 from dashboard.analysis.explain.wording import say_changes
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.pull.breakdown import ItemSeconds, all_over_factor
-from dashboard.analysis.pull.draft import ITEMS, Suspect, Trace
+from dashboard.analysis.pull.draft import ITEMS, Movement, Suspect
 from dashboard.analysis.pull.items import Watched, joint_score
 from dashboard.analysis.pull.whole_job import WholeJob, jumps, run_keys
 from dashboard.analysis.stats.records import LEVEL_REACH, MARGIN, size_of
@@ -94,15 +94,20 @@ class Inquiry:
     def change(self, columns: Ints, cold: Mask, before: Floats, after: Floats) -> TimeChange:
         return TimeChange(self.head - 1, self.head, columns, cold, before, after)
 
-    def suspect(self, trace: Trace, change: TimeChange, *, repeated: bool) -> Suspect:
+    def suspect(self, movement: Movement, change: TimeChange, *, repeated: bool) -> Suspect:
         diagnosis = diagnose_time(self.timings, change)
         upgraded = diagnosis.cause in ("environment", "runner") and any(
             not (moved.by_luck or moved.restless) for moved in diagnosis.differences
         )
         event = narrate(self.timings, change, diagnosis, when="", cost=self._cost(change))
-        taken = self.totals.rest() + (self.totals.runner if trace.key != ITEMS else 0)
+        taken = self.totals.rest() + (self.totals.runner if movement.key != ITEMS else 0)
         return Suspect(
-            trace.key, trace.sign, event, self._sum(taken[change.columns]), repeated or upgraded, _doubt(diagnosis)
+            movement.key,
+            movement.sign,
+            event,
+            self._sum(taken[change.columns]),
+            repeated or upgraded,
+            _doubt(diagnosis),
         )
 
     def _cost(self, change: TimeChange) -> float:
@@ -122,7 +127,7 @@ def _doubt(diagnosis: Diagnosis) -> str:
     return ""
 
 
-def item_suspects(inquiry: Inquiry) -> tuple[list[Trace], list[Suspect]]:
+def item_suspects(inquiry: Inquiry) -> tuple[list[Movement], list[Suspect]]:
     """The items that broke their records are one suspect for each direction."""
     if not inquiry.watched:
         return [], []
@@ -135,23 +140,23 @@ def item_suspects(inquiry: Inquiry) -> tuple[list[Trace], list[Suspect]]:
     past = np.hstack([part.past_scores for part in parts])
     score = np.where(np.isin(columns, inquiry.told) | inquiry.steady.settled[columns], 0, score)
     net = float((took - usual)[np.abs(score) > 1].sum())
-    traces, suspects = [], []
+    movements, suspects = [], []
     for sign in (1, -1):
-        # A trace of items holds scores, which have each item's record in them already.
+        # A movement of items holds scores, which have each item's record in them already.
         [past_runs] = jumps(joint_score(sign * past.T)[:, None], run_keys(timings), least_size=1)
         size = round(float(joint_score(sign * score[:, None])[0]), 3)
-        traces.append(trace := Trace(ITEMS, sign, size, floor=1, past=past_runs))
+        movements.append(movement := Movement(ITEMS, sign, size, floor=1, past=past_runs))
         named = np.flatnonzero(sign * score > max(1, min((sign * score).max() / 3, MARGIN)))
         named = named[np.unique(columns[named], return_index=True)[1]]
         change = inquiry.change(columns[named], cold[named], usual[named], took[named])
         # Time that only moves between tests, or that the job more than makes up for, keeps no one waiting.
         made_up_for = sign * net + min(sign * inquiry.innocent["added"], 0) < abs(change.seconds_lost) / 2
         if change.matters(timings.thresholds) and not made_up_for and not inquiry.belies(change.seconds_lost):
-            suspects.append(inquiry.suspect(trace, change, repeated=bool(attempts[named].min() > 1)))
-    return traces, suspects
+            suspects.append(inquiry.suspect(movement, change, repeated=bool(attempts[named].min() > 1)))
+    return movements, suspects
 
 
-def whole_job_suspects(inquiry: Inquiry, traces: dict[tuple[int, int], Trace]) -> list[Suspect]:
+def whole_job_suspects(inquiry: Inquiry, movements: dict[tuple[int, int], Movement]) -> list[Suspect]:
     """Each step that moved the job; or the job itself, where no step did."""
     job = inquiry.job
     sign = int(np.sign(job.sizes[0]))
@@ -172,7 +177,9 @@ def whole_job_suspects(inquiry: Inquiry, traces: dict[tuple[int, int], Trace]) -
         }
     else:
         changes = {0: _largest_shares(inquiry, sign)}
-    found = [inquiry.suspect(traces[position, sign], change, repeated=repeated) for position, change in changes.items()]
+    found = [
+        inquiry.suspect(movements[position, sign], change, repeated=repeated) for position, change in changes.items()
+    ]
     if excuse and not repeated:  # a slow runner looks the same, unless something that was recorded changed too
         return [suspect for suspect in found if suspect.event.cause in ("environment", "runner")]
     return found

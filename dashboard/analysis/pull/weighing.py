@@ -14,7 +14,7 @@ from functools import cached_property
 from dashboard.analysis.finding_types import REGRESSING_TYPES
 from dashboard.analysis.model.events import Comparison
 from dashboard.analysis.pull.doubts import RE_RUN, first_sentence
-from dashboard.analysis.pull.draft import ITEMS, WALL, Draft, Suspect, Trace
+from dashboard.analysis.pull.draft import ITEMS, WALL, Draft, Movement, Suspect
 from dashboard.analysis.pull.whole_job import LUCK
 from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.stats.records import MARGIN
@@ -44,43 +44,45 @@ def weigh(drafts: Sequence[Draft]) -> list[Comparison]:
 class _Scales:
     def __init__(self, drafts: Sequence[Draft]) -> None:
         self._drafts = drafts
-        self._namesakes: dict[tuple[str, int], list[Trace]] = defaultdict(list)
-        for trace in (trace for draft in drafts for trace in draft.traces if trace.key not in (WALL, ITEMS)):
-            self._namesakes[trace.key, trace.sign].append(trace)
+        self._namesakes: dict[tuple[str, int], list[Movement]] = defaultdict(list)
+        for movement in (
+            movement for draft in drafts for movement in draft.movements if movement.key not in (WALL, ITEMS)
+        ):
+            self._namesakes[movement.key, movement.sign].append(movement)
         self._jumped = {
-            key: Counter(run for t in traces for run, size in (t.past | t.past_pulls).items() if size >= LUCK)
-            for key, traces in self._namesakes.items()
+            key: Counter(run for m in movements for run, size in (m.past | m.past_pulls).items() if size >= LUCK)
+            for key, movements in self._namesakes.items()
         }
         self._runs = max((draft.runs for draft in drafts), default=0)
         self._pasts: dict[tuple[int, tuple[Company, ...]], dict[str, float]] = {}
         self.past_scores = [self._past_scores(draft) for draft in drafts]
         self._bars: dict[tuple[bool, int], float] = {}
 
-    def company(self, trace: Trace, run: str | None = None) -> Company:
+    def company(self, movement: Movement, run: str | None = None) -> Company:
         """In a past run, or in this one."""
-        namesakes = self._namesakes.get((trace.key, trace.sign), [])
+        namesakes = self._namesakes.get((movement.key, movement.sign), [])
         if run is None:
-            others = self._others_now(trace)
+            others = self._others_now(movement)
         else:
-            others = self._jumped[trace.key, trace.sign][run] - (trace.past[run] >= LUCK) if namesakes else 0
+            others = self._jumped[movement.key, movement.sign][run] - (movement.past[run] >= LUCK) if namesakes else 0
         if not others:
             return Company.ALONE
         return Company.MOST if 2 * (others + 1) > len(namesakes) else Company.SOME
 
-    def _others_now(self, trace: Trace) -> int:
-        namesakes = self._namesakes.get((trace.key, trace.sign), []) if trace.size else []
-        return sum(other.size >= min(LUCK, trace.size / 2) for other in namesakes if other is not trace)
+    def _others_now(self, movement: Movement) -> int:
+        namesakes = self._namesakes.get((movement.key, movement.sign), []) if movement.size else []
+        return sum(other.size >= min(LUCK, movement.size / 2) for other in namesakes if other is not movement)
 
-    def _like(self, trace: Trace, company: Company) -> dict[str, float]:
+    def _like(self, movement: Movement, company: Company) -> dict[str, float]:
         """By run, the past jumps that a jump in this company is held against.
 
         Another pull request's lone jump may be its own doing, so those count only in company.
         """
-        alike = self._namesakes[trace.key, trace.sign] if trace.minor else []
+        alike = self._namesakes[movement.key, movement.sign] if movement.minor else []
         found: dict[str, float] = {}
-        for other in [trace, *(other for other in alike if other is not trace and _are_alike(trace, other))]:
+        for other in [movement, *(other for other in alike if other is not movement and _are_alike(movement, other))]:
             if company is Company.ALONE:
-                kept = (Company.ALONE,) if other is trace else (Company.ALONE, Company.SOME)
+                kept = (Company.ALONE,) if other is movement else (Company.ALONE, Company.SOME)
                 sizes = self._past_in(other, kept)
             else:
                 sizes = other.past | other.past_pulls
@@ -88,30 +90,32 @@ class _Scales:
                 found[run] = max(size, found.get(run, 0))
         return found
 
-    def _past_in(self, trace: Trace, companies: tuple[Company, ...]) -> dict[str, float]:
+    def _past_in(self, movement: Movement, companies: tuple[Company, ...]) -> dict[str, float]:
         """Each of a step's namesakes asks for the same."""
-        if (key := (id(trace), companies)) not in self._pasts:
-            self._pasts[key] = {run: size for run, size in trace.past.items() if self.company(trace, run) in companies}
+        if (key := (id(movement), companies)) not in self._pasts:
+            self._pasts[key] = {
+                run: size for run, size in movement.past.items() if self.company(movement, run) in companies
+            }
         return self._pasts[key]
 
-    def record(self, trace: Trace, draft: Draft, company: Company) -> float:
-        if trace.key == ITEMS:
-            return trace.floor
-        freaks = int(draft.runs >= SIDE_RUNS and company is Company.ALONE and trace.sign > 0)
-        return max(trace.floor, *sorted(self._like(trace, company).values(), reverse=True)[freaks:][:1], 0)
+    def record(self, movement: Movement, draft: Draft, company: Company) -> float:
+        if movement.key == ITEMS:
+            return movement.floor
+        freaks = int(draft.runs >= SIDE_RUNS and company is Company.ALONE and movement.sign > 0)
+        return max(movement.floor, *sorted(self._like(movement, company).values(), reverse=True)[freaks:][:1], 0)
 
     def _past_scores(self, draft: Draft) -> dict[tuple[bool, int], dict[str, float]]:
         """By whether it is of items, and sign: the base runs that broke a record, with their scores."""
         scores: dict[tuple[bool, int], dict[str, float]] = defaultdict(dict)
-        has_steps = any(trace.key not in (WALL, ITEMS) for trace in draft.traces)
-        for trace in draft.traces:
-            own = scores[trace.key == ITEMS, trace.sign]
-            if trace.key == ITEMS:
-                own |= trace.past
-            elif trace.past and not (has_steps and trace.key == WALL):
-                ranked = sorted(self._like(trace, Company.ALONE).items(), key=lambda pair: -pair[1])
-                if ranked and trace.past.get(run := ranked[0][0]) == ranked[0][1]:
-                    score = ranked[0][1] / max(trace.floor, ranked[1][1] if ranked[1:] else 0)
+        has_steps = any(movement.key not in (WALL, ITEMS) for movement in draft.movements)
+        for movement in draft.movements:
+            own = scores[movement.key == ITEMS, movement.sign]
+            if movement.key == ITEMS:
+                own |= movement.past
+            elif movement.past and not (has_steps and movement.key == WALL):
+                ranked = sorted(self._like(movement, Company.ALONE).items(), key=lambda pair: -pair[1])
+                if ranked and movement.past.get(run := ranked[0][0]) == ranked[0][1]:
+                    score = ranked[0][1] / max(movement.floor, ranked[1][1] if ranked[1:] else 0)
                     own[run] = max(score, own.get(run, 0))
         return scores
 
@@ -126,15 +130,20 @@ class _Scales:
 
     @cached_property
     def notable_rise(self) -> float:
-        walls = [trace.past for draft in self._drafts for trace in draft.traces if (trace.key, trace.sign) == (WALL, 1)]
+        walls = [
+            movement.past
+            for draft in self._drafts
+            for movement in draft.movements
+            if (movement.key, movement.sign) == (WALL, 1)
+        ]
         usual = _worst_by_run(walls)[int(USUAL_SHARE * self._runs) :][:1]
         return min(max([NOTABLE_RISE[0], *usual]), NOTABLE_RISE[1])
 
-    def stands_out(self, suspect: Suspect, trace: Trace, draft: Draft) -> bool:
+    def stands_out(self, suspect: Suspect, movement: Movement, draft: Draft) -> bool:
         if suspect.corroborated:
-            return trace.size >= trace.floor
-        bar = self.bar(of_items=trace.key == ITEMS, sign=trace.sign)
-        if trace.key == ITEMS:
+            return movement.size >= movement.floor
+        bar = self.bar(of_items=movement.key == ITEMS, sign=movement.sign)
+        if movement.key == ITEMS:
             item = suspect.event.items[0].item
             others = [other for other in self._drafts if other is not draft and item in other.watched]
             agreeing = sum(item in other.moved for other in others)
@@ -142,23 +151,23 @@ class _Scales:
                 bar = 1.0
             elif len(others) > 1:
                 bar *= MARGIN
-        return trace.size >= bar * self.record(trace, draft, self.company(trace))
+        return movement.size >= bar * self.record(movement, draft, self.company(movement))
 
     def everyday_rise(self, draft: Draft) -> float:
         """The share of the job's time that went to steps which often jump in several jobs at once, as a build does
         after a wide edit, and which jumped no further now."""
         share = 0.0
-        for trace in draft.traces:
-            past = [*trace.past.values(), *trace.past_pulls.values()]
-            often = sum(size >= trace.size / 2 for size in past) >= USUAL_SHARE * (draft.runs + draft.pulls)
-            if trace.sign > 0 and self._others_now(trace) > 1 and often and trace.size < MARGIN * max(past):
-                share += math.expm1(trace.size)
+        for movement in draft.movements:
+            past = [*movement.past.values(), *movement.past_pulls.values()]
+            often = sum(size >= movement.size / 2 for size in past) >= USUAL_SHARE * (draft.runs + draft.pulls)
+            if movement.sign > 0 and self._others_now(movement) > 1 and often and movement.size < MARGIN * max(past):
+                share += math.expm1(movement.size)
         return share
 
 
-def _are_alike(trace: Trace, other: Trace) -> bool:
+def _are_alike(movement: Movement, other: Movement) -> bool:
     """Two jobs' steps of one name do the same work if both are minor, and about as long."""
-    return other.minor and max(trace.seconds, other.seconds) <= ALIKE_RATIO * min(trace.seconds, other.seconds)
+    return other.minor and max(movement.seconds, other.seconds) <= ALIKE_RATIO * min(movement.seconds, other.seconds)
 
 
 def _worst_by_run(scores: Sequence[dict[str, float]]) -> list[float]:
@@ -175,17 +184,17 @@ def _decide(draft: Draft, scales: _Scales) -> Comparison:
     found.breakdown = dict(base.breakdown)
     blamed: list[Suspect] = []
     for suspect in draft.suspects:
-        trace = next(t for t in draft.traces if (t.key, t.sign) == (suspect.key, suspect.sign))
-        if not scales.stands_out(suspect, trace, draft):
+        movement = next(m for m in draft.movements if (m.key, m.sign) == (suspect.key, suspect.sign))
+        if not scales.stands_out(suspect, movement, draft):
             share = (suspect.event.seconds_lost or 0) / (base.wall_after or base.after or math.inf)
             if suspect.key == ITEMS and share >= -math.expm1(-scales.notable_rise):
                 found.doubts.append(f"{first_sentence(suspect.event)} One run cannot tell that from noise. {RE_RUN}")
             continue
-        if suspect.doubt or (scales.company(trace) is Company.SOME and not suspect.corroborated):
+        if suspect.doubt or (scales.company(movement) is Company.SOME and not suspect.corroborated):
             why = (
                 suspect.doubt or "It jumped in some other jobs too but not in most, as after an outage or a wide edit."
             )
-            found.doubts += [f"{first_sentence(suspect.event)} {why} {RE_RUN}"] if trace.sign > 0 else []
+            found.doubts += [f"{first_sentence(suspect.event)} {why} {RE_RUN}"] if movement.sign > 0 else []
         elif not _told_by(blamed, suspect):
             blamed.append(suspect)
             _blame(found, suspect)
@@ -237,12 +246,12 @@ def _verdict(found: Comparison) -> str:
 
 
 def _add_sensitivity(found: Comparison, draft: Draft, scales: _Scales) -> None:
-    rising = [trace for trace in draft.traces if trace.sign > 0 and trace.key != ITEMS]
+    rising = [movement for movement in draft.movements if movement.sign > 0 and movement.key != ITEMS]
     if not rising:
         return
     bar = scales.bar(of_items=False, sign=1)
     # The job's main work is what a change would most likely slow.
-    main = next((trace for trace in rising[1:] if not trace.minor), rising[0])
+    main = next((movement for movement in rising[1:] if not movement.minor), rising[0])
     found.smallest_change = round(math.expm1(bar * scales.record(main, draft, Company.ALONE)), 3)
     own = scales.past_scores[next(index for index, other in enumerate(scales._drafts) if other is draft)]
     flagged = {

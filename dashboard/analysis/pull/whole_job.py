@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dashboard.analysis.model.cache_facts import fetching_steps
-from dashboard.analysis.pull.draft import WALL, Trace
+from dashboard.analysis.pull.draft import WALL, Movement
 from dashboard.analysis.pull.peers import Peers, habit
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import NEARLY_ALL
@@ -98,18 +98,18 @@ def read_whole_job(timings: Timings, head: int, peers: Peers | None) -> WholeJob
     )
 
 
-def traces_of(job: WholeJob, timings: Timings, peers: Peers | None) -> dict[tuple[int, int], Trace]:
+def movements_of(job: WholeJob, timings: Timings, peers: Peers | None) -> dict[tuple[int, int], Movement]:
     """By position in the job's arrays, and sign."""
     names = [WALL, *(f"step:{timings.history.names[column]}" for column in job.steps.tolist())]
     runs, pulls = run_keys(timings), peers.keys if peers else []
-    traces = {}
+    movements = {}
     for sign in (1, -1):
         # A series that often jumps up may have a level that is too high, so those jumps count against a fall too.
         toward = np.positive if sign > 0 else np.abs
         past = jumps(toward(job.record.sizes), runs, timings.least_size)
         past_pulls = jumps(toward(job.peer_sizes), pulls, timings.least_size)
         for position in np.flatnonzero(~np.isnan(job.usual)).tolist():
-            traces[position, sign] = Trace(
+            movements[position, sign] = Movement(
                 key=names[position],
                 sign=sign,
                 size=round(max(sign * float(job.sizes[position]), 0), 3),
@@ -119,11 +119,11 @@ def traces_of(job: WholeJob, timings: Timings, peers: Peers | None) -> dict[tupl
                 minor=bool(position and job.usual[position] < MAIN_WORK_SHARE * job.usual[0]),
                 seconds=round(float(job.usual[position]), 1),
             )
-    return traces
+    return movements
 
 
 def run_keys(timings: Timings) -> list[str]:
-    """What a run is called in every job's traces."""
+    """What a run is called in every job's movements."""
     points = [timings.history.points[start] for start in timings.starts.tolist()]
     return [str(point.run or point.sha[:12]) for point in points]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dashboard.analysis.model.compiles.growth import TracePair
 from dashboard.analysis.model.compiles.pairs import MEMORY, TRACED, pair_up
-from dashboard.analysis.model.compiles.work import Work, compare_work
+from dashboard.analysis.model.compiles.work import WorkEvidence, compare_work
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import SEVERAL_ITEMS
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
@@ -22,7 +22,7 @@ class Steady:
 
     timings: Timings
     first: int
-    work: Work
+    work: WorkEvidence
     before: Floats
     after: Floats
     speed: float  # how much longer the same work took; 1 if nothing shows it

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from dashboard.analysis.detectors.caches.keys import Span, mark_keys
+from dashboard.analysis.detectors.caches.keys import KeyPiece, mark_keys
 from dashboard.analysis.detectors.caches.reasons import MissReason, explain_miss
 from dashboard.analysis.model.context import Context
 from dashboard.queries.caches.uses import Service, Use
@@ -47,7 +47,7 @@ class Streak:
         return self.reason.evidence.get("last_good_key") or ""
 
     @cached_property
-    def marked_keys(self) -> tuple[list[Span], list[Span]]:
+    def marked_keys(self) -> tuple[list[KeyPiece], list[KeyPiece]]:
         return mark_keys(self.good_key or self.key, self.key)
 
     def explained(self, context: Context) -> "Streak":

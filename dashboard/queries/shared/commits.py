@@ -51,7 +51,7 @@ class Batch:
 
 
 @dataclass
-class Headline:
+class KeyFigures:
     """Pushes and scheduled runs do different work, so the latter count only where pushes have no such figure."""
 
     commits: list[Batch]

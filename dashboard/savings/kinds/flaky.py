@@ -8,7 +8,7 @@ from dashboard.models import Basis, Finding, Saving
 from dashboard.savings.leads import Cut, PeriodLead
 from dashboard.savings.lines import as_comment
 from dashboard.savings.period import Period
-from dashboard.savings.spans import Span, grouped, instant
+from dashboard.savings.spans import JobSpan, grouped, instant
 from dashboard.units import counted, duration
 from ingest.models import Job
 
@@ -60,7 +60,7 @@ def since_taken(period: Period, saving: Saving) -> list[float]:
     return lost if _is_mended(saving.facts["reruns"], saving.facts["runs"], len(runs)) and not any(lost) else []
 
 
-def _reruns(jobs: list[Span]) -> list[tuple[Span, Span]]:
+def _reruns(jobs: list[JobSpan]) -> list[tuple[JobSpan, JobSpan]]:
     """Each attempt that had a failing item, with the next one, where the last passed."""
     attempts = grouped(jobs, lambda job: (job.run, job.name)).values()
     pairs = [pair for tries in attempts if tries[-1].green for pair in pairwise(tries)]

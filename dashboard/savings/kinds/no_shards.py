@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from textwrap import indent
 
-from dashboard.analysis.detectors.shards.plan import WholeJob
+from dashboard.analysis.detectors.shards.plan import UnshardedJob
 from dashboard.analysis.explain.wording import quote
 from dashboard.analysis.stats.amounts import FEW_RUNS
 from dashboard.models import Basis, Saving
@@ -24,7 +24,7 @@ def find(job: RecentRuns) -> Iterator[Lead]:
     runs = [run for run in job.runs[-FEW_RUNS:] if len(run.jobs) == 1]
     if len(job.runs[-1].jobs) > 1 or min(wall(runs[-1]), mean_wall(runs)) < LONG_SECONDS or job.measures("model"):
         return
-    if not isinstance(whole := plan_of(job), WholeJob):
+    if not isinstance(whole := plan_of(job), UnshardedJob):
         return
     walls = {count: whole.seconds_in(count) for count in (1, *COUNTS)}
     if (chosen := _advised(walls)) == 1:
@@ -65,7 +65,7 @@ def _advised(walls: dict[int, float]) -> int:
     return COUNTS[-1]
 
 
-def _extra(whole: WholeJob, shards: int) -> float:
+def _extra(whole: UnshardedJob, shards: int) -> float:
     return round((shards - 1) * whole.outside, 1)
 
 

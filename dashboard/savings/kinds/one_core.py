@@ -7,7 +7,7 @@ from statistics import fmean
 from dashboard.analysis.detectors.builds.timelines import compiled_units
 from dashboard.models import Basis, Saving
 from dashboard.queries.shared.snapshots import Snapshot
-from dashboard.savings.compiling import Build, read_build
+from dashboard.savings.compiling import CompiledUnits, read_build
 from dashboard.savings.leads import Lead
 from dashboard.savings.recent import RecentRuns, mean_wall
 from dashboard.units import counted, duration
@@ -51,7 +51,7 @@ def since_taken(job: RecentRuns, saving: Saving) -> list[float]:
     return job.walls_since(saving, parallel.__contains__)
 
 
-def _builds(job: RecentRuns) -> list[tuple[Snapshot, Build]]:
+def _builds(job: RecentRuns) -> list[tuple[Snapshot, CompiledUnits]]:
     return [(run, build) for point, run in enumerate(job.detailed) if (build := read_build(job.history, point, 0))]
 
 

@@ -10,7 +10,7 @@ from dashboard.analysis.explain.wording import quote
 from dashboard.models import Basis, Saving
 from dashboard.savings.leads import Cut, PeriodLead
 from dashboard.savings.period import Period
-from dashboard.savings.spans import Span, grouped, instant
+from dashboard.savings.spans import JobSpan, grouped, instant
 from dashboard.units import counted, duration
 
 PICK_UP_SECONDS = 45.0  # a free runner may take this long to start
@@ -65,11 +65,11 @@ def since_taken(period: Period, saving: Saving) -> list[float]:
     return lost if fmean(lost) < saving.promised_from / 2 else []
 
 
-def _by_runner(period: Period) -> dict[str, list[Span]]:
+def _by_runner(period: Period) -> dict[str, list[JobSpan]]:
     return grouped((job for job in period.jobs if job.queued is not None), lambda job: job.runner)
 
 
-def _waits(period: Period, jobs: list[Span]) -> list[float]:
+def _waits(period: Period, jobs: list[JobSpan]) -> list[float]:
     return [job.start - period.ready[job.id] for job in jobs]
 
 

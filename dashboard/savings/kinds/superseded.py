@@ -8,7 +8,7 @@ from dashboard.analysis.explain.wording import quote
 from dashboard.models import Basis, Saving
 from dashboard.savings.leads import Cut, PeriodLead
 from dashboard.savings.period import Period
-from dashboard.savings.spans import Span, grouped, instant
+from dashboard.savings.spans import JobSpan, grouped, instant
 from dashboard.units import counted, duration
 
 CANCELLING_SECONDS = 30.0  # a cancelled job takes a while to stop
@@ -27,7 +27,7 @@ concurrency:
 
 @dataclass(frozen=True)
 class _Overtaken:
-    jobs: list[Span]
+    jobs: list[JobSpan]
     at: float
 
     @property
@@ -78,12 +78,12 @@ def since_taken(period: Period, saving: Saving) -> list[float]:
     return [run.wasted for run in later] if any(run.cancelled for run in later) else []
 
 
-def _by_workflow(period: Period) -> dict[str, list[Span]]:
+def _by_workflow(period: Period) -> dict[str, list[JobSpan]]:
     """Whoever starts a re-run wants it."""
     return grouped((job for job in period.jobs if job.pull and job.attempt == 1), lambda job: job.workflow)
 
 
-def _overtaken(jobs: list[Span]) -> list[_Overtaken]:
+def _overtaken(jobs: list[JobSpan]) -> list[_Overtaken]:
     found = []
     for of_pull in grouped(jobs, lambda job: job.pull).values():
         runs = sorted(grouped(of_pull, lambda job: job.key).values(), key=_created)
@@ -93,5 +93,5 @@ def _overtaken(jobs: list[Span]) -> list[_Overtaken]:
     return sorted(found, key=lambda run: run.at)
 
 
-def _created(run: list[Span]) -> float:
+def _created(run: list[JobSpan]) -> float:
     return min(job.created for job in run)

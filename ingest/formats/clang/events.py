@@ -19,7 +19,7 @@ class Arguments(msgspec.Struct, gc=False):
     detail: str = ""
 
 
-class Event(msgspec.Struct, gc=False):
+class TraceEvent(msgspec.Struct, gc=False):
     """Times are in microseconds. The fields that are left out are never decoded, which halves the time."""
 
     name: str = ""
@@ -30,7 +30,7 @@ class Event(msgspec.Struct, gc=False):
 
 
 class _Trace(msgspec.Struct):
-    events: list[Event] = msgspec.field(name="traceEvents")
+    events: list[TraceEvent] = msgspec.field(name="traceEvents")
 
 
 _decode = msgspec.json.Decoder(_Trace, strict=False).decode
@@ -43,7 +43,7 @@ class Events:
         self._source, self._essential = source, essential
         self.is_damaged = self.is_cut_short = False
 
-    def __iter__(self) -> Iterator[list[Event]]:
+    def __iter__(self) -> Iterator[list[TraceEvent]]:
         for piece in self._pieces():
             try:
                 yield _decode(without_colour(piece.decode()) if b"\x1b" in piece else piece).events
@@ -68,13 +68,13 @@ class Events:
         yield last.rstrip(b"\x1a \t\r\n") if b"\x1a" in last[-16:] else last
 
 
-def _event_named(name: str, piece: bytes) -> Event | None:
+def _event_named(name: str, piece: bytes) -> TraceEvent | None:
     at = opening = piece.find(f'"{name}"'.encode())
     for _ in range(2 if at >= 0 else 0):  # `args`, with its own brace, may come before the name
         opening = piece.rfind(b"{", 0, max(opening, 0))
         try:
             found, _ = json.JSONDecoder().raw_decode(piece[opening : opening + _EVENT_BYTES].decode(errors="replace"))
-            event = msgspec.convert(found, Event, strict=False)
+            event = msgspec.convert(found, TraceEvent, strict=False)
         except (ValueError, RecursionError, msgspec.ValidationError):
             continue
         if event.name == name:

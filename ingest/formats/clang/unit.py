@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from ingest import limits
-from ingest.formats.clang.events import Event
+from ingest.formats.clang.events import TraceEvent
 from ingest.formats.clang.names import header_name, template_name
 from ingest.schema.outlines import Line
 
@@ -46,10 +46,10 @@ class Spans:
     """Gathers the events that matter. Clang writes a span when it ends, so it comes after those within it."""
 
     def __init__(self) -> None:
-        self.first: dict[str, Event] = {}  # of WHOLE and MODULE
+        self.first: dict[str, TraceEvent] = {}  # of WHOLE and MODULE
         self._phases: dict[str, list[tuple[float, float]]] = defaultdict(list)
         self._sources: list[tuple[float, float, str]] = []
-        self._begun: list[Event] = []
+        self._begun: list[TraceEvent] = []
         self._template_times: list[Floats] = []
         self._template_names: list[str] = []
 
@@ -57,8 +57,8 @@ class Spans:
     def are_too_many(self) -> bool:
         return len(self._sources) + len(self._begun) + len(self._template_names) > limits.MAX_SPANS_PER_TRACE
 
-    def add(self, events: list[Event]) -> None:
-        named: dict[str, list[Event]] = {name: [] for name in _READ}
+    def add(self, events: list[TraceEvent]) -> None:
+        named: dict[str, list[TraceEvent]] = {name: [] for name in _READ}
         named["InstantiateClass"] = named["InstantiateFunction"]
         for event in events:
             if event.name in named:
@@ -70,7 +70,7 @@ class Spans:
             self._add_sources(named["Source"])
             self._add_templates(named["InstantiateFunction"])
 
-    def _add_sources(self, events: list[Event]) -> None:
+    def _add_sources(self, events: list[TraceEvent]) -> None:
         self._sources += [(e.ts, -e.dur, e.args.detail) for e in events if e.dur and e.dur > 0 and e.args]
         # Later versions write a header's beginning, with its path, and then its end.
         for event in [event for event in events if event.dur is None]:
@@ -79,7 +79,7 @@ class Spans:
             elif event.ph == "e" and self._begun and (begun := self._begun.pop()).args and event.ts > begun.ts:
                 self._sources.append((begun.ts, begun.ts - event.ts, begun.args.detail))
 
-    def _add_templates(self, events: list[Event]) -> None:
+    def _add_templates(self, events: list[TraceEvent]) -> None:
         times = np.empty((2, len(events)))
         times[0], times[1] = [event.ts for event in events], [event.dur or 0.0 for event in events]
         kept = _outermost(times)

@@ -15,7 +15,7 @@ from typing import IO, Self, cast
 from ingest import limits
 from ingest.errors import InputError, LimitError
 from ingest.formats.files.cut_zip import salvage
-from ingest.formats.files.packing import SNIFF_BYTES, ArchiveLimitError, Budget, Place, is_litter, packing_of
+from ingest.formats.files.packing import SNIFF_BYTES, Allowance, ArchiveLimitError, Place, is_litter, packing_of
 from ingest.formats.files.source import CHUNK_BYTES, DamageError, Readable
 
 _SPOOL_BYTES = 16 * limits.MIB
@@ -24,18 +24,18 @@ _DAMAGE = (EOFError, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile, zli
 
 
 class _Unpacked:
-    """Unpacked content, which is charged to a budget as it is read, unless its container already was."""
+    """Unpacked content, which is charged to an allowance as it is read, unless its container already was."""
 
-    def __init__(self, read: Callable[[int], bytes], budget: Budget | None) -> None:
-        self._read, self._budget = read, budget
+    def __init__(self, read: Callable[[int], bytes], allowance: Allowance | None) -> None:
+        self._read, self._allowance = read, allowance
 
     def read(self, size: int, /) -> bytes:
         try:
             data = self._read(size)
         except _DAMAGE as error:
             raise DamageError(error) from None
-        if self._budget:
-            self._budget.spend(len(data))
+        if self._allowance:
+            self._allowance.spend(len(data))
         return data
 
 
@@ -85,7 +85,9 @@ class Unpacker:
         is_gzip = packing_of(stream.read(SNIFF_BYTES)) == "gzip"
         stream.seek(0)
         rehearse = partial(Unpacker(_drain, lambda *_: None).walk, stream, size_bytes, place)
-        self._budget = Budget(stream, None if is_gzip else size_bytes, None if self._on_file is _drain else rehearse)
+        self._allowance = Allowance(
+            stream, None if is_gzip else size_bytes, None if self._on_file is _drain else rehearse
+        )
         self._visit(stream, place)
 
     def _visit(self, stream: Readable, place: Place) -> None:
@@ -119,20 +121,20 @@ class Unpacker:
                 self._zip(copy, place)
 
     def _gzip(self, stream: Readable, place: Place) -> None:
-        content = _Peeked(_Unpacked(gzip.GzipFile(fileobj=cast(IO[bytes], stream)).read1, self._budget))
+        content = _Peeked(_Unpacked(gzip.GzipFile(fileobj=cast(IO[bytes], stream)).read1, self._allowance))
         depth = place.depth + (packing_of(content.start) != "tar")  # .tar.gz is one level
         self._visit(content, Place(place.name, place.path.removesuffix(".gz"), depth))
 
     def _tar(self, stream: Readable, place: Place) -> None:
         for member, content in _tar_members(stream):
-            self._budget.spend(files=1)
+            self._allowance.spend(files=1)
             if member.size > limits.MAX_UNPACKED_BYTES:
-                self._budget.check(member.size)
+                self._allowance.check(member.size)
             if content and not is_litter(member.name):
                 self._visit(_Unpacked(content.read, None), place.member(member.name))
 
     def _zip(self, stream: IO[bytes], place: Place) -> None:
-        self._budget.check(more_files=_declared_entries(stream))
+        self._allowance.check(more_files=_declared_entries(stream))
         try:
             archive = zipfile.ZipFile(stream)
         except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, struct.error):
@@ -142,8 +144,8 @@ class Unpacker:
         members = [member for member in archive.infolist() if not member.filename.endswith("/")]
         if "[Content_Types].xml" in archive.NameToInfo:
             raise InputError("skipped: an Office document is not read; save a table as CSV")
-        self._budget.check(sum(member.file_size for member in members))
-        self._budget.spend(files=len(members))
+        self._allowance.check(sum(member.file_size for member in members))
+        self._allowance.spend(files=len(members))
         if not members:
             raise InputError("skipped: the archive is empty")
         for member in sorted(members, key=lambda member: member.filename):
@@ -152,8 +154,8 @@ class Unpacker:
 
     def _salvage(self, stream: IO[bytes], place: Place) -> None:
         for path, read in salvage(stream):
-            self._budget.spend(files=1)
-            content = _Unpacked(read, self._budget)
+            self._allowance.spend(files=1)
+            content = _Unpacked(read, self._allowance)
             if not path.endswith("/") and not is_litter(path):
                 self._visit(content, place.member(path))
             try:
@@ -172,7 +174,7 @@ class Unpacker:
             self._on_fault(place.name, f"is damaged ({error})")
             return
         with content:
-            self._visit(_Unpacked(content.read, self._budget), place)
+            self._visit(_Unpacked(content.read, self._allowance), place)
 
 
 def _drain(stream: Readable, _: Place) -> None:

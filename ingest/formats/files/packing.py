@@ -40,7 +40,7 @@ def is_litter(path: str) -> bool:
     return "__MACOSX/" in path or path.rpartition("/")[2].startswith(("._", ".DS_Store"))
 
 
-class Budget:
+class Allowance:
     """`rehearse` unpacks the whole archive without reading its files, and raises if it is past a limit.
 
     Readers can take minutes over what unpacks in a second, so it is called once the archive looks like a bomb.

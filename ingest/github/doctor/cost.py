@@ -21,7 +21,7 @@ class Cost:
 
 
 @dataclass
-class Sample:
+class ProbedRuns:
     since: datetime
     latest: list[Json] = field(default_factory=list)  # the first page of runs
     counted: int = 0  # GitHub's count of the runs since then

@@ -18,7 +18,7 @@ from ingest.github.api.payloads import RUN_QUERY, Artifact, ListedJob, created_a
 from ingest.github.discover.caches import DEFAULT_LIMIT_GB
 from ingest.github.discover.commits import WITHOUT_ANCESTRY
 from ingest.github.discover.identity import read_by_name
-from ingest.github.doctor.cost import Sample
+from ingest.github.doctor.cost import ProbedRuns
 from ingest.github.runs.filters import Filters
 from ingest.models import SyncFilters
 from ingest.schema.results import Json
@@ -46,7 +46,7 @@ class Examination:
 
     def __init__(self, github: Client, days: int) -> None:
         self._github = github
-        self.sample = Sample(timezone.now() - timedelta(days=days))
+        self.sample = ProbedRuns(timezone.now() - timedelta(days=days))
         self._branch = ""
         self._run: Json = {}
         self._jobs: list[ListedJob] = []

@@ -17,19 +17,19 @@ COMPARE_CUTS_AT, PULL_CUTS_AT = 300, 3000
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CommitDiff:
     merge_base: str
     files: list[str] | None  # changed since the merge base
     is_cut: bool
 
 
-def compare(github: Client, base: str, head: str) -> Comparison | None:
+def compare(github: Client, base: str, head: str) -> CommitDiff | None:
     """A push starts several workflows. They ask in turn, so that GitHub counts only the first."""
     with _turn(head), suppress(*UNANSWERED):
         found = github.rechecking().get(f"compare/{quote(base)}...{head}", per_page=1)
         files = found.get("files", [])
         is_cut = len(files) >= COMPARE_CUTS_AT
-        return Comparison(found["merge_base_commit"]["sha"], None if is_cut else _paths(files), is_cut)
+        return CommitDiff(found["merge_base_commit"]["sha"], None if is_cut else _paths(files), is_cut)
     return None
 
 

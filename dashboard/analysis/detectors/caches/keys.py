@@ -18,7 +18,7 @@ class KeyChange:
 
 
 @dataclass(frozen=True)
-class Span:
+class KeyPiece:
     """A piece of a key. A key's spans, joined, give it back."""
 
     text: str
@@ -54,7 +54,7 @@ def key_changes(old: str, new: str) -> list[KeyChange]:
     ]
 
 
-def mark_keys(old: str, new: str) -> tuple[list[Span], list[Span]]:
+def mark_keys(old: str, new: str) -> tuple[list[KeyPiece], list[KeyPiece]]:
     """Both keys in pieces, for showing side by side with the differing parts marked."""
     was, now = split_key(old), split_key(new)
     aligned = _align(was, now)
@@ -64,9 +64,9 @@ def mark_keys(old: str, new: str) -> tuple[list[Span], list[Span]]:
     )
 
 
-def _spans(text: str, differs: bool) -> list[Span]:
+def _spans(text: str, differs: bool) -> list[KeyPiece]:
     marked = bare(text) if differs else ""
-    return [span for span in (Span(marked, True), Span(text[len(marked) :], False)) if span.text]
+    return [span for span in (KeyPiece(marked, True), KeyPiece(text[len(marked) :], False)) if span.text]
 
 
 def _align(was: list[str], now: list[str]) -> list[tuple[bool, slice, slice]]:

@@ -62,7 +62,7 @@ def plan_shards(history: History, timings: Timings) -> ShardPlan | None:
 
 
 @dataclass(frozen=True)
-class WholeJob:
+class UnshardedJob:
     """A job that has no shards yet."""
 
     durations: dict[str, float]  # by test name
@@ -76,7 +76,7 @@ class WholeJob:
         return float(self.outside + max(self.pace * max(fullest, seconds.sum() / shards), seconds[0]))
 
 
-def read_whole_job(history: History) -> WholeJob | None:
+def read_unsharded_job(history: History) -> UnshardedJob | None:
     """From finished runs of one job each. None unless the latest timed its tests."""
     tests = history.take_items(np.flatnonzero(history.of_kind("test") & history.present()[-1]).tolist())
     jobs = [Shard(row, 0, point.jobs[0], 1, False, 0) for row, point in enumerate(tests.points)][-FEW_RUNS:]
@@ -86,7 +86,7 @@ def read_whole_job(history: History) -> WholeJob | None:
     runs = [ShardedRun(job.point, [replace(job, seconds=job.facts.seconds or total)]) for job, total in timed]
     seconds = _median_seconds(tests, runs, np.arange(len(tests.names)))
     pace, [outside] = _overheads(tests, runs)
-    return WholeJob(dict(zip(tests.names, seconds.round(4).tolist(), strict=True)), pace, outside)
+    return UnshardedJob(dict(zip(tests.names, seconds.round(4).tolist(), strict=True)), pace, outside)
 
 
 def durations_by_id(durations: dict[str, float]) -> dict[str, float]:

@@ -13,7 +13,7 @@ CLEAR_RATIO = 2.0  # a span that grew less than this may have met a busy moment
 LEAST_TIMED_SECONDS = 0.005
 
 
-class Trace:
+class UnitTrace:
     def __init__(self, history: History, point: int, column: int) -> None:
         self._history, self._cell = history, (point, column)
 
@@ -47,12 +47,12 @@ class Growth(NamedTuple):
 
 @dataclass
 class TracePair:
-    old: Trace
-    new: Trace
+    old: UnitTrace
+    new: UnitTrace
 
     @classmethod
     def of(cls, history: History, column: int, before: int, after: int) -> "TracePair":
-        return cls(Trace(history, before, column), Trace(history, after, column))
+        return cls(UnitTrace(history, before, column), UnitTrace(history, after, column))
 
     def reversed(self) -> "TracePair":
         return TracePair(self.new, self.old)

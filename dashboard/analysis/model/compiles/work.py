@@ -16,7 +16,7 @@ MOVED_HEADERS_RATIO = 1.3
 MOVED_INCLUDES_SHARE = 0.15  # of the unit's time, in headers that only one side has
 
 
-class Work(NamedTuple):
+class WorkEvidence(NamedTuple):
     """One entry an item of the history. Where none is set, nothing tells."""
 
     same: Mask
@@ -24,10 +24,10 @@ class Work(NamedTuple):
     less: Mask
 
 
-def compare_work(history: History, previous: int, first: int, columns: Ints) -> Work:
+def compare_work(history: History, previous: int, first: int, columns: Ints) -> WorkEvidence:
     """Each of these items' first compile from `first` on, against its last up to `previous`."""
     if not history.numbers.keys() & {MEMORY, TRACED}:
-        return Work(*np.zeros((3, len(history.items)), np.bool_))
+        return WorkEvidence(*np.zeros((3, len(history.items)), np.bool_))
     ratio = np.full(len(history.items), np.nan)
     pairs = pair_up(history, MEMORY, previous, first, columns)
     before, after = pairs.values(history, MEMORY)
@@ -41,7 +41,7 @@ def compare_work(history: History, previous: int, first: int, columns: Ints) -> 
         if abs(gain) >= MOVED_INCLUDES_SHARE:
             more[column], less[column] = gain > 0 and not same[column], gain < 0 and not same[column]
             same[column] = False
-    return Work(same, more, less)
+    return WorkEvidence(same, more, less)
 
 
 def _added_share(pair: TracePair) -> float:

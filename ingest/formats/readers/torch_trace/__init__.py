@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from ingest.formats.files.source import Source
 from ingest.formats.readers.torch_trace.functions import Function, Pending, name_of
-from ingest.formats.readers.torch_trace.records import HEADER, Record, records
+from ingest.formats.readers.torch_trace.records import HEADER, TorchRecord, records
 from ingest.formats.reading import Reading
 from ingest.formats.versions import is_safe_to_keep
 
@@ -44,7 +44,7 @@ class _Trace:
         self._pending: dict[object, Pending] = defaultdict(Pending)
         self._function_of: dict[object, Function] = {}
 
-    def read(self, record: Record) -> None:
+    def read(self, record: TorchRecord) -> None:
         header = record.header()
         frame = header.get("rank"), header.get("compiled_autograd_id"), header.get("frame_id")
         self.is_compiling = "dynamo_start" in header or "artifact" in header

@@ -18,7 +18,7 @@ _WANTED = re.compile(
 
 
 @dataclass
-class Record:
+class TorchRecord:
     line: int
     text: str
     lines: list[str] = field(default_factory=list)
@@ -32,14 +32,14 @@ class Record:
         return "\n".join(self.lines)
 
 
-def records(source: Source) -> Iterator[Record]:
+def records(source: Source) -> Iterator[TorchRecord]:
     """Only those that are read. The rest, graphs and generated code, are most of a log."""
     record, size = None, 0
     for number, line in enumerate(source.lines(), 1):
         if header := line.startswith("V") and HEADER.match(line):
             if record:
                 yield record
-            record, size = Record(number, line[header.end() :]) if _WANTED.match(line, header.end()) else None, 0
+            record, size = TorchRecord(number, line[header.end() :]) if _WANTED.match(line, header.end()) else None, 0
         elif record:
             record.lines.append(line.removeprefix("\t"))
             if (size := size + len(line) + 1) > limits.MAX_LINE_BYTES:
