@@ -1,6 +1,6 @@
 from ingest.models import CacheUsage
 from tests.dashboard.views.histories import at, build, cached, split_file
-from tests.support.builders import START, load
+from tests.support.builders import START, job, load
 
 NEW_KEY = "inductor-py3.12-linux"
 
@@ -62,6 +62,15 @@ def test_a_period_with_too_many_jobs_says_where_it_starts(visitor, monkeypatch):
     text = visitor.page("caches/").text
     assert "too many jobs to read at once" in text
     assert "2 of 3 jobs ran warm" in text
+
+
+def test_no_cache_is_claimed_only_of_the_jobs_that_were_read(visitor, monkeypatch):
+    monkeypatch.setattr("dashboard.queries.caches.uses.READ_JOBS", 2)
+    load([cached(0), *(job(index) for index in (1, 2, 3))])
+    text = visitor.page("caches/").text
+    assert "No compile cache since" in text
+    assert "Earlier jobs were not read" in text
+    assert "figures start on" not in text
 
 
 def test_runs_from_before_there_was_a_cache_price_its_saving_and_are_no_misses(visitor):
