@@ -11,6 +11,7 @@ from django.views.decorators.vary import vary_on_headers
 
 from dashboard.analysis.stats.robust import Ints
 from dashboard.charts.job import times_chart
+from dashboard.models import Finding
 from dashboard.queries.findings import costliest, findings_of, runs_to_judge
 from dashboard.queries.job import caching_recipe, job_trends, latest_unfinished, sensitivity
 from dashboard.queries.shared.item_table import FIGURES, ItemTable, item_table
@@ -75,7 +76,7 @@ class Selection:
 @repository_view
 @vary_on_headers("HX-Request")
 def job(request: HttpRequest, scope: Scope, stream_id: int) -> HttpResponse:
-    sample = _sample(scope, stream_id)
+    sample, marked = _sample(scope, stream_id)
     table = item_table(scope.repository, sample)
     context: Json = {"stream": sample.stream, "sample": sample} | (_table_context(request, table) if table else {})
     if request.headers.get("HX-Request") and table:
@@ -87,7 +88,7 @@ def job(request: HttpRequest, scope: Scope, stream_id: int) -> HttpResponse:
         "job.html",
         trends=job_trends(runs),
         unfinished=latest_unfinished(runs),
-        chart=times_chart(scope, sample.parts, runs, findings_of(scope, sample.stream)),
+        chart=times_chart(scope, sample.parts, runs, marked),
         findings=costliest(scope, SHOWN_FINDINGS, stream=stream_id),
         recipe=caching_recipe(scope, sample.stream),
         thinned=sample.thinned,
@@ -99,7 +100,7 @@ def job(request: HttpRequest, scope: Scope, stream_id: int) -> HttpResponse:
 
 @repository_view
 def items_csv(request: HttpRequest, scope: Scope, stream_id: int) -> StreamingHttpResponse:
-    sample = _sample(scope, stream_id)
+    sample, _ = _sample(scope, stream_id)
     table = item_table(scope.repository, sample)
     rows = table.rows(Selection.from_query(table, request.GET).columns, trends=False) if table else iter(())
     header = ("kind", "name", "params", "outcome", "latest_seconds", "typical_seconds", "change_seconds", *FIGURES)
@@ -108,10 +109,11 @@ def items_csv(request: HttpRequest, scope: Scope, stream_id: int) -> StreamingHt
     return csv_response(f"{scope.repository}-{sample.stream.name}", header, cells)
 
 
-def _sample(scope: Scope, stream_id: int) -> Sample:
+def _sample(scope: Scope, stream_id: int) -> tuple[Sample, list[Finding]]:
+    """With the findings to mark on it, whose runs it keeps."""
     stream = get_object_or_404(scope.repository.streams, pk=stream_id)
-    findings = findings_of(scope, stream)
-    return sample_stream(scope, stream, [run for f in findings for run in (f.previous_run, f.first_run)])
+    findings = list(findings_of(scope, stream))
+    return sample_stream(scope, stream, [run for f in findings for run in (f.previous_run, f.first_run)]), findings
 
 
 def _table_context(request: HttpRequest, table: ItemTable) -> Json:
