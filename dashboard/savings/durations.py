@@ -1,5 +1,6 @@
 """A job's tests and their durations, whether or not it has shards yet."""
 
+from collections.abc import Iterable
 from itertools import islice
 
 from dashboard.analysis.detectors.shards.plan import ShardPlan, UnshardedJob, plan_shards, read_unsharded_job
@@ -20,6 +21,6 @@ def plan_of(job: RecentRuns) -> ShardPlan | UnshardedJob | None:
     return read_unsharded_job(job.history.take_points(alone))
 
 
-def is_pytest(durations: dict[str, float]) -> bool:
+def is_pytest(names: Iterable[str]) -> bool:
     """Whether pytest-split would know the tests by their ids."""
-    return all(is_node_id(node_id(name)) for name in islice(durations, SAMPLED_NAMES))
+    return all(is_node_id(node_id(name)) for name in islice(names, SAMPLED_NAMES))

@@ -33,13 +33,13 @@ def find(job: RecentRuns) -> Iterator[Lead]:
         {"shards": count, "wall_seconds": round(walls[count], 1), "extra_runner_seconds": _extra(whole, count)}
         for count in COUNTS
     ]
-    longest, splits = max(whole.durations, key=whole.durations.__getitem__), is_pytest(whole.durations)
+    longest, splits = int(whole.seconds.argmax()), is_pytest(whole.names)
     evidence = (
-        f"Its {counted(len(whole.durations), 'test')} take {duration(walls[1] - whole.outside)} of"
+        f"Its {counted(len(whole.names), 'test')} take {duration(walls[1] - whole.outside)} of"
         f" {duration(walls[1])}, on one machine. Each shard would repeat the other {duration(whole.outside)}."
     )
-    if whole.outside + whole.durations[longest] >= walls[COUNTS[-1]]:
-        evidence += f" None can be quicker than {quote(longest)}, at {duration(whole.durations[longest])}."
+    if whole.outside + whole.seconds[longest] >= walls[COUNTS[-1]]:
+        evidence += f" None can be quicker than {quote(whole.names[longest])}, at {duration(whole.seconds[longest])}."
     how = "Install pytest-split, and commit `.test_durations`." if splits else "Deal the tests out by their durations."
     yield Lead(
         title=f"Run its tests in {chosen} shards",

@@ -6,6 +6,7 @@ Tests go, longest first, to the shard that has least so far. Each shard keeps th
 
 import heapq
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -65,13 +66,18 @@ def plan_shards(history: History, timings: Timings) -> ShardPlan | None:
 class UnshardedJob:
     """A job that has no shards yet."""
 
-    durations: dict[str, float]  # by test name
+    names: list[str]  # of its tests
+    seconds: Floats
     pace: float
     outside: float  # the seconds that each shard would spend again
 
+    @cached_property
+    def durations(self) -> dict[str, float]:
+        return dict(zip(self.names, self.seconds.tolist(), strict=True))
+
     def seconds_in(self, shards: int) -> float:
         """The slowest shard's wall time."""
-        seconds = np.sort(np.fromiter(self.durations.values(), np.float64))[::-1]
+        seconds = np.sort(self.seconds)[::-1]
         fullest = max(seconds[tests].sum() for tests in _deal(seconds[:DEALT_TESTS], [0.0] * shards))
         return float(self.outside + max(self.pace * max(fullest, seconds.sum() / shards), seconds[0]))
 
@@ -86,7 +92,7 @@ def read_unsharded_job(history: History) -> UnshardedJob | None:
     runs = [ShardedRun(job.point, [replace(job, seconds=job.facts.seconds or total)]) for job, total in timed]
     seconds = _median_seconds(tests, runs, np.arange(len(tests.names)))
     pace, [outside] = _overheads(tests, runs)
-    return UnshardedJob(dict(zip(tests.names, seconds.round(4).tolist(), strict=True)), pace, outside)
+    return UnshardedJob(tests.names, seconds.round(4), pace, outside)
 
 
 def durations_by_id(durations: dict[str, float]) -> dict[str, float]:
