@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection
 
+from ingest.models import Work
 from ingest.work import Priority, shifts, work_off
 from ingest.work.threads import BACKFILL_THREADS, SHARED_THREADS, THREADS
 from tests.ingest.work.pieces import ask, with_threads
@@ -16,8 +17,15 @@ def test_a_stalled_backfill_leaves_room_for_a_comment(handler, monkeypatch, past
     clock = SimpleNamespace(now=0)
     monkeypatch.setattr(shifts, "time", SimpleNamespace(monotonic=lambda: clock.now))
     commented = threading.Event()
+
+    def outlast_the_comment():
+        """Or the process, idle beside the comment's thread, would rightly take another piece."""
+        if not commented.wait(20):
+            pytest.fail("the comment had to wait")
+        wait_for(lambda: not Work.objects.filter(key="comment").exists())
+
     for number in range(2 * THREADS):
-        handler.actions[str(number)] = lambda: commented.wait(20) or pytest.fail("the comment had to wait")
+        handler.actions[str(number)] = outlast_the_comment
         ask(str(number), priority=Priority.BACKFILL, kind="remote")
     handler.actions["comment"] = commented.set
 
