@@ -59,7 +59,7 @@ class FindingQuerySet(models.QuerySet["Finding"]):
 class Finding(models.Model):
     """One event in one job, however many items and runs it spans."""
 
-    repository = models.ForeignKey(Repository, models.CASCADE, related_name="findings")
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="findings", db_index=False)
     stream = models.ForeignKey(Stream, models.CASCADE, related_name="findings")
     branch = models.CharField(max_length=300, blank=True, help_text="Empty on a pull request.")
     pull = models.BigIntegerField(null=True, blank=True)
@@ -102,7 +102,10 @@ class Finding(models.Model):
         permissions = [("triage_finding", "Can triage findings")]
         indexes = [
             models.Index(fields=["stream", "pull", "branch"], name="finding_by_place"),
-            models.Index(fields=["repository", "event"], name="finding_by_event"),
+            # With all that lists need of the columns after `items`, which SQLite would else read through to reach them.
+            models.Index(
+                fields=["repository", "event", "triage", "stream", "first_run", "end_run"], name="finding_for_lists"
+            ),
             models.Index(fields=["repository"], condition=models.Q(tied=False), name="finding_to_tie"),
         ]
 
