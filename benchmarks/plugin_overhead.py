@@ -32,33 +32,62 @@ def test_compiles(n):
     key = [f"[{{k:051}}] inductor_config[option_{{k}}]: {{k if k % 2 else None}}" for k in range(635)]
     torch.compile(1, hits=1, key=[f"[{{n:051}}] gm: {{'x' * 5000}}", *key])
 """
+# Each test announces again what JAX announced of one real compile. Compiling would drown the cost in its own noise.
+JAX_SUITE = f"""
+import pytest, jax, jax.numpy as jnp
+from jax import monitoring
+
+EVENTS = []
+def note(event, *seconds, **labels):
+    EVENTS.append((monitoring.record_event_duration_secs if seconds else monitoring.record_event, event, *seconds))
+def loss(weights, x):
+    return jax.nn.log_softmax(jax.nn.gelu(x @ weights) @ weights).mean()
+inputs = jnp.ones((8, 8)), jnp.ones((8, 8))
+monitoring.register_event_listener(note)
+monitoring.register_event_duration_secs_listener(note)
+jax.jit(jax.grad(loss))(*inputs)
+monitoring.unregister_event_listener(note)
+monitoring.unregister_event_duration_listener(note)
+assert EVENTS
+
+@pytest.mark.parametrize("n", range({EMPTY_TESTS}))
+def test_compiles(n):
+    for announce, *event in EVENTS:
+        announce(*event)
+"""
 
 
 def run() -> list[Ratio]:
     """Tests that take no time make the cost large enough to measure. Its share of a longer test follows from that."""
     own, added, detail = _seconds_per_test(EMPTY_SUITE, EMPTY_TESTS)
-    _, added_to_compile, compile_detail = _seconds_per_test(COMPILING_SUITE, COMPILING_TESTS)
-    share_of_compile = 100 * added_to_compile / (own + SHORT_COMPILE_SECONDS)
+    with_jax = subprocess.check_output([PLUGIN.parent / "script" / "torch-env"], text=True).strip()
+    compiling = {
+        "torch": _seconds_per_test(COMPILING_SUITE, COMPILING_TESTS),
+        "JAX": _seconds_per_test(JAX_SUITE, EMPTY_TESTS, with_jax),
+    }
+    compile_test = own + SHORT_COMPILE_SECONDS
     return [
         Ratio("Plugin overhead on 10 ms tests", 100 * added / (own + SHORT_TEST_SECONDS), "%", 2, detail=detail),
-        Ratio("Plugin overhead on 100 ms compiles", share_of_compile, "%", 2, detail=compile_detail),
+        *(
+            Ratio(f"Plugin overhead on 100 ms {name} compiles", 100 * cost / compile_test, "%", 2, detail=words)
+            for name, (_, cost, words) in compiling.items()
+        ),
         Ratio("Plugin overhead on empty tests", 100 * added / own, "%", detail=detail),
     ]
 
 
-def _seconds_per_test(suite: str, tests: int) -> tuple[float, float, str]:
+def _seconds_per_test(suite: str, tests: int, python: str = sys.executable) -> tuple[float, float, str]:
     """Without the plugin, what it adds, and both in words."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "test_it.py").write_text(suite)
-        pairs = [
-            (_cpu_seconds(folder), _cpu_seconds(folder, "-p", "pytest_compilewatch.plugin")) for _ in range(REPEATS)
-        ]
+        plugin = "-p", "pytest_compilewatch.plugin"
+        pairs = [(_cpu_seconds(python, folder), _cpu_seconds(python, folder, *plugin)) for _ in range(REPEATS)]
     without, watched = (min(side) / tests for side in zip(*pairs, strict=True))
     added = max(0.0, watched - without)
     return without, added, f"{added * 1e6:.0f} µs a test, beside {without * 1e6:.0f} µs without it"
 
 
-def _cpu_seconds(folder: str, *options: str) -> float:
+def _cpu_seconds(python: str, folder: str, *options: str) -> float:
     """Of a whole run on CI that also writes JUnit."""
     environment = os.environ | {
         "CI": "true",
@@ -67,7 +96,7 @@ def _cpu_seconds(folder: str, *options: str) -> float:
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "PYTHONPATH": os.pathsep.join(str(PLUGIN / path) for path in ("src", "tests/fixtures/stand_in")),
     }
-    command = [sys.executable, "-m", "pytest", "-q", "--junitxml=junit.xml", *options]
+    command = [python, "-m", "pytest", "-q", "--junitxml=junit.xml", *options]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
