@@ -1,7 +1,9 @@
 """What is told apart only by weighing evidence. Each case runs on several seeds."""
 
+import numpy as np
 import pytest
 
+from benchmarks.accuracy import detectors
 from dashboard.analysis.branch import find_ends
 from dashboard.analysis.model.context import Context
 from tests.dashboard.analysis.small_streams import Stream, names
@@ -30,6 +32,16 @@ def test_the_items_that_stood_still_place_a_broad_step_that_slow_runners_blur(se
 
     [event] = judged(map(at, range(60)))
     assert (event.first, len(event.items)) == (30, 17)
+
+
+def test_noisy_items_that_stood_still_are_seldom_named_when_others_slow_one_after_another():
+    seeds, slowed, named = 12, 16, 0
+    for rng in map(np.random.default_rng, range(seeds)):
+        seconds = 60 * rng.lognormal(0, 0.15, (100, 40)) * rng.lognormal(0, 0.05, (100, 1))
+        for item in range(slowed):
+            seconds[42 + item :, item] *= 1.3
+        named += sum(map(len, detectors.compilewatch(seconds)[slowed:]))
+    assert named <= 3 * seeds
 
 
 @each_seed

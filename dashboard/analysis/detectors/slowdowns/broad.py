@@ -96,13 +96,20 @@ def _changes_at(timings: Timings, found: _Break, changed: Ints, elsewhere: Chang
     for direction in (1, -1):
         # An item that stood still seems to move against the rest by whatever the common change is misjudged by.
         moved = has_change_point & (direction * shift >= timings.least_size + max(-direction * found.size / 3, 0))
-        if found.size * direction > 0:
+        if found.size * direction > 0 and (found.scope != "all" or _most_moved(timings, everything, direction * shift)):
             along = direction * shift >= MEMBER_SHARE * timings.least_size
             if found.scope == "quick":
                 along &= quick_items(timings)[everything.columns] & (np.abs(shift) >= CLIP_DEVIATIONS * error)
             moved |= along
         changes.append(everything.take(moved))
     return changes
+
+
+def _most_moved(timings: Timings, everything: TimeChange, shift: Floats) -> bool:
+    """On noisy runners, a few items' own changes can pull the common factor along while the others stand still."""
+    fitted = np.isin(everything.columns, timings.common.columns)
+    states = (fitted & (everything.cold == cold) for cold in timings.states)
+    return any(robust.median(shift[state]) >= timings.least_size for state in states)
 
 
 def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: ChangePoints) -> tuple[TimeChange, Floats]:
