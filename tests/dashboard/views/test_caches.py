@@ -68,7 +68,7 @@ def test_no_cache_is_claimed_only_of_the_jobs_that_were_read(visitor, monkeypatc
     monkeypatch.setattr("dashboard.queries.caches.uses.READ_JOBS", 2)
     load([cached(0), *(job(index) for index in (1, 2, 3))])
     text = visitor.page("caches/").text
-    assert "No compile cache since" in text
+    assert "No compile cache was recorded in the jobs since" in text
     assert "Earlier jobs were not read" in text
     assert "figures start on" not in text
 
