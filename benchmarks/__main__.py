@@ -8,6 +8,7 @@ from importlib import import_module
 from benchmarks.harness import print_rows
 
 NAMES = (
+    "first_command",
     "ingesting",
     "parsing",
     "traces",

@@ -43,7 +43,7 @@ def _large_report(folder: Path) -> list[Ratio]:
     peer = min(process_cost([sys.executable, "-c", JUNITPARSER, folder / "junit.xml"]).seconds for _ in range(TRIES))
     later = [_ingest(folder / "new-0", LARGE, run) for run in range(1, FULL_WINDOW + TRIES)][-TRIES:]
     cases = {
-        "into a new installation, whose database it migrates": first,
+        "into a new installation": first,
         "as a repository's first job": [_ingest(folder / "new-1", LARGE, 0, f"bench/other-{n}") for n in range(TRIES)],
         "in a new order, with a full window of history": later,
     }

@@ -9,7 +9,8 @@ from pathlib import Path
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.core.management.sql import emit_post_migrate_signal
+from django.db import connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 
 _ADVISORY_LOCK = 0x636D7077  # any number that other users of the database are unlikely to pick
@@ -24,7 +25,33 @@ def prepare_database() -> None:
         if connection.vendor == "sqlite":
             with connection.cursor() as cursor:
                 cursor.execute("PRAGMA journal_mode = WAL")
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        if MigrationRecorder(connection).applied_migrations():
+            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        else:
+            _create_tables()
+
+
+def _create_tables() -> None:
+    """As the last migrations leave them, since running every step takes seconds. So no migration may add first rows."""
+    from django.db.migrations.loader import MigrationLoader
+
+    models = MigrationLoader(None).project_state().apps.get_models()
+    # SQLite can change tables inside a transaction only if its checks were turned off before.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        with connection.schema_editor() as editor:
+            for model in models:
+                if model._meta.can_migrate(connection):
+                    editor.create_model(model)
+        mark_as_migrated()
+        emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)  # adds the permissions
+
+
+def mark_as_migrated() -> None:
+    recorder = MigrationRecorder(connection)
+    recorder.ensure_schema()
+    recorder.migration_qs.bulk_create(
+        recorder.Migration(app=app, name=name) for app, name in sorted(_shipped_migrations())
+    )
 
 
 def is_migrated() -> bool:

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 from django.core.management import call_command
 
+from compilewatch.database import mark_as_migrated
 from tests.support.github import GitHub
 from tests.support.product import Product
 from tests.support.visitor import Visitor
@@ -20,6 +21,12 @@ def pytest_collection_finish():
     """Or the collector would walk every module and test again and again."""
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        mark_as_migrated()
 
 
 @pytest.fixture(autouse=True)
@@ -38,9 +45,18 @@ def _only_loopback(monkeypatch):
 @pytest.fixture
 def product(tmp_path):
     """On PostgreSQL and Redis when the suite runs on those."""
+    yield from _installation(tmp_path)
+
+
+@pytest.fixture
+def other_product(tmp_path):
+    yield from _installation(tmp_path / "other")
+
+
+def _installation(folder):
     server = os.environ.get("TEST_DATABASE_URL")
     if not server:
-        yield Product(tmp_path)
+        yield Product(folder)
         return
     import psycopg
 
@@ -51,7 +67,7 @@ def product(tmp_path):
     with psycopg.connect(server, autocommit=True) as admin:
         admin.execute(f"CREATE DATABASE {name}")
         database = urlsplit(server)._replace(path=f"/{name}").geturl()
-        yield Product(tmp_path, DATABASE_URL=database, REDIS_URL=f"{redis}/{number}" if redis else "")
+        yield Product(folder, DATABASE_URL=database, REDIS_URL=f"{redis}/{number}" if redis else "")
         admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
