@@ -50,6 +50,9 @@ Django's own commands work too: `compilewatch help` lists all."""
 def main() -> None:
     # Reports become objects by the hundred thousand, without cycles. At Python's 700 the collector walks them often.
     gc.set_threshold(20_000)
+    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # Under PYTHONUNBUFFERED, Python drops the rest of a write that a full disk cut short, and raises nothing.
+        sys.stdout = os.fdopen(sys.stdout.fileno(), "w", buffering=1, closefd=False)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -60,11 +63,20 @@ def main() -> None:
         print(f"compilewatch: {error}", file=sys.stderr)
         status = 1 if isinstance(error, ServiceError) else 2
     except BrokenPipeError:  # `compilewatch export … | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         status = 0
+    except OSError as error:
+        _discard_output()
+        print(f"compilewatch: stopped before the end, so any output is incomplete: {error}", file=sys.stderr)
+        status = 1
     except KeyboardInterrupt:
         status = 130
     sys.exit(status)
+
+
+def _discard_output() -> None:
+    """Python would try once more to write it on the way out."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _run(arguments: list[str]) -> int:

@@ -5,6 +5,7 @@ import json
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 from typing import BinaryIO, cast
 
@@ -15,16 +16,21 @@ from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from ingest import limits
+from ingest.errors import InputError
 from ingest.models import Job, Repository, Upload, UploadPart, UploadState, Work
 from ingest.models.uploads import UPLOAD_WORK
 from ingest.schema.records import JobRecord, as_job_record, refuse_future
 from ingest.schema.results import Json, Results
-from ingest.schema.validation import clean_json
+from ingest.schema.validation import as_text, clean_json, list_of
 from ingest.work import Priority, enqueue
 
 KEPT_DAYS = 30
 _PART_BYTES = 4 * limits.MIB
 _PAUSE_SECONDS = 0.05
+
+
+class JobTakenError(InputError):
+    """The upload would replace another, and asked not to."""
 
 
 def congestion(repository: Repository) -> str | None:
@@ -41,12 +47,14 @@ def congestion(repository: Repository) -> str | None:
 
 def accept(repository: Repository, options: Json, files: Sequence["File[bytes]"], warnings: list[str]) -> Upload:
     """Once this returns, the upload survives any crash. Raises InputError for options that cannot be stored."""
-    record = _record(repository, options)
+    record, paths = _record(repository, options), _paths(options.pop("paths", None), files)
     with transaction.atomic():
+        if "fingerprint" in options:
+            _refuse_to_replace(repository, record, options["fingerprint"])
         upload = repository.uploads.create(
             options=clean_json(options),
             job_key=_job_key(record, repository),
-            files=clean_json([file.name for file in files]),
+            files=clean_json(paths),
             size_bytes=sum(file.size for file in files),
             warnings=clean_json(warnings),
         )
@@ -82,6 +90,23 @@ def discard_failed(work: QuerySet[Work]) -> int:
                 _finish(upload, UploadState.REFUSED, [f"{', '.join(upload.files[:5])}: given up on: {row.error}"])
         Work.objects.filter(pk__in=[row.pk for row in failed]).delete()
     return len(failed)
+
+
+def _paths(given: str | None, files: Sequence["File[bytes]"]) -> list[str]:
+    """A form keeps only a file's last name, and its folders may say what it measured."""
+    if given is None:
+        return [file.name or "" for file in files]
+    with suppress(ValueError, RecursionError):
+        if len(paths := list_of(json.loads(given), "paths", as_text)) == len(files):
+            return paths
+    raise InputError('"paths" must be a JSON list with a path for each file')
+
+
+def _refuse_to_replace(repository: Repository, record: JobRecord, fingerprint: str) -> None:
+    repository.lock()  # The jobs of a matrix may end at the same moment.
+    earlier = repository.uploads.filter(job_key=_job_key(record, repository)).exclude(state=UploadState.REFUSED)
+    if any(upload.options.get("fingerprint") != clean_json(fingerprint) for upload in earlier):
+        raise JobTakenError(f'This run already has other files for the job "{record.job}", so these were not stored.')
 
 
 def _record(repository: Repository, options: Json) -> JobRecord:

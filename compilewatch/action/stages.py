@@ -29,6 +29,7 @@ from ingest.github.status import sync_status
 from ingest.models import Quota, Repository, Role, Run, SyncFilters
 
 ACTIVE_WITHIN = timedelta(days=1)
+DETAIL_DAYS = 180  # the history is fetched and saved at every run, so it must not grow for ever
 MAX_PULLS = 10  # for one run of the action; the rest wait for the next
 
 
@@ -57,7 +58,7 @@ def finish(folder: Path, pages_url: str) -> None:
     try:
         _publish(repository, [int(page.stem.removeprefix("pull-")) for page in folder.glob("pages/*")], pages_url)
     finally:
-        call_command("prune", stdout=StringIO(), stderr=StringIO())
+        call_command("prune", days=DETAIL_DAYS, stdout=StringIO(), stderr=StringIO())
         backups.save_to_path(folder / history.FILE)
         workflow.set_output("saved", "true")
         workflow.append("GITHUB_STEP_SUMMARY", job_summary(repository, _own_pull(repository), sync_status(repository)))

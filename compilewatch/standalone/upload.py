@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from compilewatch import config
-from compilewatch.uploading.client import Server
+from compilewatch.uploading.client import JobTakenError, Server, read_files
 from compilewatch.uploading.facts import gather
 from compilewatch.uploading.services import Facts
 from dashboard.reports.output import add_output_arguments, exit_status, gate_of
@@ -16,6 +16,7 @@ from dashboard.reports.text import PROSE_LENGTH, one_line
 from ingest.errors import InputError, ServiceError
 from ingest.schema.job_options import OPTIONS, add_job_options
 from ingest.schema.records import as_repository_name, mirrored_pull
+from ingest.schema.results import Json
 
 
 def main(arguments: list[str]) -> int:
@@ -26,16 +27,27 @@ def main(arguments: list[str]) -> int:
         print(json.dumps(facts, indent=1))
         return 0
     server = _server(as_repository_name(facts.pop("repo")))
-    upload = server.upload(facts, options.paths)
+    upload = _send(server, facts, read_files(options.paths), given)
     where = f"pull request {facts['pull']}" if "pull" in facts else facts["branch"]
     _note(f"Uploaded {facts['job']} at {facts['sha'][:7]}, on {where}.")
-    if "job" not in given and os.environ.get("GITHUB_ACTIONS"):
-        _note("note: Actions gives all of a matrix's jobs this name, so they replace each other. Give each its --job.")
     if "changed_files" not in facts:
         _note("note: no changed files are known. In a shallow clone, fetch the base commit to get better causes.")
     if not (options.wait or gate_of(vars(options))):
         return 0
     return _wait(server, upload["id"], facts, options)
+
+
+def _send(server: Server, facts: Facts, files: dict[str, bytes], given: Facts) -> Json:
+    """Only a job that the user named is ever replaced: a CI may give all the jobs of a matrix one name."""
+    while True:
+        try:
+            return server.upload(facts, files, may_replace="job" in given)
+        except JobTakenError as error:
+            if "attempt" in given or not os.environ.get("GITLAB_CI"):
+                advice = "Give each job of a matrix its own --job. To replace that upload, name its job with --job."
+                raise InputError(f"{error} {advice}") from None
+            # GitLab's names are unique in a pipeline, so this is a retry, which it does not number.
+            facts["attempt"] = facts.get("attempt", 1) + 1
 
 
 def _server(repo: str) -> Server:

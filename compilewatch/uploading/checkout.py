@@ -34,6 +34,11 @@ def parents(sha: str) -> list[str]:
     return [line.removeprefix("parent ") for line in header.splitlines() if line.startswith("parent ")]
 
 
+def is_local(sha: str) -> bool:
+    """Whether it was made in this checkout, so that nothing that was fetched leads to it."""
+    return git("for-each-ref", "--count=1", f"--contains={sha}", "refs/remotes") == ""
+
+
 def merge_base(base: str, sha: str) -> str | None:
     return git("merge-base", "--end-of-options", base, sha)
 

@@ -1,7 +1,10 @@
 """The few calls to a server's API that an upload makes."""
 
-import shutil
-import tempfile
+import gzip
+import hashlib
+import io
+import json
+import tarfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -18,10 +21,14 @@ from ingest.schema.results import Json
 ANSWER_SECONDS = 120
 POLL_SECONDS = 0.5
 _OUR_FAULT = (400, 413, 415, 422)
-# A second upload of a job replaces the first, so even a POST may be repeated.
+# Sending the same files again changes nothing, so even a POST may be repeated.
 _RETRY = Retry(
     5, backoff_factor=0.5, status_forcelist=(429, 502, 503, 504), allowed_methods=None, raise_on_status=False
 )
+
+
+class JobTakenError(InputError):
+    """The server has other files under this job's name."""
 
 
 class Server:
@@ -30,16 +37,13 @@ class Server:
         self._session = requests.Session()
         self._session.mount(url, HTTPAdapter(max_retries=_RETRY))
 
-    def upload(self, fields: Mapping[str, object], paths: Sequence[Path]) -> Json:
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                files = [_as_file(path, Path(folder, str(at))) for at, path in enumerate(paths)]
-                if sum(file.stat().st_size for file in files) > limits.MAX_UPLOAD_BYTES:
-                    raise LimitError(f"the files are past an upload's limit of {limits.MAX_UPLOAD_BYTES >> 20} MiB.")
-                parts = [("files", (file.name, file.read_bytes())) for file in files]
-            except OSError as error:
-                raise InputError(f"cannot read {error.filename}: {error.strerror}.") from None
-        return _json(self._request("POST", "jobs", data=fields, files=parts))
+    def upload(self, fields: Mapping[str, object], files: Mapping[str, bytes], *, may_replace: bool) -> Json:
+        data = {**fields, "paths": json.dumps(list(files))}
+        if not may_replace:
+            digests = sorted(hashlib.sha256(content).digest() for content in files.values())
+            data["fingerprint"] = hashlib.sha256(b"".join(digests)).hexdigest()
+        parts = [("files", (Path(path).resolve().name, content)) for path, content in files.items()]
+        return _json(self._request("POST", "jobs", data=data, files=parts))
 
     def text(self, path: str) -> str:
         return self._request("GET", path).text
@@ -60,6 +64,8 @@ class Server:
             raise ServiceError(f"{self._url} could not be reached: {error}") from None
         if answer.is_redirect:
             raise ServiceError(f"{self._url} redirects to {answer.headers['Location']}. Give the final address.")
+        if answer.status_code == 409:
+            raise JobTakenError(_json(answer).get("detail"))
         if not answer.ok:
             fault = InputError if answer.status_code in _OUR_FAULT else ServiceError
             raise fault(f"the server answered {answer.status_code}: {_json(answer).get('detail')}")
@@ -71,11 +77,35 @@ class Server:
         return request
 
 
-def _as_file(path: Path, scratch: Path) -> Path:
-    """A folder goes as an archive, which keeps the names below it."""
-    if not path.is_dir():
-        return path
-    return Path(shutil.make_archive(str(scratch / path.resolve().name), "gztar", path))
+def read_files(paths: Sequence[Path]) -> dict[str, bytes]:
+    """By path. A folder goes as an archive, which keeps the names below it. No disk space is needed."""
+    files, room = {}, limits.MAX_UPLOAD_BYTES
+    for path in dict.fromkeys(paths):
+        try:
+            content = _packed(path, room) if path.is_dir() else _read(path, room)
+        except OSError as error:
+            raise InputError(f"cannot read {error.filename or path}: {error.strerror or error}.") from None
+        if (room := room - len(content)) < 0:
+            raise LimitError(f"the files are past an upload's limit of {limits.MAX_UPLOAD_BYTES >> 20} MiB.")
+        files[path.as_posix()] = content
+    return files
+
+
+def _read(file: Path, room: int) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(room + 1)
+
+
+def _packed(folder: Path, room: int) -> bytes:
+    """It stops adding files once it is past `room`, and holds no time of packing, so that a repeat is the same."""
+    packed = io.BytesIO()
+
+    def wanted(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        return None if packed.tell() > room or Path(member.name).name == ".git" else member
+
+    with gzip.GzipFile(fileobj=packed, mode="wb", mtime=0) as stream, tarfile.open(fileobj=stream, mode="w") as archive:
+        archive.add(folder.resolve(), ".", filter=wanted)
+    return packed.getvalue()
 
 
 def _json(answer: requests.Response) -> Json:

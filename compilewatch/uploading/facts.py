@@ -41,8 +41,9 @@ def _repository(address: str | None) -> str | None:
 def _pull_changes(facts: Facts) -> Facts:
     sha, built = facts["sha"], facts.get("built") or facts["sha"]
     parents = checkout.parents(built)
-    if built != sha and parents[1:] == [sha]:  # a test merge, whose first parent is what it was built on
-        return _changes(parents[0], built) | {"base_sha": parents[0]}
+    if len(parents) == 2 and sha in parents:  # a test merge, whose other parent is what it was built on
+        built_on = parents[1 - parents.index(sha)]
+        return _changes(built_on, built) | {"base_sha": built_on}
     target = facts.get("base_sha") or f"origin/{facts.get('base_branch', 'HEAD')}"
     base = checkout.merge_base(target, sha)
     return _changes(base, sha) | {"base_sha": base or facts.get("base_sha")}

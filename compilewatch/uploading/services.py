@@ -5,14 +5,21 @@ merge; `before`, where the branch stood before the push; and `title`, which stan
 """
 
 import json
+import re
+import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from compilewatch.uploading import checkout
 from ingest.errors import InputError
 
 Facts = dict[str, Any]
 Variables = Mapping[str, str]
+
+_BUILDS_OF_A_BRANCH = 1_000_000
+# As in "Test 2", "Test #2" or "Test (2 of 8)", but not in "e2e" or "Python 3.12".
+_SHARD_NUMBER = re.compile(r"[ (\[#_-]*(?<![a-zA-Z0-9.])([0-9]+)(?: ?(?:/|of) ?[0-9]+)?(?![a-zA-Z0-9]|\.[0-9])[)\]]?")
 
 
 def _named(env: Variables, **variables: str) -> Facts:
@@ -96,9 +103,19 @@ def _jenkins(env: Variables) -> Facts:
     )
     if env.get("BRANCH_NAME"):  # In a multibranch pipeline each branch is a job, and counts its builds from 1.
         pipeline = env.get("JOB_NAME", "").rpartition("/")[0]
-        facts |= {"workflow": pipeline, "run": None, "job": env.get("STAGE_NAME") or pipeline}
+        place = zlib.crc32(f"{env['BRANCH_NAME']} {facts['sha']}".encode(errors="replace"))
+        run = place * _BUILDS_OF_A_BRANCH + int(facts["run"]) if (facts["run"] or "").isdecimal() else None
+        facts |= {"workflow": pipeline, "run": run, "job": env.get("STAGE_NAME") or pipeline}
     else:
         facts["branch"] = env.get("GIT_BRANCH", "").removeprefix("refs/remotes/").removeprefix("origin/")
+    if facts["pull"]:  # Jenkins may have merged the target into the head, and given that commit.
+        facts["built"] = checkout.commit(facts["sha"] or "HEAD")
+        if (
+            facts["built"]
+            and len(parents := checkout.parents(facts["built"])) == 2
+            and checkout.is_local(facts["built"])
+        ):
+            facts["sha"] = parents[0]
     return facts | {"event": _event(env.get("TAG_NAME"))}
 
 
@@ -114,12 +131,14 @@ def _buildkite(env: Variables) -> Facts:
         base_branch="BUILDKITE_PULL_REQUEST_BASE_BRANCH",
         title="BUILDKITE_MESSAGE",
     )
-    pull, retries, shard, status = (
+    pull, retries, shard, shards, status = (
         env.get(f"BUILDKITE_{name}", "")
-        for name in ("PULL_REQUEST", "RETRY_COUNT", "PARALLEL_JOB", "COMMAND_EXIT_STATUS")
+        for name in ("PULL_REQUEST", "RETRY_COUNT", "PARALLEL_JOB", "PARALLEL_JOB_COUNT", "COMMAND_EXIT_STATUS")
     )
-    if shard.isdecimal() and facts["job"]:
-        facts["job"] += f" {int(shard) + 1}/{env.get('BUILDKITE_PARALLEL_JOB_COUNT')}"
+    if shard.isdecimal() and shards.isdecimal() and facts["job"]:
+        # Buildkite has filled in %n, %N and %t. Any number that could be one goes, so that all shards get one name.
+        label = _SHARD_NUMBER.sub(lambda found: "" if int(found[1]) <= int(shards) else found[0], facts["job"])
+        facts["job"] = f"{label.strip() or 'job'} {int(shard) + 1}/{shards}"
     if build := env.get("BUILDKITE_BUILD_URL"):
         facts["url"] = f"{build}#{env.get('BUILDKITE_JOB_ID', '')}"
     return facts | {

@@ -27,7 +27,11 @@ def _described(option: Option) -> dict[str, Any]:
     return {"type": kind, "minimum": 0, "maximum": option.most, "description": option.help}
 
 
-FIELDS = {name: _described(option) for name, option in OPTIONS.items()}
+_OPTIONS = OPTIONS | {
+    "paths": Option("A JSON list with each file's path, whose folders may say what it measured.", most=None),
+    "fingerprint": Option("With it, the upload is refused if it would replace one that had another.", most=None),
+}
+FIELDS = {name: _described(option) for name, option in _OPTIONS.items()}
 FIELDS["sha"]["pattern"] = "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 FIELDS["job"]["minLength"] = 1
 _FILES = {"type": "array", "minItems": 1, "items": {"type": "string", "format": "binary"}}
@@ -67,7 +71,7 @@ def _uploads(repository: models.Repository) -> QuerySet[models.Upload]:
 
 @jobs.router.post(  # Methods that share a path must share a router.
     "/repos/{owner}/{repo}/jobs",
-    response={202: Upload, **dict.fromkeys((400, 401, 403, 404, 413, 415, 422, 429, 503), Problem)},
+    response={202: Upload, **dict.fromkeys((400, 401, 403, 404, 409, 413, 415, 422, 429, 503), Problem)},
     url_name="jobs",
     tags=["uploads"],
     openapi_extra={"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}},
@@ -83,7 +87,10 @@ def upload_job(request: Request, response: HttpResponse, owner: str, repo: str) 
         unknown = sorted(options.keys() - FIELDS.keys() - {"repo"})
         warnings = [f'the field "{name[:80]}" is not known, and was ignored' for name in unknown[:20]]
         known = {name: _typed(name, value) for name, value in options.items() if name in FIELDS}
-        upload = uploads.accept(repository, known, files, warnings)
+        try:
+            upload = uploads.accept(repository, known, files, warnings)
+        except uploads.JobTakenError as error:
+            raise HttpError(409, str(error)) from None
     response["Location"] = _address(request, upload)
     return Status(202, upload)
 
@@ -91,7 +98,7 @@ def upload_job(request: Request, response: HttpResponse, owner: str, repo: str) 
 def _typed(name: str, text: str) -> object:
     """What is not a number stays text, for the check to name."""
     try:
-        return OPTIONS[name].type(text)
+        return _OPTIONS[name].type(text)
     except ValueError:
         return text
 

@@ -70,7 +70,41 @@ def test_a_pull_request(service, shas, tmp_path):
     assert facts.items() >= expected.items()
     assert (int(facts["pull"]), facts["changed_files"]) == (7, "c d.cpp\ngröße.h")
     assert facts["url"].startswith("https://ci.example/")
-    assert service != "jenkins" or (facts["workflow"], facts.get("run")) == ("app", None)
+
+
+def test_jenkins_builds_of_one_commit_and_namesakes_on_other_branches_are_runs_of_their_own(shas):
+    env = variables(PULLS["jenkins"], **shas)
+    builds = [gather({}, env | more) for more in ({}, {"BUILD_NUMBER": "2"}, {"BRANCH_NAME": "PR-8"})]
+    assert len({facts["run"] for facts in builds}) == 3
+    assert gather({}, env | {"STAGE_NAME": "lint"})["run"] == builds[0]["run"]
+
+
+def test_jenkins_own_merge_is_not_the_commit_but_the_authors_merge_is(shas):
+    git("checkout", "--detach", "topic")
+    git("merge", "main", "-m", "Merge main")
+    env = variables(PULLS["jenkins"], head=(merge := git("rev-parse", "HEAD")))
+    facts = gather({}, env)
+    assert (facts["sha"], facts["base_sha"], facts["message"]) == (shas["head"], shas["tip"], "Add c d.cpp")
+    assert facts["changed_files"] == "c d.cpp\ngröße.h"
+    git("update-ref", "refs/remotes/origin/PR-7", merge)
+    assert gather({}, env)["sha"] == merge
+
+
+@pytest.mark.parametrize(
+    ("label", "name"),
+    [
+        ("Test %n", "Test"),
+        ("Test (%N of %t)", "Test"),
+        ("%N/%t e2e", "e2e"),
+        ("Python 3.12 #%n", "Python 3.12"),
+        ("node 20 shard-%N", "node 20 shard"),
+    ],
+)
+def test_buildkites_numbered_labels_are_shards_of_one_job(shas, label, name):
+    for index in range(4):
+        filled = label.replace("%n", str(index)).replace("%N", str(index + 1)).replace("%t", "4")
+        env = variables(f"{PULLS['buildkite']} BUILDKITE_PARALLEL_JOB={index} BUILDKITE_PARALLEL_JOB_COUNT=4", **shas)
+        assert gather({}, env | {"BUILDKITE_LABEL": filled})["job"] == f"{name} {index + 1}/4"
 
 
 def test_a_shallow_clone_names_the_base_and_claims_no_changed_files(shas, tmp_path, monkeypatch):

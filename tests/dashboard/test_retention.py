@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
+from compilewatch import config
 from dashboard import retention
 from dashboard.findings.scheduling import reanalyse
 from dashboard.models import Pin, PullComparison
@@ -18,6 +19,11 @@ MONDAY = datetime(2021, 1, 4, 12, tzinfo=UTC)
 RUNS, LATEST, LEADING = 40, 10, 4
 WEEKLY = set(range(0, RUNS, 7))
 WINDOW = set(range(RUNS - LATEST, RUNS))
+
+
+@pytest.fixture(autouse=True)
+def asked_for(settings):
+    settings.RETENTION_DAYS = 180
 
 
 @pytest.fixture
@@ -76,12 +82,12 @@ def test_loading_a_thinned_job_again_brings_its_detail_back_for_the_full_time(sh
     assert with_detail() == WEEKLY | WINDOW | {3}
 
 
-def test_it_thins_nothing_when_turned_off_or_in_another_repository(short_windows, command, settings):
+def test_it_thins_nothing_by_default_or_in_another_repository(short_windows, command, settings):
     load_long_ago(daily() + daily([0], repo="acme/other"))
     assert command("prune", "acme/other") == ""
     with pytest.raises(InputError, match="1 or more"):
         command("prune", "--days", 0)
-    settings.RETENTION_DAYS = 0
+    settings.RETENTION_DAYS = config.RETENTION_DAYS.number(least=0)
     assert command("prune") == ""
     assert len(with_detail()) == RUNS
 

@@ -46,3 +46,36 @@ def test_what_goes_wrong_is_named(runner):
     assert "notes.txt" in runner.run("upload", "notes.txt", *PULL, "--wait", status=2).stderr
     runner.env["COMPILEWATCH_TOKEN"] = "cw_wrong"
     assert "token is wrong" in runner.run("upload", "notes.txt", *PULL, status=1).stderr
+
+
+def stored(served, path):
+    server, token = served
+    return server.get(f"/api/v1/repos/{REPO}/{path}", headers={"Authorization": f"Bearer {token}"}).json()
+
+
+def test_a_matrix_that_shares_a_name_is_refused_and_a_repeat_is_not(runner, served):
+    runner.env |= {"GITHUB_ACTIONS": "true", "GITHUB_JOB": "legs", "GITHUB_RUN_ID": "900", "GITHUB_EVENT_PATH": ""}
+    facts = "--repo", REPO, "--sha", sha("legs"), "--branch", "topic", "--wait"
+    for leg, seconds in (("linux", 10), ("macos", 30)):
+        runner.write(f"{leg}/junit.xml", junit({"test_a": seconds}))
+    runner.run("upload", "linux", *facts)
+    runner.run("upload", "linux", *facts)
+    assert "--job" in runner.run("upload", "macos", *facts, status=2).stderr
+    assert [job["item_seconds"] for job in stored(served, "jobs?run=900")] == [10]
+
+
+def test_a_job_that_gitlab_retried_keeps_both_tries(runner, served):
+    runner.env |= {"GITLAB_CI": "true", "CI_JOB_NAME": "retried", "CI_PIPELINE_ID": "901"}
+    for seconds in (10, 30):
+        report = runner.write("junit.xml", junit({"test_a": seconds}))
+        runner.run("upload", report, "--repo", REPO, "--sha", sha("retried"), "--branch", "topic", "--wait")
+    assert sorted(run["attempt"] for run in stored(served, "runs?run=901")) == [1, 2]
+
+
+def test_a_files_folders_still_say_what_it_measured(runner, served):
+    table = "dev,name,batch_size,speedup,abs_latency,compilation_latency\ncuda,Bert,8,1.5,10,30\n"
+    files = [runner.write(f"{dtype}/results.csv", table).relative_to(runner.folder) for dtype in ("amp", "float32")]
+    facts = "--repo", REPO, "--sha", sha("models"), "--branch", "topic", "--job", "models", "--run", 902
+    runner.run("upload", *files, *facts, "--wait")
+    [job] = stored(served, "jobs?run=902")
+    assert {row["params"]["dtype"] for row in stored(served, f"jobs/{job['id']}/measurements")} == {"amp", "float32"}

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, cast
 
 from compilewatch.management.base import DatabaseCommand
 from dashboard.units import counted
-from ingest.errors import InputError
+from ingest.errors import InputError, ServiceError
 from ingest.formats.files.packing import SNIFF_BYTES, packing_of
 from ingest.schema.history_file import load_history, within_line_limit
 from ingest.work import settle
@@ -35,11 +35,16 @@ class Command(DatabaseCommand):
 
 def _rereadable(name: str) -> BinaryIO:
     """A copy, since the input may be a pipe and is read twice."""
-    copy = tempfile.TemporaryFile()  # noqa: SIM115 - the caller closes it
     try:
-        with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as source:
-            copy.writelines(within_line_limit(source))
+        opened = nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(error.strerror) from None
-    copy.seek(0)
+    try:
+        with opened as source:
+            copy = tempfile.TemporaryFile()  # noqa: SIM115 - the caller closes it
+            copy.writelines(within_line_limit(source))
+            copy.seek(0)
+    except OSError as error:
+        folder = tempfile.gettempdir()
+        raise ServiceError(f"cannot copy the input to {folder}: {error.strerror}. Nothing was stored.") from None
     return cast(BinaryIO, copy)

@@ -12,7 +12,7 @@ from ingest.models import Repository
 
 
 class Command(DatabaseCommand):
-    help = "Thins old detail now. A running `serve` does so once a day."
+    help = "Thins old detail now. With COMPILEWATCH_RETENTION_DAYS set, `serve` does so once a day."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("repo", nargs="?", metavar="OWNER/REPO", help="default: all")
@@ -27,7 +27,7 @@ class Command(DatabaseCommand):
             retention.forget_expired()
         cutoff = retention.cutoff_for(days or settings.RETENTION_DAYS)
         if cutoff is None:
-            self.note("COMPILEWATCH_RETENTION_DAYS is 0, which keeps everything.")
+            self.note("Everything is kept. To thin old detail, give --days or set COMPILEWATCH_RETENTION_DAYS.")
             return
         if not dry_run:
             retention.forget_seen_runs(chosen, cutoff)

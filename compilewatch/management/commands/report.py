@@ -25,8 +25,8 @@ class Command(DatabaseCommand):
         repository = Repository.objects.named(repo)
         if not repository.runs.filter(pull=pull).exists() and not repository.pulls.filter(number=pull).exists():
             raise InputError(f"{repository} has no run of pull request {pull}. Add one with `sync` or `ingest --pull`.")
-        if lift_expired(repository.pins.all()):  # There may be no worker to notice.
-            settle(repository)
+        lift_expired(repository.pins.all())
+        settle(repository)  # There may be no worker to notice that, or to judge what a killed command stored.
         if options["html"]:
             _write_page(repository, pull, options["html"])
         report = pull_report(repository, pull)
