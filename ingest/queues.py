@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-SWEEP_TASK = "compilewatch.work_off"
+SWEEP_TASK = "compilewatch.sweep"
 SWEEP_QUEUE = "compilewatch"
 
 
@@ -16,5 +16,7 @@ class Queue(StrEnum):
         return f"compilewatch.{self}"
 
 
+SHIFT_SECONDS = 60  # for which one Celery task takes on more work
 # For one try at one piece of work.
 LIMIT_SECONDS = {Queue.GITHUB: 15 * 60, Queue.ANALYSIS: 2 * 3600, Queue.PUBLISHING: 5 * 60}
+GRACE_SECONDS = 120  # past its limit, before its process is ended

@@ -12,14 +12,11 @@ from celery.signals import celeryd_after_setup, task_prerun, worker_process_init
 from django.db import InterfaceError, OperationalError, connection
 
 from ingest import work
-from ingest.queues import SWEEP_QUEUE, SWEEP_TASK, Queue
+from ingest.queues import GRACE_SECONDS, SWEEP_QUEUE, SWEEP_TASK, Queue
 from ingest.work.kinds import KINDS, Kind
 from ingest.work.presence import queues_served, stay_present
 from ingest.work.queue import wakers
 from ingest.work.shifts import longest_shift_seconds, workers_wanted
-
-# Work stops itself at its own limit. Celery kills a process in which that failed, as in native code that never returns.
-GRACE_SECONDS = 120
 
 logger = logging.getLogger(__name__)
 
@@ -47,8 +44,13 @@ def _task_for(kind: Kind) -> Any:
             if following := work.work_off([kind.name]):
                 wake_worker(following, workers_wanted(following))
 
-    limit = longest_shift_seconds(kind.queue) + GRACE_SECONDS
-    return shared_task(name=f"compilewatch.{kind.name}", queue=kind.queue.celery_name, time_limit=limit)(work_off)
+    limit = longest_shift_seconds(kind.queue)
+    return shared_task(
+        name=f"compilewatch.{kind.name}",
+        queue=kind.queue.celery_name,
+        soft_time_limit=limit,
+        time_limit=limit + GRACE_SECONDS,  # for native code that never returns
+    )(work_off)
 
 
 TASKS = {name: _task_for(kind) for name, kind in KINDS.items()}

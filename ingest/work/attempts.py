@@ -1,8 +1,11 @@
 """One try at one piece of work, and what becomes of it."""
 
 import logging
+import os
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -15,7 +18,7 @@ from django.utils.module_loading import import_string
 
 from ingest.errors import InputError, ServiceError
 from ingest.models import Work
-from ingest.queues import LIMIT_SECONDS
+from ingest.queues import GRACE_SECONDS, LIMIT_SECONDS
 from ingest.schema.validation import clean_text
 from ingest.work.deadlines import OutOfTimeError, time_limit
 from ingest.work.kinds import KINDS, PassingError, Postponed
@@ -42,9 +45,8 @@ def attempt(work: Work, claims: Claims) -> None:
 def _handle(work: Work, row: QuerySet[Work]) -> Callable[[], None]:
     """Runs the handler, and returns the step that records how it ended."""
     kind = KINDS[work.kind]
-    seconds = LIMIT_SECONDS[kind.queue]
     try:
-        with time_limit(seconds, f"It was stopped at its time limit of {seconds // 60} minutes."):
+        with _limited(work, LIMIT_SECONDS[kind.queue]):
             import_string(kind.handler)(work)
     except OutOfTimeError as error:
         logger.warning("%s ran out of time: %s", work, error)
@@ -62,6 +64,29 @@ def _handle(work: Work, row: QuerySet[Work]) -> Callable[[], None]:
         logger.exception("%s failed", work)
         return partial(_record_fault, work, row, f"{type(error).__name__}: {error}", MAX_BUGS)
     return partial(_complete, work, row)
+
+
+@contextmanager
+def _limited(work: Work, seconds: int) -> Iterator[None]:
+    """Sockets stop the work at its limit, and so does Celery. Where neither can, as in a thread, the process ends."""
+    message, started = f"It was stopped at its time limit of {seconds // 60} minutes.", time.monotonic()
+
+    def end_process() -> None:
+        logger.error("'%s' does not end, so this process does. %s", work, message)
+        os._exit(1)
+
+    last_resort = threading.Timer(seconds + GRACE_SECONDS, end_process)
+    last_resort.daemon = True
+    last_resort.start()
+    try:
+        with time_limit(seconds, message):
+            yield
+    except Exception:
+        if time.monotonic() - started > seconds:  # Celery's own error explains nothing
+            raise OutOfTimeError(message) from None
+        raise
+    finally:
+        last_resort.cancel()
 
 
 def _persist(record: Callable[[], None]) -> None:

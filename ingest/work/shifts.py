@@ -8,12 +8,11 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from ingest.models import Work
-from ingest.queues import LIMIT_SECONDS, Queue
+from ingest.queues import LIMIT_SECONDS, SHIFT_SECONDS, Queue
 from ingest.work.kinds import KINDS, Priority, kinds_in
 from ingest.work.leases import due
 from ingest.work.presence import count_workers
 
-SHIFT_SECONDS = 60
 # Handing over to another task costs as much as a small job. So live work goes on until other work has waited this long.
 HAND_OVER_AFTER = timedelta(seconds=1)
 
@@ -66,10 +65,7 @@ def _last_call_seconds(queue: Queue) -> int:
 
 
 def _open_to_workers(queues: Collection[Queue]) -> QuerySet[Work]:
-    """A batch's analysis can fill a process for minutes, so of several processes one stays free of them.
-
-    During an upgrade, a kind that this version does not know is left for newer workers.
-    """
+    """A batch's analysis can fill a process for minutes, so of several processes one stays free of them."""
     scope = Work.objects.filter(kind__in=kinds_in(*queues))
     batches = Q(priority__gte=Priority.BATCH, kind__in=kinds_in(Queue.ANALYSIS))
     busy = Work.objects.filter(batches, lease_until__isnull=False).count()

@@ -27,7 +27,7 @@ def test_a_plain_worker_does_all_work_at_a_sweep(tmp_path, redis_server, options
         url, fields = f"{web.url}/api/v1/repos/{REPO}/jobs", {"sha": sha(0), "job": "test"}
         assert requests.post(url, fields, files={"files": ("r.xml", junit(TESTS))}, headers=token).status_code == 202
     redis_server.flush()
-    celery("call", "compilewatch.work_off", "--queue", "compilewatch")
+    celery("call", "compilewatch.sweep", "--queue", "compilewatch")
 
     command = [*CELERY, "worker", "--concurrency", "1", "--without-mingle", *options]
     with subprocess.Popen(command, env=product.env, start_new_session=True) as worker:

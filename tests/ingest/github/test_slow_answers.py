@@ -11,8 +11,10 @@ import pytest
 from ingest.github.api import downloads, transport
 from ingest.github.api.client import connect
 from ingest.github.runs.workflow_run import TRIES_FOR_WHOLE_JOBS
-from ingest.models import Repository
-from ingest.work import OutOfTimeError
+from ingest.models import Repository, Work
+from ingest.queues import LIMIT_SECONDS, Queue
+from ingest.work import Kind, OutOfTimeError, Priority, enqueue, work_off
+from ingest.work.kinds import KINDS
 from tests.support.builders import REPO, sha
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Length: 2097152\r\n"
@@ -61,6 +63,21 @@ def test_an_answer_that_trickles_is_given_up(db, settings):
     with host(TRICKLES["body"]) as settings.GITHUB_API_URL, pytest.raises(OutOfTimeError, match="too slowly"):  # noqa: SIM117
         with connect(Repository.objects.ensure(REPO)) as github:
             github.get("")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_work_in_a_thread_is_stopped_at_its_own_limit_and_tried_again(monkeypatch):
+    monkeypatch.setattr("ingest.work.attempts.MAX_PASSING_FAULTS", 2)
+    monkeypatch.setitem(LIMIT_SECONDS, Queue.GITHUB, 0.2)
+    monkeypatch.setitem(KINDS, "fetch", Kind("fetch", f"{__name__}.fetch", Queue.GITHUB))
+    with host(TRICKLES["body"]) as link:
+        enqueue("fetch", link, None, Priority.PUBLISH)
+        work_off(["fetch"])
+    assert "time limit" in Work.objects.get(kind="fetch", faults=2, failed=True).error
+
+
+def fetch(work):
+    download(work.key)
 
 
 def test_sync_stores_the_job_without_it_and_says_why(github, repo, sync, monkeypatch):

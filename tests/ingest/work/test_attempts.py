@@ -7,12 +7,10 @@ from django.utils import timezone
 
 from ingest.errors import InputError
 from ingest.models import Work
-from ingest.queues import LIMIT_SECONDS
 from ingest.work import Kind, PassingError, Postponed, retry, work_off
 from ingest.work.attempts import MAX_BUGS
 from ingest.work.kinds import KINDS
 from tests.ingest.work.pieces import ask, make_due, with_threads
-from tests.support.product import wait_for
 
 pytestmark = pytest.mark.django_db
 
@@ -88,14 +86,3 @@ def test_an_outcome_is_recorded_once_the_database_is_back(handler, monkeypatch):
     work_off()
     assert handler.seen == ["a"]
     assert not Work.objects.exists()
-
-
-@with_threads
-@pytest.mark.parametrize("kind", ["local", "remote"])
-def test_work_that_never_ends_is_stopped_and_tried_again(handler, monkeypatch, kind):
-    monkeypatch.setitem(LIMIT_SECONDS, KINDS[kind].queue, 0.2)
-    handler.actions["a"] = lambda: wait_for(lambda: False, 20)
-    ask("a", kind=kind)
-    work_off()
-    work = Work.objects.get(owner="", faults=1, failed=False)
-    assert "time limit" in work.error
