@@ -37,7 +37,7 @@ class Worker(models.Model):
 
     name = models.CharField(max_length=200, unique=True)
     seen_at = models.DateTimeField()
-    queues = models.CharField(max_length=100, db_default="analysis, github, publishing")
+    queues = models.CharField(max_length=100)
 
     def __str__(self) -> str:
         return self.name

@@ -12,13 +12,12 @@ from ingest.errors import InputError
 from ingest.schema.results import Json, Results
 from ingest.schema.validation import as_count, as_flag, as_object, as_results, as_seconds, as_text, list_of
 
-FORMAT = 2
+FORMAT = 3
 REPOSITORY_NAME = r"\A(?!\.+/)[A-Za-z0-9_.-]{1,100}/(?!\.+\Z)[A-Za-z0-9_.-]{1,99}\Z"
 MERGE_QUEUE_PREFIX = "gh-readonly-queue/"
 CLOCK_SLACK = timedelta(days=1)  # enough for a local time that was taken as UTC
 
 _MIRRORED_BRANCH = re.compile(r"pull-request/([0-9]{1,9})")
-_FORMAT_1_KINDS = ("test", "unit", "model", "step")
 _YEARS = range(1970, 2200)
 
 
@@ -53,11 +52,7 @@ class JobRecord:
     def to_json(self) -> Json:
         record = {spec.name: getattr(self, spec.name) for spec in fields(self) if spec.name != "results"}
         record["started"] = self.started.isoformat() if self.started else None
-        return {"format": self._format(), **record, **self.results.to_json(), "formats": sorted(self.results.formats)}
-
-    def _format(self) -> int:
-        """The oldest that can hold this job. Readers pass over fields that they lack, but not over kinds."""
-        return 1 if all(item.kind in _FORMAT_1_KINDS for item in self.results.measurements) else FORMAT
+        return {"format": FORMAT, **record, **self.results.to_json(), "formats": sorted(self.results.formats)}
 
 
 def refuse_future(record: JobRecord) -> JobRecord:

@@ -1,4 +1,4 @@
-"""The bytes of blocks and name pages. Stored data is a promise: a new layout gets a new version, and old ones stay.
+"""The bytes of blocks and name pages. A new layout gets a new version, and a migration rewrites the old one.
 
 Both are a version byte followed by one zstd frame with a checksum.
 
@@ -6,11 +6,10 @@ A block holds a header, the columns that it lists, and the details as JSON keyed
 unsigned integers, stored a byte plane at a time, which compresses far better. Labels are sorted and stored as
 differences. Times are milliseconds. Numbers are stored plus one, so that 0 means "not measured".
 
-- Version 2's header is a row count (u32), a length (u16), and that much JSON: each column's name and width in bytes.
-  So a new metric needs no new version.
-- Version 1's is a row count (u32) and a width (u8; 0 when absent) for each of `_VERSION_1_COLUMNS`.
+The header is a row count (u32), a length (u16), and that much JSON: each column's name and width in bytes. So a new
+metric needs no new version.
 
-A name page, in both versions, is JSON: `kinds` and `names` for each label, and `params` and `aliases` keyed by label.
+A name page has always been JSON: `kinds` and `names` for each label, and `params` and `aliases` keyed by label.
 """
 
 import struct
@@ -24,25 +23,13 @@ import zstandard
 from ingest.errors import ServiceError
 from ingest.schema.catalogue import Catalogue
 from ingest.schema.columns import Columns
-from ingest.schema.metrics import METRICS, TIME_FIELDS
+from ingest.schema.metrics import TIME_FIELDS
 from ingest.schema.validation import clean_json
 
 VERSION = 2
 # Labels to a block or page. Reading one item's trend decodes one block a job, however many tests there are.
 SPAN = 16_384
 
-_VERSION_1_COLUMNS = (
-    "label",
-    "outcome",
-    "seconds",
-    "compile_seconds",
-    "start",
-    "cache_hits",
-    "cache_misses",
-    "graph_breaks",
-    "recompiles",
-)
-_VERSION_1_HEADER = struct.Struct(f"<I{len(_VERSION_1_COLUMNS)}B")
 _HEADER = struct.Struct("<IH")
 
 
@@ -59,7 +46,9 @@ def encode_block(columns: Columns) -> bytes:
 
 def decode_block(data: bytes) -> Columns:
     raw = _unpack(data)
-    rows, widths, offset = _read_header(raw, version=data[0])
+    rows, length = _HEADER.unpack_from(raw)
+    offset = _HEADER.size + length
+    widths = orjson.loads(raw[_HEADER.size : offset])
     integers = {}
     for name, width in widths.items():
         integers[name] = _from_planes(np.frombuffer(raw, np.uint8, rows * width, offset).reshape(width, rows))
@@ -69,24 +58,9 @@ def decode_block(data: bytes) -> Columns:
         np.cumsum(integers.pop("label", absent), dtype=np.int64),
         integers.pop("outcome", absent).astype(np.uint8),
     )
-    numbers = {
-        name: _as_numbers(values, _scale(name))
-        for name, values in integers.items()
-        if name in METRICS  # a later version may have stored others
-    }
+    numbers = {name: _as_numbers(values, _scale(name)) for name, values in integers.items()}
     details = orjson.loads(raw[offset:]) if offset < len(raw) else {}
     return Columns(labels, outcomes, numbers, {int(row): value for row, value in details.items()})
-
-
-def _read_header(raw: bytes, *, version: int) -> tuple[int, dict[str, int], int]:
-    """The row count, each stored column's width, and where the columns start."""
-    if version == 1:
-        rows, *widths = _VERSION_1_HEADER.unpack_from(raw)
-        stored = {name: width for name, width in zip(_VERSION_1_COLUMNS, widths, strict=True) if width}
-        return rows, stored, _VERSION_1_HEADER.size
-    rows, length = _HEADER.unpack_from(raw)
-    end = _HEADER.size + length
-    return rows, orjson.loads(raw[_HEADER.size : end]), end
 
 
 def encode_page(catalogue: Catalogue, number: int) -> bytes:

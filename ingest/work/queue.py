@@ -58,7 +58,7 @@ def retry(work: QuerySet[Work]) -> int:
     """Starts failed or waiting work again, now."""
     kinds = set(work.values_list("kind", flat=True))
     count = work.filter(owner="").update(failed=False, faults=0, deaths=0, error="", not_before=timezone.now())
-    for kind in kinds & KINDS.keys():
+    for kind in kinds:
         _wake_on_commit(kind)
     return count
 

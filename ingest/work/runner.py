@@ -58,7 +58,6 @@ def finish(scope: QuerySet[Work], keep_going: Callable[[], bool] = lambda: True)
 
     `keep_going` is asked often: it can show progress, and end a wait that would be too long.
     """
-    scope = scope.filter(kind__in=KINDS)
     pending = scope.filter(failed=False)
     while keep_going() and pending.exists():
         done = _run_due(lambda threads: threads.with_room(scope), keep_going)

@@ -6,6 +6,7 @@ import json
 import pytest
 import requests
 
+from ingest.schema.records import FORMAT
 from tests.support.paths import ROOT
 from tests.support.product import Product
 
@@ -30,9 +31,13 @@ def exported_jobs(release):
     return [json.loads(line) for line in gzip.decompress((release / "export.jsonl.gz").read_bytes()).splitlines()]
 
 
+def assert_same_jobs(product, release):
+    assert holds(product.export(REPO), [job | {"format": FORMAT} for job in exported_jobs(release)])
+
+
 def assert_whole(product, release):
     expected = json.loads((release / "expected.json").read_text())
-    assert holds(product.export(REPO), exported_jobs(release))
+    assert_same_jobs(product, release)
     assert holds(product.json("findings", REPO), expected["findings"])
     assert holds(product.json("report", REPO, "--pull", 7), expected["report"])
     with product.serve() as server, requests.Session() as browser:
@@ -61,4 +66,4 @@ def test_its_backup_restores(release, product):
 
 def test_its_export_loads(release, product):
     product.load(exported_jobs(release))
-    assert holds(product.export(REPO), exported_jobs(release))
+    assert_same_jobs(product, release)

@@ -25,12 +25,6 @@ def test_an_idle_worker_counts_only_while_the_queue_wakes_someone(monkeypatch):
     assert count_workers(Queue.GITHUB) == 1
 
 
-def test_a_worker_leaves_a_kind_that_only_a_later_version_knows():
-    ask("a", kind="future")
-    work_off()
-    assert Work.objects.get().faults == 0
-
-
 def test_settle_leaves_other_services_and_repositories_alone_and_reports_a_failure(handler):
     ask("own")
     ask("remote", kind="remote")
@@ -46,12 +40,12 @@ def test_the_last_free_worker_leaves_a_batch_to_the_others(handler, priority):
     for key in ("begun", "waiting"):
         ask(key, priority=priority)
     Claims().take(Work.objects.all())
-    Worker.objects.create(name="busy", seen_at=timezone.now())
+    Worker.objects.create(name="busy", seen_at=timezone.now(), queues="analysis")
     Worker.objects.create(name="elsewhere", seen_at=timezone.now(), queues="github")
     ask("fresh")
     work_off()
     assert handler.seen == ["fresh"]
-    Worker.objects.create(name="idle", seen_at=timezone.now())
+    Worker.objects.create(name="idle", seen_at=timezone.now(), queues="analysis")
     work_off()
     assert handler.seen == ["fresh", "waiting"]
 
@@ -79,7 +73,7 @@ def test_only_live_work_goes_on_while_more_urgent_work_is_new(handler, monkeypat
 
 
 def test_a_backlog_wakes_as_many_workers_as_it_can_use():
-    Worker.objects.bulk_create(Worker(name=name, seen_at=timezone.now()) for name in "xyz")
+    Worker.objects.bulk_create(Worker(name=name, seen_at=timezone.now(), queues="analysis") for name in "xyz")
     wanted = []
     for key in "abcd":
         ask(key)
