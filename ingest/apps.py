@@ -7,7 +7,7 @@ class IngestConfig(AppConfig):
     def ready(self) -> None:
         from django.conf import settings
 
-        from ingest.github.discover.tracking import PAGE, PLAIN_PAGE, POLL, RUN
+        from ingest.github.discover.tracking import INSTALLATION, PAGE, PLAIN_PAGE, POLL, RUN
         from ingest.work import Kind, Queue, register
 
         register(Kind("arrange", "ingest.arrange.stage.arrange"))
@@ -15,6 +15,7 @@ class IngestConfig(AppConfig):
         register(
             Kind("github-schedule", "ingest.github.discover.tracking.poll_all", every_seconds=settings.POLL_SECONDS)
         )
+        register(Kind(INSTALLATION, "ingest.github.discover.installations.read", Queue.GITHUB))
         register(Kind(POLL, "ingest.github.discover.polling.poll", Queue.GITHUB))
         register(Kind(PAGE, "ingest.github.discover.listing.read_page", Queue.GITHUB))
         register(Kind(PLAIN_PAGE, "ingest.github.discover.plain_list.read_further", Queue.GITHUB))

@@ -2,6 +2,6 @@
 
 from django.contrib import admin
 
-from dashboard.admin import accounts, pins, records, repositories, streams, tokens, work  # noqa: F401
+from dashboard.admin import accounts, installations, pins, records, repositories, streams, tokens, work  # noqa: F401
 
 admin.site.site_header = admin.site.site_title = "compilewatch admin"

@@ -10,12 +10,13 @@ from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
 from django.http import HttpRequest
 
+from dashboard.admin.guard import GuardedAdmin
 from ingest.models import Repository
 
 admin.site.unregister([User, Group])
 
 
-class ForSuperusers:
+class ForSuperusers(GuardedAdmin):
     def has_module_permission(self, request: HttpRequest) -> bool:
         return bool(getattr(request.user, "is_superuser", False))
 
@@ -28,6 +29,7 @@ class ForSuperusers:
 @admin.register(User)
 class UserAdmin(ForSuperusers, auth_admin.UserAdmin):  # type: ignore[type-arg]
     list_display = ("username", "email", "is_staff", "is_superuser", "is_active", "last_login")
+    readonly_fields = ("last_login", "date_joined")
 
 
 class GroupForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -60,7 +62,7 @@ class GroupAdmin(ForSuperusers, auth_admin.GroupAdmin):
 
 
 @admin.register(AccessAttempt)
-class AccessAttemptAdmin(ForSuperusers, admin.ModelAdmin):  # type: ignore[type-arg]
+class AccessAttemptAdmin(ForSuperusers):
     """Deleting a row lifts its lock."""
 
     list_display = fields = readonly_fields = ("username", "ip_address", "failures_since_start", "attempt_time")

@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 
+from dashboard.admin.guard import GuardedAdmin
 from ingest.models import Repository
 
 
@@ -31,7 +32,7 @@ class RepositoryFilter(admin.SimpleListFilter):
         return queryset.filter(**{f"{self.path}__name": self.value()}) if self.value() else queryset
 
 
-class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+class ScopedAdmin(GuardedAdmin):
     repository_path = "repository"
     bulky: tuple[str, ...] = ()  # columns that a list must not read
 

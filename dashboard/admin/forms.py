@@ -1,30 +1,11 @@
-from typing import Any
-
 from django import forms
 
 from dashboard.models import Preferences
 from dashboard.reports.gates import CONDITIONS
+from ingest.models import Role
 
 
-class OnlyChangesForm(forms.ModelForm):  # type: ignore[type-arg]
-    """Sync, a command or another admin may change the row while the form is open. What this admin left alone stays."""
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        knows_what_was_shown = any(name.startswith("initial-") for name in self.data)
-        for field in self.fields.values():
-            field.show_hidden_initial = bool(self.instance.pk) and (knows_what_was_shown or not self.is_bound)
-
-    def clean(self) -> dict[str, Any]:
-        if self.instance.pk:
-            untouched = self.cleaned_data.keys() & self.initial.keys() & set(self._meta.fields or ())
-            for name in untouched - {*self.changed_data, "id", "repository"}:
-                self.cleaned_data[name] = self.initial[name]
-        super().clean()
-        return self.cleaned_data
-
-
-class PreferencesForm(OnlyChangesForm):
+class PreferencesForm(forms.ModelForm):  # type: ignore[type-arg]
     fail_on = forms.MultipleChoiceField(
         choices=[(name, words.capitalize()) for name, (words, _) in CONDITIONS.items()],
         widget=forms.CheckboxSelectMultiple,
@@ -35,3 +16,18 @@ class PreferencesForm(OnlyChangesForm):
 
     class Meta:
         widgets = {"budgets": forms.Textarea({"rows": 2})}
+
+
+class RepositoryForm(forms.ModelForm):  # type: ignore[type-arg]
+    def clean_default_branch(self) -> str:
+        """History follows a new default branch, and a slip would take it to a branch that no run will ever name."""
+        branch: str = self.cleaned_data["default_branch"]
+        if self.instance.pk and branch != self.instance.default_branch:
+            history = self.instance.runs.filter(role=Role.HISTORY)
+            built = sorted(history.order_by().values_list("branch", flat=True).distinct())
+            if built and branch not in built:
+                raise forms.ValidationError(
+                    f"No run has built {branch}. There are runs on {', '.join(built[:10])}. "
+                    "If the branch was renamed, change this after its first run."
+                )
+        return branch

@@ -7,11 +7,12 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from dashboard.admin.base import Deletion, ScopedAdmin, deletion
-from dashboard.admin.forms import OnlyChangesForm, PreferencesForm
+from dashboard.admin.forms import PreferencesForm, RepositoryForm
 from dashboard.analysis.model.context import Thresholds
 from dashboard.findings.scheduling import reanalyse
 from dashboard.models import Finding, Pin, Preferences, RunnerPrice
 from ingest.github import track
+from ingest.github.discover.tracking import REPOSITORY_ETAG
 from ingest.models import Job, Repository, Run, SyncFilters, Token
 from ingest.store.branches import continues, rename_branch
 
@@ -55,7 +56,6 @@ class RunnerPriceInline(PartOfRepository, admin.TabularInline):  # type: ignore[
 
 class SyncFiltersInline(PartOfRepository, admin.StackedInline):  # type: ignore[type-arg]
     model = SyncFilters
-    form = OnlyChangesForm
     can_delete = False
     classes = ("collapse",)
 
@@ -63,7 +63,7 @@ class SyncFiltersInline(PartOfRepository, admin.StackedInline):  # type: ignore[
 @admin.register(Repository)
 class RepositoryAdmin(ScopedAdmin):
     repository_path = "pk"
-    form = OnlyChangesForm
+    form = RepositoryForm
     ordering = ("name",)
     list_display = ("name", "tracked", "private", "default_branch", "created_at")
     search_fields = ("name",)
@@ -79,10 +79,12 @@ class RepositoryAdmin(ScopedAdmin):
         return {"tracked": True}
 
     def get_readonly_fields(self, request: HttpRequest, obj: Repository | None = None) -> tuple[str, ...]:
-        """Sync follows renames by itself, and the demo is not on GitHub."""
+        """Sync follows the name and the default branch by itself, and the demo is not on GitHub."""
         if obj and obj.simulated:
             return ("name", "tracked")
-        return ("name",) if obj and obj.github_id else ()
+        if obj and obj.github_id:
+            return ("name", "default_branch") if obj.tracked else ("name",)
+        return ()
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
         def check_name(name: str) -> None:
@@ -94,17 +96,15 @@ class RepositoryAdmin(ScopedAdmin):
         return super().formfield_for_dbfield(db_field, request, **options)
 
     def save_model(self, request: HttpRequest, obj: Repository, form: Any, change: bool) -> None:
+        obj.save()
+        obj.choose_privacy(private=obj.private)
         if not change:
-            obj.save()
             return
-        changed = set(form.changed_data)
-        obj.save(update_fields=changed - {"groups"})
-        if "private" in changed:
-            obj.choose_privacy(private=obj.private)
-        if "name" in changed:
+        obj.etags.filter(subject=REPOSITORY_ETAG).delete()  # or sync would not notice what no longer matches GitHub
+        if "name" in form.changed_data:
             obj.keep_name(form.initial["name"])
-        former = form.initial["default_branch"]
-        if "default_branch" in changed and not obj.tracked and continues(obj, former, obj.default_branch):
+        former = form.initial.get("default_branch")
+        if "default_branch" in form.changed_data and not obj.tracked and continues(obj, former, obj.default_branch):
             rename_branch(obj, former, obj.default_branch)
             self.message_user(request, f"The history of {former} goes on as that of {obj.default_branch}.")
 

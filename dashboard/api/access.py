@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from ninja.errors import HttpError
 from ninja.security.http import HttpAuthBase
 
+from dashboard import audience
 from ingest.models import Repository, Token
 from ingest.models.repositories import RepositoryQuerySet
 
@@ -25,6 +26,8 @@ class Caller:
     def reading(self, owner: str, repo: str) -> Repository:
         """The answer is the same for a private repository as for one that does not exist."""
         if repository := self.repositories().called(f"{owner}/{repo}").first():
+            is_holder = self.token is not None and self.token.repository_id == repository.pk
+            audience.note_reader(stranger=not is_holder and not self.user.is_authenticated)
             return repository
         if self.token or self.user.is_authenticated:
             raise HttpError(404, "There is no such repository, or it is not open to you.")

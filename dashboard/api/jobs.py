@@ -12,6 +12,7 @@ from dashboard.api.errors import READ_ERRORS
 from dashboard.api.metrics import Figures
 from dashboard.api.paging import Id, Paging, given
 from dashboard.api.runs import Run, RunQuery, run_json
+from dashboard.audience import shown_details
 from ingest import models
 from ingest.models.runs import NEWEST_FIRST
 from ingest.schema.kinds import KINDS
@@ -133,4 +134,4 @@ def list_measurements(
     if query.kind:
         rows = rows[catalogue.kinds_of(columns.labels[rows]) == KINDS.index(query.kind)]
     page = columns.take(rows[query.window(len(rows), request, response)])
-    return [measurement.to_json() for measurement in page.to_measurements(catalogue)]
+    return [shown_details(measurement.to_json()) for measurement in page.to_measurements(catalogue)]

@@ -4,6 +4,7 @@ from ninja import Field, Router, Schema
 
 from dashboard.api.access import Request
 from dashboard.api.errors import READ_ERRORS
+from dashboard.audience import shown_savings
 from dashboard.savings.listing import list_savings
 from dashboard.savings.scheduling import request_first_survey
 from dashboard.savings.table import KINDS
@@ -39,7 +40,7 @@ class Saving(Schema):
     waiting_seconds: float = Field(description="Off the wait for green, per commit.")
     weekly_waiting_seconds: float
     weekly_runner_seconds: float = Field(description="Negative where the change takes more runner time.")
-    weekly_money: float | None = Field(description="Null unless its runners have a price.")
+    weekly_money: float | None = Field(description="Null unless its runners have a price, and for strangers.")
     currency: str | None
     options: list[ShardOption]
     finding: int | None
@@ -54,4 +55,5 @@ def get_savings(request: Request, owner: str, repo: str, state: State | None = N
     """What `compilewatch savings --json` prints: the open savings, best first, and then those that were taken."""
     repository = request.auth.reading(owner, repo)
     request_first_survey(repository)
-    return [row.to_json() for row in list_savings(repository, [state] if state else ["open", "taken"])]
+    rows = list_savings(repository, [state] if state else ["open", "taken"])
+    return [row.to_json() for row in shown_savings(rows)]

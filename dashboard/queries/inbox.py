@@ -11,6 +11,7 @@ from django.db.models.functions import Cast
 
 from dashboard.analysis.finding_types import TYPES
 from dashboard.analysis.model.events import CAUSES
+from dashboard.audience import notes_in
 from dashboard.models import Finding, Triage
 from dashboard.queries.findings import RANKED_FIELDS, Ranked, in_period, rank
 from dashboard.queries.shared.scope import Scope, plain_text, whole_number
@@ -103,7 +104,7 @@ def _state(finding_type: str, triage: str, *, over: bool) -> str:
 def _with_words(found: QuerySet[Finding], words: list[str]) -> set[int]:
     """Those that have every word somewhere: in the summary, job, commit, a note or an item's name."""
     lacking = {
-        pk: _lacking(words, [summary, job, sha, f"#{pull or ''}", *(decision["note"] for decision in decisions)])
+        pk: _lacking(words, [summary, job, sha, f"#{pull or ''}", *notes_in(decisions)])
         for pk, summary, job, sha, pull, decisions in found.values_list(
             "pk", "summary", "job", "first_run__sha", "pull", "decisions"
         )

@@ -14,6 +14,7 @@ KIND_WORDS = {
     "arrange": "Put runs and jobs in order",
     "expire-pins": "Lift expired pins",
     "find-savings": "Look for savings",
+    "github-installation": "Track the repositories given to the App",
     "github-page": "List runs on GitHub",
     "github-plain-page": "Look for runs that GitHub's lists left out",
     "github-poll": "Ask GitHub what is new",

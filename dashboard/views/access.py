@@ -11,6 +11,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.utils.cache import patch_cache_control
 
+from dashboard import audience
 from dashboard.queries.shared.scope import Scope
 from ingest.models import Repository
 
@@ -29,6 +30,7 @@ def repository_view(view: ScopedView) -> Callable[..., HttpResponseBase]:
             if request.headers.get("HX-Request"):  # the login page must not land inside a table
                 return HttpResponse(headers={"HX-Refresh": "true"}, status=403)
             return redirect_to_login(request.get_full_path())
+        audience.note_reader(stranger=not request.user.is_authenticated)
         response = view(request, Scope.from_query(repository, request.GET), **arguments)
         patch_cache_control(response, private=True)
         return response
@@ -43,4 +45,5 @@ def is_operator(user: User | AnonymousUser) -> bool:
 
 def render_page(request: HttpRequest, scope: Scope, template: str, /, **context: object) -> HttpResponse:
     """Renders a template that extends `repository_base.html`."""
-    return render(request, template, {"scope": scope, "repository": scope.repository} | context)
+    common = {"scope": scope, "repository": scope.repository, "stranger": audience.is_stranger()}
+    return render(request, template, common | context)

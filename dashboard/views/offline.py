@@ -13,6 +13,7 @@ from django.contrib.staticfiles import finders
 from django.http import HttpRequest
 from django.urls import reverse
 
+from dashboard import audience
 from dashboard.queries.shared.scope import Scope
 from dashboard.views import assets
 from dashboard.views.pulls import pull_page
@@ -38,7 +39,8 @@ def pull_page_file(repository: Repository, number: int) -> str:
     request.method, request.user, request.session = "GET", AnonymousUser(), SessionStore()
     request.path = f"{repository.get_absolute_url()}pulls/{number}/"
     view = inspect.unwrap(pull_page)  # Whoever runs a command may see every repository.
-    html: str = view(request, Scope(repository, repository.default_branch), number).text
+    with audience.reading(stranger=not repository.private):  # The file is passed on, as a workflow's artifact is.
+        html: str = view(request, Scope(repository, repository.default_branch), number).text
 
     def link(match: re.Match[str]) -> str:
         address = settings.PUBLIC_URL + (request.path if match[2].startswith("?") else "") + match[2]

@@ -2,6 +2,7 @@
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
+from dashboard.audience import shown_savings
 from dashboard.bot.status import bot_problem
 from dashboard.charts.repository import job_times
 from dashboard.queries import overview as queries
@@ -34,7 +35,7 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
         open_count=len(open_events),
         findings=[row for row in shown if row.finding.pk not in past_ids],
         past=[row for row in shown if row.finding.pk in past_ids],
-        savings=list_savings(scope.repository, ["open"]),
+        savings=shown_savings(list_savings(scope.repository, ["open"])),
         last_jobs=last_jobs(survey_of(scope.repository)),
         chart=job_times(scope, found),
         slowest=queries.slowest_items(scope, found),

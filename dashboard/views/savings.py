@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
+from dashboard.audience import shown_savings
 from dashboard.queries.shared.scope import Scope, plain_text, whole_number
 from dashboard.savings.listing import STATES, last_jobs, list_savings, survey_of
 from dashboard.savings.scheduling import is_pending, request_first_survey
@@ -22,7 +23,7 @@ _COLUMNS = (
 @repository_view
 def savings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     request_first_survey(scope.repository)
-    rows, survey = list_savings(scope.repository), survey_of(scope.repository)
+    rows, survey = shown_savings(list_savings(scope.repository)), survey_of(scope.repository)
     return render_page(
         request,
         scope,
@@ -37,7 +38,7 @@ def savings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
 
 @repository_view
 def savings_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
-    records = [row.to_json() for row in list_savings(scope.repository)]
+    records = [row.to_json() for row in shown_savings(list_savings(scope.repository))]
     return csv_response(f"{scope.repository}-savings", _COLUMNS, ([one[name] for name in _COLUMNS] for one in records))
 
 

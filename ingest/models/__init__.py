@@ -1,4 +1,4 @@
-from ingest.models.github import ETag, Quota, RunPage, SeenRun, SyncFilters, SyncState
+from ingest.models.github import ETag, Installation, Quota, RunPage, SeenRun, SyncFilters, SyncState
 from ingest.models.repositories import Commit, FormerName, PullRequest, Repository
 from ingest.models.runs import Change, Job, JobName, Role, Run, Stream
 from ingest.models.storage import Block, NamePage
@@ -15,6 +15,7 @@ __all__ = [
     "Commit",
     "ETag",
     "FormerName",
+    "Installation",
     "Job",
     "JobName",
     "NamePage",

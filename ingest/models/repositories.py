@@ -90,9 +90,14 @@ class Repository(models.Model):
         return f"{self.html_url}/pull/{number}" if self.html_url else ""
 
     def choose_privacy(self, *, private: bool) -> None:
-        """A person's choice. Sync never overrules `private=True`."""
+        """What a person saw and saved, changed or not. Sync never overrules `private=True`."""
         self.private, self.hidden_by_sync = private, False
         self.save(update_fields=["private", "hidden_by_sync"])
+
+    @property
+    def is_left_to_sync(self) -> bool:
+        """Whether it is private only because sync made it so: no one has saved it as private, or given it a group."""
+        return self.hidden_by_sync and not self.groups.exists()
 
     def keep_name(self, former: str) -> None:
         """Links, uploads and commands that use this name go on reaching it."""

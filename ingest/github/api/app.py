@@ -1,6 +1,7 @@
 """Acting as a GitHub App: its signed requests, its installations and their short-lived tokens."""
 
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -11,9 +12,11 @@ from django.utils import timezone
 from github import Auth
 from jwt import PyJWTError
 
+from ingest.github.api.credentials import account_name
 from ingest.github.api.errors import CredentialsError, NotFoundError
 from ingest.github.api.pacing import pacer_for
 from ingest.github.api.transport import send, with_quick_retries
+from ingest.schema.results import Json
 
 _RENEW_AFTER = 0.9  # of its life
 
@@ -23,6 +26,24 @@ _tokens: dict[tuple[str, int], tuple[str, datetime]] = {}
 
 def login() -> str:
     return f"{_as_app('GET', '/app')['slug']}[bot]"
+
+
+def owner() -> Json:
+    found: Json = _as_app("GET", "/app")["owner"]
+    return found
+
+
+def account_of(installation_id: int) -> Json:
+    found: Json = _as_app("GET", f"/app/installations/{installation_id}")["account"]
+    return found
+
+
+def repositories_of(installation_id: int) -> Iterator[Json]:
+    pacer, query = pacer_for(account_name(installation_id)), {"per_page": "100"}
+    while query:
+        page = send(pacer, f"Bearer {installation_token(installation_id)}", "GET", "/installation/repositories", query)
+        yield from page.body["repositories"]
+        query = page.next_query or {}
 
 
 def find_installation(repository_name: str) -> int:

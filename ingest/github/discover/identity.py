@@ -70,7 +70,7 @@ def _follow(repository: Repository, found: Json) -> None:
 def _rename(repository: Repository, name: str) -> bool:
     """A row that holds the name gives way only if no one has put data or choices in it."""
     holder = Repository.objects.exclude(pk=repository.pk).filter(name__iexact=name).first()
-    if holder and (holder.github_id or not holder.hidden_by_sync or not is_empty(holder)):
+    if holder and (holder.github_id or not holder.is_left_to_sync or not is_empty(holder)):
         set_warning(repository, "name", f"GitHub now calls it {name}, but another repository here has that name.")
         return False
     if holder:
@@ -92,6 +92,8 @@ def _fold_into(twin: Repository, duplicate: Repository) -> None:
     if duplicate.hidden_by_sync:
         wanted_since = duplicate.sync_state.wanted_since
         SyncState.objects.filter(repository=twin, wanted_since__gt=wanted_since).update(wanted_since=wanted_since)
+    if duplicate.private and not duplicate.is_left_to_sync:
+        Repository.objects.filter(pk=twin.pk).update(hidden_by_sync=False)  # If it is private, it stays so.
     twin.keep_name(duplicate.name)
     duplicate.delete()
     twin.etags.filter(subject=REPOSITORY_ETAG).delete()

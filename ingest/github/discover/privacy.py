@@ -18,8 +18,8 @@ def follow_privacy(repository: Repository, *, private: bool, is_successor: bool)
         hide(repository)
     if is_successor:
         row.update(hidden_by_sync=False)
-    if not private and row.filter(hidden_by_sync=True).exists():
-        row.update(private=_holds_uploads(repository), hidden_by_sync=False)
+    if not private and (hidden := row.filter(hidden_by_sync=True).first()):
+        row.update(private=not hidden.is_left_to_sync or _holds_uploads(hidden), hidden_by_sync=False)
 
 
 def hide(repository: Repository) -> None:

@@ -10,10 +10,12 @@ from django.utils import timezone
 from ingest.errors import InputError
 from ingest.github.api.credentials import has_credentials
 from ingest.models import Repository, Run, SyncState, Token, Upload, Work
+from ingest.schema.results import Json
 from ingest.work import Priority, enqueue
 
 POLL, PAGE, PLAIN_PAGE, RUN = "github-poll", "github-page", "github-plain-page", "github-run"
 SYNC_KINDS = (POLL, PAGE, PLAIN_PAGE, RUN)
+INSTALLATION = "github-installation"
 REPOSITORY_ETAG = "repository"
 DEFAULT_DAYS = 30
 MAX_DAYS = 3650
@@ -45,6 +47,13 @@ def check_days(days: int) -> None:
 
 def request_poll(repository: Repository, *, thorough: bool = False) -> None:
     enqueue(POLL, str(repository.pk), repository, Priority.FRESH, {"thorough": True} if thorough else None)
+
+
+def known_as(about: Json) -> Repository | None:
+    """The row for a repository as GitHub describes it."""
+    repositories = Repository.objects.filter(simulated=False)
+    by_name = repositories.filter(github_id=None, name__iexact=about["full_name"])
+    return repositories.filter(github_id=about["id"]).first() or by_name.first()
 
 
 def is_empty(repository: Repository) -> bool:

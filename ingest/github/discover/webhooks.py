@@ -13,11 +13,14 @@ from django.views.decorators.http import require_POST
 
 from ingest import limits
 from ingest.errors import InputError
+from ingest.github.api.credentials import is_app
+from ingest.github.discover import installations
 from ingest.github.discover.finished_runs import note_runs
 from ingest.github.discover.privacy import hide
 from ingest.github.discover.pull_rows import store_pulls
-from ingest.github.discover.tracking import request_poll, track
+from ingest.github.discover.tracking import known_as, request_poll
 from ingest.models import Repository, SyncState
+from ingest.schema.records import as_repository_name
 from ingest.schema.results import Json
 from ingest.signals import merge_queued
 
@@ -60,16 +63,10 @@ def _payload(body: bytes) -> Json:
     return payload
 
 
-def _known(about: Json) -> Repository | None:
-    repositories = Repository.objects.filter(simulated=False)
-    by_name = repositories.filter(github_id=None, name__iexact=about["full_name"])
-    return repositories.filter(github_id=about["id"]).first() or by_name.first()
-
-
 def _tracked(payload: Json) -> Repository | None:
     """A delivery may be stale, so it can hide a repository at once, but only GitHub's answer renames or reveals one."""
     about = payload["repository"]
-    if not (repository := _known(about)):
+    if not (repository := known_as(about)):
         return None
     was_private = SyncState.objects.filter(repository=repository, private_on_github=True).exists()
     if about["private"] and not was_private:
@@ -104,16 +101,18 @@ def _on_repository(payload: Json) -> bool:
 
 
 def _on_installation(payload: Json) -> bool:
-    """Repositories given to the App are tracked, unless an admin has stopped that. The rest is asked of GitHub anew."""
-    added = payload.get("repositories_added") or (payload["action"] == "created" and payload.get("repositories")) or []
-    touched = list(Repository.objects.filter(sync_state__installation_id=payload["installation"]["id"]))
-    for about in added:
-        known = _known(about)
-        touched.append(known if known and known.github_id else track(about["full_name"]))
+    """Which installation serves a repository is asked of GitHub anew."""
+    if not is_app():
+        return False
+    installation_id = int(payload["installation"]["id"])
+    given = payload.get("repositories_added") or (payload["action"] == "created" and payload.get("repositories")) or []
+    added = [{"id": int(about["id"]), "full_name": as_repository_name(about["full_name"])} for about in given]
+    touched = list(Repository.objects.filter(sync_state__installation_id=installation_id))
     SyncState.objects.filter(repository__in=touched).update(installation_id=None)
     for repository in touched:
         if repository.tracked:
             request_poll(repository)
+    installations.request_reading(installation_id, added)
     return True
 
 

@@ -10,6 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from dashboard.admin.base import ScopedAdmin
 from dashboard.models import Finding, Pin, Preferences
 from ingest.models import Block, CacheUsage, Job, Repository, Run, Token, Work
 from ingest.work import settle
@@ -37,7 +38,7 @@ def address(model, view, *arguments):
 
 def own_models():
     reverse("admin:index")
-    return [model for model in admin.site._registry if model._meta.app_label in ("ingest", "dashboard")]
+    return [model for model, its_admin in admin.site._registry.items() if isinstance(its_admin, ScopedAdmin)]
 
 
 def submit(client, url, meanwhile=None, **changes):
@@ -47,13 +48,16 @@ def submit(client, url, meanwhile=None, **changes):
     for inline in context["inline_admin_formsets"]:
         forms += [inline.formset.management_form, *inline.formset.forms]
     data = {field.html_name: field.value() for form in forms for field in form} | changes
-    shown = [field for form in forms for field in form if field.field.show_hidden_initial]
-    data |= {field.html_initial_name: field.value() for field in shown}
+    data["_stamp"] = context["stamp"]
     if meanwhile:
         meanwhile()
     answer = client.post(url, {name: value for name, value in data.items() if value is not None and value is not False})
     assert not answer.context or not answer.context.get("errors"), answer.context["errors"]
     return answer
+
+
+def stamp_of(client, url):
+    return {"_stamp": client.get(url).context["stamp"]}
 
 
 def act(client, model, action):
@@ -132,6 +136,7 @@ def test_a_changed_threshold_judges_the_history_again(repository, admin_client):
 
 @pytest.mark.parametrize(("change", "again"), [({"default_branch": "trunk"}, True), ({"private": False}, False)])
 def test_only_what_shapes_findings_starts_an_analysis(repository, admin_client, change, again):
+    load([job(16, branch="trunk")], private=True)
     submit(admin_client, address(Repository, "change", repository.pk), **change)
     assert repository.work.filter(kind="arrange").exists() == again
 
@@ -161,7 +166,8 @@ def test_a_counterpart_gives_a_pull_only_job_its_baseline(repository, admin_clie
     streams = {stream.name: stream for stream in repository.streams.all()}
     foreign = load([job(0, repo="acme/other")]).streams.get()
     page = address(type(foreign), "change", streams["only on pulls"].pk)
-    assert admin_client.post(page, {"counterpart": foreign.pk}).context["errors"]
+    with pytest.raises(AssertionError, match="valid choice"):
+        submit(admin_client, page, counterpart=foreign.pk)
     assert command("report", REPO, "--pull", 5, "--json")["verdict"] == "inconclusive"
     submit(admin_client, page, counterpart=streams["test"].pk)
     settle(repository)
@@ -191,3 +197,12 @@ def test_deleting_a_repository_counts_what_goes_with_it(repository, admin_client
     assert "Runs: 17" in admin_client.get(page).text
     admin_client.post(page, {"post": "yes"})
     assert not any(model.objects.exists() for model in (Repository, Job, Block, Token, Work))
+
+
+def test_a_mistyped_default_branch_is_refused_and_a_renamed_one_takes_the_history(repository, admin_client):
+    page = address(Repository, "change", repository.pk)
+    with pytest.raises(AssertionError, match="No run has built mian"):
+        submit(admin_client, page, default_branch="mian")
+    load([job(16, branch="trunk")], private=True)
+    submit(admin_client, page, default_branch="trunk")
+    assert repository.runs.filter(branch="trunk").count() == 17

@@ -47,7 +47,7 @@ def test_a_mode_chosen_in_the_admin_takes_effect(db, github, admin_client):
     for inline in page["inline_admin_formsets"]:
         forms += [inline.formset.management_form, *inline.formset]
     shown = {field.html_name: field.value() for form in forms for field in form if field.value() is not None}
-    assert admin_client.post(url, shown | {"preferences-0-bot": "changes"}).status_code == 302
+    assert admin_client.post(url, shown | {"preferences-0-bot": "changes", "_stamp": page["stamp"]}).status_code == 302
     scene.publish()
     assert "Slower" in scene.body(1)
 

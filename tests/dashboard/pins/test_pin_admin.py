@@ -2,6 +2,7 @@ import pytest
 from django.contrib.auth.models import Permission
 
 from dashboard.models import Pin
+from tests.dashboard.admin.test_admin import stamp_of
 from tests.dashboard.bot.scenes import main_history
 from tests.support.builders import REPO, job, load, sha
 
@@ -40,11 +41,12 @@ def test_a_failed_run_is_pinned_only_after_its_warning_is_confirmed(repository, 
 def test_a_pin_can_be_amended_but_never_deleted(repository, admin_client):
     admin_client.post(add_url(repository, 5))
     url = f"{PINS}{Pin.objects.get().pk}/"
+    stamp = stamp_of(admin_client, f"{url}change/")
     assert (
         "in the future"
-        in admin_client.post(f"{url}change/", {"expires_at_0": "2020-01-01", "expires_at_1": "0:00"}).text
+        in admin_client.post(f"{url}change/", stamp | {"expires_at_0": "2020-01-01", "expires_at_1": "0:00"}).text
     )
-    admin_client.post(f"{url}change/", {"note": "why"})
+    admin_client.post(f"{url}change/", stamp | {"note": "why"})
     assert admin_client.post(f"{url}delete/", {"post": "yes"}).status_code == 403
     admin_client.post(PINS, {"action": "lift_selected", "_selected_action": Pin.objects.get().pk})
     assert admin_client.post(f"{url}change/", {"note": "rewritten"}).status_code == 403

@@ -55,12 +55,14 @@ def test_losing_sight_of_a_repository_does_not_undo_an_admins_choice(github, rep
     assert Repository.objects.get().private
 
 
-@pytest.mark.parametrize("first", ["ingest", "token", "admin", "tracked, then ingest"])
+@pytest.mark.parametrize("first", ["ingest", "token", "admin", "tracked, then ingest", "tracked, then saved"])
 def test_a_public_namesake_reveals_nothing(repo, sync, command, ingest, admin_client, first):
     if first == "token":
         command("token", REPO)
     elif first == "admin":
         submit(admin_client, address(Repository, "add"), name=REPO)
+    elif first == "tracked, then saved":
+        submit(admin_client, address(Repository, "change", track(REPO).pk))
     else:
         if first != "ingest":
             track(REPO)
@@ -128,17 +130,11 @@ def test_adding_another_name_for_a_hidden_repository_changes_nothing_of_it(repo,
     assert adder.get(f"/r/{REPO}/").status_code == 404
 
 
-def test_a_form_that_was_opened_before_a_sync_saves_only_what_the_admin_changed(repo, sync, admin_client):
+def test_the_default_branch_of_a_synced_repository_is_githubs(repo, sync, admin_client):
     sync()
     page = address(Repository, "change", Repository.objects.get().pk)
-    submit(admin_client, page, **{"preferences-0-min_runs": 4})
-
-    def meanwhile():
-        repo.private, repo.default_branch = True, "trunk"
-        sync("--comment")
-
-    submit(admin_client, page, meanwhile, tracked=False, **{"preferences-0-gating": True})
-    fields = "private", "default_branch", "tracked", "preferences__bot", "preferences__gating", "preferences__min_runs"
-    assert Repository.objects.values_list(*fields).get() == (True, "trunk", False, "always", True, 4)
-    submit(admin_client, page, private=False)
-    assert not is_private()
+    submit(admin_client, page, default_branch="mian", tracked=False)
+    assert Repository.objects.get().default_branch == "main"
+    submit(admin_client, page, default_branch="mian", tracked=True)
+    poll()
+    assert Repository.objects.get().default_branch == "main"

@@ -91,6 +91,6 @@ def test_another_default_branch_takes_the_history_only_if_the_old_one_ends(repo,
 
 
 def test_an_admin_renames_a_repository_of_uploads_and_its_branch(db, admin_client, command):
-    repository = load([job(0)])
+    repository = load([job(0), job(1, branch="trunk")])
     submit(admin_client, address(Repository, "change", repository.pk), name="acme/new", default_branch="trunk")
-    assert '"branch": "trunk"' in command("export", REPO).replace('":"', '": "')
+    assert command("export", REPO).count('"trunk"') == 2

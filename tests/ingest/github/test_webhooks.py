@@ -4,8 +4,9 @@ from urllib.parse import urlencode
 import pytest
 from django.test import Client
 
-from ingest.models import Job, PullRequest, Repository, SeenRun, Work
+from ingest.models import Installation, Job, PullRequest, Repository, SeenRun, Work
 from ingest.work import finish
+from tests.dashboard.admin.test_admin import address, submit
 from tests.ingest.github.helpers import report
 from tests.support.builders import REPO, sha
 from tests.support.github.writing import written
@@ -132,6 +133,19 @@ def test_repositories_given_to_the_app_are_tracked_unless_an_admin_stopped_that(
     post(*github_app.delivery("installation", {"action": "deleted", "installation": {"id": 55}}, SECRET))
     work()
     assert "not installed on acme/added" in Work.objects.get(failed=True).error
+
+
+def test_another_account_is_tracked_only_while_an_admin_allows_it(github_app, repo, admin_client):
+    github_app.installed_by = {"id": 8, "login": "acme"}  # It has taken the name that the App's owner once had.
+    foreign = github_app.add_repo("acme/foreign")
+    payload = {"action": "created", "installation": {"id": 55}, "repositories": [foreign.to_json()]}
+    assert post(*github_app.delivery("installation", payload, SECRET)) == 202
+    work()
+    assert not Repository.objects.filter(name=foreign.name).exists()
+    for allowed in (True, False):
+        submit(admin_client, address(Installation, "change", 55), allowed=allowed)
+        work()
+        assert Repository.objects.get(name=foreign.name).tracked == allowed
 
 
 def test_a_merge_queues_commit_passes_before_any_of_its_runs_has_ended(github, repo, sync):

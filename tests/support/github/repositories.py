@@ -20,7 +20,19 @@ def get_user(request):
 
 @route("GET", "/app", "app")
 def get_app(request):
-    return {"slug": request.github.bot_login.removesuffix("[bot]")}
+    return {"slug": request.github.bot_login.removesuffix("[bot]"), "owner": request.github.app_owner}
+
+
+@route("GET", r"/app/installations/(\d+)", "app")
+def get_installation_by_id(request, installation_id):
+    if int(installation_id) != request.github.installation_id:
+        raise RefusalError(404)
+    return {"id": int(installation_id), "account": request.github.installed_by}
+
+
+@route("GET", "/installation/repositories")
+def list_installed(request):
+    return request.page(request.github.repos, "repositories")
 
 
 @route("GET", "installation", "app")

@@ -83,6 +83,7 @@ class GitHub:
         self.permissions = dict.fromkeys(("metadata", "actions", "contents"), "read")
         self.permissions |= dict.fromkeys(("pull_requests", "statuses", "checks"), "write")
         self.installation_id, self.installation_tokens = 55, set()
+        self.app_owner = self.installed_by = {"id": 7, "login": "acme"}
         self.latency_seconds, self.max_per_page = 0, 100
         self.largest_jobs_page, self.has_payment_method = 100, True
         self.plain_list_fails = False

@@ -3,12 +3,12 @@
 import re
 
 import pytest
-from django.contrib.auth.models import Permission, User
+from django.contrib.auth.models import Group, Permission, User
 from django.contrib.sessions.models import Session
 from django.contrib.staticfiles.handlers import StaticFilesHandler
 from playwright.sync_api import expect
 
-from dashboard.models import Finding, Pin
+from dashboard.models import Finding, Pin, Preferences
 from ingest.github import track
 from ingest.models import Repository, Token, Work
 from ingest.work import Priority, enqueue, finish
@@ -286,3 +286,20 @@ def test_strangers_see_no_advice_about_the_servers_tokens(page, visit, github, s
         visit(path)
         expect(page.locator("main")).to_contain_text("Sync failed")
         expect(page.locator("main")).not_to_contain_text("GITHUB_TOKEN")
+
+
+@pytest.mark.parametrize("changed_meanwhile", [False, True])
+def test_a_repositorys_form_outlives_the_login_unless_its_row_changed(
+    page, visit, repository, admin, changed_meanwhile
+):
+    repository.groups.add(Group.objects.create(name="team"))
+    visit(f"/admin/ingest/repository/{repository.pk}/change/")
+    page.get_by_label("Gating").first.check()
+    page.locator("#id_groups_remove_all").click()
+    Session.objects.all().delete()
+    repository.choose_privacy(private=changed_meanwhile)
+    press(page, "Save")
+    log_in(page)
+    press(page, "Save")
+    saved = Repository.objects.get().private, repository.groups.exists(), Preferences.of(repository).gating
+    assert saved == (changed_meanwhile, changed_meanwhile, not changed_meanwhile)
