@@ -44,7 +44,7 @@ class JobReader:
 
     @property
     def jobs(self) -> list[str]:
-        """Those that `gh run view --log` named."""
+        """Those that `gh run view --log` or GitHub's archive of logs named."""
         return list(dict.fromkeys(reading.job for reading in self._readings if reading.job))
 
     def read(self, stream: BinaryIO, name: str, path: str | None = None) -> None:
@@ -76,7 +76,8 @@ class JobReader:
         """
         readings, notes = choose_job(self._readings, job)
         merged = merge(readings, steps or ())
-        if steps is None and not merged.caches and not any(item.kind != "step" for item in merged.measurements):
+        has_work = any(item.kind != "step" or (item.details or {}).get("total") for item in merged.measurements)
+        if steps is None and not merged.caches and not has_work:
             logs = [reading.file for reading in readings if reading.rank == Rank.CONSOLE]
             notes += [f"{file}: holds no test or build that compilewatch knows. {WHAT_TO_ADD}" for file in logs[:1]]
         merged.warnings = _bounded(notes + self._warnings + merged.warnings)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, product
 from typing import TypeVar
 
 from ingest import limits
@@ -18,8 +18,13 @@ T = TypeVar("T")
 
 _FILLED_FIELDS = ("outcome", *COMMON_METRICS)
 # JUnit has no word for these, so a log knows better.
-_FINER_OUTCOMES = {("failed", "timeout"), ("error", "timeout"), ("passed", "xpassed"), ("skipped", "xfailed")}
+_FINER_OUTCOMES = {
+    *product(("passed", "failed", "error"), ("timeout",)),
+    *product(("passed", "failed"), ("xpassed",)),
+    *product(("passed", "skipped"), ("xfailed",)),
+}
 _NAMESAKES_TRIED = 50
+_ROUNDING_SECONDS = 1
 
 
 def merge(readings: list[Reading], steps: Sequence[Measurement] = ()) -> Results:
@@ -101,7 +106,7 @@ def _caches(readings: list[Reading]) -> list[Cache]:
     seen: Counter[Hashable] = Counter()
     fullest: dict[Hashable, Cache] = {}
     kept = []
-    summed = [reading for reading in readings if len(reading.periods) > 1]
+    summed = [reading for reading in readings if len(reading.periods) > 1 and reading.results.caches]
     periods = {(reading.results.caches[0].tool, *period) for reading in summed for period in reading.periods}
     for reading in readings:
         own = [c for c in reading.results.caches if reading in summed or (c.tool, c.hits, c.misses) not in periods]
@@ -146,6 +151,7 @@ class _Index:
                 if item.kind == "model":
                     self._models[item.name].append(key)
         self._by_leaf: dict[str, list[str]] | None = None
+        self._by_last_part: dict[str, list[str]] | None = None
 
     def places(self, item: Measurement) -> list[int] | None:
         """Where the item stands and has not been filled yet, last first. None if it is new."""
@@ -160,7 +166,22 @@ class _Index:
             for other in self._namesakes(key)
             if self._places[other] and (item.kind == "unit" or key.endswith(other) or other.endswith(key))
         ]
-        return self._places[max(alike, key=lambda other: shared_length(key[::-1], other[::-1]))] if alike else None
+        if alike:
+            return self._places[max(alike, key=lambda other: shared_length(key[::-1], other[::-1]))]
+        is_bare = item.kind == "test" and key.partition("[")[0].count("/") == 1
+        return self._places_of_bare(item, key) if is_bare else None
+
+    def _places_of_bare(self, test: Measurement, key: str) -> list[int] | None:
+        """Meson, VSTest and Swift Testing print no class. A name alone is too common, so the times must agree too."""
+        if self._by_last_part is None:
+            self._by_last_part = defaultdict(list)
+            for known in self._places:
+                path, bracket, rest = known.partition("[")
+                self._by_last_part[path[path.rfind("/") :] + bracket + rest].append(known)
+        rows = [self._places[known] for known in self._by_last_part.get(key, [])[-_NAMESAKES_TRIED:]]
+        gaps = [(abs((self._items[row[-1]].seconds or 0) - (test.seconds or 0)), row) for row in rows if row]
+        gap, row = min(gaps, default=(0, None), key=lambda pair: pair[0])
+        return row if gap <= _ROUNDING_SECONDS or test.seconds is None else None
 
     def _places_of_model(self, model: Measurement) -> list[int] | None:
         """A log tells fewer of a model's params than a CSV's path does, so any row that they fit may be its own."""

@@ -11,6 +11,7 @@ _NOT_MEASURED = {"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none"}
 _SECONDS_SUFFIX = re.compile(r"(?<=\d)\s?(?:s|secs?|seconds?)$")
 _SPACING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+") for mark in ",."}
+_CLOCK = re.compile(r"(?:(\d{1,3})\.)?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)")
 _UNIT_SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 
 DURATION = r"(?:\d{1,9}(?:\.\d{1,9})?(?:us|ms|s|m|h) ?){1,3}"
@@ -20,6 +21,14 @@ def seconds_in(duration: str) -> float:
     """Of text that matches `DURATION`, such as `1h 2m 3s` or `850ms`."""
     parts = re.findall(r"([\d.]+)([a-z]+)", duration)
     return round(sum(float(amount) * _UNIT_SECONDS[unit] for amount, unit in parts), 6)
+
+
+def clock_seconds(clock: str) -> float | None:
+    """Of .NET's `00:04:10.50`, which may have days in front."""
+    if not (found := _CLOCK.fullmatch(clock.strip())):
+        return None
+    days, hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in found.groups())
+    return round(((days * 24 + hours) * 60 + minutes) * 60 + seconds, 7)
 
 
 def decimal_mark(text: str) -> str | None:

@@ -49,6 +49,7 @@ class Reading:
         self.costs: UnitCosts | None = None  # of a trace that is whole
         self.doubts: list[str] = []  # warnings that hold only if its figures are used
         self.job = ""  # where the log names it
+        self.is_of_a_step = False  # in GitHub's archive of logs
         self.span: Span | None = None  # of a job's log
         # By name, the kind that a total takes unless steps or other files time its parts, which `totals` decides.
         self.stand_ins: dict[str, str] = {}
@@ -75,7 +76,8 @@ class Reading:
 
     def add_counts(self, cache: Cache) -> None:
         """One build's counts, or one period's between two resets. A log gives their sum."""
-        self.periods.add((cache.hits, cache.misses))
+        if cache.hits is not None:
+            self.periods.add((cache.hits, cache.misses))
         self.results.caches = [self.results.caches[0].plus(cache) if self.results.caches else cache]
 
     def warn(self, cause: str) -> None:

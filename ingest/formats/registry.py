@@ -17,6 +17,7 @@ class FileFormat(NamedTuple):
 
 # Formats that fill a file. The first to recognise a file reads it.
 FILE_FORMATS = (
+    FileFormat("trx", "readers.trx.recognises", "readers.trx.read"),
     FileFormat("junit", "readers.junit.recognises", "readers.junit.read"),
     FileFormat("ninja", "readers.ninja.recognises", "readers.ninja.read"),
     FileFormat("time-trace", "readers.time_trace.recognises", "readers.time_trace.read", Rank.DETAIL),
@@ -25,6 +26,7 @@ FILE_FORMATS = (
     FileFormat("cargo", "readers.cargo.recognises", "readers.cargo.read"),
     FileFormat("ccache", "logs.ccache.recognises_json", "logs.ccache.read_json"),
     FileFormat("sccache", "logs.sccache.recognises_json", "logs.sccache.read_json"),
+    FileFormat("meson", "logs.meson.recognises_json", "logs.meson.read_json", Rank.DETAIL),
     FileFormat("plain-json", "readers.plain.recognises_json", "readers.plain.read_json"),
     FileFormat("dynamo", "readers.dynamo.recognises", "readers.dynamo.read"),
     FileFormat("plain-csv", "readers.plain.recognises_csv", "readers.plain.read_csv"),
@@ -41,6 +43,8 @@ LINE_READERS = (
     "logs.ccache.Ccache",
     "logs.sccache.Sccache",
     "logs.ctest.CTest",
+    "logs.ctest_log.CTestLog",
+    "logs.meson.Meson",
     "logs.gtest.GoogleTest",
     "logs.pytest_log.Pytest",
     "logs.unittest_log.Unittest",
@@ -52,6 +56,8 @@ LINE_READERS = (
     "logs.rust_tests.Nextest",
     "logs.rust_tests.Libtest",
     "logs.go.Go",
+    "logs.swift.Swift",
+    "logs.dotnet.Dotnet",
     "logs.maven.Maven",
     "logs.gradle.Gradle",
     "logs.bazel.Bazel",
@@ -74,7 +80,7 @@ def read_source(source: Source) -> list[Reading]:
             load(candidate.read)(source, reading)
             return [reading]
     if source.head[:15].lower().startswith(("<?xml", "<!doctype", "<html")):
-        raise InputError("skipped: it is XML or HTML, but neither a JUnit report nor cargo's timings")
+        raise InputError("skipped: it is XML or HTML, but neither a JUnit or TRX report nor cargo's timings")
     if source.is_json and source.path.lower().endswith((".json", ".jsonl")):  # a log may start with a line of JSON
         raise InputError("skipped: it is JSON, but holds no timings in a known form")
     from ingest.formats.logs.scan import read_log

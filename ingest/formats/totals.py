@@ -25,12 +25,17 @@ def one_timeline(readings: list[Reading], *, has_own_steps: bool) -> tuple[list[
     if not (covered and (has_own_steps or any(_times(items, "step") for items in reports))):
         covered.clear()
     for reading, span in sorted(logs, key=lambda log: log[1].start - log[1].end):
-        if any(span.start < other.end and other.start < span.end for other in spans):
+        if any(_overlap(span, other) for other in spans):
             covered.add(id(reading))
         else:
             spans.append(span)
-    seconds = round(sum((span.end - span.start).total_seconds() for span in spans), 3) if spans else None
+    seconds = round(sum((span.end - span.start).total_seconds() for span in spans), 3) or None
     return [reading for reading in readings if id(reading) not in covered], seconds
+
+
+def _overlap(shorter: Span, longer: Span) -> bool:
+    is_within = longer.start <= shorter.start and shorter.end <= longer.end  # a log of one line lasts no time
+    return is_within or (shorter.start < longer.end and longer.start < shorter.end)
 
 
 def let_totals_stand_in(merged: Results, readings: Sequence[Reading]) -> None:

@@ -110,6 +110,12 @@ class Cache:
     languages: dict[str, dict[str, int]] | None = None  # {"C/C++": {"hits": 3, "misses": 1}}
     read_errors: int | None = None  # lookups that failed or timed out, and so were compiled
     write_errors: int | None = None  # results that could not be stored
+    remote_error: str | None = None  # what a remote cache answered, such as "403 Forbidden"
+    used_bytes: int | None = None  # this and the next: of a compiler cache's folder, after the build
+    limit_bytes: int | None = None
+    cleanups: int | None = None  # how often it threw entries away to stay within that limit
+    restore_keys: list[str] | None = None  # empty when the step gave none
+    oversize_bytes: int | None = None  # of a save that was refused for its size
     job: str | None = None  # in a log of several
 
     @property
@@ -125,11 +131,15 @@ class Cache:
         self.saved, self.saved_bytes = False, None
 
     def plus(self, other: "Cache") -> "Cache":
-        """The counts of both."""
-        return Cache(**_added(self.to_json(), other.to_json()))
+        """The counts of both, and the later one's sizes and answer."""
+        later = {name: value for name in _LATEST if (value := getattr(other, name)) is not None}
+        return Cache(**_added(self.to_json(), other.to_json()) | later)
 
     def to_json(self) -> Json:
         return {spec.name: value for spec in fields(self) if (value := getattr(self, spec.name)) is not None}
+
+
+_LATEST = ("used_bytes", "limit_bytes", "remote_error")
 
 
 def _added(first: Any, second: Any) -> Any:

@@ -17,7 +17,8 @@ def set_totals(job: Job, columns: Columns, catalogue: Catalogue) -> None:
         return None if gaps.all() else round(float(np.where(gaps, 0, values).sum()), 3)
 
     def cache_total(per_item: str, per_cache: str) -> int | None:
-        if (counted := total(columns.number(per_item))) is None:
+        # Docker's layers repeat their own cache's counts, and say nothing of a compiler's cache within them.
+        if (counted := total(columns.number(per_item))) is None or any(cache.tool == "buildx" for cache in job.caches):
             counted = total(np.array([getattr(cache, per_cache) for cache in job.caches], np.float64))
         return None if counted is None else int(counted)
 

@@ -17,7 +17,10 @@ HEAD_BYTES = 64 * 1024
 TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z"
 JOB_LOG_LINE = re.compile(rf"^(?:[^\t\n]*\t[^\t\n]*\t)?\ufeff?{TIMESTAMP}(?:[ \xa0]|$)", re.MULTILINE)
 
-_COLOUR = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B|_bk;t=\d+\x07)")  # the last is Buildkite's hidden timestamp
+# Colours and cursor moves, links and titles, and last Buildkite's hidden timestamp.
+_COLOUR = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B|\]\d+;[^\x07\x1b\n]*+(?:\x07|\x1b\\)|_bk;t=\d+\x07)")
+# gh spells out the escape character. This is stricter, since a regular expression in a test's name may start alike.
+_SPELT_COLOUR = re.compile(r"\^\[(?:\[[\d;?]*+[mAFGJKhl]|\(B|\]\d+;[^^\n]*+\^(?:G|\[\\))")
 _JSON_START = re.compile(r'\{\s*"|\[\s*\{\s*"')
 
 
@@ -30,6 +33,8 @@ class Readable(Protocol):
 
 
 def without_colour(text: str) -> str:
+    if "^" in text:
+        text = _SPELT_COLOUR.sub("", text)
     return _COLOUR.sub("", text) if "\x1b" in text else text
 
 

@@ -20,6 +20,8 @@ REFUSAL = re.compile(
     r"(?:, another job may be creating this cache\.|\.(?= More details))"
     r"(?: More details: (?!undefined$)(?P<details>.+))?"
 )
+_TOO_LARGE = re.compile(r"(\d{1,15}) (?:B\)|bytes) is over the ")
+_RESTORE_KEYS = 10  # the most that the service takes
 ERROR_CHARS = 300
 _SHARED_CHARS = 7  # two keys of one cache start alike for at least as long as `ccache-`
 
@@ -85,6 +87,7 @@ class ActionsCache(LineReader):
     def _end_step(self) -> None:
         if self._error and (cache := self._saving or self._last_unsaved()):
             cache.fail_save(self._error)
+            cache.oversize_bytes = int(size[1]) if (size := _TOO_LARGE.search(self._error)) else None
         elif self._saving and self._saving.saved and self._size_bytes is not None:
             self._saving.saved_bytes = self._size_bytes
 
@@ -95,7 +98,10 @@ class ActionsCache(LineReader):
     def _new_cache(self, state: str | None, key: str | None) -> Cache:
         path = self._inputs.get("path") or self._inputs.get("cache")
         path = path[:1000] if path and path not in ("true", "false") else None
-        return self.reading.add_cache(Cache(ACTIONS_CACHE, state, key, action=self._action, path=path))
+        cache = self.reading.add_cache(Cache(ACTIONS_CACHE, state, key, action=self._action, path=path))
+        if "key" in self._inputs and self._takes_whole_key() and not (self._action or "").endswith("/save"):
+            cache.restore_keys = _listed(self._inputs.get("restore-keys", "").split("\n"))
+        return cache
 
     # Restores
 
@@ -133,7 +139,8 @@ class ActionsCache(LineReader):
         if not cache or not (self._announced or cache.restored_key in (None, key)):
             cache = self._restored = self._new_cache(None, self._asked)
         self._announced = False
-        cache.restored_key, cache.error, self.scene.has_restored = key, None, True
+        cache.restored_key, cache.error = key, None
+        self.scene.restored.append(cache)
         cache.state = state or ("partial" if cache.state == "partial" else _state(cache.key, key))
         if cache.state == "hit":
             cache.key = key
@@ -154,6 +161,12 @@ class ActionsCache(LineReader):
             cache.state, cache.key, cache.restored_key = "miss", key or cache.key, None
         else:
             self._restored = self._new_cache("miss", key)
+
+    def _miss_of_all(self, keys: str) -> None:
+        """The line lists every key that was tried, which is all there is to go by in a log without inputs."""
+        self._miss(keys)
+        if (cache := self._restored) and cache.restore_keys is None and cache.key:
+            cache.restore_keys = _listed(keys.removeprefix(cache.key).split(", "))
 
     def _tool_miss(self, tool: str) -> None:
         self._miss("")
@@ -214,16 +227,20 @@ class ActionsCache(LineReader):
 
 
 def _inputs_in(header: str) -> dict[str, str]:
-    """Those of a step's inputs that describe a cache. A path may run over several lines."""
+    """Those of a step's inputs that describe a cache. A path or the restore keys may run over several lines."""
     inputs: dict[str, str] = {}
     name = None
     for raw_line in header.split("\n") if _DESCRIBES_A_CACHE.search(header) else ():
         if given := _INPUT.match(line := text_of(raw_line.encode())):
             name = given[1]
             inputs[name] = given[2] or ""
-        elif name == "path" and (path := _JOB_AND_STEP.sub("", line).strip()):
-            inputs[name] += f"\n{path}"
+        elif name in ("path", "restore-keys") and (more := _JOB_AND_STEP.sub("", line).strip()):
+            inputs[name] += f"\n{more}"
     return inputs
+
+
+def _listed(keys: list[str]) -> list[str]:
+    return [key.strip()[:1000] for key in keys if key.strip()][:_RESTORE_KEYS]
 
 
 def has_room(reading: Reading, saves: int = 0) -> bool:
@@ -256,12 +273,13 @@ _MESSAGES: dict[str, Callable[[ActionsCache, str], object]] = {
     r"(?:\w+ )?cache restored from GitHub Actions cache with key: (.+)": ActionsCache._hit,
     r'(?:Restored from|Found) cache key "(.+" full match: \w+)': ActionsCache._restored_with_verdict,
     r'Restored from cache key "(.+)"\.': ActionsCache._hit,
-    r"Cache not found for (?:input )?keys: (.+)": ActionsCache._miss,
+    r"Cache not found for (?:input )?keys: (.+)": ActionsCache._miss_of_all,
     r"No GitHub Actions cache found for key: (.+)": ActionsCache._miss,
     r"Failed to restore cache entry\. Exiting as fail-on-cache-miss is set\. Input key: (.+)": ActionsCache._miss,
     r"(?:No cache found\.|Cache is not found)()$": ActionsCache._miss,
     r"([\w.-]+) cache is not found$": ActionsCache._tool_miss,
     r"(Cache restore skipped: .+)": ActionsCache._restore_failed,
+    r"(Cache size of .+ is over the .+)": ActionsCache._save_failed,
     r"(Cache save skipped: .+)": ActionsCache._save_failed,
     r"Failed to restore: (.+)": ActionsCache._restore_failed,
     r"(?:\w+ )?[Cc]ache saved with (?:the )?key: (.+)": ActionsCache._saved,

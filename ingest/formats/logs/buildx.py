@@ -65,7 +65,10 @@ class Buildx(LineReader):
         self._note_parts()
         ended = [layer for layer in self._layers.values() if layer.item.outcome]
         for layer in ended:
-            layer.item.seconds = None if layer.is_cached else layer.item.seconds
+            if layer.is_cacheable:
+                layer.item.cache_hits, layer.item.cache_misses = int(layer.is_cached), int(not layer.is_cached)
+            if layer.is_cached:  # it has a time only if it was downloaded
+                layer.item.seconds = layer.item.seconds or 0
             self.reading.add_total(layer.item, has_timed_parts=layer.has_parts)
         if cached := [layer.is_cached for layer in ended if layer.is_cacheable]:
             self.reading.add_counts(Cache("buildx", hits=sum(cached), misses=len(cached) - sum(cached)))

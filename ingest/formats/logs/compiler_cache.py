@@ -1,6 +1,7 @@
 """What the readers of ccache's and sccache's statistics share."""
 
 import re
+from operator import lt
 from typing import Any
 
 from ingest.formats.logs.lines import LineReader, Scene
@@ -21,21 +22,27 @@ class Counters(LineReader):
         self.began_at_zero = False
 
     def keep(self, block: Cache) -> None:
-        if self._latest and any(now < before for now, before in zip(_calls(block), _calls(self._latest), strict=True)):
+        if self._latest and any(map(lt, calls_of(block), calls_of(self._latest))):
             self.reset()
-        if not self._ended or _calls(block) != _calls(self._ended):  # some jobs print saved figures again
+        if not self._ended or calls_of(block) != calls_of(self._ended):  # some jobs print saved figures again
             self._latest = block
-        self.began_at_zero |= not any(_calls(block))
+        self.began_at_zero |= not any(calls_of(block))
 
     def reset(self) -> None:
         if self._latest:
             self.reading.add_counts(self._latest)
-            self._ended = self._latest if any(_calls(self._latest)) else self._ended
+            self._ended = self._latest if any(calls_of(self._latest)) else self._ended
         self._latest, self.began_at_zero = None, True
 
 
-def _calls(block: Cache) -> tuple[int, int, int]:
+def calls_of(block: Cache) -> tuple[int, int, int]:
     return block.hits or 0, block.misses or 0, block.uncacheable or 0
+
+
+def bytes_in(amount: str, unit: str) -> int:
+    """`unit` is as in `bytes`, `kB`, `GB` or `GiB`."""
+    factor: int = (1024 if "i" in unit else 1000) ** ("KMGT".find(unit[0].upper()) + 1)
+    return round(float(amount.replace(",", ".")) * factor)
 
 
 def whole_numbers(counts: Any) -> dict[str, int]:

@@ -2,8 +2,10 @@
 
 import re
 
-from ingest.formats.logs.lines import LineReader
+from ingest.formats.logs.lines import LineReader, Scene
+from ingest.formats.logs.remote_cache import Refusals
 from ingest.formats.numbers import DURATION, seconds_in
+from ingest.formats.reading import Reading
 from ingest.schema.results import Cache, Measurement
 
 _BUILD = re.compile(rf"BUILD (SUCCESSFUL|FAILED) in ({DURATION})")
@@ -17,10 +19,14 @@ _EXECUTOR = re.compile(r"Gradle Test Run \S+ > Gradle Test Executor \d+ > ")
 class Gradle(LineReader):
     format_name = "gradle"
     finds_parts = False
-    markers = (b"> Task ", b"BUILD SUCCESSFUL", b"BUILD FAILED", b" actionable task")
+    markers = (b"> Task ", b"BUILD SUCCESSFUL", b"BUILD FAILED", b" actionable task", b" remote build cache")
     common_markers = (b"PASSED", b"FAILED", b"SKIPPED")
 
-    def read(self, line: str) -> None:
+    def __init__(self, reading: Reading, scene: Scene) -> None:
+        super().__init__(reading, scene)
+        self._refusals = Refusals(reading, "gradle", r"Could not (?:load|store) entry .{0,200}remote build cache")
+
+    def read(self, line: str) -> bool:
         if line.startswith("> Task "):
             self.listening = True
         elif build := _BUILD.match(line):
@@ -33,3 +39,4 @@ class Gradle(LineReader):
         elif self.listening and " > " in line and (test := _TEST.match(line)):
             name = _EXECUTOR.sub("", test[1]).replace(" > ", "::")
             self.reading.add(Measurement("test", name, test[2].lower(), seconds_in(test[3]) if test[3] else None))
+        return self._refusals.read(line)

@@ -20,6 +20,7 @@ _MESSAGE = re.compile(
     r"|Cache reservation failed: (?P<reason>.+)"
     r"|Failed to save(?P<not_saved>.+))"
 )
+_NOT_RESTORED = re.compile(r"(?:Cache is (?:disabled|write-only)|Gradle User Home already exists): will not restore ")
 _KEY_AND_ERROR = re.compile(r" and key: (\S+): (.+)")
 
 
@@ -27,7 +28,7 @@ class GradleCache(LineReader):
     """Gradle's home comes first, by a key that holds the commit. Its parts follow side by side, by exact keys."""
 
     format_name = "setup-gradle"
-    markers = tuple(group.encode() for group in _GROUPS)
+    markers = (*(group.encode() for group in _GROUPS), b": will not restore ")
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
         super().__init__(reading, scene)
@@ -40,6 +41,11 @@ class GradleCache(LineReader):
             self.scene.in_gradle_cache = True
             self._entries = {} if line == _GROUPS[0] else self._entries
             self._sizes, self._reason = [], None
+        elif _NOT_RESTORED.match(line) and has_room(self.reading):
+            # A home that is there already, or that another step restored, was not missed.
+            state = "miss" if line.startswith("Cache is") and not self.scene.restored else None
+            self._entries = {}
+            self._entry(None).state, self._entry(None).error = state, line[:ERROR_CHARS]
         elif line.startswith(("##[endgroup]", STEP_START, "Post job cleanup")):
             self.scene.in_gradle_cache = False
         elif self.scene.in_gradle_cache and (message := _MESSAGE.match(line)) and has_room(self.reading):

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar
 
 from ingest.formats.files.source import TIMESTAMP, without_colour
 from ingest.formats.logs.result_batches import ResultBatch, Shortcut
 from ingest.formats.reading import Rank, Reading
+from ingest.schema.results import Cache
 
 STEP_START = "##[group]Run "
+JOB_START = "Current runner version: "
 
 _CLOCK = r"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?"
 # `gh run view --log` puts the job and the step first, and GitLab a stream's number after the time.
@@ -41,11 +43,11 @@ class Scene:
     rest_of_group: Callable[[], str]  # the lines after this one, with their prefixes, up to the next `##[` or `env:`
     parts_read: Callable[[], int]  # grows with each test or build that any reader finds
     # These two pass on the output of tests that they list themselves.
-    in_ctest: bool = False
+    in_ctest: bool = False  # or in Meson
     in_nextest: bool = False
     in_gradle_cache: bool = False  # the cache library's lines are then its action's to read
     running_test: str | None = None  # pytest has named it, and its output comes before its outcome
-    has_restored: bool = False  # something, from the Actions cache
+    restored: list[Cache] = field(default_factory=list)  # from the Actions cache
     first_instant: datetime | None = None
     last_instant: datetime | None = None  # known at the end
 
@@ -91,7 +93,7 @@ def text_of(raw: bytes) -> str:
     """A line as its tool wrote it, less colour and trailing space."""
     if raw[27:29] == b"Z " and raw[10:11] == b"T":  # nearly every line of a job log
         line = raw[29:].decode()
-        if "\x1b" in line:
+        if "\x1b" in line or "^" in line:
             line = without_colour(line)
     else:
         line = without_colour(raw.decode())

@@ -7,7 +7,11 @@ from ingest.formats.logs.lines import STEP_START, LineReader, Scene
 from ingest.formats.reading import Reading
 from ingest.schema.results import Measurement
 
-_BINARY = re.compile(r" *Running .{0,600}?[/\\]deps[/\\]([\w-]{1,200}?)-[0-9a-f]{16}(?:\.exe)?(?:[)` ]|$)")
+# From cargo 1.100, a binary is in `build/PACKAGE/HASH/out` and no longer in `deps`.
+_BINARY = re.compile(
+    r" *Running .{0,600}?[/\\](?:deps|examples|[0-9a-f]{16}[/\\]out)[/\\](?!build.script)([\w-]{1,200}?)"
+    r"(?:-[0-9a-f]{16})?(?:\.exe)?(?:[)` ]|$)"
+)
 _DOC_TESTS = re.compile(r" *Doc-tests ([\w-]{1,200})$")
 _RUNNING = re.compile(r"running \d+ tests?$")
 _TEST = re.compile(

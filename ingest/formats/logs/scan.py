@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ingest import limits
 from ingest.formats.files.source import JOB_LOG_LINE, Source, without_colour
-from ingest.formats.logs.jobs import blocks_by_job
+from ingest.formats.logs.jobs import blocks_by_job, place_in_archive
 from ingest.formats.logs.lines import STEP_START, LineReader, Scene, instant_of, text_of
 from ingest.formats.logs.markers import DENSE_BYTES, DENSE_MARKERS, Match, dense_stretches, finder_for, marked_lines
 from ingest.formats.logs.result_batches import Shortcut
@@ -22,14 +22,18 @@ ReaderTypes = tuple[type[LineReader], ...]
 
 def read_log(source: Source, reader_types: ReaderTypes) -> list[Reading]:
     scanners: dict[str, _Scanner] = {}
+    named_job, is_of_a_step = place_in_archive(source)
     for job, block in blocks_by_job(source.head, _with_whole_headers(source.blocks())):
         if job not in scanners:
-            scanners[job] = _Scanner(source.name, job, reader_types)
+            scanners[job] = _Scanner(source.name, job or named_job, reader_types)
         scanners[job].scan(block)
         check_counts(sum(scanner.measured for scanner in scanners.values()), 0)
     log = Reading(source.name, "job-log", Rank.CONSOLE)
     log.recognised = bool(JOB_LOG_LINE.search(source.head))
-    return [log, *(reading for scanner in scanners.values() for reading in scanner.finish())]
+    readings = [reading for scanner in scanners.values() for reading in scanner.finish()]
+    for reading in readings:
+        reading.is_of_a_step = is_of_a_step
+    return [log, *readings]
 
 
 def _with_whole_headers(blocks: Iterator[bytes]) -> Iterator[bytes]:

@@ -6,13 +6,16 @@ from contextlib import suppress
 from typing import Any
 
 from ingest.formats.files.source import Source
-from ingest.formats.logs.compiler_cache import BLOCK_LINES, Counters, whole_numbers
+from ingest.formats.logs.compiler_cache import BLOCK_LINES, Counters, bytes_in, whole_numbers
 from ingest.formats.logs.lines import Scene
+from ingest.formats.logs.remote_cache import Refusals
 from ingest.formats.reading import Reading
 from ingest.schema.results import Cache
 
 _FIRST_ROW = re.compile(r"\s*Compile requests\s+\d+$")
 _BY_LANGUAGE = re.compile(r"Cache (hits|misses) \((.+)\)")
+_SIZE = re.compile(r"\s*(?:(Max) c|C)ache size\s+(\d{1,9}(?:\.\d+)?) (bytes|[KMGT]iB)$")
+_REFUSAL = r"cache storage failed to|storage write check failed|Cache write error: |Error executing cache write"
 _REASONS_HEADING = "Non-cacheable reasons:"
 
 
@@ -33,6 +36,8 @@ class Sccache(Counters):
         b"Statistics zeroed.",
         b"Stopping sccache",
         b"Starting the server",
+        b"ache size  ",
+        *(b"storage failed to", b"write check failed", b"Cache write error: ", b"executing cache write"),
     )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
@@ -42,6 +47,7 @@ class Sccache(Counters):
         self._rows = self._totals
         self._lines_left = 0
         self._is_stopping = False  # the server prints its figures once more, and then forgets them
+        self._refusals = Refusals(reading, "sccache", _REFUSAL)
 
     def read(self, line: str) -> bool:
         if _FIRST_ROW.match(line):
@@ -57,9 +63,13 @@ class Sccache(Counters):
         elif line.startswith("Stopping sccache server"):
             self._end_block()
             self._is_stopping = True
+        elif (size := _SIZE.match(line)) and (self._latest or self._ended):
+            size_bytes = bytes_in(size[2], size[3])
+            known = Cache("sccache", limit_bytes=size_bytes) if size[1] else Cache("sccache", used_bytes=size_bytes)
+            self.reading.add_counts(known)
         if self._lines_left:
             self._read_row(line.strip())
-        return self._lines_left > 0
+        return self._refusals.read(line) or self._lines_left > 0
 
     def _read_row(self, line: str) -> None:
         self._lines_left -= 1
@@ -110,7 +120,7 @@ def _from_json(document: Any) -> Cache | None:
     if not isinstance(stats, dict) or not {"cache_hits", "cache_misses"} <= stats.keys():
         return None
     hits, misses = _counts(stats["cache_hits"]), _counts(stats["cache_misses"])
-    totals = whole_numbers(stats)
+    totals, sizes = whole_numbers(stats), whole_numbers(document)
     return Cache(
         "sccache",
         hits=sum(hits.values()),
@@ -120,6 +130,8 @@ def _from_json(document: Any) -> Cache | None:
         languages=_languages(hits, misses),
         read_errors=totals.get("cache_read_errors", 0) + totals.get("cache_timeouts", 0) or None,
         write_errors=totals.get("cache_write_errors") or None,
+        used_bytes=sizes.get("cache_size"),
+        limit_bytes=sizes.get("max_cache_size"),
     )
 
 

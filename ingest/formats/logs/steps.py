@@ -3,11 +3,11 @@
 import re
 from datetime import datetime
 
-from ingest.formats.logs.lines import OF_THE_RUNNER, STEP_START, LineReader, instant_in, instant_of, title_of
+from ingest.formats.logs.lines import JOB_START, OF_THE_RUNNER, STEP_START, LineReader, instant_in, instant_of, title_of
 from ingest.formats.reading import Span
 from ingest.schema.results import STEPS_FORMAT, Measurement
 
-_JOB_START, _JOB_END = "Current runner version: ", "Cleaning up orphan processes"
+_JOB_END = "Cleaning up orphan processes"
 _POST_STEP = "Post job cleanup"
 _ERROR = "##[error]"
 _NOTICE = re.compile(r"Node \d+ is being deprecated")  # the runner prints it before an action starts
@@ -24,7 +24,7 @@ class Steps(LineReader):
     format_name = STEPS_FORMAT
     finds_parts = False
     markers = (
-        *(text.encode() for text in (STEP_START, _POST_STEP, _JOB_START, _JOB_END, _ERROR)),
+        *(text.encode() for text in (STEP_START, _POST_STEP, JOB_START, _JOB_END, _ERROR)),
         *(b"##[start-action ", b"##[end-action "),
     )
 
@@ -45,7 +45,7 @@ class Steps(LineReader):
             self._begin(_POST_STEP)
         elif line.startswith(("##[start-action ", "##[end-action ")):
             self._depth = max(0, self._depth + (1 if line.startswith("##[start") else -1))
-        elif line.startswith(_JOB_START):
+        elif line.startswith(JOB_START):
             self._step, self._depth, self._jobs, self._is_cut = None, 0, self._jobs + 1, True
             self.scene.first_instant = None  # older logs begin with the wait for a runner
             self._begin("Set up job")
@@ -65,7 +65,7 @@ class Steps(LineReader):
             last_step.outcome = None
         if self._jobs > 1:
             self.reading.doubts.append(f"holds the logs of {self._jobs:,} jobs end to end, which were read as one")
-        elif first and last and first < last and self.reading.results.measurements:
+        elif first and last and first <= last and self.reading.results.measurements:
             self.reading.span = Span(first, last)
         if self._is_cut and last_step:
             self.reading.doubts.append("ends before the job's last line, so its last step and wall time are cut short")

@@ -3,13 +3,10 @@
 import json
 import re
 from functools import lru_cache
-from xml.parsers import expat
 
-from ingest import limits
-from ingest.errors import InputError, LimitError
-from ingest.formats.files.source import Source, mebibytes
+from ingest.formats.files.source import Source
 from ingest.formats.numbers import Figures
-from ingest.formats.readers.xml_text import DECLARATION, well_formed_pieces
+from ingest.formats.readers.xml_text import XmlReport, read_xml
 from ingest.formats.reading import MESSAGE_CHARS, Reading, quoted
 from ingest.formats.versions import is_safe_to_keep
 from ingest.schema.cache_keys import KEY, TABLE, from_words
@@ -24,8 +21,6 @@ _KEYS = {"compilewatch.key": KEY, "compilewatch.settings": TABLE}
 # A banner that a wrapper printed may come before the XML.
 _START = re.compile(r"^[ \t]*<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?test(?:suite|case|run))", re.MULTILINE)
 _ELEMENT = re.compile(r"<(?:\w+:)?test(?:suites?|case)[\s/>]")
-_ENDS_EARLY = {expat.errors.codes[getattr(expat.errors, f"XML_ERROR_{name}")]
-               for name in ("NO_ELEMENTS", "UNCLOSED_TOKEN", "PARTIAL_CHAR", "UNCLOSED_CDATA_SECTION")}  # fmt: skip
 
 _STATUSES = {
     **dict.fromkeys(("disabled", "notrun", "skipped", "skip", "ignored", "pending"), "skipped"),
@@ -44,38 +39,11 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, reading: Reading) -> None:
     report = _Report(reading)
-    parser, fed_bytes = _parser_for(report), 0
-    try:
-        for piece in well_formed_pieces(source):
-            if not report.depth and piece.startswith(DECLARATION):
-                parser, fed_bytes = _parser_for(report), 0
-            parser.Parse(piece)
-            fed_bytes += len(piece.encode())
-            if fed_bytes - parser.CurrentByteIndex > limits.MAX_XML_TAG_BYTES:
-                raise LimitError(f"has an XML tag longer than the limit of {mebibytes(limits.MAX_XML_TAG_BYTES)}")
-            reading.check_size()
-        parser.Parse("", True)
-        reading.recognised = True
-    except expat.ExpatError as error:
-        report.drop_unfinished_test()
-        cause = "is cut short" if error.code in _ENDS_EARLY else f"is not well-formed XML ({error})"
-        reading.warn(f"{cause}; tests read before that: {len(reading.results.measurements):,}")
+    read_xml(source, reading, report)
     report.settle_times()
 
 
-def _parser_for(report: "_Report") -> expat.XMLParserType:
-    parser = expat.ParserCreate(intern=None)  # interning names costs a tenth of the time
-    parser.StartElementHandler, parser.EndElementHandler = report.start, report.end
-    parser.StartDoctypeDeclHandler = _refuse_declarations
-    return parser
-
-
-def _refuse_declarations(_name: str, _system: str | None, _public: str | None, has_subset: bool) -> None:
-    if has_subset:
-        raise InputError("declares XML entities or a DTD of its own, which are never expanded")
-
-
-class _Report:
+class _Report(XmlReport):
     """Expat's handlers. `start` and `end` run for every element, so they do little."""
 
     def __init__(self, reading: Reading) -> None:
@@ -83,13 +51,10 @@ class _Report:
         self._tests = reading.results.measurements
         self._test: Measurement | None = None
         self._outer_tests: list[Measurement] = []  # a few producers put a test's parts inside it
-        self.depth = 0
         self._figures = Figures(reading)
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.depth += 1
-        if self.depth > limits.MAX_XML_DEPTH:
-            raise LimitError(f"nests XML elements deeper than the limit of {limits.MAX_XML_DEPTH}")
+        self.go_deeper()
         if tag == "testcase":
             if self._test:
                 self._outer_tests.append(self._test)

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from ingest.errors import InputError
@@ -19,6 +20,7 @@ _ENTRY_WITHOUT_TABS = re.compile(r"(\d{1,12}) +(\d{1,12}) +(-?\d{1,20}) +(\S.{0,
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
 _CLOCK_SLACK_MS = 2_000
 _HANDOVER_MS = 2
+_FIRST_TO_LOG_STARTS, _START_SLACK_MS = 6, 250
 # How far out of order a line may be, at most and as a share of the build so far.
 _LATE_MS, _LATE_SHARE = 10_000, 0.05
 
@@ -37,7 +39,9 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, reading: Reading) -> None:
     edges = _last_build(_edges(source, reading))
-    for edge in edges[_first_of_own_build(edges) :]:
+    header = _HEADER.match(source.head)
+    logs_starts = header and int(header[1]) >= _FIRST_TO_LOG_STARTS
+    for edge in edges[(_first_by_starts if logs_starts else _first_of_own_build)(edges) :]:
         # CMake lists each generated file twice, by its relative and its absolute path.
         name = next((output for output in edge.outputs if not _ABSOLUTE.match(output)), edge.outputs[0])
         seconds = (edge.end_ms - edge.start_ms) / 1000
@@ -98,6 +102,26 @@ def _is_only_late(edge: _Edge, build: deque[_Edge]) -> bool:
             return True
     is_close = last.end_ms - edge.end_ms < min(_LATE_MS, _LATE_SHARE * last.end_ms)
     return is_close and edge.start_ms >= build[0].end_ms
+
+
+def _first_by_starts(edges: list[_Edge]) -> int:
+    """From ninja 1.12 the file time is when the command started, which tells when its build began.
+
+    A `restat` edge has its output's time instead, which is about when it ended.
+    """
+    if not edges or not all(edge.mtime_ms for edge in edges):
+        return 0
+    beginnings = [edge.mtime_ms - edge.start_ms for edge in edges]
+    earliest_from = list(accumulate(reversed(beginnings), min))[::-1]
+    soonest_from = list(accumulate((edge.start_ms for edge in reversed(edges)), min))[::-1]
+    first, began_ms = 0, beginnings[0]
+    for at, (last, edge) in enumerate(pairwise(edges), 1):
+        is_later = earliest_from[at] >= began_ms + max(last.end_ms, _START_SLACK_MS)
+        starts_afresh = soonest_from[at] <= soonest_from[first] + _CLOCK_SLACK_MS
+        if is_later and starts_afresh and abs(edge.mtime_ms - edge.end_ms - began_ms) > _START_SLACK_MS:
+            first, began_ms = at, beginnings[at]
+        began_ms = min(began_ms, beginnings[at])
+    return first
 
 
 def _first_of_own_build(edges: list[_Edge]) -> int:

@@ -89,3 +89,67 @@ Saved cache entry with key gradle-transforms-v1-d from /home/runner/.gradle/cach
 Saved cache entry with key gradle-home-v1|Linux|build[ab]-2 from /home/runner/.gradle/caches in 30ms
 ##[endgroup]
 """
+SWIFT = """\
+[12/12] Linking WidgetPackageTests
+Build complete! (31.50s)
+Test Case '-[WidgetTests.ParserTests testEmpty]' started.
+output with no line endTest Case '-[WidgetTests.ParserTests testEmpty]' passed (1.250 seconds).
+Test Case 'StoreTests.testPut' skipped (0.002 seconds)
+Test case 'UITests.testLaunch()' failed on 'Clone 2 of iPhone 17 - App (4242)' (12.000 seconds)
+Test case 'MathTests/adds(a:b:)' passed on 'My Mac - xctest (77)' (0.500 seconds)
+\t Executed 3 tests, with 1 test skipped and 1 failure (0 unexpected) in 13.252 (13.300) seconds
+◇ Test rounds(value:) started.
+✔ Test case passing 1 argument value → 2 to rounds(value:) passed after 0.100 seconds.
+✔ Test rounds(value:) with 2 test cases passed after 0.250 seconds.
+✘ Test "Reads a file" failed after 2.000 seconds with 1 issue.
+➜ Test later() skipped: "Not yet"
+✔ Suite MathTests passed after 2.100 seconds.
+✘ Test run with 3 tests in 1 suite failed after 2.200 seconds with 1 issue.
+"""
+XCBEAUTIFY = """\
+Test Suite 'ParserTests' started at 2026-03-01 10:00:00.000.
+    \x1b[32m✔\x1b[0m testEmpty (\x1b[31m1.250\x1b[0m seconds)
+    ✖ testHuge, XCTAssertEqual failed: ("1") is not equal to ("2")
+    ✖ testHuge, XCTAssertTrue failed
+[10:00:02]: ▸ StoreTests
+[10:00:02]: ▸     ✓ testPut (0.500 seconds)
+    ✔ [UITests] testLaunch on 'Clone 1 of iPhone 17 - App (1)' (9.000 seconds)
+"""
+XCODEBUILD = """\
+Build Timing Summary
+
+SwiftCompile (47 tasks) | 442.500 seconds
+
+Ld (1 task) | 0.750 seconds
+
+** BUILD SUCCEEDED ** [95.250 sec]
+"""
+DOTNET = """\
+MSBuild version 17.12.6+db5f6012c for .NET
+Build FAILED.
+Time Elapsed 01:04:10.50
+Test run for D:\\a\\App.Tests\\bin\\App.Tests.dll (.NETCoreApp,Version=v8.0)
+  Failed App.Tests.Store.Puts(size: 1.5) [1 m 2 s]
+  Skipped App.Tests.Store.Later
+Failed!  - Failed:     1, Passed:     5, Skipped:     1, Total:     7, Duration: 1 m 6 s - App.Tests.dll (net8.0)
+/src/bin/Web.Tests.dll (net10.0|x64) passed (3s 354ms)
+Test run summary: Passed!
+  /src/bin/Web.Tests.dll (net10.0|x64) passed (3s 354ms)
+  duration: 3s 900ms
+"""
+TRX = """\
+<?xml version="1.0" encoding="utf-8"?>
+<TestRun id="1" xmlns="http://microsoft.com/schemas/VisualStudio/TeamTest/2010">
+  <Results>
+    <UnitTestResult testId="a" testName="App.Tests.Store.Puts(size: 1.5)" duration="00:01:02.2500000" outcome="Failed"/>
+    <UnitTestResult testId="b" testName="Parses" duration="00:00:01.7500000" outcome="Passed">
+      <InnerResults><UnitTestResult testId="b" testName="Parses (1)" duration="00:00:01.7" outcome="Passed"/>
+      </InnerResults>
+    </UnitTestResult>
+  </Results>
+  <TestDefinitions>
+    <UnitTest id="a"><TestMethod className="App.Tests.Store" name="Puts"/></UnitTest>
+    <UnitTest id="b"><TestMethod className="App.Tests.Parser, App.Tests, Version=1.0.0.0" name="Parses"/></UnitTest>
+  </TestDefinitions>
+</TestRun>
+"""

@@ -95,3 +95,12 @@ def test_a_build_straight_after_another_is_not_taken_for_a_late_line():
 def test_a_build_script_has_one_name_and_one_history(target):
     assert units(cargo_page(("app", f" {target} (run)", 1, 2)))[0][0] == "app build-script (run)"
     assert normalise("unit", f"app {target}") == "app build-script"
+
+
+def test_a_newer_ninja_logs_when_each_command_started():
+    assert [name for name, _, _ in units(sample("ninja-v7-two-builds.txt"))] == ["x.o", "y.o"]
+
+
+def test_a_long_restat_command_is_no_build_of_its_own():
+    log = ninja((0, 900, NOW_NS, "a.o"), (1, 1900, NOW_NS, "b.o"), (2, 60_000, NOW_NS + 60 * 10**9, "docs"), version=7)
+    assert len(units(log)) == 3

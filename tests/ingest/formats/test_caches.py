@@ -222,3 +222,63 @@ def test_ccaches_figures_from_before_its_first_reset_are_named_when_nothing_expl
 def test_an_uploaded_period_is_not_counted_again_and_errors_add_up():
     [found] = read(sample("sccache-0.11.json"), job_log(sccache(60, 40, errors=37), sample("sccache-0.11.txt"))).caches
     assert (found.misses, found.write_errors) == (48, 37)
+
+
+RESTORED = step("actions/cache@v4", "Cache restored from key: cc-1", path="~/.ccache", key="cc-2")
+ZEROED = "stats zero time    Fri Jan  2 03:0{}:05 2026\ncache hit (direct)    6\ncache miss    4"
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ([RESTORED, ccache(900, 90), "make", ccache(906, 94)], (6, 4)),
+        ([RESTORED, ccache(900, 90), ccache(906, 94), "Statistics zeroed", ccache(1, 1)], (7, 5)),
+        ([RESTORED, "ccache -z >/dev/null", ccache(6, 4)], (6, 4)),
+        ([RESTORED, "ccache --show-log-stats", ccache(6, 4)], (6, 4)),
+        ([RESTORED, ccache(6, 4), "Statistics zeroed"], (6, 4)),
+        ([RESTORED, ZEROED.format(4)], (6, 4)),
+        ([RESTORED, ZEROED.format(3)], (None, None)),
+        ([RESTORED, ccache(906, 94), ccache(906, 94)], (None, None)),
+        (["Statistics zeroed", RESTORED, ccache(906, 94)], (None, None)),
+    ],
+)
+def test_counters_that_came_with_a_restored_ccache_are_not_this_runs(lines, expected):
+    results = read(job_log(*lines))
+    assert [(one.hits, one.misses) for one in results.caches if one.tool == "ccache"] == [expected]
+    assert ("ccache -z" in "".join(results.warnings)) == (expected == (None, None))
+
+
+def test_an_uploaded_copy_does_not_bring_restored_counters_back():
+    found = read(job_log(RESTORED, ccache(906, 94)), ccache(906, 94)).caches
+    assert [one.hits for one in found] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (ccache(1, 1) + "\nLocal storage:\n  Cache size (GB): 1.0 / 1.0 (99.94%)\n  Cleanups:  212",
+         (999_400_000, 10**9, 212)),
+        ("cache hit (direct)  1\ncache miss  1\ncleanups performed  3\nfiles in cache  9\ncache size   19.0 MB\n"
+         "max cache size   100.0 MB", (19 * 10**6, 10**8, 3)),
+        (sample("ccache-4.14.json"), (192 * 1024, 5 * 2**30, 0)),
+        (sample("ccache-4.14.print-stats.txt"), (192 * 1024, 5 * 2**30, 0)),
+        (sample("sccache-0.11.txt") * 2, (53 * 1024, 10 * 2**30, None)),
+        (sample("sccache-0.11.json"), (54769, 10 * 2**30, None)),
+    ],
+)  # fmt: skip
+def test_a_compiler_caches_size_limit_and_cleanups(text, expected):
+    assert [(one.used_bytes, one.limit_bytes, one.cleanups) for one in read(text).caches] == [expected]
+
+
+def test_restore_keys_come_from_the_inputs_or_the_miss():
+    given = step("actions/cache@v4", "Cache restored from key: k-1", path="p", key="k-2", **{"restore-keys": "k-\nk\n"})
+    others = [cache("Cache hit for: k-2"), step("actions/setup-node@v4", "npm cache is not found")]
+    found = read(job_log(given, *others, step("some/action@v1", "Cache not found for input keys: a-1, a-"))).caches
+    assert [one.restore_keys for one in found] == [["k-", "k"], [], None, ["a-"]]
+
+
+@pytest.mark.parametrize("start", ["##[warning]Failed to save: ", "[warning]"])
+def test_a_save_that_is_too_large_keeps_its_size(start):
+    refusal = f"{start}Cache size of ~11444 MB (12000000000 B) is over the 10GB limit, not saving cache."
+    [found] = read(job_log(cache("Cache not found for input keys: k-2"), POST, refusal)).caches
+    assert (found.saved, found.oversize_bytes) == (False, 12 * 10**9)

@@ -122,7 +122,7 @@ def test_an_empty_report_is_readable_and_coverage_is_not():
     assert reader_of("<testsuites/>").readable
     coverage = reader_of('<?xml version="1.0"?><coverage/>')
     assert not coverage.readable
-    assert "neither a JUnit report" in coverage.results().warnings[0]
+    assert "neither a JUnit or TRX report" in coverage.results().warnings[0]
 
 
 def test_reports_joined_end_to_end_are_all_read():

@@ -75,7 +75,9 @@ PREFIXES = {
 
 @pytest.mark.parametrize("prefix", PREFIXES.values(), ids=PREFIXES)
 def test_what_a_ci_service_puts_before_each_line_changes_nothing(prefix):
-    for name in (name for name in FILES if name.endswith(".txt") and not name.startswith(("ninja", "setup_gradle"))):
+    for name in (
+        name for name in FILES if name.endswith(".txt") and not name.startswith(("ninja", "setup_gradle", "trx"))
+    ):
         logged = "".join(f"{prefix}{line}\n" for line in FILES[name].splitlines())
         assert read(logged).to_json() == read(FILES[name]).to_json(), name
 
@@ -93,6 +95,7 @@ def test_tools_may_interleave_their_lines_in_any_order(lines):
 
 
 TOOLS = ["cargo-test", "nextest", "go", "go-verbose", "maven", "gradle", "bazel", "buildx", "pytorch", "vllm", "dynamo"]
+TOOLS += ["swift", "xcbeautify", "dotnet", "meson-1.0", "ctest-last-test"]
 
 
 def figures(results):

@@ -162,7 +162,7 @@ def test_a_bazel_target_whose_tests_were_printed_is_their_total():
 def test_buildx_layers_keep_their_names_from_build_to_build():
     assert rows(read(BUILDX)) == [
         ("[build] FROM gcc:14@sha256:*", "passed", 2),
-        ("[build] RUN install-tools", "passed", None),
+        ("[build] RUN install-tools", "passed", 0),
         ("[build] RUN make VERSION=*", "passed", 81.5),
         ("[docs] RUN make docs", "passed", 4.5),
         ("exporting to image", "passed", 1.2),
@@ -172,7 +172,10 @@ def test_buildx_layers_keep_their_names_from_build_to_build():
 
 def test_a_layer_that_is_downloaded_from_a_remote_cache_is_a_hit():
     log = BUILDX.replace("#5 CACHED", "#5 extracting sha256:ecc510c1 0.5s done\n#5 DONE 12.0s")
-    assert read(log) == read(BUILDX)
+    assert [(m.seconds, m.cache_hits, m.cache_misses) for m in read(log).measurements[1:3]] == [
+        (12, 1, 0),
+        (81.5, 0, 1),
+    ]
 
 
 def test_a_layer_is_the_total_of_what_ran_in_it():
@@ -222,3 +225,69 @@ def test_a_row_of_zeros_is_a_time_out_where_the_log_says_so():
     log = job_log("xpu  train T5", "TIMEOUT", "xpu  train T5     1.500x", "xpu  train GPT2", "Traceback")
     found = [(m.name, m.params["dtype"], m.outcome) for m in read(log, zipped(tables)).measurements]
     assert found == [("T5", "amp", "passed"), ("GPT2", "amp", "failed"), ("T5", "float32", "timeout")]
+
+
+def test_gos_parallel_subtests_are_added_to_their_test_and_nothing_is_added_twice():
+    expected = {"Serial": 0.3, "Table": 0.9, "Mixed": 0.7, "Grouped": 0.4, "Noisy": 0.1}
+    log = sample("go-parallel.txt")
+    assert {name[21:]: seconds for kind, name, _, seconds in items(log) if kind == "test"} == expected
+    assert rows(read(log.replace("=== PAUSE", "")))[1][2] == 0.9
+
+
+@pytest.mark.parametrize("binary", ["deps/geo-{0}", "build/geo/{0}/out/geo-{0}", "build\\geo\\{0}\\out\\geo.exe"])
+def test_each_place_where_cargo_keeps_a_test_binary(binary):
+    running = f"     Running unittests src/lib.rs (target/debug/{binary.format('0123456789abcdef')})\n"
+    assert rows(read(f"{running}running 1 test\ntest a ... ok\n")) == [("geo::a", "passed", None)]
+
+
+def test_bazels_counts_with_commas():
+    assert counts("INFO: 31,450 processes: 27,300 remote cache hit, 2,900 internal, 1,250 local.") == [
+        ("bazel", 27300, 1250)
+    ]
+
+
+@pytest.mark.parametrize("listed", ["", "Directly load the compiled graph(s) for shape 1 from the cache, took 1.0 s\n"])
+def test_a_model_that_vllm_compiled_ahead_of_time_is_one_hit(listed):
+    total = "torch.compile and initial profiling/warmup run together took 6.10 s in total\n"
+    [item] = read(f"{listed}{total}Directly load AOT compilation from path /c/model\n").measurements
+    assert (item.compile_seconds, item.cache_hits, item.cache_misses) == (6.1, 1, 0)
+
+
+@pytest.mark.parametrize("escape", ["\x1b", "^["])
+def test_colours_and_links_as_a_terminal_gets_them_and_as_gh_writes_them(escape):
+    line = "~[1m    Finished~[0m ~]8;;https://example.com~\\`dev` profile [optimized]~]8;;~\\ target(s) in 8.75s"
+    assert rows(read(job_log(line.replace("~", escape)))) == [("cargo (dev)", "passed", 8.75)]
+
+
+def test_a_regular_expression_in_a_name_is_no_colour():
+    assert rows(read(junit(case("t[^[[:alpha:]]]"))))[0][0] == "t[^[[:alpha:]]]"
+
+
+def test_a_build_alone_is_not_called_unknown():
+    assert read("[INFO] Total time:  41.500 s\n").warnings == []
+
+
+def test_the_versions_of_the_jdk_and_gradle():
+    log = job_log("Resolved Java 21.0.5+11 from tool-cache", "Welcome to Gradle 8.11!")
+    assert read(log).environment == {"java": "21.0.5+11", "gradle": "8.11"}
+
+
+def test_setup_gradle_says_that_its_cache_is_disabled():
+    [found] = read(job_log("Cache is disabled: will not restore state from previous builds.")).caches
+    assert (found.state, found.why_not_restored[:17]) == ("miss", "Cache is disabled")
+
+
+@pytest.mark.parametrize(
+    ("lines", "tool", "answer"),
+    [
+        ("Could not store entry 01 in remote build cache: Storing entry at 'https://a:b@c/01' response status 403: No\n"
+         "2 actionable tasks: 2 executed", "gradle", "403 Forbidden"),
+        ("WARNING: Remote Cache: 2 errors during bulk transfer:\nhttp.HttpException: 401 Unauthorized\n"
+         "INFO: 2 processes: 2 local.", "bazel", "401 Unauthorized"),
+        ("WARNING: Remote Cache: PERMISSION_DENIED: no\nINFO: 2 processes: 2 local.", "bazel", "PERMISSION_DENIED"),
+        ("sccache: error: cache storage failed to read: Unexpected\n\nContext:\n  response: Parts { status: 429, a }\n"
+         "Compile requests  2\nCache hits  0\nCache misses  2", "sccache", "429 Too Many Requests"),
+    ],
+)  # fmt: skip
+def test_what_a_remote_cache_answered(lines, tool, answer):
+    assert [(one.tool, one.misses, one.remote_error) for one in read(lines).caches] == [(tool, 2, answer)]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ingest.schema.results import Measurement
-from tests.ingest.formats.inputs import cargo_page, case, junit, read, reader_of, rows, sample, seeded
+from tests.ingest.formats.inputs import cargo_page, case, junit, read, reader_of, rows, sample, seeded, zipped
 from tests.ingest.formats.logs_by_hand import BAZEL, PYTORCH
 
 START, END = "Current runner version: '2.330.0'", "Cleaning up orphan processes"
@@ -127,3 +127,16 @@ def test_one_job_of_a_whole_run_can_be_picked():
     results = reader_of(whole_run()).results("linux")
     assert rows(results) == [("Build", "passed", 300), ("cargo (release)", "passed", 250)]
     assert (results.seconds, len(results.caches), results.warnings) == (300, 1, [])
+
+
+def test_githubs_archive_of_logs_keeps_its_jobs_apart():
+    archive = {
+        "0_linux.txt": timed_log((0, START), (1, run("make")), (40, "Post job cleanup."), (43, END)),
+        "linux/1_Set up job.txt": timed_log((0, START)),
+        "linux/9_Post Set up.txt": timed_log((40, "Post job cleanup.")),
+        "1_report.txt": timed_log((100, START), (133, END)),
+    }
+    reader = reader_of(zipped(archive))
+    assert (reader.jobs, reader.results().seconds) == (["linux", "report"], None)
+    assert "holds 2 jobs" in reader.results().warnings[0]
+    assert (len(reader.results("linux").measurements), reader.results("linux").seconds) == (3, 43)
