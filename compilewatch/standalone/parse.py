@@ -116,6 +116,7 @@ def _label(item: Measurement) -> str:
 def _describe(cache: Cache) -> str:
     counts = {"hits": cache.hits, "misses": cache.misses, "uncacheable": cache.uncacheable}
     counts |= {"read errors": cache.read_errors, "write errors": cache.write_errors}
+    counts |= {"clean-ups": cache.cleanups or None}
     parts = [
         cache.state,
         *(f"{count:,} {word}" for word, count in counts.items() if count is not None),
@@ -123,6 +124,8 @@ def _describe(cache: Cache) -> str:
         cache.state == "partial" and cache.restored_key and f"restored {cache.restored_key}",
         cache.bytes is not None and size(cache.bytes),
         cache.saved is not None and ("saved" if cache.saved else "not saved"),
+        cache.used_bytes and cache.limit_bytes and f"holds {size(cache.used_bytes)} of {size(cache.limit_bytes)}",
+        cache.remote_error and f"the remote cache answered {cache.remote_error}",
         cache.error,
         cache.save_error,
     ]
