@@ -34,6 +34,7 @@ def imports_of(folder):
         ("dashboard/analysis", ("django", "ingest.models", "dashboard.models")),
         ("dashboard/analysis/stats", ("ingest",)),
         ("dashboard/queries", ("dashboard.charts", "dashboard.views")),
+        ("recorder/src", ("compilewatch.", "dashboard", "ingest", "django", "numpy")),
         ("plugin/src", ("compilewatch", "dashboard", "ingest", "django")),
     ],
 )

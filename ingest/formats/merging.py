@@ -10,6 +10,7 @@ from ingest import limits
 from ingest.formats.compile_details import keep_slowest_keys, torch_traces_counted_once
 from ingest.formats.reading import Rank, Reading
 from ingest.formats.totals import let_totals_stand_in, one_timeline
+from ingest.schema.include_graph import joined
 from ingest.schema.names import alias, normalise, shared_length
 from ingest.schema.node_ids import is_node_id, node_id
 from ingest.schema.results import COMMON_METRICS, Cache, Measurement, Results
@@ -31,6 +32,7 @@ def merge(readings: list[Reading], steps: Sequence[Measurement] = ()) -> Results
     """Leaves the readings as they are, so that more may be added and merged again."""
     readings, seconds = one_timeline(readings, has_own_steps=bool(steps))
     merged = Results(formats={reading.format_name for reading in readings}, caches=_caches(readings), seconds=seconds)
+    merged.include_graph = joined(reading.results.include_graph for reading in readings)
     readings = torch_traces_counted_once(_with_traces_joined(readings))
     ranked = sorted(readings, key=lambda reading: reading.rank)
     for rank, peers in groupby(ranked, key=lambda reading: reading.rank):

@@ -18,6 +18,7 @@ _WARNINGS_PER_READING = 5
 class Rank(IntEnum):
     """When two formats measure one item, the lower rank's figures stand and the other only fills gaps."""
 
+    RECORD = -1  # `compilewatch record` watched the compiler itself
     REPORT = 0
     DETAIL = 1  # written on purpose, but partial: the plugin's block, a time trace
     CONSOLE = 2
@@ -45,6 +46,7 @@ class Reading:
         self.is_digest = False
         # Set by a reader that knows the file for its own although it holds nothing, such as an empty report.
         self.recognised = False
+        self.enclosed: list[Reading] = []  # of the files that this one carries
         self.is_trace = False
         self.costs: UnitCosts | None = None  # of a trace that is whole
         self.doubts: list[str] = []  # warnings that hold only if its figures are used

@@ -18,6 +18,7 @@ class FileFormat(NamedTuple):
 # Formats that fill a file. The first to recognise a file reads it.
 FILE_FORMATS = (
     FileFormat("trx", "readers.trx.recognises", "readers.trx.read"),
+    FileFormat("record", "readers.record.recognises", "readers.record.read", Rank.RECORD),
     FileFormat("junit", "readers.junit.recognises", "readers.junit.read"),
     FileFormat("ninja", "readers.ninja.recognises", "readers.ninja.read"),
     FileFormat("time-trace", "readers.time_trace.recognises", "readers.time_trace.read", Rank.DETAIL),
@@ -49,6 +50,7 @@ LINE_READERS = (
     "logs.pytest_log.Pytest",
     "logs.unittest_log.Unittest",
     "logs.plugin_block.PluginBlock",
+    "logs.record_block.RecordBlock",
     "logs.vllm.Vllm",
     "logs.pytorch_runner.PytorchRunner",
     "logs.dynamo_log.DynamoLog",
@@ -78,7 +80,7 @@ def read_source(source: Source) -> list[Reading]:
         if load(candidate.recognises)(source):
             reading = Reading(source.name, candidate.name, candidate.rank)
             load(candidate.read)(source, reading)
-            return [reading]
+            return [reading, *reading.enclosed]
     if source.head[:15].lower().startswith(("<?xml", "<!doctype", "<html")):
         raise InputError("skipped: it is XML or HTML, but neither a JUnit or TRX report nor cargo's timings")
     if source.is_json and source.path.lower().endswith((".json", ".jsonl")):  # a log may start with a line of JSON

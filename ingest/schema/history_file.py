@@ -13,7 +13,7 @@ from ingest.models.runs import RUN_ORDER
 from ingest.schema.kinds import KINDS
 from ingest.schema.records import JobRecord, as_job_record
 from ingest.schema.results import Measurement, Results
-from ingest.store import Origin, in_batches, load_catalogue, read_columns, store_jobs
+from ingest.store import Origin, in_batches, load_catalogue, read_columns, read_graph, store_jobs
 from ingest.text import open_text
 
 
@@ -108,7 +108,14 @@ def job_record(job: Job, repository: Repository, commit: Commit | None = None) -
         conclusion=job.conclusion or None,
         runner=job.runner or None,
         url=job.url or None,
-        results=Results(measurements, job.caches, job.environment, job.warnings, set(job.formats)),
+        results=Results(
+            measurements,
+            job.caches,
+            job.environment,
+            job.warnings,
+            set(job.formats),
+            include_graph=read_graph([job.pk]),
+        ),
     )
 
 

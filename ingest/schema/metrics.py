@@ -42,6 +42,7 @@ _ROWS = (
     Metric("template_seconds", "Instantiating templates", Unit.SECONDS),
     Metric("cpu_seconds", "CPU time", Unit.SECONDS),
     Metric("peak_memory_bytes", "Peak memory", Unit.BYTES, Repeats.MOST),
+    Metric("included_bytes", "Included bytes", Unit.BYTES),  # a source and all that it includes
     Metric("units", "Units", Unit.COUNT),  # that a header or template was compiled in
     Metric("cache_bypasses", "Cache bypasses", Unit.COUNT),
     Metric("recompile_seconds", "Time in recompiles", Unit.SECONDS),

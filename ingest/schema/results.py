@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from ingest.schema.include_graph import IncludeGraph
 from ingest.schema.metrics import METRICS
 
 Json = dict[str, Any]
@@ -156,6 +157,7 @@ class Results:
     warnings: list[str] = field(default_factory=list)
     formats: set[str] = field(default_factory=set)  # the readers that found something
     seconds: float | None = None  # the wall time that a log shows, which stands where the job's own is not given
+    include_graph: IncludeGraph | None = None
     # What a job's log says about its run. Sync uses these; they are not stored.
     uploaded_artifacts: list[tuple[str, int | None]] = field(default_factory=list)  # name, id
     test_merge: tuple[str, str] | None = None  # head sha, base sha
@@ -166,4 +168,5 @@ class Results:
             "caches": [cache.to_json() for cache in self.caches],
             "environment": self.environment,
             "warnings": self.warnings,
+            **({"include_graph": self.include_graph.to_json()} if self.include_graph else {}),
         }

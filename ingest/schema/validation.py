@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from ingest import limits
 from ingest.errors import InputError, LimitError
 from ingest.schema.cache_keys import KEY, TABLE
+from ingest.schema.include_graph import as_graph
 from ingest.schema.kinds import KINDS
 from ingest.schema.metrics import COUNT_FIELDS, METRICS, TIME_FIELDS
 from ingest.schema.outlines import CHAIN, INCLUDES, TEMPLATES
@@ -111,6 +112,8 @@ DETAILS: dict[str, Callable[[Any, str], Any]] = {
     "startup": as_flag,  # it paid the compiler's start-up
     "reruns": as_count,  # failed tries before this outcome
     "message": as_text,  # why it failed
+    "compiler": as_text,  # with its version
+    "flags": as_text,  # those that change a compile's work
     **dict.fromkeys((INCLUDES, TEMPLATES), as_text),
     CHAIN: lambda value, field: list_of(value, field, as_text),
 }
@@ -165,4 +168,5 @@ def as_results(record: Json) -> Results:
         environment=dict_of(record.get("environment"), "environment", _as_word),
         warnings=list_of(record.get("warnings"), "warnings", lambda value, _: clean_text(str(value))),
         formats=set(list_of(record.get("formats"), "formats", as_text)),
+        include_graph=as_graph(record.get("include_graph")),
     )

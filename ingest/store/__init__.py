@@ -2,6 +2,7 @@
 
 from ingest.store.blocks import each_columns, read_columns, thin_jobs
 from ingest.store.commits import store_commits
+from ingest.store.graphs import each_graph, read_graph
 from ingest.store.jobs import in_batches, store_job, store_jobs
 from ingest.store.names import load_catalogue
 from ingest.store.sources import Origin
@@ -9,9 +10,11 @@ from ingest.store.sources import Origin
 __all__ = [
     "Origin",
     "each_columns",
+    "each_graph",
     "in_batches",
     "load_catalogue",
     "read_columns",
+    "read_graph",
     "store_commits",
     "store_job",
     "store_jobs",

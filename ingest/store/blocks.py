@@ -9,6 +9,7 @@ from ingest.models import Block, Job
 from ingest.schema.catalogue import Ids
 from ingest.schema.columns import Columns
 from ingest.store.encoding import SPAN, decode_block, encode_block
+from ingest.store.graphs import GRAPH_BLOCK
 
 _JOBS_PER_QUERY = 500
 
@@ -22,7 +23,7 @@ def each_columns(
     job_ids: Iterable[int], labels: Ids | None = None, source: str | None = None
 ) -> Iterator[tuple[int, Columns]]:
     """The same, unpacking one job at a time."""
-    blocks = Block.objects.filter(source=source) if source else Block.objects.all()
+    blocks = Block.objects.exclude(number=GRAPH_BLOCK).filter(**({"source": source} if source else {}))
     if labels is not None:
         blocks = blocks.filter(number__in=np.unique(labels // SPAN).tolist())
         wanted = np.zeros((int(labels.max(initial=0)) // SPAN + 1) * SPAN, np.bool_)

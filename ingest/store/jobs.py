@@ -17,6 +17,7 @@ from ingest.schema.results import Json, Results
 from ingest.schema.validation import clean_json
 from ingest.store.blocks import write_columns
 from ingest.store.commits import store_commits
+from ingest.store.graphs import GRAPH_BLOCK, write_graphs
 from ingest.store.job_names import job_names_for
 from ingest.store.names import assign_labels, load_catalogue
 from ingest.store.runs import place_runs, refresh_start
@@ -55,6 +56,8 @@ def store_jobs(repository: Repository, records: Sequence[JobRecord], source: Ori
         for job, record in zip(jobs, records, strict=True):
             _set_facts(job, record, source)
         _save_with_measurements(repository, jobs, columns, source)
+        graphs = {job: record.results.include_graph for job, record in zip(jobs, records, strict=True)}
+        write_graphs((job, stored_as(source, job), graph) for job, graph in graphs.items() if graph)
         for run in dict.fromkeys(runs):
             refresh_start(repository, run)
         first_of_a_name = any(
@@ -131,7 +134,8 @@ def _save_with_measurements(repository: Repository, jobs: list[Job], columns: li
     for job, parts in contents:
         set_totals(job, Columns.join(list(parts.values())), catalogue)
     replaced = [job for job, _ in contents if job.pk]
-    Block.objects.filter(job__in=replaced).delete()
+    others = [] if source == Origin.WHOLE else [other for other in Origin if other != source]
+    Block.objects.filter(job__in=replaced).exclude(number=GRAPH_BLOCK, source__in=others).delete()
     for job in replaced:
         job.save()
     Job.objects.bulk_create(job for job, _ in contents if not job.pk)

@@ -1,0 +1,3 @@
+from compilewatch_record.cli import run
+
+run()
