@@ -9,7 +9,7 @@ from datetime import datetime
 from compilewatch.demo.actions_cache import SimulatedCache
 from compilewatch.demo.jobs import SimulatedJob, header
 from compilewatch.demo.project import Project, Revision, digest, routine_message
-from compilewatch.demo.pytest_output import ENVIRONMENT, SimulatedTest, install, plugin_block
+from compilewatch.demo.pytest_output import ENVIRONMENT, SimulatedTest, install, plugin_block, work_of
 
 NAME = "demo/vision-models"
 RUNS = 44
@@ -118,6 +118,7 @@ def _compiled(
     compiling = job.timed(sum(usual.values()))
     test = SimulatedTest(name, compiling + job.timed(1 + cold_seconds / 60), compiling, startup=first)
     test.phases = {phase: compiling * seconds / sum(usual.values()) for phase, seconds in usual.items()}
+    test.work = work_of(job, cold_seconds, sum(usual.values()))
     if graph is None:
         test.bypasses = ["Unsupported post grad custom pass"] * 2
     else:

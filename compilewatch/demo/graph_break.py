@@ -7,7 +7,7 @@ from datetime import datetime
 
 from compilewatch.demo.jobs import SimulatedJob, header
 from compilewatch.demo.project import Project, Revision, routine_message
-from compilewatch.demo.pytest_output import Break, SimulatedTest, install, junit
+from compilewatch.demo.pytest_output import Break, SimulatedTest, install, junit, work_of
 
 NAME = "demo/physics-models"
 RUNS = 40
@@ -56,8 +56,9 @@ def _breaks(model: str, revision: Revision) -> list[Break]:
 
 
 def _training(job: SimulatedJob, model: str, breaks: list[Break]) -> SimulatedTest:
-    name, compiling = f"tests/test_training.py::test_compiled_step[{model}]", job.timed(TRAINED_MODELS[model])
-    return SimulatedTest(name, compiling + job.timed(4), compiling, misses=2 + 2 * len(breaks), breaks=breaks)
+    name, usual = f"tests/test_training.py::test_compiled_step[{model}]", TRAINED_MODELS[model]
+    compiling, misses, work = job.timed(usual), 2 + 2 * len(breaks), work_of(job, usual, usual)
+    return SimulatedTest(name, compiling + job.timed(4), compiling, misses=misses, breaks=breaks, work=work)
 
 
 def _fullgraph(job: SimulatedJob, model: str, breaks: list[Break]) -> SimulatedTest:
@@ -65,5 +66,6 @@ def _fullgraph(job: SimulatedJob, model: str, breaks: list[Break]) -> SimulatedT
     if breaks:  # the first one ends the compile
         outcome, tracing = "xfailed" if breaks == KNOWN_BREAKS else "failed", job.timed(1.4)
         return SimulatedTest(name, tracing + job.timed(0.3), tracing, breaks=breaks[:1], outcome=outcome)
-    compiling = job.timed(FULLGRAPH_MODELS[model])
-    return SimulatedTest(name, compiling + job.timed(1.5), compiling, misses=1)
+    usual = FULLGRAPH_MODELS[model]
+    compiling = job.timed(usual)
+    return SimulatedTest(name, compiling + job.timed(1.5), compiling, misses=1, work=work_of(job, usual, usual))

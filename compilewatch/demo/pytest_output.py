@@ -10,6 +10,13 @@ from compilewatch.demo.jobs import SimulatedJob, header
 ENVIRONMENT = {"python": "3.12.8", "torch": "2.13.0", "cpu": "AMD EPYC 7763 64-Core Processor", "vector_isa": "AVX2"}
 
 
+class Work(NamedTuple):
+    graph_nodes: int
+    guards: int
+    kernels: int
+    cpu_seconds: float
+
+
 class Break(NamedTuple):
     reason: str
     file: str
@@ -29,6 +36,12 @@ class SimulatedTest:
     phases: dict[str, float] = field(default_factory=dict)  # by their names in the block
     bypasses: list[str] = field(default_factory=list)  # a reason for each graph
     graph: str = ""  # the hash of that part of its cache key
+    work: Work | None = None
+
+
+def work_of(job: SimulatedJob, cold_seconds: float, usual_seconds: float) -> Work:
+    """Of a model that takes `cold_seconds` to compile with no cache, and `usual_seconds` as the cache stands."""
+    return Work(round(cold_seconds * 5.7), round(90 + cold_seconds * 7), round(cold_seconds), job.timed(usual_seconds))
 
 
 def install(job: SimulatedJob, python: str = ENVIRONMENT["python"]) -> None:
@@ -53,6 +66,8 @@ def _block_line(test: SimulatedTest) -> str:
     counts = f"hits={test.hits} misses={test.misses} breaks={len(test.breaks)} recompiles=0"
     if test.phases:
         counts += f" bypasses={len(test.bypasses)} " + " ".join(f"{name}={s:.3f}" for name, s in test.phases.items())
+    if test.work:
+        counts += " nodes={} guards={} kernels={} cpu={:.3f}".format(*test.work)
     reasons = "".join(f' break="{reason}" at="{file}:{line}"' for reason, file, line in test.breaks)
     reasons += "".join(f' bypass="{reason}"' for reason in dict.fromkeys(test.bypasses))
     reasons += f' key="gm:{test.graph}"' if test.graph else ""
@@ -78,6 +93,7 @@ def _add_case(suite: Element, test: SimulatedTest) -> None:
         "recompiles": 0,
         "break_reasons": json.dumps([found._asdict() for found in test.breaks]) if test.breaks else None,
         "startup": "true" if test.startup else None,
+        **(test.work._asdict() if test.work else {}),
     }
     _add_properties(case, {name: str(value) for name, value in properties.items() if value is not None})
     if test.outcome == "xfailed":

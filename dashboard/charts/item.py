@@ -10,9 +10,11 @@ from dashboard.charts.figures import Figure, color, duration_axis, hover, number
 from dashboard.charts.run_axis import MARK_AXIS, Mark, RunAxis
 from dashboard.queries.item import ItemPage, ItemRun
 from dashboard.queries.shared.scope import Scope
+from ingest.schema.metrics import METRICS
 from ingest.schema.results import Json
 
-COUNTS = {"graph_breaks": "Graph breaks", "recompiles": "Recompiles"}
+BREAKS = ("graph_breaks", "recompiles")
+GRAPH_SIZES = ("graph_nodes", "guards", "kernels")
 _STATES = {
     "Runs": ("series-1", "circle"),
     "Warm": ("warm", "circle"),
@@ -22,7 +24,7 @@ _STATES = {
 
 
 def time_chart(scope: Scope, page: ItemPage, field: str) -> Figure | None:
-    """`field` is `seconds` or `compile_seconds`. Cold and warm runs are series of their own."""
+    """`field` is one of the item's times. Cold and warm runs are series of their own."""
     series = page.series
     if not series.measures(field):
         return None
@@ -48,16 +50,16 @@ def time_chart(scope: Scope, page: ItemPage, field: str) -> Figure | None:
     return Figure(bands + lines + _marks(scope, page, axis), showlegend=True, **layout)
 
 
-def count_chart(scope: Scope, page: ItemPage) -> Figure | None:
-    """None unless the item ever broke its graph or recompiled."""
+def count_chart(scope: Scope, page: ItemPage, fields: tuple[str, ...]) -> Figure | None:
+    """None unless the item ever had any of these."""
     readings = page.series.readings
-    highest = max((getattr(reading, field) or 0 for reading in readings for field in COUNTS), default=0)
+    highest = max((getattr(reading, field) or 0 for reading in readings for field in fields), default=0)
     if not highest:
         return None
     axis, lines = RunAxis([part.run for part in page.sample.parts]), []
-    for index, (field, name) in enumerate(COUNTS.items()):
-        counts = [(reading.row, getattr(reading, field)) for reading in readings]
-        points = [(row, count, hover(f"{name}: {count or 0:.0f}")) for row, count in counts]
+    for index, field in enumerate(filter(page.series.measures, fields)):
+        name, counts = METRICS[field].title, [(reading.row, getattr(reading, field)) for reading in readings]
+        points = [(row, count, hover(f"{name}: {count or 0:,.0f}")) for row, count in counts]
         lines.append(axis.line(name, points, run_address(scope, page), stepped(series_style(index))))
     return Figure(lines, 200, xaxis=axis.layout(), yaxis=count_axis(highest), showlegend=True)
 
@@ -67,7 +69,7 @@ def stepped(style: Json, shape: str = "hvh") -> Json:
 
 
 def count_axis(highest: float) -> Json:
-    return {"rangemode": "tozero", "fixedrange": True, "dtick": max(1, round(highest / 4))}
+    return {"rangemode": "tozero", "fixedrange": True, "dtick": 1 if highest < 6 else None}
 
 
 def run_address(scope: Scope, page: ItemPage) -> Callable[[int], str]:

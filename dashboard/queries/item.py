@@ -32,7 +32,7 @@ MOST_OTHER_JOBS = 300
 REASONS = {"break_reasons", "recompile_reasons"}
 FIELDS = (
     *("seconds", "compile_seconds", "cache_hits", "cache_misses", "graph_breaks", "recompiles", "cache_bypasses"),
-    *("cpu_seconds", "peak_memory_bytes", "units"),
+    *("cpu_seconds", "peak_memory_bytes", "units", "graph_nodes", "guards", "kernels"),
 )
 
 
@@ -58,6 +58,9 @@ class ItemRun:
     cpu_seconds: float | None
     peak_memory_bytes: float | None
     units: float | None
+    graph_nodes: float | None
+    guards: float | None
+    kernels: float | None
 
     @property
     def outlines(self) -> list[tuple[str, list[Line]]]:

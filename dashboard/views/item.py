@@ -6,7 +6,7 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.shortcuts import get_object_or_404
 
 from dashboard.charts.compiles import memory_chart, per_unit_chart
-from dashboard.charts.item import count_chart, time_chart
+from dashboard.charts.item import BREAKS, GRAPH_SIZES, count_chart, time_chart
 from dashboard.charts.phases import phase_chart
 from dashboard.queries.findings import costed
 from dashboard.queries.item import FIELDS, ItemPage, in_other_jobs, read_item
@@ -46,7 +46,9 @@ def item(request: HttpRequest, scope: Scope, stream_id: int, item_id: int) -> Ht
         phase_chart=phase_chart(scope, page),
         memory_chart=memory_chart(scope, page),
         per_unit_chart=per_unit_chart(scope, page),
-        count_chart=count_chart(scope, page),
+        cpu_chart=time_chart(scope, page, "cpu_seconds"),
+        size_chart=count_chart(scope, page, GRAPH_SIZES),
+        count_chart=count_chart(scope, page, BREAKS),
         readings=[(each, scope.repository.commit_url(each.run.sha)) for each in readings],
         findings=costed(scope, [[finding.pk] for finding in page.findings[:SHOWN_FINDINGS]]),
         elsewhere=in_other_jobs(scope, stream, item_id),

@@ -54,6 +54,9 @@ _ROWS = (
     Metric("tracing_seconds", "Tracing", Unit.SECONDS, phase=True),
     Metric("lowering_seconds", "Lowering", Unit.SECONDS, phase=True),
     Metric("xla_seconds", "XLA", Unit.SECONDS, phase=True),
+    Metric("graph_nodes", "Graph nodes", Unit.COUNT),
+    Metric("guards", "Guards", Unit.COUNT),
+    Metric("kernels", "Kernels", Unit.COUNT),
 )
 
 METRICS = {metric.name: metric for metric in _ROWS}

@@ -26,8 +26,26 @@ def test_phases_add_up_and_a_recompile_includes_its_backward(run):
 
     for tests in both(done):
         times = {name.removesuffix("_seconds"): value for name, value in tests["test_a"].items() if "_seconds" in name}
+        del times["cpu"]
         assert (times.pop("compile"), times.pop("recompile")) == (18.5, 8)
         assert times == {"dynamo": 1, "aot_autograd": 4, "inductor": 3, "codegen": 4.5, "backward": 6}
+
+
+def test_work_adds_up_over_a_tests_compiles_and_is_absent_where_torch_does_not_tell(run):
+    done = run("""
+        import torch
+        def test_two():
+            torch.compile(1, misses=1, kernels=3, graph_node_count=40, guard_count=7)
+            torch._inductor.metrics.generated_kernel_count = 0
+            torch.compile(1, hits=1, kernels=2, graph_node_count=2, guard_count=1)
+        def test_eager(): torch.compile(1, graph_node_count=5, guard_count=0)
+        def test_failed(): torch.compile(1)
+    """)
+
+    for tests in both(done):
+        sizes = {name: [test.get(key) for key in ("graph_nodes", "guards", "kernels")] for name, test in tests.items()}
+        assert sizes == {"test_two": [42, 8, 5], "test_eager": [5, 0, None], "test_failed": [None] * 3}
+        assert all("cpu_seconds" in test for test in tests.values())
 
 
 def test_a_bypass_counts_once_however_many_caches_it_passes(run):

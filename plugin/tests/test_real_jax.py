@@ -38,6 +38,13 @@ def test_phases_add_up_and_a_compile_inside_a_trace_counts_once(runs):
         assert 0 < test["compile_seconds"] <= test["seconds"]
 
 
+def test_a_graph_has_its_size_on_a_hit_too(runs):
+    for tests, _ in runs:
+        assert tests["test_jit"]["graph_nodes"] == 6  # the inner call, its product and the sum; the rest compares
+        assert tests["test_jit"]["cpu_seconds"] > 0
+        assert not {"graph_nodes", "cpu_seconds"} & tests["test_no_compile"].keys()
+
+
 def test_a_compile_that_jax_never_keeps_is_a_bypass(runs):
     for tests, _ in runs:
         test = tests["test_host_callback"]

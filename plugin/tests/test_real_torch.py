@@ -3,6 +3,7 @@ import pytest
 from tests.support.real_compilers import FIXTURES, parse, run_suite, total
 
 PHASES = [f"{name}_seconds" for name in ("dynamo", "aot_autograd", "inductor", "codegen", "backward")]
+SIZES = ("graph_nodes", "guards", "kernels")
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +37,34 @@ def test_each_test_has_its_own_compile_seconds(logs):
     assert tests["test_backward"]["backward_seconds"] > 0 == tests["test_graph_break"]["backward_seconds"]
     assert max(PHASES, key=lambda phase: total(tests, phase)) == "codegen_seconds"
     assert [name for name, test in tests.items() if test.get("startup")] == ["test_compiled_model[mlp]"]
+
+
+def test_the_size_of_the_work_is_the_same_cold_and_warm(logs):
+    cold, warm = (
+        {name: [test.get(size) for size in SIZES] for name, test in parse(logs / log)[0].items()}
+        for log in ("cold.log", "warm.log")
+    )
+
+    assert cold == warm
+    assert cold.pop("test_no_compile") == cold.pop("test_fullgraph[branchy]") == [None] * 3
+    assert all(map(all, cold.values()))
+    assert cold["test_graph_break"][2] == 2
+
+
+def test_cpu_time_includes_the_cpp_compiler(logs):
+    (cold, _), (warm, _) = parse(logs / "cold.log"), parse(logs / "warm.log")
+
+    assert "cpu_seconds" not in cold["test_no_compile"]
+    assert cold["test_graph_break"]["cpu_seconds"] > 4 * warm["test_graph_break"]["cpu_seconds"] > 0
+
+
+def test_cpu_time_includes_inductors_workers_and_leaves_out_waiting(tmp_path):
+    (tmp_path / "log").write_text(run_suite(tmp_path, "workers", TORCHINDUCTOR_COMPILE_THREADS="2"))
+    tests, _ = parse(tmp_path / "log")
+
+    assert tests["test_in_a_worker"]["cpu_seconds"] > 0.95
+    assert tests["test_waiting"]["cpu_seconds"] < 0.5 < tests["test_waiting"]["compile_seconds"]
+    assert "kernels" not in tests["test_waiting"]
 
 
 @pytest.mark.parametrize("log", ["cold.log", "warm.log"])

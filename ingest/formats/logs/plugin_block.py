@@ -25,6 +25,10 @@ _FIGURES = {
     "recompiles": ("recompiles", int),
     "bypasses": ("cache_bypasses", int),
     "recompiling": ("recompile_seconds", float),
+    "nodes": ("graph_nodes", int),
+    "guards": ("guards", int),
+    "kernels": ("kernels", int),
+    "cpu": ("cpu_seconds", float),
     **{phase.removesuffix("_seconds"): (phase, float) for phase in PHASES},
 }
 _KEYS = {"key": KEY, "settings": TABLE}

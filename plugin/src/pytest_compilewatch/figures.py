@@ -27,6 +27,10 @@ NUMBERS = {
     "tracing_seconds": "tracing",
     "lowering_seconds": "lowering",
     "xla_seconds": "xla",
+    "graph_nodes": "nodes",
+    "guards": "guards",
+    "kernels": "kernels",
+    "cpu_seconds": "cpu",
 }
 MAX_REASONS = 20
 MAX_REASON_CHARS = 200

@@ -17,6 +17,7 @@ from typing import Any
 
 from pytest_compilewatch.compilers.inductor_cache import InductorCache
 from pytest_compilewatch.compilers.torch_phases import times_of
+from pytest_compilewatch.compilers.torch_work import TorchWork, sizes_of
 from pytest_compilewatch.figures import MAX_REASON_CHARS, Figures
 from pytest_compilewatch.machine import version
 from pytest_compilewatch.post_import import PostImportHook
@@ -29,6 +30,7 @@ NEEDED_FIELDS = {
     "recompiles": "recompile_reason",
 }
 CACHE_COUNTS = ("cache_hits", "cache_misses")
+INDUCTORS_GRAPHS = (*CACHE_COUNTS, "cache_bypasses")
 # Every test has these, even one that compiled nothing.
 TOTALS = ("compile_seconds", *CACHE_COUNTS, "graph_breaks", "recompiles")
 SIGNS_OF_INDUCTOR = (
@@ -59,6 +61,7 @@ class TorchCompile:
         self._original_create: Any = None
         self._measurable: tuple[str, ...] = TOTALS
         self._cache = InductorCache()
+        self._work = TorchWork()
         self._unread: deque[tuple[Any, list[Any]]] = deque()  # any thread may add to it
         self._last_break: object = None
         self._recompiled: set[str] = set()  # compile ids, in this test
@@ -72,6 +75,7 @@ class TorchCompile:
     def stop(self) -> None:
         self._hook.remove()
         self._cache.stop()
+        self._work.stop()
         if self._original_create is not None:
             self._utils.CompilationMetrics.create = self._original_create
 
@@ -91,6 +95,8 @@ class TorchCompile:
             figures.add(lookups)
         if not self._measurable:
             return None
+        if figures.numbers:
+            figures.numbers |= self._work.take(used_inductor=any(map(figures.numbers.get, INDUCTORS_GRAPHS)))
         figures.numbers["graph_breaks"] = len(figures.break_reasons)
         finer = {name: value for name, value in figures.numbers.items() if name not in TOTALS}
         figures.numbers = {name: figures.numbers.get(name, 0) for name in self._measurable} | finer
@@ -113,6 +119,7 @@ class TorchCompile:
             known.discard("graph_breaks")
         self._measure_only(known | set(CACHE_COUNTS) if known else known)
         self._cache.watch_events(utils)
+        self._work.watch(utils)
 
     def _wrap_create(self, metrics: Any) -> None:
         original, create = vars(metrics)["create"], metrics.create
@@ -157,7 +164,7 @@ class TorchCompile:
             )
 
     def _read(self, record: Any) -> Figures:
-        seen = Figures(times_of(record))
+        seen = Figures(times_of(record) | sizes_of(record))
         seen.startup = self._starts(inductor=any(getattr(record, field, None) for field in SIGNS_OF_INDUCTOR))
         compile_id = str(getattr(record, "compile_id", None) or id(record))
         if reason := getattr(record, "recompile_reason", None):
