@@ -17,6 +17,20 @@ from tests.support.product import Product
 from tests.support.visitor import Visitor
 
 
+def pytest_addoption(parser):
+    parser.addoption("--database-only", action="store_true", help="leave out the tests that use no database")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--database-only"):
+        config.hook.pytest_deselected(items=[test for test in items if not _uses_a_database(test)])
+        items[:] = filter(_uses_a_database, items)
+
+
+def _uses_a_database(test):
+    return test.get_closest_marker("django_db") or {"db", "transactional_db", "product"} & set(test.fixturenames)
+
+
 def pytest_collection_finish():
     """Or the collector would walk every module and test again and again."""
     gc.freeze()

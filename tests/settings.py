@@ -17,6 +17,7 @@ os.environ["REDIS_URL"] = ""
 # Or each process that a test starts would compile the project again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads spin in every process that imports numpy
 atexit.register(shutil.rmtree, os.environ["COMPILEWATCH_HOME"], ignore_errors=True)
 
 from compilewatch.settings import *  # noqa: E402, F403
