@@ -17,7 +17,7 @@ JOBS, RUNS, PULLS_PER_PUSH = 20, 200, 7
 STEPS = ("Configure", "Build", "Test", "Other steps")
 
 
-def run(outside: Path | None = None, against: str | None = None) -> list[Ratio]:
+def run(outside: Path | None = None) -> list[Ratio]:
     with tempfile.TemporaryDirectory() as folder:
         history = Path(folder, "history.jsonl")
         if outside:
@@ -26,20 +26,13 @@ def run(outside: Path | None = None, against: str | None = None) -> list[Ratio]:
             )
         else:
             suites.write_history(history, _simulated())
-        whole = _load_seconds(COMPILEWATCH, history)
+        whole = _load_seconds(history)
         jobs, storing = _store(history, Path(folder))
-        other = _load_seconds([against], history) if against else None
     what = f"{jobs:,} small jobs ({outside.name if outside else 'simulated'})"
-    ratios = [
+    return [
         Ratio(f"Storing and arranging {what}, CPU a job", 1000 * storing / jobs, "ms", detail=f"{storing:.1f} s"),
         Ratio(f"`load` of {what}, with analysis, CPU a job", 1000 * whole / jobs, "ms", detail=f"{whole:.1f} s"),
     ]
-    if other:
-        detail = f"{whole:.1f} s; {other:.1f} s"
-        ratios.append(
-            Ratio(f"`load` of {what}, speed beside the other version", other / whole, at_least=4, detail=detail)
-        )
-    return ratios
 
 
 def _simulated() -> Iterator[Json]:
@@ -68,9 +61,11 @@ def _simulated() -> Iterator[Json]:
             )
 
 
-def _load_seconds(command: list[str], history: Path) -> float:
+def _load_seconds(history: Path) -> float:
     with tempfile.TemporaryDirectory() as home:
-        return process_cost([*command, "load", history], {"COMPILEWATCH_HOME": home, "DATABASE_URL": ""}).cpu_seconds
+        return process_cost(
+            [*COMPILEWATCH, "load", history], {"COMPILEWATCH_HOME": home, "DATABASE_URL": ""}
+        ).cpu_seconds
 
 
 def _store(history: Path, home: Path) -> tuple[int, float]:
@@ -91,6 +86,5 @@ if __name__ == "__main__":
     parser.add_argument(
         "history", nargs="?", type=Path, help="as `export` writes it, perhaps gzipped; default: simulated"
     )
-    parser.add_argument("--against", metavar="PROGRAM", help="another version's `compilewatch`, to load it too")
     options = parser.parse_args()
-    sys.exit(not print_rows(run(options.history, options.against)))
+    sys.exit(not print_rows(run(options.history)))
