@@ -31,7 +31,7 @@ def test_the_table_lists_the_slowest_and_the_caches():
         "  and 3 more (--top 0 lists all)",
         "",
         "Caches",
-        "  sccache: 8 hits, 8 misses, 0 uncacheable",
+        "  sccache: 8 hits, 8 misses, 0 uncacheable, holds 53 KB of 10 GB",
     ]
 
 
