@@ -6,21 +6,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dashboard.analysis.detectors.shards.plan import ShardPlan, plan_shards
+from dashboard.analysis.detectors.shards.plan import ShardPlan
 from dashboard.analysis.detectors.shards.slow_shards import is_mended
-from dashboard.analysis.model.context import Thresholds
-from dashboard.analysis.stats.amounts import FEW_RUNS
-from dashboard.analysis.timings.fit import fit_timings
+from dashboard.analysis.stats.amounts import COMPLETE_SHARE, SIDE_RUNS
 from dashboard.models import Finding
 from dashboard.queries.shared.memo import remembered
-from dashboard.queries.shared.snapshots import Snapshot, read_history
+from dashboard.queries.shared.snapshots import Snapshot
 from dashboard.queries.shared.trends import typical
-from ingest.models import Repository, Run
-from ingest.schema.node_ids import doubts
+from dashboard.savings.durations import plan_of, planned_from
+from dashboard.savings.recent import RecentRuns
+from ingest.models import Run
+from ingest.schema.conclusions import ended_well
 
-# A plan reads a few more runs than it rests on, as some will be unfit; of a very large job, as many as fit this.
-READ_RUNS = 2 * FEW_RUNS
-READ_MEASUREMENTS = 900_000
 NAMED_TESTS = 3
 
 
@@ -47,11 +44,13 @@ class Balance:
     def is_mended(self, finding: Finding) -> bool:
         return is_mended(self.longest[-1] - self.mean[-1], finding.seconds_lost)
 
-    def levels(self, latest_only: bool) -> tuple[float, float]:
-        """The slowest and the mean shard: as they typically are, or in the latest run."""
-        table = np.array([self.longest, self.mean]).T
+    def levels(self, latest_only: bool) -> dict[str, float]:
+        """The slowest and the mean shard: in the latest run, or as they typically are since their number changed."""
+        counts = self.seconds.count(axis=1).to_numpy()
+        first = np.flatnonzero(counts != counts[-1]).max(initial=-1) + 1
+        table = np.array([self.longest, self.mean]).T[first:]
         longest, mean = (table[-1] if latest_only else typical(table)).tolist()
-        return longest, mean
+        return {"longest": longest, "mean": mean, "ratio": longest / mean}
 
 
 @dataclass(frozen=True)
@@ -62,16 +61,14 @@ class BriefPlan:
     counts: list[int]
     longest: tuple[str, float]
     one_test_limits: bool  # it is longer than a shard's fair share of all tests
-    id_doubts: list[str]
 
 
 def shard_seconds(runs: list[Snapshot]) -> pd.DataFrame:
     """Wall times, with a row for each run and a column for each shard. A run with an unfinished shard has none."""
     rows = [
         (row, job.job_name.shard, length)
-        for row, run in enumerate(runs)
-        if not run.conclusion
-        for job in run.jobs
+        for row in np.flatnonzero(_ran_to_the_end(runs)).tolist()
+        for job in runs[row].jobs
         if job.job_name.shard is not None and (length := job.seconds or job.item_seconds)
     ]
     jobs = pd.DataFrame(rows, columns=["run", "shard", "seconds"]).drop_duplicates(["run", "shard"])
@@ -80,31 +77,35 @@ def shard_seconds(runs: list[Snapshot]) -> pd.DataFrame:
 
 def read_balance(runs: list[Snapshot]) -> Balance | None:
     """Of the runs that have times for several shards."""
-    seconds = shard_seconds(runs).dropna(thresh=2)
+    names = [{job.job_name_id for job in run.jobs} for run in runs[-2:]]
+    still_arriving = len(runs) > 1 and names[1] < names[0] and runs[-1].size < COMPLETE_SHARE * runs[-2].size
+    seconds = shard_seconds(runs[: len(runs) - still_arriving]).dropna(thresh=2)
     return Balance([runs[row].run for row in seconds.index], seconds) if len(seconds) else None
 
 
-def full_plan(repository: Repository, runs: list[Snapshot], thresholds: Thresholds) -> ShardPlan | None:
-    if not (recent := _recent(runs)):
-        return None
-    history = read_history(repository, recent)
-    return plan_shards(history, fit_timings(history, thresholds))
+def brief_plan(job: RecentRuns) -> BriefPlan | None:
+    runs = planned_from(job)
 
-
-def brief_plan(repository: Repository, runs: list[Snapshot], thresholds: Thresholds) -> BriefPlan | None:
     def work_out() -> BriefPlan | None:
-        if not (plan := full_plan(repository, runs, thresholds)) or not plan.durations:
+        if not isinstance(plan := plan_of(job, runs), ShardPlan):
             return None
         shards = [replace(shard, names=shard.names[:NAMED_TESTS]) for shard in plan.shards]
         longest = max(plan.durations, key=plan.durations.__getitem__)
         counts = [len(shard.names) for shard in plan.shards]
         seconds, share = plan.durations[longest], sum(plan.durations.values()) / len(shards)
-        shortened = replace(plan, shards=shards, durations={})
-        return BriefPlan(shortened, counts, (longest, seconds), seconds > share, doubts(plan.durations))
+        return BriefPlan(replace(plan, shards=shards, durations={}), counts, (longest, seconds), seconds > share)
 
-    return remembered(("plan", thresholds), repository, _recent(runs), work_out)
+    return remembered(("shard plan", job.thresholds), job.repository, runs, work_out)
 
 
-def _recent(runs: list[Snapshot]) -> list[Snapshot]:
-    kept = [run for run in runs if run.size and not run.thinned and len(run.jobs) > 1][-READ_RUNS:]
-    return kept[-max(READ_MEASUREMENTS // max((run.size for run in kept), default=1), 2) :]
+def _ran_to_the_end(runs: list[Snapshot]) -> list[bool]:
+    """A run that failed has true times only if a test failed, and the others still ran."""
+    counts = [sum(job.counts.get("test", 0) for job in run.jobs) for run in runs]
+    return [
+        not run.conclusion
+        or (
+            all(ended_well(job.conclusion) or (job.conclusion == "failure" and job.failures) for job in run.jobs)
+            and counts[row] >= COMPLETE_SHARE * max(counts[max(row - SIDE_RUNS, 0) : row + 1])
+        )
+        for row, run in enumerate(runs)
+    ]

@@ -8,8 +8,8 @@ from django.utils.http import content_disposition_header
 
 from dashboard.analysis.detectors.shards.plan import ShardPlan, durations_by_id
 from dashboard.charts.shards import balance_over_time, now_and_planned
-from dashboard.models import Finding, Preferences
-from dashboard.queries.shards import brief_plan, full_plan, read_balance
+from dashboard.models import Finding
+from dashboard.queries.shards import brief_plan, read_balance
 from dashboard.queries.shared.scope import Scope, whole_number
 from dashboard.queries.shared.snapshots import Snapshot, latest_jobs, snapshots
 from dashboard.savings.durations import plan_of
@@ -17,7 +17,7 @@ from dashboard.savings.recent import RecentRuns
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.models import Job, Stream
-from ingest.schema.node_ids import doubts, node_id
+from ingest.schema.node_ids import node_id
 
 READ_JOBS = 1000
 
@@ -27,16 +27,14 @@ def shards_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     streams = _streams(scope)
     if not (stream := _chosen(request, streams)):
         return render_page(request, scope, "shards/shards.html")
+    job = RecentRuns(stream, scope.branch)
     runs, cut = _runs(scope, stream)
-    if not (balance := read_balance(runs)):
-        return render_page(request, scope, "shards/shards.html", streams=streams, stream=stream)
-    thresholds = Preferences.of(scope.repository).thresholds()
-    brief = brief_plan(scope.repository, runs, thresholds)
-    worthwhile = bool(brief and brief.plan.saving >= thresholds.shard_seconds / 2)
+    balance, brief = read_balance(runs), brief_plan(job) if runs else None
+    noticeable = job.thresholds.shard_seconds / 2
+    worthwhile = bool(brief and brief.plan.saving >= noticeable)
     slow = Finding.objects.listed(scope.repository).filter(stream=stream, branch=scope.branch, type="slow-shard")
     findings = list(slow.filter(over=False))
-    mended = bool(findings) and not worthwhile and all(map(balance.is_mended, findings))
-    longest, mean = balance.levels(latest_only=mended)
+    mended = bool(balance and findings and not worthwhile and all(map(balance.is_mended, findings)))
     return render_page(
         request,
         scope,
@@ -45,13 +43,14 @@ def shards_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         stream=stream,
         cut=cut,
         balance=balance,
-        recent={"longest": longest, "mean": mean, "ratio": longest / mean},
-        thresholds=thresholds,
+        recent=balance and balance.levels(latest_only=mended),
+        thresholds=job.thresholds,
         findings=findings,
         mended=mended,
-        balance_chart=balance_over_time(balance, lambda run: scope.url("runs", run.pk, stream=stream.pk)),
+        balance_chart=balance and balance_over_time(balance, lambda run: scope.url("runs", run.pk, stream=stream.pk)),
         brief=brief,
         worthwhile=worthwhile,
+        harmful=brief and brief.plan.slowest_planned - brief.plan.slowest_now >= noticeable,
         planned=brief and list(zip(brief.plan.shards, brief.counts, strict=True)),
         plan_chart=brief and now_and_planned(brief.plan),
     )
@@ -81,18 +80,17 @@ def plan_json(request: HttpRequest, scope: Scope) -> JsonResponse:
         {"shard": s.shard, "job": s.job, "seconds": round(s.seconds_planned, 3), "tests": [*map(node_id, s.names)]}
         for s in plan.shards
     ]
-    content = {"seconds_saved": round(plan.saving, 3), "shards": shards, "warnings": doubts(plan.durations)}
+    content = {"seconds_saved": round(plan.saving, 3), "shards": shards, "warnings": plan.warnings}
     return _attachment("shard-plan.json", content)
 
 
 @repository_view
 def durations_file(request: HttpRequest, scope: Scope) -> JsonResponse:
-    whole = _unsharded(request, scope)
-    if not (plan := plan_of(RecentRuns(whole, scope.branch)) if whole else _plan(request, scope)):
+    if not (plan := plan_of(RecentRuns(_unsharded(request, scope) or _asked_for(request, scope), scope.branch))):
         raise Http404
     response = _attachment(".test_durations", durations_by_id(plan.durations))
-    if warnings := doubts(plan.durations):  # the file has no place for a comment
-        response["Compilewatch-Warning"] = " ".join(warnings)
+    if plan.warnings:  # the file has no place for a comment
+        response["Compilewatch-Warning"] = " ".join(plan.warnings)
     response["Content-Type"] = "application/octet-stream"  # or a browser adds .json to its name
     return response
 
@@ -127,11 +125,15 @@ def _runs(scope: Scope, stream: Stream) -> tuple[list[Snapshot], bool]:
     return snapshots(jobs), cut
 
 
-def _plan(request: HttpRequest, scope: Scope) -> ShardPlan:
+def _asked_for(request: HttpRequest, scope: Scope) -> Stream:
     """A script that fetches a plan must never get another job's in its place."""
     stream = _chosen(request, _streams(scope))
     if stream and request.GET.get("stream", str(stream.pk)) == str(stream.pk):
-        thresholds = Preferences.of(scope.repository).thresholds()
-        if plan := full_plan(scope.repository, _runs(scope, stream)[0], thresholds):
-            return plan
+        return stream
+    raise Http404
+
+
+def _plan(request: HttpRequest, scope: Scope) -> ShardPlan:
+    if isinstance(plan := plan_of(RecentRuns(_asked_for(request, scope), scope.branch)), ShardPlan):
+        return plan
     raise Http404

@@ -10,7 +10,6 @@ from dashboard.savings.durations import plan_of
 from dashboard.savings.recent import RecentRuns
 from ingest.errors import InputError
 from ingest.models import Repository, Stream
-from ingest.schema.node_ids import doubts
 
 NAMED_JOBS = 20
 
@@ -29,9 +28,9 @@ class Command(DatabaseCommand):
     ) -> None:
         stream = _stream(Repository.objects.named(repo), job, workflow)
         if not (plan := plan_of(RecentRuns(stream, branch))):
-            raise InputError(f"no recent run of {printable(str(stream))} finished and timed its tests.")
-        for doubt in doubts(plan.durations):
-            self.note(doubt)
+            raise InputError(f"no recent run of {printable(str(stream))} timed its tests.")
+        for warning in plan.warnings:
+            self.note(warning)
         self.stdout.write(json.dumps(durations_by_id(plan.durations), indent=1))
 
 

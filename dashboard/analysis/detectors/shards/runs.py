@@ -37,6 +37,9 @@ class Shard:
 class ShardedRun:
     point: int  # its first attempt
     shards: list[Shard]  # empty when the run cannot be judged
+    arrived: list[Shard]  # judged or not
+    lacks_shards: bool = False
+    has_all_items: bool = True
 
     @cached_property
     def mean(self) -> float:
@@ -55,8 +58,10 @@ def read_runs(history: History, timings: Timings, head: int | None = None) -> li
     runs = [_latest_shards(history, timings, group) for group in groups]
     complete = _has_all_items(history, groups)
     faults = zip(_lacking(runs, complete), _cut_short(history, runs, complete), _unusually_cold(runs), strict=True)
-    fair = [not any(fault) for fault in faults]
-    return [ShardedRun(group.start, run if ok else []) for group, run, ok in zip(groups, runs, fair, strict=True)]
+    return [
+        ShardedRun(group.start, [] if any(fault) else run, run, fault[0], whole)
+        for group, run, whole, fault in zip(groups, runs, complete, faults, strict=True)
+    ]
 
 
 def _latest_shards(history: History, timings: Timings, attempts: range) -> list[Shard]:
