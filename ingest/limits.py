@@ -19,6 +19,7 @@ MAX_XML_TAG_BYTES = 16 * MIB
 MAX_DOCUMENT_BYTES = 64 * MIB  # JSON and HTML, which are read whole
 MAX_LOADED_LINE_BYTES = 512 * MIB  # a whole job
 MAX_SPANS_PER_TRACE = 1_000_000  # headers, and instantiations that are within no other
+MAX_WORKFLOW_BYTES = 1 * MIB
 MAX_LINE_BYTES = 4 * MIB
 MAX_NAME_CHARS = 4_096
 # Workflow, job and branch names sit in indexes, whose entries PostgreSQL caps at about 2,700 bytes.

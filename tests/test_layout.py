@@ -31,6 +31,7 @@ def imports_of(folder):
     [
         ("ingest", ("dashboard",)),
         ("ingest/formats", ("django", "ingest.models")),
+        ("ingest/workflows", ("django", "ingest.models")),
         ("dashboard/analysis", ("django", "ingest.models", "dashboard.models")),
         ("dashboard/analysis/stats", ("ingest",)),
         ("dashboard/queries", ("dashboard.charts", "dashboard.views")),
