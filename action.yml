@@ -34,7 +34,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v7
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       with:
         python-version: "3.13"
         update-environment: false
@@ -45,9 +45,18 @@ runs:
       working-directory: ${{ runner.temp }}
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        SERVER_ONLY: amqp|billiard|celery|click|gunicorn|kombu|prompt-toolkit|psycopg|redis|vine|wcwidth
+      # A `workflow_run` may not save to the Actions cache, so the install itself must be quick: uv, and nothing built.
+      # Outside GitHub's own runners, Python needs to be told where its library is.
       run: |
-        "$PYTHON" -m venv compilewatch/venv
-        compilewatch/venv/bin/pip install --quiet --no-compile -r "$GITHUB_ACTION_PATH/requirements.txt" "$GITHUB_ACTION_PATH"
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        "$PYTHON" -m pip install --quiet --disable-pip-version-check --no-compile --no-deps --upgrade --target compilewatch/uv uv==0.14.0
+        compilewatch/uv/bin/uv venv --quiet --clear --python "$PYTHON" compilewatch/venv
+        grep -vE "^($SERVER_ONLY)[=-]" "$GITHUB_ACTION_PATH/requirements.txt" |
+          compilewatch/uv/bin/uv pip sync --quiet --python compilewatch/venv/bin/python -
+        printf '#!/bin/bash\nLD_LIBRARY_PATH=%q PYTHONPATH=%q exec %q -P -m compilewatch "$@"\n' \
+          "$LD_LIBRARY_PATH" "$GITHUB_ACTION_PATH" "$PWD/compilewatch/venv/bin/python" >compilewatch/venv/bin/compilewatch
+        chmod +x compilewatch/venv/bin/compilewatch
 
     - id: prepare
       name: Restore the history, and sync
@@ -69,7 +78,7 @@ runs:
       name: Upload the pull requests' pages
       if: ${{ !cancelled() && steps.prepare.outputs.restored == 'true' }}
       continue-on-error: true
-      uses: actions/upload-artifact@v7
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: compilewatch-pages
         path: ${{ runner.temp }}/compilewatch/pages
@@ -92,7 +101,7 @@ runs:
     - id: history
       name: Save the history
       if: ${{ !cancelled() && steps.finish.outputs.saved == 'true' }}
-      uses: actions/upload-artifact@v7
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: compilewatch-history
         path: ${{ runner.temp }}/compilewatch/compilewatch.backup

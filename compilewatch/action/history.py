@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from typing import BinaryIO, cast
+from urllib.parse import quote
 
 from compilewatch import backups
 from ingest.errors import InputError
@@ -31,7 +32,8 @@ class KeptHistory:
         self._own = github.get(f"actions/runs/{run_id}", **RUN_QUERY)
         self._default_branch = github.get("")["default_branch"]
         self.workflow_file = RunFacts.of(self._own).file
-        if not self._is_trusted(self._own):
+        self._saved_by: int | None = None
+        if self._own["event"] not in TRUSTED_EVENTS:
             raise InputError(f"the action must run on one of {', '.join(TRUSTED_EVENTS)}.")
 
     def restore(self, note: Callable[[str], None]) -> None:
@@ -41,6 +43,7 @@ class KeptHistory:
             try:
                 if self._is_ours(copy):
                     self._read(copy)
+                    self._saved_by = copy["workflow_run"]["id"]
                     note(f"Restored the history that run {copy['workflow_run']['id']} saved.")
                     self._delete(copies[position + 1 + SPARE_COPIES :][:DELETED_AT_ONCE])
                     return
@@ -48,24 +51,34 @@ class KeptHistory:
                 note(f"warning: the history in artifact {copy['id']} cannot be used: {error}")
         note("No saved history was found. It is built anew from GitHub's runs.")
 
+    def missed_a_turn(self) -> bool:
+        """Whether a run of the action was cancelled since the history was saved, as `concurrency` does to most."""
+        with suppress(*UNANSWERED):
+            page = next(self._github.pages(f"actions/workflows/{self._own['workflow_id']}/runs", RUN_QUERY))
+            cancelled = [run["id"] for run in page.body["workflow_runs"] if run["conclusion"] == "cancelled"]
+            return self._saved_by is not None and max(cancelled, default=0) > self._saved_by
+        return False
+
     def _copies(self) -> list[Json]:
         """Newest first, without those whose listing alone rules them out."""
-        here = self._own["repository"]["id"], self._default_branch
         listed = islice(self._github.items("actions/artifacts", "artifacts", name=ARTIFACT), MAX_LISTED)
         likely = [
             copy
             for copy in listed
             if not copy["expired"]
             and (run := copy.get("workflow_run"))
-            and (run.get("head_repository_id"), run.get("head_branch")) == here
+            and run.get("head_repository_id") == self._own["repository"]["id"]
         ]
         return sorted(likely, key=lambda copy: (copy["created_at"], copy["id"]), reverse=True)
 
     def _is_ours(self, copy: Json) -> bool:
-        return self._is_trusted(self._github.get(f"actions/runs/{copy['workflow_run']['id']}", **RUN_QUERY))
-
-    def _is_trusted(self, run: Json) -> bool:
-        return run["event"] in TRUSTED_EVENTS and run["workflow_id"] == self._own["workflow_id"]
+        run = self._github.get(f"actions/runs/{copy['workflow_run']['id']}", **RUN_QUERY)
+        if run["event"] not in TRUSTED_EVENTS or run["workflow_id"] != self._own["workflow_id"]:
+            return False
+        # Only a run by hand can be off the default branch. GitHub redirects a branch's former name.
+        if run["event"] != "workflow_dispatch" or run["head_branch"] == self._default_branch:
+            return True
+        return bool(self._github.get(f"branches/{quote(run['head_branch'])}")["name"] == self._default_branch)
 
     def _read(self, copy: Json) -> None:
         with (

@@ -1,15 +1,15 @@
 """The action's two stages. The pages are uploaded between them, so that the comments can link to those."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import timedelta
 from io import StringIO
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 from django.core.management import call_command
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from compilewatch import backups
@@ -23,6 +23,7 @@ from dashboard.views.offline import pull_page_file
 from ingest.github import track
 from ingest.github.api.budget import Budget
 from ingest.github.api.client import Client
+from ingest.github.discover.tracking import request_poll
 from ingest.github.foreground import Foreground
 from ingest.github.progress import ProgressBar
 from ingest.github.status import sync_status
@@ -30,7 +31,8 @@ from ingest.models import Quota, Repository, Role, Run, SyncFilters
 
 ACTIVE_WITHIN = timedelta(days=1)
 DETAIL_DAYS = 180  # the history is fetched and saved at every run, so it must not grow for ever
-MAX_PULLS = 10  # for one run of the action; the rest wait for the next
+MAX_PULLS = 50  # for one run of the action, at about 6 requests each; the rest wait for the next
+MAX_PAGES = 10  # each holds a copy of the charting library
 
 
 def prepare(folder: Path, note: Callable[[str], None]) -> None:
@@ -42,6 +44,8 @@ def prepare(folder: Path, note: Callable[[str], None]) -> None:
     Quota.objects.all().delete()  # Each run has a token of its own.
     repository = Repository.objects.first() or track(name, inputs.days)  # Sync follows a rename.
     _configure(repository, inputs, saved.workflow_file)
+    if saved.missed_a_turn():  # It may have been for a re-run, which shows only as a change to an old entry.
+        request_poll(repository, thorough=True)
     workflow.set_output("restored", "true")
     try:
         with closing(ProgressBar(name, sys.stderr)) as bar:
@@ -49,19 +53,23 @@ def prepare(folder: Path, note: Callable[[str], None]) -> None:
         note(progress(sync_status(repository)))
     finally:
         repository.refresh_from_db()
-        _write_pages(repository, folder / "pages")
+        _write_pages(repository, folder)
 
 
 def finish(folder: Path, pages_url: str) -> None:
     """Comments, writes the job summary, and saves the history even if those fail."""
     repository = Repository.objects.get()
+    due: list[int] = []
     try:
-        _publish(repository, [int(page.stem.removeprefix("pull-")) for page in folder.glob("pages/*")], pages_url)
+        due = list(_due(repository))
+        pages = {number: pages_url if _page(folder, number).exists() else "" for number in due[:MAX_PULLS]}
+        _publish(repository, pages)
     finally:
         call_command("prune", days=DETAIL_DAYS, stdout=StringIO(), stderr=StringIO())
         backups.save_to_path(folder / history.FILE)
         workflow.set_output("saved", "true")
-        workflow.append("GITHUB_STEP_SUMMARY", job_summary(repository, _own_pull(repository), sync_status(repository)))
+        summary = job_summary(repository, _own_pull(repository), sync_status(repository), due[MAX_PULLS:])
+        workflow.append("GITHUB_STEP_SUMMARY", summary)
 
 
 def _configure(repository: Repository, inputs: workflow.Inputs, own_file: str) -> None:
@@ -82,27 +90,36 @@ def _pull_runs(repository: Repository) -> QuerySet[Run]:
     return repository.runs.filter(role=Role.PULL).order_by("-started")
 
 
-def _write_pages(repository: Repository, folder: Path) -> None:
-    """Beside the one that triggered it, for active pull requests whose own turn was cancelled or ran out of budget.
+def _due(repository: Repository) -> Iterator[int]:
+    """The pull request that triggered this run, and those with news, whose own turn may have been cancelled.
 
-    Those that lie idle are left alone, so that a first run does not comment on hundreds.
+    An idle one gets no first comment, so that a first run does not write hundreds.
     """
-    own = _own_pull(repository)
-    closed = repository.pulls.filter(open=False).values("number")
-    active = _pull_runs(repository).filter(started__gt=timezone.now() - ACTIVE_WITHIN).exclude(pull__in=closed)
-    others = dict.fromkeys(number for number in active.values_list("pull", flat=True) if number and number != own)
-    with_news = (number for number in others if scheduling.is_on(repository) and has_news(repository, number))
-    folder.mkdir(parents=True, exist_ok=True)
-    for number in islice(chain([own] if own else [], with_news), MAX_PULLS):
-        (folder / f"pull-{number}.html").write_text(pull_page_file(repository, number), "utf-8")
+    if own := _own_pull(repository):
+        yield own
+    active = Q(started__gt=timezone.now() - ACTIVE_WITHIN) | Q(pull__in=repository.publications.values("pull"))
+    runs = _pull_runs(repository).filter(active).exclude(pull__in=repository.pulls.filter(open=False).values("number"))
+    for number in dict.fromkeys(runs.values_list("pull", flat=True)) if scheduling.is_on(repository) else ():
+        if number and number != own and has_news(repository, number):
+            yield number
 
 
-def _publish(repository: Repository, numbers: list[int], pages_url: str) -> None:
-    for number in numbers:
+def _page(folder: Path, number: int) -> Path:
+    return folder / "pages" / f"pull-{number}.html"
+
+
+def _write_pages(repository: Repository, folder: Path) -> None:
+    (folder / "pages").mkdir(parents=True, exist_ok=True)
+    for number in islice(_due(repository), MAX_PAGES):
+        _page(folder, number).write_text(pull_page_file(repository, number), "utf-8")
+
+
+def _publish(repository: Repository, page_urls: dict[int, str]) -> None:
+    for number, url in page_urls.items():
         # Another run may have written to GitHub since this history was saved.
-        facts = {"page_url": pages_url, "comment_digest": "", "check_digest": ""}
+        facts = {"page_url": url, "comment_digest": "", "check_digest": ""}
         Publication.objects.update_or_create(repository=repository, pull=number, defaults=facts)
     repository.work.filter(kind=scheduling.KIND).delete()
-    scheduling.request_publishing(repository, numbers)
+    scheduling.request_publishing(repository, page_urls)
     scheduling.recheck()
     Foreground(lambda status: None).publish(repository)

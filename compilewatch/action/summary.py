@@ -1,5 +1,7 @@
 """The job summary: the pull request's report, where time can be saved, and how far the history is."""
 
+from collections.abc import Sequence
+
 from dashboard.bot.status import bot_problem
 from dashboard.reports import pull_report, to_markdown
 from dashboard.reports.text import block, code, folded, prose
@@ -18,8 +20,10 @@ def progress(status: SyncStatus) -> str:
     return status.carry_on if status.busy else f"The history is up to date: {counted(status.done, 'run')}."
 
 
-def job_summary(repository: Repository, pull: int | None, status: SyncStatus) -> str:
-    notes = [progress(status), bot_problem(repository), *status.warnings]
+def job_summary(repository: Repository, pull: int | None, status: SyncStatus, left: Sequence[int] = ()) -> str:
+    """`left` are the pull requests whose news this run did not get to."""
+    waiting = f"These wait for the next run: {', '.join(f'#{number}' for number in left)}." if left else ""
+    notes = [progress(status), waiting, bot_problem(repository), *status.warnings]
     savings = list_savings(repository, ["open"])[:TOP_SAVINGS]
     parts = [
         to_markdown(pull_report(repository, pull)) if pull else "",

@@ -37,6 +37,7 @@ class Report(Schema):
     findings: list[Json] = Field(description="Each a finding, with `inherited` and its largest `items`.")
     jobs: list[Json] = Field(description="The same figures for each job.")
     running: list[str]
+    unread: list[str] = Field(description="Workflows that have ended, and are not wholly read and judged yet.")
     outdated: list[Json] = Field(description="Jobs last seen at an earlier commit, which are not counted.")
     without_data: list[str]
     newer_sha: str | None = Field(description="Pushed since, and not measured yet.")

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 
 from dashboard.bot import status
+from dashboard.models import Preferences
 from dashboard.reports import Report
 from dashboard.reports.gates import Gate
 from dashboard.reports.verdicts import word_verdict
@@ -27,12 +28,14 @@ class Check:
 def check_for(report: Report, gate: Gate) -> Check:
     """Only a gate fails, or waits for jobs that are still running."""
     title = word_verdict(report).headline
-    failures = gate.failures(report.to_json(), final=not report.running) if gate else []
+    waits = bool(report.running or report.unread)
+    # The check is for the commit that was measured. A newer one gets its own.
+    failures = gate.failures(report.to_json() | {"newer_sha": None}, final=not waits) if gate else []
     if failures:
         state = "failure"
         if not report.blocking:  # The headline does not say why.
             title = f"Fails on {failures[0]}"
-    elif gate and report.running:
+    elif gate and waits:
         state = "pending"
     else:
         state = "neutral" if report.verdict in ("regression", "inconclusive") else "success"
@@ -40,19 +43,25 @@ def check_for(report: Report, gate: Gate) -> Check:
 
 
 def write_check(github: Client, check: Check, summary: str) -> bool:
-    """False for want of the permission. The comment is the point, so that fails no command."""
+    """False for want of the permission. Only where there is a gate does that fail the work."""
     permission = status.CHECKS if github.is_app else status.STATUSES
     try:
         with status.needing(permission, github.repository):
-            if github.is_app:
-                _write_check_run(github, check, summary)
-            else:
-                _write_status(github, check)
+            send_check(github, check, summary)
     except MissingPermissionError as error:
+        if Preferences.of(github.repository).gating:
+            raise
         logger.warning("%s", error)
         return False
     status.note_granted(permission, github.repository)
     return True
+
+
+def send_check(github: Client, check: Check, summary: str) -> None:
+    if github.is_app:
+        _write_check_run(github, check, summary)
+    else:
+        _write_status(github, check)
 
 
 def _write_status(github: Client, check: Check) -> None:

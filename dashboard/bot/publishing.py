@@ -24,7 +24,9 @@ GATHER_SECONDS = 2.0
 
 @dataclass(frozen=True)
 class Post:
-    body: str
+    body: str  # empty where comments are off
+    summary: str
+    waits: bool
     worth_a_comment: bool
     check: Check
 
@@ -34,7 +36,7 @@ class Post:
 
     @property
     def check_digest(self) -> str:
-        return _digest(self.check, credentials.is_app() and self.body)
+        return _digest(self.check, credentials.is_app() and self.summary)
 
 
 def publish(work: Work) -> None:
@@ -77,7 +79,9 @@ def _compose(publication: Publication) -> Post:
     report, preferences = pull_report(publication.repository, publication.pull), Preferences.of(publication.repository)
     changed = any(finding["type"] != "cache-miss" for finding in report.own())
     check = check_for(report, preferences.gate())
-    return Post(to_markdown(report), changed or preferences.bot == BotMode.ALWAYS, check)
+    text = to_markdown(report)
+    body = "" if preferences.bot == BotMode.OFF else text
+    return Post(body, text, bool(report.running or report.unread), changed or preferences.bot == BotMode.ALWAYS, check)
 
 
 def _digest(*parts: object) -> str:
@@ -95,8 +99,9 @@ def _write(github: Client, publication: Publication, sha: str) -> Post | None:
     if not is_open and not publication.waiting_sha:
         return None
     running = running_jobs(github.rechecking(), sha, gating=Preferences.of(github.repository).gating)
-    _record(publication, running=running, waiting_sha=sha if running else "")
+    _record(publication, running=running, waiting_sha=sha)
     post = _compose(publication)
+    _record(publication, waiting_sha=sha if post.waits else "")
     try:
         if not pull.get("locked"):  # GitHub would refuse as if a permission were missing.
             _write_comment(github, publication, post, may_create=is_open and post.worth_a_comment)
@@ -109,6 +114,9 @@ def _write(github: Client, publication: Publication, sha: str) -> Post | None:
 
 def _write_comment(github: Client, publication: Publication, post: Post, *, may_create: bool) -> None:
     if publication.comment_digest == post.comment_digest:
+        return
+    if not post.body:
+        _record(publication, comment_digest=post.comment_digest)
         return
     _record(publication, comment_digest="")  # Until GitHub answers, the comment may hold either text.
     with status.needing(status.COMMENTS, github.repository):
@@ -126,7 +134,7 @@ def _write_check(github: Client, publication: Publication, post: Post, pull: Jso
         check = replace(check, sha=pull["head"]["sha"])
     held = check.sha if check.state in ("failure", "pending") else ""
     _record(publication, check_digest="", held_sha=held or publication.held_sha)
-    if write_check(github, check, post.body):
+    if write_check(github, check, post.summary):
         _record(publication, check_digest=post.check_digest, held_sha=held)
 
 

@@ -8,10 +8,9 @@ from django.utils import timezone
 
 from ingest.github.api.client import Client
 from ingest.github.api.errors import REFUSED
-from ingest.github.api.payloads import RUN_QUERY, created_at
-from ingest.github.discover.finished_runs import work_key
-from ingest.github.discover.tracking import RUN
-from ingest.models import SeenRun
+from ingest.github.api.payloads import RUN_QUERY, RunFacts, created_at
+from ingest.github.runs.filters import Filters
+from ingest.github.runs.workflow_run import with_workflow_name
 from ingest.schema.records import as_instant
 from ingest.schema.results import Json
 from ingest.schema.validation import clean_text
@@ -48,17 +47,18 @@ def _unfiltered(github: Client, sha: str) -> list[Json]:
 
 
 def _awaited(github: Client, runs: Iterable[Json]) -> list[Json]:
-    return [run for run in runs if run["event"] in BUILDING_EVENTS and _is_awaited(github, run)]
+    filters = Filters.of(github.repository)
+    building = (run for run in runs if run["event"] in BUILDING_EVENTS and _is_awaited(github, run))
+    return [run for run in building if filters.wants_workflow(with_workflow_name(github, RunFacts.of(run)))]
 
 
 def _is_awaited(github: Client, run: Json) -> bool:
-    """Also one that has ended and is not read yet, or a gate would open for a moment."""
+    """Also one that has ended before sync noticed, or a gate would open for a moment. After that, it is `unread`."""
     if run["status"] != "completed":
         return run["status"] in UNDER_WAY
     repository, ended = github.repository, run.get("updated_at")
-    if seen := repository.seen_runs.filter(github_id=run["id"], attempt__gte=run.get("run_attempt") or 1).first():
-        coming = repository.work.filter(kind=RUN, key=work_key(repository, run["id"]), failed=False)
-        return seen.state in SeenRun.UNREAD and coming.exists()
+    if repository.seen_runs.filter(github_id=run["id"], attempt__gte=run.get("run_attempt") or 1).exists():
+        return False
     if not ended or timezone.now() - as_instant(ended) > READ_WITHIN:
         return False
     return not repository.runs.filter(key=str(run["id"]), attempt=run.get("run_attempt") or 1).exists()

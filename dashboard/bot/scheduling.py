@@ -4,26 +4,30 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models.signals import post_save
+from django.db.models import Q, QuerySet
+from django.db.models.signals import post_save, pre_delete
 
-from dashboard.models import BotMode, Finding, Preferences, Publication
-from dashboard.signals import pull_judged
-from ingest.models import Repository, Work
+from dashboard.models import BotMode, Finding, MissingPermission, Preferences, Publication
+from dashboard.signals import pull_judged, stream_judged
+from ingest.models import Repository, Stream, Work
 from ingest.signals import merge_queued
 from ingest.work import Kind, Priority, Queue, enqueue, register
 
-KIND, QUEUE_KIND = "publish", "pass-merge-queue"
+KIND, QUEUE_KIND, RELEASE_KIND = "publish", "pass-merge-queue", "release"
 RECHECK_SECONDS = 180
 
 
 def connect() -> None:
     register(Kind(KIND, "dashboard.bot.publishing.publish", Queue.PUBLISHING))
     register(Kind(QUEUE_KIND, "dashboard.bot.merge_queue.let_through", Queue.PUBLISHING))
+    register(Kind(RELEASE_KIND, "dashboard.bot.releasing.release_deleted", Queue.PUBLISHING))
     register(Kind("republish", "dashboard.bot.scheduling.recheck", every_seconds=RECHECK_SECONDS))
     pull_judged.connect(_on_judged)
+    stream_judged.connect(_on_stream_judged)
     merge_queued.connect(request_queue_passes)
     post_save.connect(_on_preferences_saved, Preferences)
     post_save.connect(_on_finding_saved, Finding)
+    pre_delete.connect(_on_repository_deleted, Repository)
 
 
 def turn_on(repository: Repository) -> None:
@@ -36,7 +40,9 @@ def turn_on(repository: Repository) -> None:
 
 
 def is_on(repository: Repository) -> bool:
-    return not repository.simulated and Preferences.of(repository).bot != BotMode.OFF
+    """A gate sets its check even where comments are off."""
+    preferences = Preferences.of(repository)
+    return not repository.simulated and (preferences.bot != BotMode.OFF or preferences.gating)
 
 
 def request_publishing(repository: Repository, numbers: Iterable[int]) -> None:
@@ -66,6 +72,37 @@ def recheck(work: Work | None = None) -> None:
     for preferences in Preferences.objects.select_related("repository"):
         if preferences.gating:  # Its merge queue may run no workflow, and send no webhook.
             request_queue_passes(preferences.repository)
+    for repository in Repository.objects.filter(pk__in=MissingPermission.objects.values("repository")):
+        # GitHub does not say when a permission is granted. One pull request tries, and the rest follow if it works.
+        refused = _of_open_pulls(repository).filter(Q(check_digest="") | Q(comment_digest=""))
+        _request(repository, (refused if is_on(repository) else _held(repository)).order_by("-pull")[:1])
+
+
+def _of_open_pulls(repository: Repository) -> QuerySet[Publication]:
+    return repository.publications.exclude(pull__in=repository.pulls.filter(open=False).values("number"))
+
+
+def _held(repository: Repository) -> QuerySet[Publication]:
+    return _of_open_pulls(repository).exclude(held_sha="")
+
+
+def _request(repository: Repository, publications: Iterable[Publication]) -> None:
+    """Even if the bot is off now."""
+    for publication in publications:
+        enqueue(KIND, f"{repository.pk}/{publication.pull}", repository, Priority.PUBLISH)
+
+
+def _on_stream_judged(stream: Stream, **_: Any) -> None:
+    """A report that was written in the midst of this analysis says that results are to come."""
+    waiting = stream.repository.publications.exclude(waiting_sha="").filter(running=[])
+    if numbers := list(waiting.values_list("pull", flat=True)):
+        request_publishing(stream.repository, numbers)
+
+
+def _on_repository_deleted(instance: Repository, **_: Any) -> None:
+    for publication in _held(instance):
+        payload = {"name": instance.name, "github_id": instance.github_id, "sha": publication.held_sha}
+        enqueue(RELEASE_KIND, f"{instance.name} {publication.held_sha}"[-200:], None, Priority.PUBLISH, payload)
 
 
 def _on_judged(repository: Repository, pull: int, **_: Any) -> None:
@@ -75,11 +112,8 @@ def _on_judged(repository: Repository, pull: int, **_: Any) -> None:
 def _on_preferences_saved(instance: Preferences, raw: bool, **_: Any) -> None:
     if raw:
         return
-    repository = instance.repository
-    refresh_all(repository)
-    closed = repository.pulls.filter(open=False).values("number")
-    for held in repository.publications.exclude(held_sha="").exclude(pull__in=closed):  # even if the bot is off now
-        enqueue(KIND, f"{repository.pk}/{held.pull}", repository, Priority.PUBLISH)
+    refresh_all(instance.repository)
+    _request(instance.repository, _held(instance.repository))
 
 
 def _on_finding_saved(instance: Finding, update_fields: frozenset[str] | None, raw: bool, **_: Any) -> None:

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from django.conf import settings
 
-from dashboard.bot.scheduling import refresh_all
-from dashboard.models import BotMode, MissingPermission, Preferences
+from dashboard.bot.scheduling import is_on, refresh_all
+from dashboard.models import MissingPermission
 from ingest.github.api.errors import MissingPermissionError
 from ingest.models import Repository
 
@@ -17,7 +17,7 @@ _LOST = {COMMENTS: "comment", CHECKS: "write its check run", STATUSES: "set its 
 def bot_problem(repository: Repository) -> str | None:
     """Plain text for the repository's page: what the bot cannot do, and the fix. None when all is well."""
     missing = list(MissingPermission.objects.filter(repository=repository).order_by("name"))
-    if not missing or Preferences.of(repository).bot == BotMode.OFF:
+    if not missing or not is_on(repository):
         return None
     return _explain(repository, missing)
 
@@ -46,5 +46,4 @@ def _explain(repository: Repository, missing: list[MissingPermission]) -> str:
     else:
         fix = f"Give GITHUB_TOKEN {wanted} on this repository (a classic token needs the repo scope)."
     lost = " or ".join(_LOST[row.name] for row in missing)
-    again = f"The bot tries again with the next result, or at once with: compilewatch sync {repository} --comment"
-    return f"The bot cannot {lost}. {fix} {again}"
+    return f"The bot cannot {lost}. {fix} The bot keeps trying."

@@ -34,6 +34,14 @@ CONDITIONS: dict[str, tuple[str, Callable[[Json], bool]]] = {
 }
 
 
+def _lacking(report: Json) -> Iterator[str]:
+    """No gate passes for want of evidence."""
+    if report.get("unread"):
+        yield "results that are not judged yet"
+    elif report["newer_sha"] or not report["jobs"]:
+        yield "a commit with no results"
+
+
 @dataclass(frozen=True)
 class TimeBudget:
     """The longest that a job may take. In its name, `*` stands for any text."""
@@ -68,7 +76,7 @@ class Gate:
         """Why the report does not pass, in words. Until it is final, other jobs may yet settle an open verdict."""
         chosen = set(self.conditions) - (set() if final else {"inconclusive"})
         met = [words for name, (words, is_met) in CONDITIONS.items() if name in chosen and is_met(report)]
-        return met + list(self._overruns(report["jobs"]))
+        return met + list(self._overruns(report["jobs"])) + list(_lacking(report) if self and final else [])
 
     def unused_budgets(self, report: Json) -> list[TimeBudget]:
         return [budget for budget in self.budgets if not any(map(budget.covers, report["jobs"]))]

@@ -112,6 +112,8 @@ def _caveats(report: Report, room: Room) -> Iterator[str]:
         yield f"**Not the latest commit:** {report.newer_sha[:7]} has no results yet."
     if report.running:
         yield f"**Still running:** {_listed([code(name) for name in report.running], room)}."
+    if report.unread:
+        yield f"**Not wholly read yet:** {_listed([code(name) for name in report.unread], room)}."
     if report.outdated:
         jobs = [f"{code(job.job)} ({job.verdict} at {(job.sha or '')[:7]})" for job in report.outdated]
         yield f"**No result for this commit yet, so not counted:** {_listed(jobs, room)}."

@@ -11,6 +11,7 @@ from django.db.models import Min
 
 from dashboard.models import Finding, PullComparison
 from dashboard.reports.report import COPIED, Baseline, JobReport, Report
+from dashboard.reports.unread import unread_workflows
 from ingest.models import PullRequest, Repository, Role, Run
 from ingest.schema.results import Json
 
@@ -32,6 +33,9 @@ def read_reports(repository: Repository, numbers: Sequence[int]) -> dict[int, Re
     reports = {number: _empty(repository, number) for number in numbers}
     for number, own in rows.items():
         _fill(reports[number], own, _job_reports(repository, own, triage), pulls.get(number), first_seen[number])
+    heads = {number: report.sha for number, report in reports.items()}
+    for number, names in unread_workflows(repository, heads, rows).items():
+        reports[number].unread = names
     for published in repository.publications.filter(pull__in=numbers):
         report = reports[published.pull]
         report.url = report.url or published.page_url or None

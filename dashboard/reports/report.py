@@ -91,6 +91,7 @@ class Report:
     sha: str | None = None
     newer_sha: str | None = None  # pushed since, and not measured yet
     running: list[str] = field(default_factory=list)  # as the bot last saw on GitHub
+    unread: list[str] = field(default_factory=list)  # workflows that have ended, and are not wholly judged yet
     outdated: list[JobReport] = field(default_factory=list)  # last seen at an earlier commit, so not counted
     without_data: list[str] = field(default_factory=list)
     url: str | None = None
@@ -101,7 +102,7 @@ class Report:
         verdicts = {job.verdict for job in self.jobs}
         if "regression" in verdicts:
             return "regression"
-        if self.doubtful:
+        if self.doubtful or self.unread:
             return "inconclusive"
         if "improvement" in verdicts and not self.own("failure"):
             return "improvement"
@@ -179,6 +180,7 @@ class Report:
                 "findings": self.findings,
                 "jobs": [job.to_json() for job in self.jobs],
                 "running": self.running,
+                "unread": self.unread,
                 "outdated": [{"job": job.job, "sha": job.sha, "verdict": job.verdict} for job in self.outdated],
                 "without_data": self.without_data,
                 "newer_sha": self.newer_sha,

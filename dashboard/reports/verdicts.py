@@ -108,6 +108,8 @@ def _items(findings: list[Json]) -> int:
 
 
 def _inconclusive(report: Report) -> Headline:
+    if report.unread:
+        return Headline("⚪", "No verdict yet: some results are still to be read", "The next sync carries on.")
     if doubtful := report.doubtful:
         where = f" in {len(doubtful):,} of {len(report.jobs):,} jobs" if len(report.jobs) > 1 else ""
         headline = f"Can't tell whether this {_subject(report)} is slower{where}"

@@ -19,6 +19,7 @@ from tests.support.programs import missing
 HISTORY, PAGES = "compilewatch-history", "compilewatch-pages"
 SLOWER = slowed(6, 11)
 GUIDE = (ROOT / "docs/action.md").read_text()
+[SNIPPET] = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "README.md").read_text())
 
 
 def build(run, tests=TESTS, name="test"):
@@ -120,8 +121,36 @@ def test_two_runs_at_once_lose_nothing_and_double_no_comment(repo, action):
 
 @pytest.mark.parametrize(("gate", "state"), [("cache-miss, regression", "failure"), ("cache-miss", "success")])
 def test_the_gate_fails_on_what_it_lists(repo, action, gate, state):
-    assert not action(pull_run(repo, 1, SLOWER), gate=gate).go().failed
-    assert written(repo).statuses[-1]["state"] == state
+    assert not action(pull_run(repo, 1, SLOWER), gate=gate, comment="off").go().failed
+    assert (written(repo).statuses[-1]["state"], written(repo).comments) == (state, [])
+
+
+def test_cancelled_turns_lose_no_pull_request_and_no_old_re_run(repo, action):
+    old = pull_run(repo, 1, days=4)
+    for index in range(1300):
+        repo.add_run(sha(15), event="issues", workflow="Triage", conclusion="skipped", at=days_ago(3 - index / 500))
+    action(old, gate="true").go()
+    before = written(repo).on(1)[0].body
+    old.rerun()
+    build(old, SLOWER)
+    *_, last = [pull_run(repo, number) for number in range(2, 14)]
+    repo.add_run(sha(15), event="workflow_run", workflow="compilewatch", conclusion="cancelled", at=days_ago(0))
+    action(last, gate="true").go()
+    assert {status["sha"] for status in written(repo).statuses} == {pull.head_sha for pull in repo.pulls.values()}
+    assert written(repo).on(1)[0].body.splitlines()[0] != before.splitlines()[0]
+
+
+@pytest.mark.parametrize("event", ["workflow_run", "workflow_dispatch"])
+def test_the_history_follows_a_renamed_default_branch(repo, action, event):
+    action(event=event).go()
+    repo.rename_default_branch("trunk")
+    assert "Restored the history" in action().go().log
+
+
+def test_the_actions_that_it_uses_are_pinned_by_sha():
+    used = [step["uses"] for step in ACTION["runs"]["steps"] if "uses" in step]
+    assert used
+    assert [name for name in used if not re.search("@[0-9a-f]{40}$", name)] == []
 
 
 def test_no_history_is_saved_over_one_that_could_not_be_fetched(github, repo, action):
@@ -147,8 +176,8 @@ def test_the_guide_has_each_input_and_its_workflow_passes_actionlint_with_the_ac
     workflows.mkdir(parents=True)
     (tmp_path / ".git").mkdir()
     shutil.copy(ROOT / "action.yml", tmp_path)
-    example = re.search(r"(?s)```yaml\n(.*?)```", GUIDE)[1]
-    (workflows / "example.yml").write_text(example.replace("OWNER/compilewatch@main", "./"))
+    for index, example in enumerate([SNIPPET, *re.findall(r"(?s)```yaml\n(.*?)```", GUIDE)]):
+        (workflows / f"example-{index}.yml").write_text(example.replace("OWNER/compilewatch@main", "./"))
     # actionlint checks steps only in a workflow, so they are put into one.
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}

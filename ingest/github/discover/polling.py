@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from ingest.github.api import budget
 from ingest.github.api.client import Client, connect
 from ingest.github.api.credentials import has_credentials
 from ingest.github.api.errors import NotFoundError
@@ -49,8 +48,7 @@ def _look(github: Client, *, thorough: bool) -> None:
         plain_list.read_newest(github, state, since, widening=widening or "runs" in state.warnings)
     if widening:
         listing.lay_out_backfill(state, since)
-    routine = 1 if budget.current().is_bounded else listing.OLD_PAGES_PER_POLL  # A new token gets no 304.
-    listing.request_pages(repository, old_pages=None if thorough else routine)
+    listing.request_pages(repository, old_pages=None if thorough else listing.OLD_PAGES_PER_POLL)
     pick_up_leftovers(repository)
     if has_credentials():
         with optional(repository, "caches", "The Actions cache cannot be listed."):

@@ -86,10 +86,15 @@ def _outline(github: Client, seen: SeenRun, jobs: list[ListedJob], *, is_patient
 def _named_facts(github: Client, seen: SeenRun) -> RunFacts:
     facts = RunFacts(**seen.facts)
     if facts.workflow_id:
-        facts = replace(facts, workflow=_workflow_name(github, facts.workflow_id) or facts.workflow, workflow_id=None)
+        facts = with_workflow_name(github, facts)
         seen.facts = asdict(facts)
         SeenRun.objects.filter(pk=seen.pk, attempt=seen.attempt).update(facts=seen.facts)
     return facts
+
+
+def with_workflow_name(github: Client, facts: RunFacts) -> RunFacts:
+    name = _workflow_name(github, facts.workflow_id) if facts.workflow_id else ""
+    return replace(facts, workflow=name or facts.workflow, workflow_id=None)
 
 
 def _workflow_name(github: Client, workflow_id: int) -> str:

@@ -5,6 +5,8 @@ from dashboard.bot.scheduling import recheck
 from dashboard.bot.status import bot_problem
 from dashboard.models import Finding
 from ingest.github.discover.finished_runs import note_runs
+from ingest.models import SeenRun, SyncFilters, Work
+from ingest.work import finish
 from tests.dashboard.bot.scenes import BASE, SLOWER
 from tests.support.builders import sha, triage
 from tests.support.github.runs import tick
@@ -26,7 +28,7 @@ def test_a_status_fails_only_behind_a_gate_and_until_the_cost_is_accepted(scene,
     assert states(scene) == ["success", "failure", "success"]
 
 
-@pytest.mark.parametrize("change", [{"gating": False}, {"bot": "off"}, {"gating": False, "bot": "off"}])
+@pytest.mark.parametrize("change", [{"gating": False}, {"gating": False, "bot": "off"}])
 def test_turning_the_gate_off_releases_what_it_blocked(scene, change):
     scene.set(gating=True)
     scene.push(1, SLOWER)
@@ -114,3 +116,61 @@ def test_a_merge_queues_commit_passes_once(github, scene, known_by):
     recheck()
     assert states(scene) == ["success"]
     assert (scene.written.statuses[0]["sha"], scene.written.statuses[0]["context"]) == (sha("queued"), "compilewatch")
+
+
+def test_a_gate_works_without_comments(scene):
+    scene.set(gating=True, bot="off")
+    scene.push(1, SLOWER)
+    assert (states(scene), scene.written.comments) == (["failure"], [])
+    scene.set(bot="always")
+    scene.publish()
+    assert "Slower" in scene.body(1)
+
+
+def test_deleting_a_repository_releases_what_it_blocked(scene):
+    scene.set(gating=True)
+    head = scene.push(1, SLOWER)
+    scene.publish()
+    scene.repository.delete()
+    finish(Work.objects.filter(kind="release"))
+    assert [(status["sha"], status["state"]) for status in scene.written.statuses] == [
+        (head, "failure"),
+        (head, "success"),
+    ]
+
+
+@pytest.mark.parametrize("gating", [True, False])
+def test_refused_statuses_are_written_once_the_permission_is_granted(github, scene, gating):
+    scene.set(gating=gating)
+    github.permissions["statuses"] = "read"
+    heads = {scene.push(number) for number in (1, 2)}
+    assert states(scene) == []
+    assert "Commit statuses" in bot_problem(scene.repository)
+    assert scene.repository.work.filter(failed=True, error__contains="Commit statuses").count() == 2 * gating
+    github.permissions["statuses"] = "write"
+    recheck()
+    assert states(scene) == ["success"] * 2
+    assert {status["sha"] for status in scene.written.statuses} == heads
+    assert (bot_problem(scene.repository), scene.repository.work.exists()) == (None, False)
+
+
+def test_a_gate_does_not_wait_for_a_workflow_that_is_filtered_out(scene):
+    scene.set(gating=True)
+    SyncFilters.objects.create(repository=scene.repository, workflows="!Lint")
+    scene.push(1)
+    scene.repo.pulls[1].add_run(workflow="Lint", finished=False)
+    assert states(scene) == ["success"]
+
+
+@pytest.mark.parametrize("whose", ["head", "base"])
+def test_a_run_that_sync_has_not_wholly_read_gives_no_all_clear(scene, whose):
+    scene.set(gating=True)
+    scene.push(1)
+    run = scene.repo.pulls[1].add_run() if whose == "head" else scene.repo.add_run(sha(BASE))
+    note_runs(scene.repository, [run.to_json()], live=True)
+    scene.repository.work.filter(kind="github-run").update(failed=True)
+    assert states(scene) == ["pending"]
+    assert "No verdict yet" in scene.body(1)
+    SeenRun.objects.update(state=SeenRun.State.STORED)
+    recheck()
+    assert states(scene) == ["pending", "success"]

@@ -2,6 +2,8 @@ import pytest
 from django.core.management import CommandError
 
 from dashboard.models import Finding
+from ingest.schema.records import as_job_record
+from ingest.store import Origin, store_job
 from tests.dashboard.bot.scenes import BASE, SLOWER, main_history
 from tests.dashboard.views.histories import cached
 from tests.support.builders import REPO, job, load, pull_job, triage
@@ -70,3 +72,17 @@ def test_a_budget_goes_by_wall_time(fails):
 def test_a_mistyped_gate_is_refused(fails, gate):
     with pytest.raises(CommandError, match=r"is no (list|budget)"):
         fails(*gate)
+
+
+@pytest.mark.parametrize("analysis_failed", [False, True])
+def test_a_gate_does_not_pass_on_what_was_stored_and_not_judged(fails, capsys, analysis_failed):
+    repository = load([*main_history(), pull_job(1, BASE)])
+    store_job(repository, as_job_record(pull_job(1, BASE, SLOWER, push=1)), Origin.WHOLE, live=False)
+    repository.work.update(failed=analysis_failed)
+    assert fails("--fail-on", "regression")
+    assert ("not judged yet" if analysis_failed else "a regression") in capsys.readouterr().err
+
+
+def test_a_gate_does_not_pass_on_no_results(fails):
+    load(main_history()).pulls.create(number=1)
+    assert (fails(), fails("--fail-on", "regression"), fails("--budget", "1h")) == (False, True, True)

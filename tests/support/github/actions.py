@@ -49,6 +49,13 @@ def get_workflow(request, workflow_id):
     return {"name": first(run.workflow for run in request.repo.runs if run.workflow_id == int(workflow_id))}
 
 
+@route("GET", r"actions/workflows/(\d+)/runs", "actions")
+def list_workflow_runs(request, workflow_id):
+    return request.page(
+        [run for run in request.repo.runs[::-1] if run.workflow_id == int(workflow_id)], "workflow_runs"
+    )
+
+
 @route("GET", r"actions/runs/(\d+)/jobs", "actions")
 def list_jobs(request, run_id):
     run = _run(request, run_id)

@@ -14,6 +14,8 @@ import yaml
 from tests.support.paths import ROOT
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+[_INSTALL] = [step for step in ACTION["runs"]["steps"] if step["id"] == "install"]
+NOT_INSTALLED = _INSTALL["env"]["SERVER_ONLY"].replace("-", "_").split("|")
 WORKFLOW_LOGIN = "github-actions[bot]"
 
 
@@ -26,7 +28,8 @@ class ActionRun:
         self.run = repo.add_run(head, event=event, workflow="compilewatch", finished=False, at=_now())
         self.temp = folder / str(self.run.id)
         (program := self.temp / "compilewatch/venv/bin/compilewatch").parent.mkdir(parents=True)
-        program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m compilewatch "$@"\n')
+        hide = f"import sys; sys.modules.update(dict.fromkeys({NOT_INSTALLED}))"
+        program.write_text(f"#!{sys.executable}\n{hide}\nfrom compilewatch.cli import main\nmain()\n")
         program.chmod(0o755)
         (self.temp / "event.json").write_text(json.dumps({"workflow_run": trigger.to_json()} if trigger else {}))
         github.bot_login = WORKFLOW_LOGIN
