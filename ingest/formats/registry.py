@@ -75,8 +75,9 @@ def load(entry: str) -> Any:
 def read_source(source: Source) -> list[Reading]:
     if source.is_binary:
         raise InputError("skipped: it is not text, nor a zip, tar or gzip archive")
-    # A job may print a table or a report, and its log is still a log.
-    for candidate in () if JOB_LOG_LINE.match(source.head, 0, 4096) else FILE_FORMATS:
+    # A job or a test may print a table or a report, and its log is still a log.
+    is_log = JOB_LOG_LINE.match(source.head, 0, 4096) or source.head.startswith(("Start testing: ", "Log of Meson"))
+    for candidate in () if is_log else FILE_FORMATS:
         if load(candidate.recognises)(source):
             reading = Reading(source.name, candidate.name, candidate.rank)
             load(candidate.read)(source, reading)

@@ -1,4 +1,4 @@
-"""MSBuild, `dotnet build` and `dotnet test`, with VSTest or the Microsoft Testing Platform.
+"""MSBuild, `dotnet build` and `dotnet test`, with VSTest, xUnit's console or the Microsoft Testing Platform.
 
 By default only failed tests are listed, and each assembly's time then stands for its tests. VSTest cuts a time of over
 a second to whole seconds. Only the terminal logger times each project. Numbers follow the machine's locale.
@@ -14,8 +14,12 @@ from ingest.schema.results import Measurement
 _TIME = r"(?P<time>(?:< ?)?(?:\d{1,9}(?:[.,]\d{1,9})? ?(?:ms|s|m|h) ?){1,4})"
 _ELAPSED = re.compile(r" *(?:\d+>)?Time Elapsed (\d[\d:.,]{7,20})$")
 _VERDICT = r"(?P<word>succeeded|failed)(?: with \d[\w() ]{1,60}?)?"
-_BUILD = re.compile(rf"Build {_VERDICT} in {_TIME}$")
-_PROJECT = re.compile(rf"  (?P<name>[\w.-]+(?: test)?(?: net[\w.-]+)?(?: [\w-]+)?) {_VERDICT} \({_TIME}\)(?: → .*)?$")
+_TENTHS = r"(?P<time>\d{1,9}[.,]\ds)"
+_BUILD = re.compile(rf"Build {_VERDICT} in {_TENTHS}$")
+_PROJECT = re.compile(
+    r"  (?=.* (?:→|net\w|test ))(?P<name>[\w.-]+(?: test)?(?: net[\w.-]+)?(?: [\w-]+)?) "
+    rf"{_VERDICT} \({_TENTHS}\)(?: → .*)?$"
+)
 _TESTS = (
     re.compile(rf" *(?P<word>Passed|Failed|Skipped|√|X|!) (?P<name>\S.{{0,4000}}) \[{_TIME}\]$"),
     re.compile(rf"(?P<word>passed|failed|skipped) (?P<name>[\w.+`<>]+(?: ?\(.{{0,4000}}\))?) \({_TIME}\)$"),
@@ -27,7 +31,10 @@ _ASSEMBLIES = (
     re.compile(rf"(?:^| |[/\\]){_ASSEMBLY}\|\w+\) (?P<word>passed|failed)(?: with .*?)? \({_TIME}\)$"),
 )
 _RUN = re.compile(r"Test [Rr]un (?:summary: )?(Successful|Passed|Failed|Aborted)[.!]")
-_RUN_TIME = re.compile(rf" *(?:Total time: (?P<amount>\d{{1,9}}[.,]\d+) (?P<unit>Sec|Min|Hour)|duration: {_TIME}$)")
+_RUN_TIME = re.compile(
+    rf" *(?:(?:Total|Test execution) time: (?P<amount>\d{{1,9}}[.,]\d+) (?P<unit>Sec|Min|Hour)|duration: {_TIME}$)"
+)
+_XUNIT = re.compile(rf" *(\S+) +Total: +\d+, Errors: +(\d+), Failed: +(\d+), .*Time: +{_TIME}$")
 _OUTCOMES = {
     **dict.fromkeys(("passed", "succeeded", "successful", "√"), "passed"),
     **dict.fromkeys(("skipped", "!"), "skipped"),
@@ -39,9 +46,9 @@ class Dotnet(LineReader):
     format_name = "dotnet"
     markers = (
         *(b"Time Elapsed ", b"Build FAILED", b"succeeded", b"(s) in ", b"(s) (", b"[m in ", b"ms]", b" s]", b" m]"),
-        *(b"ms)", b", Duration: ", b"Test run ", b"Test Run ", b"Total time: ", STEP_START.encode()),
+        *(b"ms)", b", Duration: ", b"Test run ", b"Test Run ", b"Total time: ", b", Time: ", STEP_START.encode()),
     )
-    common_markers = (b"Skipped ", b"duration: ")
+    common_markers = (b"Skipped ", b"duration: ", b"execution time")
 
     def __init__(self, reading: Reading, scene: Scene) -> None:
         super().__init__(reading, scene)
@@ -92,6 +99,9 @@ class Dotnet(LineReader):
         elif assembly := _ASSEMBLIES[0].search(line) or ("|" in line and _ASSEMBLIES[1].search(line)):
             name = assembly["name"] or "dotnet test"
             self._note_assembly(_item("test", f"{name})" if "(" in name else name, assembly))
+        elif xunit := _XUNIT.match(line):
+            outcome = "passed" if xunit[2] == xunit[3] == "0" else "failed"
+            self._note_assembly(Measurement("test", xunit[1], outcome, _seconds(xunit["time"])))
         elif run := _RUN.match(line):
             self._run_outcome, self.listening = _OUTCOMES.get(run[1].lower(), "failed"), True
         elif self._run_outcome and (time := _RUN_TIME.match(line)):

@@ -18,8 +18,8 @@ _FACTS = re.compile(
     r"|(?:(?: *\S+ (?:installed|updated|unchanged) - )?rustc | *- Rust Version: )"  # rustup, itself, rust-cache
     r"(?P<rustc>\d+\.\d+\.\d+[\w.-]*)(?: \(| \w+-\w+-|$)"
     r"|go version go(?P<go>\d[\w.]+) "
-    r"|(?:Resolved Java |Setting Java )(?P<java>\d[\w.+-]*) (?:from tool-cache|as the default)"
-    r"|(?:Welcome to Gradle |Downloading \S+/gradle-)"
+    r'|(?:Resolved Java |Setting Java |(?:openjdk|java) version ")(?P<java>\d[\w.+-]*)(?: from tool| as the|")'
+    r"|(?:Welcome to Gradle |Downloading \S+/gradle-|.{0,200}//docs\.gradle\.org/)"
     r"(?P<gradle>\d[\d.]*\d(?:-(?:rc|milestone)-\d+)?)"
     r"|(?:swift-driver version: \S+ )?(?:Apple )?Swift version (?P<swift>\d[\w.-]*) \("
     r"|(?:MSBuild|Microsoft \(R\) Build Engine) version (?P<msbuild>\d[\d.]*\d)"
@@ -50,7 +50,7 @@ class Environment(LineReader):
         *(b"Image: ", b"Environment: ", b"-- Python ", b"identification is", b"Model name:", b"Successfully "),
         *(b"env:", b"VERSION=", b"_COMMIT", b"already satisfied", b" Version", b"Installed ", b"torch=="),
         *(b"editable for", b"setup.py develop", b"HEAD is now at", b"log -1 --format", b"rustc 1.", b"go version go"),
-        *(b"ing Java ", b"ved Java ", b"to Gradle ", b"ons/gradle-", b"Swift version", b"MSBuild v", b"Engine version"),
+        *(b" Java ", b' version "', b"to Gradle ", b"gradle.org/", b"Swift version", b"MSBuild v", b"Engine version"),
     )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:

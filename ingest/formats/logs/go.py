@@ -84,7 +84,7 @@ class Go(LineReader):
     def _read_output(self, source: str, line: str) -> None:
         if (test := _TEST.search(line)) and "/" in test[2]:
             self._waiting[source].subtests[test[2]] += float(test[3])
-        elif test:
+        elif test and not line[: test.start()].isspace():  # a test may log another run's results
             self._waiting[source].tests.append(Measurement("test", test[2], _OUTCOMES[test[1]], float(test[3])))
         elif _PAUSE in line:
             self._waiting[source].paused.add(line.rpartition(_PAUSE)[2])

@@ -9,7 +9,7 @@ import re
 
 from ingest.formats.files.source import Source
 from ingest.formats.logs.lines import STEP_START, LineReader, Scene
-from ingest.formats.reading import Rank, Reading
+from ingest.formats.reading import Rank, Reading, quoted
 from ingest.schema.results import Measurement
 
 _OUTCOMES = {
@@ -41,7 +41,10 @@ def read_json(source: Source, reading: Reading) -> None:
     while (at := text.find("{", at)) >= 0:
         try:
             row, at = decoder.raw_decode(text, at)
-            reading.add(Measurement("test", str(row["name"]), _OUTCOMES.get(row["result"]), float(row["duration"])))
+            seconds = float(row["duration"])
+            test = reading.add(Measurement("test", str(row["name"]), _OUTCOMES.get(row["result"]), seconds))
+            if not test.outcome:
+                reading.warn(f"left out the unknown result {quoted(row['result'])}")
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
             reading.warn(f"is cut short, or is not Meson's test log, from line {text.count(chr(10), 0, at) + 1:,}")
             return

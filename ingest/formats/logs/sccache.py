@@ -37,7 +37,7 @@ class Sccache(Counters):
         b"Stopping sccache",
         b"Starting the server",
         b"ache size  ",
-        *(b"storage failed to", b"write check failed", b"Cache write error: ", b"executing cache write"),
+        *(b"storage failed to", b"write check failed", b"ache write"),
     )
 
     def __init__(self, reading: Reading, scene: Scene) -> None:

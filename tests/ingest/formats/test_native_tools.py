@@ -121,3 +121,16 @@ def test_a_trx_report_and_the_console_give_each_test_once():
     console = "  Failed App.Tests.Store.Puts(size: 1.5) [1 m 2 s]\n  Passed Parses [1 s]\n"
     assert rows(read(TRX)) == rows(read(TRX, console)) == expected
     assert len(rows(read(TRX, "  Passed Parses [9 s]\n"))) == 3
+
+
+def test_older_dotnet_runners_and_lines_that_only_look_like_msbuilds():
+    assert rows(read("Test Run Failed.\nTest execution time: 2.5 Seconds")) == [("dotnet test", "failed", 2.5)]
+    xunit = "   App.Tests  Total: 171, Errors: 0, Failed: 0, Skipped: 0, Time: 0.777s"
+    assert rows(read(xunit)) == [("App.Tests", "passed", 0.777)]
+    assert rows(read("  Upload succeeded (3.5s)\nBuild succeeded in 3s\n")) == []
+
+
+def test_what_a_test_prints_in_ctests_log_is_not_read():
+    log = sample("ctest-last-test.txt")
+    printed = '<testsuite><testcase name="inner"/></testsuite>\ntest_a (a.B) ... ok (0.1s)\n--- PASS: TestA (1.00s)'
+    assert rows(read(log.replace("[       OK ] A.b (3 ms)\n", f"{printed}\n"))) == rows(read(log))
