@@ -20,6 +20,9 @@ NO_OUTCOME = 0
 OUTCOME_CODES: dict[str | None, int] = {None: NO_OUTCOME} | {name: code for code, name in enumerate(OUTCOMES, 1)}
 OUTCOME_NAMES = (None, *OUTCOMES)
 GIVEN_NAME = "given_name"  # in a row's details, where its label stands for a name that changes in every run
+# Details that most rows share, and that would be slow to keep row by row.
+TEXT_FIELDS = ("compiler", "flags")
+Texts = npt.NDArray[np.object_]  # None where a row has none
 _AT_LEVEL = {level: np.array([LEVELS[kind] is level for kind in KINDS]) for level in Level}
 
 
@@ -36,12 +39,16 @@ class Columns:
     outcomes: npt.NDArray[np.uint8]
     numbers: dict[str, npt.NDArray[np.float64]] = field(default_factory=dict)
     details: dict[int, Json] = field(default_factory=dict)  # by row
+    texts: dict[str, Texts] = field(default_factory=dict)  # the details in TEXT_FIELDS
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def number(self, name: str) -> npt.NDArray[np.float64]:
         return self.numbers[name] if name in self.numbers else np.full(len(self), np.nan)
+
+    def text(self, name: str) -> Texts:
+        return self.texts[name] if name in self.texts else np.full(len(self), None)
 
     def cost(self) -> npt.NDArray[np.float64]:
         """Each row's seconds; its compile seconds where that is all there is, as for a benchmark's model."""
@@ -58,7 +65,7 @@ class Columns:
         numbers: dict[str, Any] = {name: values.astype(np.float32) for name, values in self.numbers.items()}
         labels: Any = self.labels.astype(np.int32)
         details = {row: told for row, told in self.details.items() if told.keys() != {GIVEN_NAME}}
-        return Columns(labels, self.outcomes, numbers, details)
+        return Columns(labels, self.outcomes, numbers, details, self.texts)
 
     def take(self, rows: npt.NDArray[np.intp]) -> Columns:
         details = {}
@@ -66,7 +73,8 @@ class Columns:
             kept = np.flatnonzero(np.isin(rows, list(self.details))).tolist()
             details = {new: self.details[int(rows[new])] for new in kept}
         numbers = {name: values[rows] for name, values in self.numbers.items()}
-        return Columns(self.labels[rows], self.outcomes[rows], numbers, details)
+        texts = {name: values[rows] for name, values in self.texts.items()}
+        return Columns(self.labels[rows], self.outcomes[rows], numbers, details, texts)
 
     @classmethod
     def join(cls, parts: Sequence[Columns]) -> Columns:
@@ -80,11 +88,13 @@ class Columns:
                 details.update({offset + row: value for row, value in part.details.items()})
             offset += len(part.labels)
         names = {name for part in parts for name in part.numbers}
+        text_names = {name for part in parts for name in part.texts}
         return cls(
             np.concatenate([part.labels for part in parts]),
             np.concatenate([part.outcomes for part in parts]),
             {name: np.concatenate([part.number(name) for part in parts]) for name in names},
             details,
+            {name: np.concatenate([part.text(name) for part in parts]) for name in text_names},
         )
 
     @classmethod
@@ -97,7 +107,11 @@ class Columns:
         for name in {name for rare in filter(None, map(attrgetter("rare"), measurements)) for name in rare}:
             numbers[name] = np.array([measurement.figure(name) for measurement in measurements], np.float64)
         outcomes = np.array([OUTCOME_CODES[m.outcome] for m in measurements], np.uint8)
-        return cls(labels, outcomes, numbers, {row: m.details for row, m in enumerate(measurements) if m.details})
+        details = {row: dict(m.details) for row, m in enumerate(measurements) if m.details}
+        texts = {name: np.full(len(labels), None) for name in TEXT_FIELDS if any(name in d for d in details.values())}
+        for name, values in texts.items():
+            values[list(details)] = [told.pop(name, None) for told in details.values()]
+        return cls(labels, outcomes, numbers, {row: told for row, told in details.items() if told}, texts)
 
     def to_measurements(self, catalogue: Catalogue) -> list[Measurement]:
         measurements = [
@@ -115,4 +129,8 @@ class Columns:
             rest = dict(details)
             measurements[row].name = rest.pop(GIVEN_NAME, measurements[row].name)
             measurements[row].details = rest or None
+        for name, texts in self.texts.items():
+            for measurement, text in zip(measurements, texts.tolist(), strict=True):
+                if text is not None:
+                    measurement.details = (measurement.details or {}) | {name: text}
         return measurements

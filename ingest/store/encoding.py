@@ -4,7 +4,8 @@ Both are a version byte followed by one zstd frame with a checksum.
 
 A block holds a header, the columns that it lists, and the details as JSON keyed by row. A column is little-endian
 unsigned integers, stored a byte plane at a time, which compresses far better. Labels are sorted and stored as
-differences. Times are milliseconds. Numbers are stored plus one, so that 0 means "not measured".
+differences. Times are milliseconds. Numbers are stored plus one, so that 0 means "not measured". A column of
+text holds positions in a list that the JSON has under the column's name, where 0 means none.
 
 The header is a row count (u32), a length (u16), and that much JSON: each column's name and width in bytes. So a new
 metric needs no new version.
@@ -22,7 +23,7 @@ import zstandard
 
 from ingest.errors import ServiceError
 from ingest.schema.catalogue import Catalogue
-from ingest.schema.columns import Columns
+from ingest.schema.columns import TEXT_FIELDS, Columns
 from ingest.schema.metrics import TIME_FIELDS
 from ingest.schema.validation import clean_json
 
@@ -38,9 +39,15 @@ def encode_block(columns: Columns) -> bytes:
     integers = {"label": np.diff(columns.labels, prepend=0), "outcome": columns.outcomes}
     for name in sorted(columns.numbers):
         integers[name] = np.nan_to_num(np.rint(columns.numbers[name] * _scale(name)) + 1)
+    rest: dict[str, Any] = {str(row): value for row, value in columns.details.items()}
+    for name, texts in sorted(columns.texts.items()):
+        positions: dict[str | None, int] = {None: 0}
+        integers[name] = np.array([positions.setdefault(text, len(positions)) for text in texts.tolist()])
+        if len(positions) > 1:
+            rest[name] = list(positions)
     planes = {name: data for name, values in integers.items() if (data := _to_planes(values))}
     widths = orjson.dumps({name: len(data) // len(columns) for name, data in planes.items()})
-    details = _to_json({str(row): value for row, value in columns.details.items()}) if columns.details else b""
+    details = _to_json(rest) if rest else b""
     return _pack(b"".join([_HEADER.pack(len(columns), len(widths)), widths, *planes.values(), details]))
 
 
@@ -58,9 +65,10 @@ def decode_block(data: bytes) -> Columns:
         np.cumsum(integers.pop("label", absent), dtype=np.int64),
         integers.pop("outcome", absent).astype(np.uint8),
     )
+    rest = orjson.loads(raw[offset:]) if offset < len(raw) else {}
+    texts = {name: np.array(rest.pop(name), object)[integers.pop(name)] for name in TEXT_FIELDS if name in rest}
     numbers = {name: _as_numbers(values, _scale(name)) for name, values in integers.items()}
-    details = orjson.loads(raw[offset:]) if offset < len(raw) else {}
-    return Columns(labels, outcomes, numbers, {int(row): value for row, value in details.items()})
+    return Columns(labels, outcomes, numbers, {int(row): value for row, value in rest.items()}, texts)
 
 
 def encode_page(catalogue: Catalogue, number: int) -> bytes:
