@@ -21,6 +21,7 @@ NAMES = (
     "changing_names",
     "small_jobs",
     "plugin_overhead",
+    "recording",
     "advice",
 )
 

@@ -1,14 +1,21 @@
-"""What clang and ccache write about a simulated unit: its time trace, its memory, and whether it hit."""
+"""What `compilewatch record` writes about a simulated build by clang, with its time traces."""
 
+import base64
 import json
+import zlib
 from dataclasses import dataclass, field
 
+from compilewatch_record import MARK, VERSION
+from ingest.formats.clang.names import header_name
+from ingest.schema.include_graph import IncludeGraph
 from ingest.schema.names import source_of
 from ingest.schema.results import Json
 
 CHECKOUT = "/home/runner/work/tensor-engine/tensor-engine"
 _SYSTEM = "/usr/include/c++/13"
-_KILOBYTES_A_SECOND = 9_000
+_VERSION = "18.1.3"
+_MEMORY_A_SECOND = 9_200_000
+_SYSTEM_BYTES_A_SECOND, _OWN_BYTES_A_SECOND = 600_000, 90_000
 
 
 @dataclass
@@ -62,18 +69,37 @@ def compile_of(unit: str, seconds: float, *, with_regex: bool) -> TimedSection:
     )
 
 
-def build_files(compiles: dict[str, TimedSection], took: dict[str, float]) -> dict[str, str]:
-    """`took` has every unit, and `compiles` those that missed the cache."""
-    files = {
-        f"{unit.removesuffix('.o')}.json": json.dumps({"traceEvents": span.events(0, 0.99 * took[unit] / span.seconds)})
-        for unit, span in compiles.items()
-    }
-    files["proc-stat.csv"] = "".join(
-        f'"clang","{unit}",{took[unit] * 980_000:.0f},{took[unit] * 940_000:.0f},'
-        f"{90_000 + span.seconds * _KILOBYTES_A_SECOND:.0f}\n"
-        for unit, span in compiles.items()
-    )
-    files["ccache-calls.log"] = "".join(
-        f"# {CHECKOUT}/{source_of(unit)}\n{'cache_miss' if unit in compiles else 'direct_cache_hit'}\n" for unit in took
-    )
-    return files
+def record_file(edges: list[tuple[float, float, str]], compiles: dict[str, TimedSection], hits: list[str]) -> str:
+    """`edges` is the build's timeline. What is not among `compiles` is a link."""
+    sizes: dict[str, int] = {}
+    includes: dict[str, dict[str, int]] = {}
+    reads = {unit: _files_read(source_of(unit), 2, span.within[0], sizes, includes) for unit, span in compiles.items()}
+    measurements, traces = [], []
+    for start, end, unit in edges:
+        figures: Json = {"kind": "unit", "name": unit, "start": round(start, 3), "seconds": round(end - start, 3)}
+        figures |= {"compiler": f"clang++ {_VERSION}", "flags": "-O2 -fPIC -std=c++20 -DNDEBUG"}
+        if span := compiles.get(unit):
+            figures |= {"cache_hits": int(unit in hits), "cache_misses": int(unit not in hits)}
+            figures["included_bytes"] = sum(sizes[file] for file in reads[unit])
+        if unit not in hits:
+            figures["cpu_seconds"] = round(0.98 * (end - start), 3)
+            figures["peak_memory_bytes"] = round(90e6 + (span.seconds if span else 40) * _MEMORY_A_SECOND)
+        if span and unit not in hits:
+            trace = json.dumps({"traceEvents": span.events(0, 0.99 * (end - start) / span.seconds)})
+            packed = base64.b64encode(zlib.compress(trace.encode())).decode()
+            traces.append({"unit": unit, "checkout": CHECKOUT, "trace": packed})
+        measurements.append(figures)
+    graph = IncludeGraph.of(sizes, includes, reads).to_json()
+    record = {"environment": {"clang++": _VERSION}, "measurements": measurements, "include_graph": graph}
+    return json.dumps({MARK: VERSION, **record, "traces": traces})
+
+
+def _files_read(
+    name: str, seconds: float, span: TimedSection, sizes: dict[str, int], includes: dict[str, dict[str, int]]
+) -> list[str]:
+    """Adds the file, and all that it includes, to `sizes` and `includes`."""
+    sizes[name], read = round(seconds * (_SYSTEM_BYTES_A_SECOND if name[0] == "<" else _OWN_BYTES_A_SECOND)), [name]
+    for line, header in enumerate((each for each in span.within if each.name == "Source"), 3):
+        includes.setdefault(name, {})[included := header_name(header.detail)] = line
+        read += _files_read(included, header.own_seconds, header, sizes, includes)
+    return read

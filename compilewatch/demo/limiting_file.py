@@ -9,9 +9,9 @@ from datetime import datetime
 from random import Random
 
 from compilewatch.demo.actions_cache import SimulatedCache
-from compilewatch.demo.clang_output import build_files, compile_of
+from compilewatch.demo.clang_output import compile_of, record_file
 from compilewatch.demo.jobs import SimulatedJob, header
-from compilewatch.demo.ninja_output import ccache_statistics, ninja_log, schedule
+from compilewatch.demo.ninja_output import ccache_statistics, schedule
 from compilewatch.demo.project import Project, Revision, routine_message
 
 NAME = "demo/tensor-engine"
@@ -90,17 +90,17 @@ def _build(job: SimulatedJob, revision: Revision, *, warm: bool) -> None:
     reached, hits = SOURCES if with_regex else job.random.sample(list(SOURCES), 2), []
     for folder, stems in SOURCES.items():
         for name in (f"CMakeFiles/engine.dir/src/{folder}/{stem}.cpp.o" for stem in stems.split()):
+            work[name] = _size(name, 36)
             if warm and folder not in reached:
                 hits.append(name)
-            else:
-                work[name] = _size(name, 36)
     compiles = {name: compile_of(name, seconds, with_regex=with_regex) for name, seconds in work.items()}
-    units = {name: job.timed(span.seconds) for name, span in compiles.items()} | {name: job.timed(0.2) for name in hits}
+    units = {name: job.timed(span.seconds) for name, span in compiles.items() if name not in hits}
+    units |= {name: job.timed(0.2) for name in hits}
     edges = schedule(units, CORES)
     edges.append((edges[-1][1], edges[-1][1] + job.timed(9), "libengine.so"))
-    job.step("Build", edges[-1][1], header("cmake --build build"))
+    job.step("Build", edges[-1][1], header("compilewatch-record -- cmake --build build"))
     job.step("Show ccache statistics", 0, [*header("ccache -s"), *ccache_statistics(len(hits), len(units))])
-    job.upload({".ninja_log": ninja_log(edges, job.started), **build_files(compiles, units)})
+    job.upload({"compilewatch-record.json": record_file(edges, compiles, hits)})
 
 
 def _test(job: SimulatedJob, revision: Revision, shard: int) -> None:

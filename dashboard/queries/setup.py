@@ -16,13 +16,14 @@ from dashboard.units import counted
 from ingest.models import Job, Repository, Run, SeenRun, Stream, Upload
 from ingest.schema.conclusions import ENDED_WELL
 from ingest.schema.kinds import KINDS, Level, summed_level
-from ingest.store import Origin
+from ingest.store import Origin, load_catalogue
 
 RECENT_RUNS = 100
 RECENT_UPLOADS = 50
 WARNED_JOBS = 300
 
 _REFUSED_OPTION = "unsupported compiler option"
+_RECORDABLE = {"ninja", "cargo", "time-trace", "ccache-log"}  # formats of a build that the recorder can follow
 _TORCH = re.compile("torch", re.I)
 _JAX = re.compile(r"\bjax", re.I)
 _RUST = re.compile(r"rust|cargo", re.I)
@@ -52,9 +53,9 @@ PYTEST = Recipe(
 CMAKE = Recipe(
     "cmake-ninja-ccache",
     "CMake with ninja and ccache",
-    "Each file's time, memory and cache outcome, the build's timeline, and the costliest headers and templates.",
+    "Each file's time, memory, cache outcome and includes. The same line works for Make and meson.",
 )
-CARGO = Recipe("cargo", "cargo", "Each crate's time and the build's timeline.")
+CARGO = Recipe("cargo", "cargo", "Each crate's time and memory, and the build's timeline.")
 NIGHTLY = Recipe("nightly-benchmark", "A nightly benchmark", "Each model's compile time, and the versions in use.")
 JAX = Recipe(
     "pytest-jax", "pytest with JAX's persistent cache", "Each test's tracing, lowering and XLA time, and cache hits."
@@ -76,7 +77,7 @@ class Coverage:
     stream: Stream
     job: Job
     needs_a_cache: bool
-    steps: list[str]  # of a job with nothing finer: those that do its own work, longest first
+    steps: list[str]  # of a job with no units: those that do its own work, longest first
 
     @property
     def counts(self) -> list[tuple[str, int]]:
@@ -102,26 +103,30 @@ class Coverage:
         if refused := sum((cache.uncacheable_reasons or {}).get(_REFUSED_OPTION, 0) for cache in job.caches):
             return Advice(
                 f"ccache refuses an option in {counted(refused, 'call')}, and caches none of them."
-                " Plain -ftime-trace does that: pass it as --ccache-skip -ftime-trace",
+                " Plain -ftime-trace does that, and the recorder does not need it",
                 CMAKE.slug,
             )
         if self.needs_a_cache:
             return Advice("Keep its compile cache between runs", cache_recipe(job, words).slug)
-        return None if summed_level(counts) is Level.FINE else self._advice_from_steps(words)
+        if "unit" in counts and "record" not in job.formats and _RECORDABLE.intersection(job.formats):
+            return _record_advice(cache_recipe(job, words), "the build")
+        return self._advice_from_steps(words, has_items=summed_level(counts) is Level.FINE)
 
-    def _advice_from_steps(self, words: str) -> Advice | None:
+    def _advice_from_steps(self, words: str, *, has_items: bool) -> Advice | None:
         """The longest step that builds or tests decides. A bare "Build" takes its tool from the rest of the log."""
         for step in self.steps:
             if _TEST.search(step) and not _RUST.search(step):
+                if has_items:
+                    continue
                 return Advice(f"Upload a JUnit report for each test's time in “{step}”", "junit")
             tools = step if _RUST.search(step) or _CMAKE.search(step) else words if _BUILD.search(step) else None
             if tools and _CMAKE.search(tools) and not _RUST.search(step):
-                return Advice(f"Upload .ninja_log for each file's time in “{step}”", CMAKE.slug)
+                return _record_advice(CMAKE, f"“{step}”")
             if tools and _RUST.search(tools):
-                return Advice(f"Upload cargo's timings for each crate's time in “{step}”", CARGO.slug)
-            if tools:
+                return _record_advice(CARGO, f"“{step}”")
+            if tools and not has_items:
                 return Advice(f"Upload your build tool's timings, to see inside “{step}”", ANY_RECIPE)
-        if (self.job.seconds or self.job.item_seconds or 0) < WORTH_A_LOOK_SECONDS:
+        if has_items or (self.job.seconds or self.job.item_seconds or 0) < WORTH_A_LOOK_SECONDS:
             return None
         return Advice("If it builds or tests, upload a report to see where its time goes", ANY_RECIPE)
 
@@ -134,6 +139,10 @@ class Note:
     why: str
     run: Run | None
     count: int = 1
+
+
+def _record_advice(recipe: Recipe, step: str) -> Advice:
+    return Advice(f"Put compilewatch-record in front of {step}, to measure the work of each compile", recipe.slug)
 
 
 def cache_recipe(job: Job, more_words: str = "") -> Recipe:
@@ -153,7 +162,8 @@ def coverage(repository: Repository) -> list[Coverage]:
     ranked = sorted(jobs, key=lambda job: (job.conclusion in ENDED_WELL, job.started, job.pk))
     needing = needing_a_cache(repository, repository.default_branch)
     shown = {job.job_name.stream_id: job for job in ranked}
-    steps = _working_steps(repository, [job for job in shown.values() if job.counts.keys() == {"step"}])
+    unrecorded = [job for job in shown.values() if "record" not in job.formats and "unit" not in job.counts]
+    steps = _working_steps(repository, [job for job in unrecorded if "step" in job.counts])
     rows = [Coverage(job.job_name.stream, job, pk in needing, steps.get(job.pk, [])) for pk, job in shown.items()]
     return sorted(rows, key=lambda row: (row.stream.workflow, row.stream.name))
 
@@ -162,7 +172,8 @@ def _working_steps(repository: Repository, jobs: list[Job]) -> dict[int, list[st
     """By job, longest first, without those that only fetch or install."""
     if not jobs:
         return {}
-    history = read_history(repository, [Snapshot(job.run, [job]) for job in jobs])
+    steps = np.flatnonzero(np.array(load_catalogue(repository).kinds) == KINDS.index("step"))
+    history = read_history(repository, [Snapshot(job.run, [job]) for job in jobs], steps)
     working = history.present() & ~fetching_steps(history)
     longest_first = np.argsort(-np.nan_to_num(history.cost()), axis=1, kind="stable")
     return {

@@ -11,14 +11,10 @@ jobs:
     steps:
       - uses: actions/checkout@v7
       - uses: Swatinem/rust-cache@v2
+      - name: Install the recorder
+        # Replace YOUR-ORG with the owner of your copy of compilewatch.
+        run: pipx install "git+https://github.com/YOUR-ORG/compilewatch#subdirectory=recorder"
       - name: Build
-        run: cargo build --locked --all-targets --timings
-      - name: Upload the build's timings
-        if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v7
-        with:
-          name: cargo-timings # in a matrix, add its values to this name
-          path: target/cargo-timings/cargo-timing.html
-          if-no-files-found: error
+        run: compilewatch-record -- cargo build --locked --all-targets
       - name: Test
         run: cargo test --locked

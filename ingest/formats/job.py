@@ -19,8 +19,8 @@ from ingest.schema.results import Measurement, Results
 from ingest.schema.validation import clean_text
 
 WHAT_TO_ADD = (
-    "For pytest, install pytest-compilewatch or pass --junitxml. For C or C++, add the build's .ninja_log and print "
-    "`ccache -s`. For other tools, add a JUnit report, or a CSV with the columns name and seconds."
+    "For pytest, install pytest-compilewatch or pass --junitxml. For C, C++ or Rust, put `compilewatch record --` in "
+    "front of the build. For other tools, add a JUnit report, or a CSV with the columns name and seconds."
 )
 
 _WARNING_CHARS = 1_000

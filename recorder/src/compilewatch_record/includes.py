@@ -8,10 +8,14 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from compilewatch_record.commands import Invocation
+
+_GCC_PRELUDE = "stdc-predef.h"
 _RULE = re.compile(r":(?:[ \t]+|$)(.*)", re.MULTILINE)
 _INCLUDE = rb"#[ \t]*(?:include|include_next|import)\b[ \t]*"
 _ANY_INCLUDE = re.compile(_INCLUDE + rb".*")
@@ -43,21 +47,27 @@ class Includes:
     def __init__(self) -> None:
         self._files: dict[str, File] = {}
 
-    def add_unit(self, source: str, depfile: bytes, folder: str, search_path: Sequence[str]) -> list[File]:
-        """The files that the unit read, its source first."""
+    def add_unit(self, invocation: Invocation, source: str, depfile: bytes, system: Sequence[str]) -> list[File]:
+        """The files that the unit read, its source first. `system` are the compiler's own include folders."""
+        folder, given = invocation.folder, invocation.values("-iquote", "-I", "-isystem", "-idirafter")
+        search_path = (*(real_folder(os.path.join(folder, each)) for each in given), *system)
+        forced = set(map(os.path.basename, invocation.values("-include", "-imacros")))
         known, files = self._files, []
         for word in (source, *paths_in(depfile)):
             path = word if word[0] == "/" else f"{folder}/{word}"
             files.append(known.get(path) or self._file(path, search_path))
         files = list(dict.fromkeys(files))
-        _add_edges(files, search_path)
+        walk = _Walk(files[0], search_path)
+        for file in files[1:]:
+            walk.enter(file, forced=file.basename in forced or (file is files[1] and file.basename == _GCC_PRELUDE))
+        walk.return_to(None)
         return files
 
     def _file(self, given: str, search_path: Sequence[str]) -> File:
         path = _tidy(given)
         if path not in self._files:
             holders = (folder for folder in search_path if path.startswith(folder + "/"))
-            self._files[path] = _scanned(File(path, os.path.basename(path), folder=max(holders, key=len, default="")))
+            self._files[path] = scanned(File(path, os.path.basename(path), folder=max(holders, key=len, default="")))
         self._files[given] = self._files[path]
         return self._files[path]
 
@@ -81,7 +91,7 @@ def real_folder(folder: str) -> str:
     return _real_folders.get(folder) or _real_folders.setdefault(folder, os.path.realpath(folder))
 
 
-def _scanned(file: File) -> File:
+def scanned(file: File) -> File:
     try:
         with open(file.path, "rb") as opened:
             text = opened.read()
@@ -104,30 +114,43 @@ def _scanned(file: File) -> File:
     return file
 
 
-def _add_edges(files: list[File], search_path: Sequence[str]) -> None:
-    open_files, read = [files[0]], {files[0].basename: [files[0]]}
+class _Walk:
+    """Retraces the preprocessor's way through one unit."""
 
-    def close_down_to(depth: int) -> None:
-        """A guarded header that was read before is not listed again, but it is included all the same."""
-        while len(open_files) > depth:
-            closed = open_files.pop()
-            for basename in [name for name in closed.unmatched if name in read]:
-                matched = [file for file in read[basename] if _link(closed, file, search_path)]
-                if len(matched) >= len({directive.name for directive in closed.directives[basename]}):
-                    closed.unmatched.remove(basename)
+    def __init__(self, source: File, search_path: Sequence[str]) -> None:
+        self._source, self._search_path = source, search_path
+        self._open = {source: 0}  # outermost first, each with the line that it has come to
+        self._read = {source.basename: [source]}
 
-    for at, file in enumerate(files[1:], 1):
-        for depth in range(len(open_files), 0, -1):
-            if file in (includer := open_files[depth - 1]).edges or _link(includer, file, search_path):
-                close_down_to(depth)
+    def enter(self, file: File, *, forced: bool) -> None:
+        if forced:
+            self._source.edges[file] = 0
+        for includer in reversed(self._open):
+            if file in includer.edges or _link(includer, file, self._search_path):
+                self.return_to(includer)
+                self._advance(includer, includer.edges[file])
                 break
-        else:  # named by a file that was read a second time, by a macro, or by a flag
-            if not any(_link(earlier, file, search_path) for earlier in reversed(files[:at])):
-                includer = next((each for each in reversed(open_files) if each.computed_line), files[0])
+        else:  # named by a file that was read a second time, or by a macro
+            if not any(_link(each, file, self._search_path) for read in self._read.values() for each in read):
+                includer = next((each for each in reversed(self._open) if each.computed_line), self._source)
                 includer.edges[file] = includer.computed_line
-        open_files.append(file)
-        read.setdefault(file.basename, []).append(file)
-    close_down_to(0)
+        self._open[file] = 0
+        self._read.setdefault(file.basename, []).append(file)
+
+    def return_to(self, includer: File | None) -> None:
+        while self._open and (innermost := next(reversed(self._open))) is not includer:
+            self._advance(innermost, sys.maxsize)
+            del self._open[innermost]
+
+    def _advance(self, file: File, line: int) -> None:
+        """The lines on the way brought no new file. Each was not obeyed, or names a guarded header that was read."""
+        start, self._open[file] = self._open[file], line
+        for basename in [name for name in file.unmatched if name in self._read]:
+            directives = file.directives[basename]
+            if any(start <= directive.line <= line for directive in directives):
+                matched = [each for each in self._read[basename] if _link(file, each, self._search_path)]
+                if len(matched) >= len({directive.name for directive in directives}):
+                    file.unmatched.remove(basename)
 
 
 def _link(includer: File, file: File, search_path: Sequence[str]) -> bool:

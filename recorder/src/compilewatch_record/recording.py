@@ -15,7 +15,7 @@ from typing import Any
 from compilewatch_record import MARK, VERSION
 from compilewatch_record.commands import CACHE, SERVERS, Invocation
 from compilewatch_record.graph import MAX_FILES, IncludeGraph
-from compilewatch_record.includes import File, Includes, real_folder
+from compilewatch_record.includes import File, Includes
 from compilewatch_record.places import Places
 from compilewatch_record.toolchains import list_dependencies, toolchain_of
 from compilewatch_record.watching import Call, Work
@@ -42,7 +42,7 @@ class Recording:
         self._started = time.monotonic()
         self._places, self._includes = Places(folder), Includes()
         self._versions: dict[str, set[str]] = {}
-        self._pool, self._lock = ThreadPoolExecutor(len(os.sched_getaffinity(0))), threading.Lock()
+        self._pool, self._lock = ThreadPoolExecutor(os.cpu_count()), threading.Lock()
         self._pending: list[Future[list[_Unit]]] = []
 
     def add(self, call: Call) -> None:
@@ -97,10 +97,8 @@ class Recording:
             unit.trace = _trace_of(invocation)
         # To run the preprocessor for a cache hit would cost more than the hit.
         if depfile := call.depfile or (call.compiler and list_dependencies(invocation, source)):
-            given = invocation.values("-iquote", "-I", "-isystem", "-idirafter")
-            search_path = (*(real_folder(os.path.join(invocation.folder, each)) for each in given), *system_folders)
             with self._lock:
-                unit.files = self._includes.add_unit(source, depfile, invocation.folder, search_path)
+                unit.files = self._includes.add_unit(invocation, source, depfile, system_folders)
             unit.figures["included_bytes"] = sum(file.size for file in unit.files)
 
     def _graph(self, named: list[tuple[str, _Unit]]) -> IncludeGraph | None:

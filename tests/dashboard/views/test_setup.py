@@ -77,6 +77,24 @@ def test_advice_comes_from_steps_and_logs_and_not_from_a_jobs_name(visitor, name
     assert visitor.page("setup/").tree.xpath("//tbody//a[starts-with(@href, '#')]/@href") == [anchor] * bool(anchor)
 
 
+def test_a_build_that_is_not_recorded_is_told_to_be_though_its_tests_are_timed(visitor):
+    make = {"kind": "step", "name": "Run make -j4", "seconds": 40}
+    tests = [{"kind": "step", "name": "Run ctest", "seconds": 90}, {"name": "parses", "seconds": 80}]
+    unit = {"kind": "unit", "name": "a.o", "seconds": 3}
+    load(
+        [
+            job(0, name="a", measurements=[make, *tests]),
+            job(0, name="b", measurements=[make, unit], formats=["ninja"]),
+            job(0, name="c", measurements=[make, unit], formats=["record"]),
+        ]
+    )
+    assert [row[-1] for row in visitor.page("setup/").rows("What each job gives")] == [
+        "Put compilewatch-record in front of “Run make -j4”, to measure the work of each compile",
+        "Put compilewatch-record in front of the build, to measure the work of each compile",
+        "Nothing to add",
+    ]
+
+
 def test_the_upload_line_is_the_one_in_the_docs(visitor):
     load([job(0)])
     docs = (Path(__file__).parents[3] / "docs/api.md").read_text("utf-8")
