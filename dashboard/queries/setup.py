@@ -28,6 +28,7 @@ _TORCH = re.compile("torch", re.I)
 _JAX = re.compile(r"\bjax", re.I)
 _RUST = re.compile(r"rust|cargo", re.I)
 _CMAKE = re.compile(r"cmake|ninja|meson|\bmake\b|\bccache|clang|\bg(cc|\+\+)", re.I)
+_CTEST = re.compile(r"\bctest\b|\bcmake\b", re.I)
 _BUILD = re.compile(r"build|compil", re.I)
 _TEST = re.compile(r"test|\b[tn]ox\b|\bjest\b|\brspec\b", re.I)
 # A step of a shorter job is not worth a look inside, unless it plainly builds or tests.
@@ -84,6 +85,10 @@ class Coverage:
         return [(kind, self.job.counts[kind]) for kind in KINDS if kind in self.job.counts]
 
     @property
+    def uses_ctest(self) -> bool:
+        return "ctest" in self.job.formats or any(map(_CTEST.search, self.steps))
+
+    @property
     def has_compile_time(self) -> bool:
         return self.job.compile_seconds is not None
 
@@ -118,6 +123,8 @@ class Coverage:
             if _TEST.search(step) and not _RUST.search(step):
                 if has_items:
                     continue
+                if self.uses_ctest and "pytest" not in step:
+                    return Advice(f"Run ctest with --output-junit junit.xml in “{step}”, and upload that", "junit")
                 return Advice(f"Upload a JUnit report for each test's time in “{step}”", "junit")
             tools = step if _RUST.search(step) or _CMAKE.search(step) else words if _BUILD.search(step) else None
             if tools and _CMAKE.search(tools) and not _RUST.search(step):

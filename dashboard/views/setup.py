@@ -23,6 +23,7 @@ def setup_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         "setup/setup.html",
         jobs=jobs,
         advised={advice.anchor for job in jobs if (advice := job.advice)},
+        uses_ctest=any(job.uses_ctest for job in jobs),
         sync=sync_status(scope.repository),
         problems=problems,
         skipped=skipped,

@@ -11,8 +11,10 @@ from dataclasses import dataclass, field
 
 CACHE = "ccache"
 SERVERS = ("sccache", "distcc", "icecc", "buildcache")  # what these compile is out of sight
+HIDDEN = "…"  # in place of a macro's value
 COMPILER = re.compile(r"(?:.+-)?(gcc|g\+\+|cc|c\+\+|clang|clang\+\+|nvcc|rustc)(?:-[\d.]+)?(?:-posix|-win32)?")
 
+_DEFINES = ("-D", "--define-macro")
 _SOURCE = re.compile(r".+\.(?:c|cc|cp|cpp|cxx|c\+\+|C|CPP|cu|hip|m|mm|S|s|sx|ii?|cppm|ixx|h|hh|hpp|hxx|rs)")
 _TAKES_A_VALUE = re.compile(
     r"-(?:[oxDUILlTuzB]|M[FTQJ]|X[a-z_]+|i(?:nclude|nclude-pch|macros|system|quote|dirafter|sysroot)|target|arch|mllvm"
@@ -37,6 +39,7 @@ _MATTERS = re.compile(
 )
 _NO_MATTER = re.compile(r"-f(?:no-)?(?:diagnostics|color|ansi|message|random-seed|proc-stat|.*(?:map|file|path|dir)\b)")
 _LAST_WINS = re.compile(r"-O|--?std=|-m(?:arch|tune|cpu)=|-g(?=\d?$)")
+_MACRO_VALUE = re.compile(r"((?:^|[\s,=\"'])(?:-D|--define-macro[= ])[\s,]*\w+(?:\(.*?\))?=).*", re.DOTALL)
 _FLAGS_CHARS = 2_000
 
 
@@ -98,7 +101,10 @@ class Invocation:
         """The options, less all that make the compiler write a file."""
         writes = ("-o", "-M", "-Wp,-M", "-save-temps", "--save-temps", "-ftime-trace", "-fproc-stat", "-fdeps-")
         kept = (option for option in self.options if not option[0].startswith(writes) and option[0] != "-c")
-        return [word for option in kept for word in option]
+        return [word for option in kept for word in (["-D" + option[-1]] if option[0] in _DEFINES else option)]
+
+    def without_secrets(self) -> list[str]:
+        return [self.compiler, *(_MACRO_VALUE.sub(rf"\1{HIDDEN}", word) for word in self.without_outputs())]
 
 
 def invocation_of(
@@ -142,6 +148,6 @@ def _expanded(words: list[str], folder: str, depth: int = 0) -> Iterator[str]:
 
 
 def _as_one_word(option: tuple[str, ...]) -> str:
-    if option[0] == "-D":
+    if option[0] in _DEFINES:
         return "-D" + option[-1].partition("=")[0]
     return "".join(option) if option[0] == "-C" else "=".join(option)

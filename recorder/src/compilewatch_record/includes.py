@@ -21,7 +21,8 @@ _INCLUDE = rb"#[ \t]*(?:include|include_next|import)\b[ \t]*"
 _ANY_INCLUDE = re.compile(_INCLUDE + rb".*")
 _LINE_OR_DEAD_TEXT = re.compile(
     rb"\n[ \t]*" + _INCLUDE + rb'(?:["<]([^">\n]+)[">]|(\w))'
-    rb'|/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"|\n[ \t]*#[ \t]*if[ \t]+0[ \t\r]*(?=\n).*?#[ \t]*(?:endif|el)',
+    rb'|/\*.*?(?:\*/|\Z)|//[^\n]*|"(?:[^"\\\n]|\\.)*"'
+    rb"|\n[ \t]*#[ \t]*if[ \t]+0\b(?![ \t]*\|).*?(?:#[ \t]*(?:endif|el)|\Z)",
     re.DOTALL,
 )
 
@@ -99,10 +100,8 @@ def scanned(file: File) -> File:
         return file
     file.size, text = len(text), b"\n" + text.removeprefix(b"\xef\xbb\xbf")
     last = max((found.end() for found in _ANY_INCLUDE.finditer(text)), default=0)
-    if (end := text.find(b"*/", last)) < 0 or text.find(b"/*", last, end) >= 0:
-        end = last  # else the last of them is inside a comment, which must be seen whole
     line = counted = 0
-    for found in _LINE_OR_DEAD_TEXT.finditer(text, 0, end + 2):
+    for found in _LINE_OR_DEAD_TEXT.finditer(text, 0, last):
         if found.lastindex:
             line, counted = line + text.count(b"\n", counted, found.end()), found.end()
             if found[1]:

@@ -39,6 +39,7 @@ class Recording:
 
     def __init__(self, folder: str) -> None:
         self.warnings: list[str] = []
+        self._folder = folder
         self._started = time.monotonic()
         self._places, self._includes = Places(folder), Includes()
         self._versions: dict[str, set[str]] = {}
@@ -66,6 +67,9 @@ class Recording:
             "measurements": [{"kind": "unit", "name": name, **unit.figures} for name, unit in named],
             "include_graph": graph and graph.to_json(),
             "traces": traces,
+            "checkout": self._places.checkout,
+            "folder": self._folder,
+            "commands": _commands(units),
         }
 
     def _units_of(self, call: Call) -> list[_Unit]:
@@ -149,6 +153,16 @@ def _work(call: Call, step: Work) -> Json:
     elif call.cache_refused and call.invocation.sources:
         figures |= {"cache_hits": 0, "cache_misses": 0}
     return figures
+
+
+def _commands(units: list[_Unit]) -> list[Json]:
+    """For `preview`, where the build tool lists none. Most sources share theirs."""
+    files: dict[tuple[str, ...], list[list[str]]] = {}
+    for unit in units:
+        if unit.source and (invocation := unit.invocation).family != "rustc":
+            output = f"{unit.source}.o" if invocation.has_several_steps else invocation.output
+            files.setdefault((invocation.folder, *invocation.without_secrets()), []).append([unit.source, output])
+    return [{"directory": folder, "arguments": words, "files": pairs} for (folder, *words), pairs in files.items()]
 
 
 def _trace_of(invocation: Invocation) -> bytes:

@@ -95,6 +95,13 @@ def test_a_build_that_is_not_recorded_is_told_to_be_though_its_tests_are_timed(v
     ]
 
 
+def test_a_job_that_runs_ctest_gets_ctests_line(visitor):
+    load([stepped_job("linux", {"Run ctest --test-dir build": 300})])
+    page = visitor.page("setup/")
+    assert "--output-junit" in page.rows("What each job gives")[0][-1]
+    assert page.tree.xpath("string(//*[@id='junit']/pre)").startswith("- run: ctest --test-dir build --output-junit")
+
+
 def test_the_upload_line_is_the_one_in_the_docs(visitor):
     load([job(0)])
     docs = (Path(__file__).parents[3] / "docs/api.md").read_text("utf-8")
