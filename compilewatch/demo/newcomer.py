@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from random import Random
 
 from compilewatch.demo.actions_cache import SimulatedCache
-from compilewatch.demo.clang_output import build_files, compile_of
+from compilewatch.demo.clang_output import TimedSection, compile_of, record_file
 from compilewatch.demo.jobs import SimulatedJob, header
 from compilewatch.demo.ninja_output import ccache_statistics, ninja_log, schedule
 from compilewatch.demo.project import Project, Revision, routine_message
@@ -62,7 +62,7 @@ def _serial_build(job: SimulatedJob, revision: Revision, cache: SimulatedCache) 
     restored = cache.restore(job, key, "ccache-clang-")
     compiles = {name: compile_of(name, seconds, with_regex=True) for name, seconds in _units(50).items()}
     took = {name: job.timed(span.seconds) for name, span in compiles.items()}
-    _build(job, took, cores=1, hits=0, traces=build_files(compiles, took))
+    _build(job, took, cores=1, hits=0, compiles=compiles)
     cache.save(job, key, restored, revision.ref)
 
 
@@ -72,15 +72,16 @@ def _cuda_build(job: SimulatedJob, revision: Revision, cache: SimulatedCache) ->
     restored = cache.restore(job, key, "ccache-cuda-")
     took = {name: job.timed(0.2 if restored else seconds) for name, seconds in _units(240).items()}
     took[KERNELS] = job.timed(210)
-    _build(job, took, cores=4, hits=len(PARTS) if restored else 0, traces={})
+    _build(job, took, cores=4, hits=len(PARTS) if restored else 0, compiles={})
     cache.save(job, key, restored, revision.ref)
 
 
-def _build(job: SimulatedJob, took: dict[str, float], cores: int, hits: int, traces: dict[str, str]) -> None:
+def _build(job: SimulatedJob, took: dict[str, float], cores: int, hits: int, compiles: dict[str, TimedSection]) -> None:
     edges = schedule(took, cores)
     job.step("Build", edges[-1][1], header(f"cmake --build build -j {cores}"))
     job.step("Show ccache statistics", 0, [*header("ccache -s"), *ccache_statistics(hits, len(took))])
-    job.upload({".ninja_log": ninja_log(edges, job.started), **traces})
+    recorded = {"compilewatch-record.json": record_file(edges, compiles, hits=[])}
+    job.upload(recorded if compiles else {".ninja_log": ninja_log(edges, job.started)})
 
 
 def _test(project: Project, run: JobRecord, *, fails: bool) -> None:
