@@ -11,6 +11,7 @@ from ingest.errors import InputError, ServiceError
 
 # These need no database, so they run before Django loads. Each module has `main(arguments) -> exit status`.
 STANDALONE = {
+    "preview": "compilewatch.standalone.preview",
     "record": "compilewatch_record.cli",
     "parse": "compilewatch.standalone.parse",
     "diff": "compilewatch.standalone.diff",
@@ -27,6 +28,7 @@ usage: compilewatch COMMAND [--help]
   doctor    try what sync needs of GitHub, and price a backfill
   action    run a step of the GitHub Action
   record    run a build, and record the work of each compile
+  preview   print the report for the working tree's changes
   parse     print what files, folders or archives hold
   ingest    store files as one job
   upload    send files to a server as one job, from any CI

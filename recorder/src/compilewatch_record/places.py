@@ -11,7 +11,7 @@ from compilewatch_record.commands import Invocation
 from compilewatch_record.graph import GENERATED
 from compilewatch_record.includes import File, real_folder
 
-_NAMES_ITS_OUTPUTS = ("CMakeCache.txt", "build.ninja")  # as ninja's log does, so that a history goes on
+BUILD_MARKERS = ("CMakeCache.txt", "build.ninja")  # units here are named as in ninja's log, so a history goes on
 _CMAKE_SOURCES = re.compile(r"^CMAKE_HOME_DIRECTORY:INTERNAL=(.+)", re.MULTILINE)
 _CARGO_OUTPUT = re.compile(r".*/build/([\w-]+)-[0-9a-f]{16}/out(?=/)")
 _CARGO_DOWNLOAD = re.compile(r".*/registry/src/[^/]+/([\w-]+?)-\d+\.\d+\.\d+[^/]*(?=/)")
@@ -48,7 +48,7 @@ class Places:
 
     def note(self, invocation: Invocation) -> None:
         if invocation.folder not in self._builds:
-            build = folder_with(_NAMES_ITS_OUTPUTS, invocation.folder)
+            build = folder_with(BUILD_MARKERS, invocation.folder)
             if build and build not in self._builds.values():
                 self._cmake_sources += filter(None, [cmake_sources(build)])
             self._builds[invocation.folder] = build
