@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from benchmarks.cpp_pulls.recording import record_all
-from benchmarks.cpp_pulls.scoring import score
 from benchmarks.harness import print_rows
+from benchmarks.known_answers import score
 
 parser = argparse.ArgumentParser("python -m benchmarks.cpp_pulls", description=__doc__)
 parser.add_argument("folder", type=Path, help="holds the history and its labels")

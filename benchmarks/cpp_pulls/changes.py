@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-HARMLESS, COSTLY, CLEAN_UP = "harmless", "costly", "clean-up"
+from benchmarks.known_answers import CLEAN_UP, COSTLY, HARMLESS
+
 BASE = "578eeb7"
 UNITS = (
     *("db/dbformat", "db/filename", "db/log_reader", "db/write_batch", "table/block", "table/iterator"),

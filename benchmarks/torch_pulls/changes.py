@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from benchmarks.known_answers import CLEAN_UP, COSTLY, HARMLESS
+
 MODELS, TESTS = "models.py", "test_models.py"
 Edit = tuple[str, str, str]  # in this file, this text becomes that
 
@@ -9,7 +11,7 @@ Edit = tuple[str, str, str]  # in this file, this text becomes that
 class Change(NamedTuple):
     title: str
     edits: list[Edit]
-    answer: str = "harmless"  # or `costly`, or `clean-up`
+    label: str = HARMLESS
     loses_cache: bool = False
 
 
@@ -47,12 +49,12 @@ PULLS = [
     Change("Run the MLP's test last", [(TESTS, _MLP_TEST, ""), (TESTS, "def test_sh", f"{_MLP_TEST}def test_sh")]),
     Change("Reword the README, on a day when the cache is gone", [], loses_cache=True),
     Change("Allow slightly larger fusions", _setting("config.max_fusion_size = 65")),
-    Change("Unroll four times as many steps", [(MODELS, "steps=16", "steps=64")], "costly"),
-    Change("Deepen the encoder", [(MODELS, "depth=1", "depth=8")], "costly"),
+    Change("Unroll four times as many steps", [(MODELS, "steps=16", "steps=64")], COSTLY),
+    Change("Deepen the encoder", [(MODELS, "depth=1", "depth=8")], COSTLY),
     Change(
         "Test more image sizes",
         [(TESTS, "(2, 3, 16, 16)", "(2, 3, 16, 16), (2, 3, 24, 24), (2, 3, 32, 32), (2, 3, 40, 40)")],
-        "costly",
+        COSTLY,
     ),
     Change(
         "Print between the stages",
@@ -63,15 +65,15 @@ PULLS = [
                 "        print('stage')\n        x = torch.relu(self.stages[",
             )
         ],
-        "costly",
+        COSTLY,
     ),
     Change(
         "Autotune the encoder",
         [(TESTS, "(2, 8, 16))", "(2, 8, 16), options={'max_autotune': True})")],
-        "costly",
+        COSTLY,
     ),
-    Change("Train the encoder too", [(TESTS, "(2, 8, 16))", "(2, 8, 16), train=True)")], "costly"),
-    Change("Add a graph pass", _setting("config.post_grad_custom_post_pass = lambda graph: None"), "costly"),
-    Change("Unroll two steps only", [(MODELS, "steps=16", "steps=2")], "clean-up"),
-    Change("Test the loss at one size", [(TESTS, "(16,), (32,), (64,)", "(48,)")], "clean-up"),
+    Change("Train the encoder too", [(TESTS, "(2, 8, 16))", "(2, 8, 16), train=True)")], COSTLY),
+    Change("Add a graph pass", _setting("config.post_grad_custom_post_pass = lambda graph: None"), COSTLY),
+    Change("Unroll two steps only", [(MODELS, "steps=16", "steps=2")], CLEAN_UP),
+    Change("Test the loss at one size", [(TESTS, "(16,), (32,), (64,)", "(48,)")], CLEAN_UP),
 ]

@@ -109,7 +109,8 @@ class _GraphSizes:
     def stop(self) -> None:
         self._hook.remove()
         if self._original:
-            mlir, mlir.lower_jaxpr_to_module = self._original
+            mlir, lower = self._original
+            mlir.lower_jaxpr_to_module = lower
 
     def take(self) -> dict[str, float]:
         sizes, self._sizes = self._sizes, []

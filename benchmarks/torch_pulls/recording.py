@@ -1,10 +1,9 @@
-"""Runs every commit and pull request on real torch, in about ten minutes of CPU time. Keep the machine busy meanwhile.
+"""Runs every commit and pull request on real torch, in eight minutes of CPU time. Keep the machine busy meanwhile.
 
 Each job starts from the cache of main's latest commit. Temporary files stay, as on a self-hosted runner, so Inductor
 precompiles its header only once.
 """
 
-import argparse
 import io
 import json
 import os
@@ -24,17 +23,14 @@ HERE = Path(__file__).parent
 PLUGIN = HERE.parent.parent / "plugin/src"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("python", type=Path, help="one that has torch and the plugin, as script/torch-env makes")
-    parser.add_argument("output", type=Path, help="the folder for history.jsonl and labels.json")
-    options = parser.parse_args()
-    options.output.mkdir(parents=True, exist_ok=True)
-    labels = [{"pull": number, "title": pull.title, "answer": pull.answer} for number, pull in enumerate(PULLS, 1)]
-    (options.output / "labels.json").write_text(json.dumps({"repo": REPO, "pulls": labels}, indent=1))
-    with tempfile.TemporaryDirectory() as folder, (options.output / "history.jsonl").open("w") as history:
-        project = Project(Path(folder), options.python.absolute())
-        for change, pull in [*((commit, None) for commit in COMMITS), *((pull, n) for n, pull in enumerate(PULLS, 1))]:
+def record_all(python: Path, output: Path) -> None:
+    output.mkdir(parents=True, exist_ok=True)
+    pulls = dict(enumerate(PULLS, 1))
+    labels = ({"repo": REPO, "pull": at, "label": pull.label, "change": pull.title} for at, pull in pulls.items())
+    (output / "labels.jsonl").write_text("".join(json.dumps(label) + "\n" for label in labels))
+    with tempfile.TemporaryDirectory() as folder, (output / "history.jsonl").open("w") as history:
+        project = Project(Path(folder), python.absolute())
+        for pull, change in [*((None, commit) for commit in COMMITS), *pulls.items()]:
             print(json.dumps(project.run(change, pull).to_json()), file=history, flush=True)
 
 
@@ -83,7 +79,3 @@ class Project:
         reader = JobReader()
         reader.read(io.BytesIO(log), "job.log")
         record.results = reader.results()
-
-
-if __name__ == "__main__":
-    main()

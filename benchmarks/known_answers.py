@@ -7,8 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.cpp_pulls.changes import CLEAN_UP, COSTLY, HARMLESS
 from benchmarks.harness import COMPILEWATCH, Ratio
+
+HARMLESS, COSTLY, CLEAN_UP = "harmless", "costly", "clean-up"
 
 
 def score(folder: Path) -> list[Ratio]:
