@@ -13,3 +13,7 @@ branch_renamed = Signal()
 
 # Arguments: repository. Its merge queue may have a new commit. Sent inside a transaction.
 merge_queued = Signal()
+
+# Arguments: repository, pulls (GitHub's JSON, by number), changed (the numbers of those that are new or were updated).
+# Sent inside the transaction that stores them.
+pulls_stored = Signal()

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import timedelta
 from io import StringIO
 from itertools import islice
@@ -16,18 +16,22 @@ from compilewatch import backups
 from compilewatch.action import history, workflow
 from compilewatch.action.summary import job_summary, progress
 from dashboard.bot import scheduling
+from dashboard.bot.label import read_label
 from dashboard.bot.publishing import has_news
 from dashboard.models import Preferences, Publication
 from dashboard.reports.gates import as_conditions
 from dashboard.views.offline import pull_page_file
 from ingest.github import track
 from ingest.github.api.budget import Budget
-from ingest.github.api.client import Client
+from ingest.github.api.client import Client, connect
+from ingest.github.api.errors import UNANSWERED
 from ingest.github.discover.tracking import request_poll
 from ingest.github.foreground import Foreground
 from ingest.github.progress import ProgressBar
+from ingest.github.runs.pulls import read_recent_pulls
 from ingest.github.status import sync_status
-from ingest.models import Quota, Repository, Role, Run, SyncFilters
+from ingest.models import Quota, Repository, Role, Run, SyncFilters, SyncState
+from ingest.work import Postponed
 
 ACTIVE_WITHIN = timedelta(days=1)
 DETAIL_DAYS = 180  # the history is fetched and saved at every run, so it must not grow for ever
@@ -48,8 +52,10 @@ def prepare(folder: Path, note: Callable[[str], None]) -> None:
         request_poll(repository, thorough=True)
     workflow.set_output("restored", "true")
     try:
+        _read_labels(repository, list_first=True)
         with closing(ProgressBar(name, sys.stderr)) as bar:
             Foreground(bar.show, bounds=bounds).sync(repository.name, inputs.days, first_run=workflow.triggering_run())
+        _read_labels(repository, list_first=False)
         note(progress(sync_status(repository)))
     finally:
         repository.refresh_from_db()
@@ -80,6 +86,17 @@ def _configure(repository: Repository, inputs: workflow.Inputs, own_file: str) -
     preferences.bot, preferences.gating = inputs.comment, inputs.gate not in ("", "false")
     preferences.fail_on = ["regression"] if inputs.gate in ("", "false", "true") else as_conditions(inputs.gate)
     preferences.save()
+
+
+def _read_labels(repository: Repository, *, list_first: bool) -> None:
+    """Also before the sync, since a label is for the cost as it was then. What fails here is tried in `finish`."""
+    with suppress(*UNANSWERED, Postponed):
+        if list_first and repository.publications.exists():
+            with connect(repository) as github:
+                read_recent_pulls(github, SyncState.objects.get(repository=repository), None)
+        for work in repository.work.filter(kind=scheduling.LABEL_KIND):
+            read_label(work)
+            work.delete()
 
 
 def _own_pull(repository: Repository) -> int | None:

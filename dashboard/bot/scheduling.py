@@ -1,6 +1,6 @@
 """When the bot writes. Imports no client and no statistics, since every process loads this."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db import transaction
@@ -8,12 +8,14 @@ from django.db.models import Q, QuerySet
 from django.db.models.signals import post_save, pre_delete
 
 from dashboard.models import BotMode, Finding, MissingPermission, Preferences, Publication
+from dashboard.reports.report import LABEL
 from dashboard.signals import pull_judged, stream_judged
 from ingest.models import Repository, Stream, Work
-from ingest.signals import merge_queued
+from ingest.schema.results import Json
+from ingest.signals import merge_queued, pulls_stored
 from ingest.work import Kind, Priority, Queue, enqueue, register
 
-KIND, QUEUE_KIND, RELEASE_KIND = "publish", "pass-merge-queue", "release"
+KIND, QUEUE_KIND, RELEASE_KIND, LABEL_KIND = "publish", "pass-merge-queue", "release", "read-label"
 RECHECK_SECONDS = 180
 
 
@@ -21,9 +23,11 @@ def connect() -> None:
     register(Kind(KIND, "dashboard.bot.publishing.publish", Queue.PUBLISHING))
     register(Kind(QUEUE_KIND, "dashboard.bot.merge_queue.let_through", Queue.PUBLISHING))
     register(Kind(RELEASE_KIND, "dashboard.bot.releasing.release_deleted", Queue.PUBLISHING))
+    register(Kind(LABEL_KIND, "dashboard.bot.label.read_label", Queue.PUBLISHING))
     register(Kind("republish", "dashboard.bot.scheduling.recheck", every_seconds=RECHECK_SECONDS))
     pull_judged.connect(_on_judged)
     stream_judged.connect(_on_stream_judged)
+    pulls_stored.connect(_on_pulls_stored)
     merge_queued.connect(request_queue_passes)
     post_save.connect(_on_preferences_saved, Preferences)
     post_save.connect(_on_finding_saved, Finding)
@@ -105,7 +109,23 @@ def _on_repository_deleted(instance: Repository, **_: Any) -> None:
         enqueue(RELEASE_KIND, f"{instance.name} {publication.held_sha}"[-200:], None, Priority.PUBLISH, payload)
 
 
+def is_label(label: Json) -> bool:
+    return bool(label["name"].lower() == LABEL)
+
+
+def _on_pulls_stored(repository: Repository, pulls: Mapping[int, Json], changed: set[int], **_: Any) -> None:
+    """A label that is still there may have been taken off and set again, which only its events show."""
+    known = set(repository.publications.filter(pull__in=pulls).exclude(label_at=None).values_list("pull", flat=True))
+    labelled = {number for number, pull in pulls.items() if any(map(is_label, pull.get("labels") or ()))}
+    removed = {number for number in known - labelled if pulls[number]["state"] == "open"}
+    for number in sorted(removed | (labelled - known) | (labelled & changed)):
+        enqueue(LABEL_KIND, f"{repository.pk}/{number}", repository, Priority.PUBLISH)
+
+
 def _on_judged(repository: Repository, pull: int, **_: Any) -> None:
+    from dashboard.bot.label import accept
+
+    accept(repository, pull)
     request_publishing(repository, [pull])
 
 

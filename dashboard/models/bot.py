@@ -15,6 +15,9 @@ class Publication(models.Model):
     page_url = models.TextField(blank=True, help_text="Where its page was uploaded, if no server shows it.")
     waiting_sha = models.CharField(max_length=64, blank=True, help_text="A commit with results still to come.")
     running = models.JSONField(default=list, blank=True, help_text="The jobs that it waits for.")
+    label_at = models.DateTimeField(null=True, blank=True, help_text="When the accepting label was set, if it is on.")
+    label_by = models.CharField(max_length=100, blank=True, default="", help_text="Who set it, as GitHub's login.")
+    label_sha = models.CharField(max_length=64, blank=True, default="", help_text="The commit whose cost it accepts.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["repository", "pull"], name="publication_key")]

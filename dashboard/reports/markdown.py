@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dashboard.analysis.finding_types import REGRESSING_TYPES
 from dashboard.reports import sections
-from dashboard.reports.report import Baseline, Report
+from dashboard.reports.report import LABEL, WAIVING_STATES, Baseline, Report
 from dashboard.reports.sections import Room
 from dashboard.reports.text import code, link, prose, table
 from dashboard.reports.verdicts import NOTABLE_SHARE, word_verdict
@@ -41,6 +42,7 @@ def _blocks(report: Report, room: Room) -> Iterator[str]:
     verdict = word_verdict(report)
     yield f"### {verdict.sign} {verdict.headline}"
     yield verdict.action
+    yield _label(report)
     left_open = report.verdict == "inconclusive"
     if left_open:
         yield from _doubts(report, room)
@@ -59,6 +61,17 @@ def _blocks(report: Report, room: Room) -> Iterator[str]:
     if report.pull:
         yield f"<sub>{_footer(report)}</sub>"
         yield MARKER
+
+
+def _label(report: Report) -> str:
+    costs = report.own(*REGRESSING_TYPES, "cache-miss")
+    if report.labelled_by is None or not costs:
+        return ""
+    if all(finding["state"] in WAIVING_STATES for finding in costs):
+        return f"{code(report.labelled_by)} accepted this with the label `{LABEL}`." if report.labelled_by else ""
+    if report.labelled_by:
+        return f"The label `{LABEL}` does not cover this cost. To accept it, remove the label and add it again."
+    return f"If the cost is intended, add the label `{LABEL}` to accept it."
 
 
 def _doubts(report: Report, room: Room) -> Iterator[str]:

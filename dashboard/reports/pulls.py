@@ -39,6 +39,7 @@ def read_reports(repository: Repository, numbers: Sequence[int]) -> dict[int, Re
     for published in repository.publications.filter(pull__in=numbers):
         report = reports[published.pull]
         report.url = report.url or published.page_url or None
+        report.labelled_by = published.label_by or report.labelled_by
         if report.sha == published.waiting_sha:
             report.running = [*report.running, *published.running]
     return reports
@@ -46,7 +47,8 @@ def read_reports(repository: Repository, numbers: Sequence[int]) -> dict[int, Re
 
 def _empty(repository: Repository, number: int) -> Report:
     url = public_link(f"{repository.get_absolute_url()}pulls/{number}/")
-    return Report(repo=repository.name, pull=number, url=url, commits_url=repository.commit_url("") or None)
+    commits_url, labelled_by = repository.commit_url("") or None, "" if repository.tracked else None
+    return Report(repo=repository.name, pull=number, url=url, commits_url=commits_url, labelled_by=labelled_by)
 
 
 def _first_seen(repository: Repository, numbers: Sequence[int]) -> dict[int | None, dict[str, datetime]]:

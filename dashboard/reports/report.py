@@ -8,6 +8,7 @@ from dashboard.analysis.model.events import PARTS
 from ingest.schema.results import Json
 
 WAIVING_STATES = ("accepted", "dismissed")
+LABEL = "compilewatch-accept"  # set on a pull request, it accepts the cost
 OLD_BASELINE_DAYS = 7
 # What a job's report takes as it is from a `Comparison`, or from its row.
 COPIED = (
@@ -95,6 +96,7 @@ class Report:
     outdated: list[JobReport] = field(default_factory=list)  # last seen at an earlier commit, so not counted
     without_data: list[str] = field(default_factory=list)
     url: str | None = None
+    labelled_by: str | None = None  # who set `LABEL`; empty if no one has, and None where labels are not read
     commits_url: str | None = None  # a sha completes it
 
     @property

@@ -125,6 +125,21 @@ def test_the_gate_fails_on_what_it_lists(repo, action, gate, state):
     assert (written(repo).statuses[-1]["state"], written(repo).comments) == (state, [])
 
 
+def test_the_label_releases_the_gate_and_a_dearer_push_blocks_again(repo, action):
+    def state_after(trigger):
+        done = action(trigger, gate="true").go()
+        assert not done.failed, done.log
+        return written(repo).statuses[-1]["state"]
+
+    assert state_after(pull_run(repo, 1, SLOWER, days=3)) == "failure"
+    pull = repo.pulls[1]
+    pull.label("compilewatch-accept", by="ada", at=days_ago(0.2))
+    assert state_after(pull.add_run(workflow="compilewatch label", conclusion="skipped", at=days_ago(0.2))) == "success"
+    assert "`ada` accepted this" in written(repo).on(1)[0].body
+    pull.push(sha("dearer"), at=days_ago(0.1))
+    assert state_after(build(pull.add_run(at=days_ago(0.1)), slowed(15, 11))) == "failure"
+
+
 def test_cancelled_turns_lose_no_pull_request_and_no_old_re_run(repo, action):
     old = pull_run(repo, 1, days=4)
     for index in range(1300):

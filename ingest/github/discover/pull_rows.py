@@ -6,6 +6,7 @@ from ingest.github.api.payloads import instant, title
 from ingest.models import PullRequest, Repository
 from ingest.schema.records import as_sha
 from ingest.schema.results import Json
+from ingest.signals import pulls_stored
 
 _KEY = ("id", "repository", "number")
 
@@ -15,7 +16,8 @@ def store_pulls(repository: Repository, pulls: list[Json]) -> None:
     rows = {pull["number"]: _as_row(repository, pull) for pull in pulls}
     with transaction.atomic():
         repository.lock()
-        for number, updated_at in repository.pulls.filter(number__in=rows).values_list("number", "updated_at"):
+        stored = dict(repository.pulls.filter(number__in=rows).values_list("number", "updated_at"))
+        for number, updated_at in stored.items():
             if updated_at and (rows[number].updated_at or updated_at) < updated_at:
                 del rows[number]
         PullRequest.objects.bulk_create(
@@ -24,6 +26,9 @@ def store_pulls(repository: Repository, pulls: list[Json]) -> None:
             unique_fields=["repository", "number"],
             update_fields=[field.name for field in PullRequest._meta.fields if field.name not in _KEY],
         )
+        changed = {number for number, row in rows.items() if row.updated_at != stored.get(number)}
+        current = {pull["number"]: pull for pull in pulls if pull["number"] in rows}
+        pulls_stored.send(Repository, repository=repository, pulls=current, changed=changed)
 
 
 def _as_row(repository: Repository, pull: Json) -> PullRequest:

@@ -30,6 +30,8 @@ class Pull:
     created: datetime
     updated: datetime
     closed: datetime | None = None
+    labels: set = field(default_factory=set)
+    events: list = field(default_factory=list)
 
     @property
     def head_sha(self):
@@ -43,6 +45,19 @@ class Pull:
         self.repo.add_commit(sha, parent=self.head_sha, branch=None, at=at, files=files)
         self.shas.append(sha)
         self.updated = at or tick()
+
+    def label(self, name, by="maintainer", at=None):
+        self.labels.add(name)
+        self._note("labeled", name, by, at)
+
+    def unlabel(self, name, by="maintainer", at=None):
+        self.labels.remove(name)
+        self._note("unlabeled", name, by, at)
+
+    def _note(self, event, label, by, at):
+        self.updated = at or tick()
+        facts = {"actor": {"login": by}, "label": {"name": label}, "created_at": stamp(self.updated)}
+        self.events.append({"id": new_id(), "event": event} | facts)
 
     def close(self, at=None):
         self.closed = self.updated = at or tick()
@@ -59,6 +74,7 @@ class Pull:
             "state": "closed" if self.closed else "open",
             "head": {"sha": self.head_sha, "ref": self.branch, "label": f"{self.owner}:{self.branch}"},
             "base": {"sha": self.base_sha, "ref": self.base_branch},
+            "labels": [{"name": name} for name in sorted(self.labels)],
             "created_at": stamp(self.created),
             "updated_at": stamp(self.updated),
             "closed_at": stamp(self.closed),

@@ -53,6 +53,11 @@ def list_comments(request, number):
     return request.page(written(request.repo).on(find_pull(request, number).number))
 
 
+@route("GET", r"issues/(\d+)/events", "pull_requests")
+def list_events(request, number):
+    return request.page(find_pull(request, number).events)
+
+
 @route("POST", r"issues/(\d+)/comments", "pull_requests")
 def create_comment(request, number):
     comment = Comment(find_pull(request, number).number, request.login, _within(request.json["body"], 65_536))
