@@ -18,6 +18,8 @@ GITHUB_API_URL = config.GITHUB_API_URL.url("https", "http")
 GITHUB_TOKEN = config.GITHUB_TOKEN.text()
 GITHUB_APP_ID = config.GITHUB_APP_ID.text()
 GITHUB_APP_PRIVATE_KEY = config.GITHUB_APP_PRIVATE_KEY.text()
+GITHUB_APP_CLIENT_ID = config.GITHUB_APP_CLIENT_ID.text()
+GITHUB_APP_CLIENT_SECRET = config.GITHUB_APP_CLIENT_SECRET.text()
 GITHUB_WEBHOOK_SECRET = config.GITHUB_WEBHOOK_SECRET.text()
 POLL_SECONDS = config.POLL_SECONDS.number()
 LEASE_SECONDS = config.LEASE_SECONDS.number()
@@ -38,6 +40,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_htmx",
     "axes",
+    # Its GitHub provider is left to the URL map, like the admin's modules.
+    "allauth.account",
+    "allauth.socialaccount",
 ]
 
 MIDDLEWARE = [
@@ -51,6 +56,8 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "compilewatch.web.github_access.middleware",
     "dashboard.audience.middleware",
     "dashboard.drafts.keep_refused_forms",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -76,7 +83,14 @@ if _BEHIND_TLS:
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
-AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+    "compilewatch.web.github_access.WritersTriage",
+]
+ACCOUNT_EMAIL_VERIFICATION = "none"
+SOCIALACCOUNT_ADAPTER = "compilewatch.web.github_login.SignIn"
+SOCIALACCOUNT_QUERY_EMAIL = False
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in ("MinimumLength", "CommonPassword")
 ]

@@ -18,6 +18,10 @@ _UNKNOWN_HOST = (
 )
 
 
+def site_address(request: HttpRequest) -> str:
+    return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
+
+
 def entrance(get_response: Handler) -> Handler:
     def handle(request: HttpRequest) -> HttpResponseBase:
         if request.path_info == "/healthz":  # A probe calls a container by whatever address it was given.

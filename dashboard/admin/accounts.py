@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from allauth.account.admin import EmailAddress
+from allauth.socialaccount.admin import SocialAccount, SocialApp, SocialToken
 from axes.models import AccessAttempt
 from django import forms
 from django.contrib import admin
@@ -13,7 +15,8 @@ from django.http import HttpRequest
 from dashboard.admin.guard import GuardedAdmin
 from ingest.models import Repository
 
-admin.site.unregister([User, Group])
+# allauth's forms would let staff tie their own GitHub account to any user.
+admin.site.unregister([User, Group, EmailAddress, SocialAccount, SocialApp, SocialToken])
 
 
 class ForSuperusers(GuardedAdmin):

@@ -9,6 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from dashboard.admin.guard import GuardedAdmin
 from ingest.models import Repository
+from ingest.models.repositories import RepositoryQuerySet
 
 
 def no_shortcut(request: HttpRequest, target: str) -> HttpResponse:
@@ -23,7 +24,7 @@ class RepositoryFilter(admin.SimpleListFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         self.path = model_admin.repository_path
-        return [(name, name) for name in Repository.objects.visible_to(request.user).values_list("name", flat=True)]
+        return [(name, name) for name in model_admin.repositories(request).values_list("name", flat=True)]
 
     def has_output(self) -> bool:
         return True
@@ -41,11 +42,14 @@ class ScopedAdmin(GuardedAdmin):
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 
+    def repositories(self, request: HttpRequest) -> RepositoryQuerySet:
+        return Repository.objects.visible_to(request.user)
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         rows = super().get_queryset(request).defer(*self.bulky)
         if getattr(request.user, "is_superuser", False):
             return rows
-        return rows.filter(**{f"{self.repository_path}__in": Repository.objects.visible_to(request.user)})
+        return rows.filter(**{f"{self.repository_path}__in": self.repositories(request)})
 
     def get_view_on_site_url(self, obj: Model | None = None) -> str | None:
         return str(obj.get_absolute_url()) if obj and hasattr(obj, "get_absolute_url") else None
@@ -55,7 +59,7 @@ class ScopedAdmin(GuardedAdmin):
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
         if db_field.related_model is Repository:
-            options["queryset"] = Repository.objects.visible_to(request.user)
+            options["queryset"] = self.repositories(request)
         return super().formfield_for_foreignkey(db_field, request, **options)
 
 

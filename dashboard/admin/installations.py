@@ -5,7 +5,19 @@ from django.http import HttpRequest
 
 from dashboard.admin.accounts import ForSuperusers
 from ingest.github.discover import installations
-from ingest.models import Installation
+from ingest.models import GitHubApp, Installation
+
+
+@admin.register(GitHubApp)
+class GitHubAppAdmin(ForSuperusers):
+    """Deleting it makes room for another."""
+
+    fields = readonly_fields = ("slug", "html_url")
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    has_change_permission = has_add_permission
 
 
 @admin.register(Installation)

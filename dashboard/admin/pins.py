@@ -19,7 +19,7 @@ from dashboard.pins import setting
 from dashboard.pins.warnings import warnings_for
 from dashboard.queries.shared.choices import search_runs
 from dashboard.units import counted
-from ingest.models import Repository, Role, Run
+from ingest.models import Role, Run
 from ingest.schema.validation import clean_text
 
 RUNS_A_PAGE = 30
@@ -112,7 +112,7 @@ class PinAdmin(ScopedAdmin):
             raise PermissionDenied
         get_object_or_404(self.get_queryset(request), pk=pk)
         self.lift_selected(request, Pin.objects.filter(pk=pk))
-        return redirect("admin:dashboard_pin_changelist")
+        return redirect(f"{self.admin_site.name}:dashboard_pin_changelist")
 
     @admin.action(description="Lift the selected pins", permissions=["change"])
     def lift_selected(self, request: HttpRequest, pins: QuerySet[Pin]) -> None:
@@ -122,11 +122,11 @@ class PinAdmin(ScopedAdmin):
     def _chosen_run(self, request: HttpRequest) -> Run | None:
         if not re.fullmatch("[0-9]{1,18}", pk := request.GET.get("run", "")):
             return None
-        runs = Run.objects.filter(pk=pk, repository__in=Repository.objects.visible_to(request.user))
+        runs = Run.objects.filter(pk=pk, repository__in=self.repositories(request))
         return setting.pinnable(runs).select_related("repository").first()
 
     def _picker(self, request: HttpRequest) -> HttpResponse:
-        repositories, text = Repository.objects.visible_to(request.user), clean_text(request.GET.get("q", "")).strip()
+        repositories, text = self.repositories(request), clean_text(request.GET.get("q", "")).strip()
         chosen = repositories.filter(name=clean_text(request.GET.get("repository", ""))).first() or repositories.first()
         context = self.admin_site.each_context(request) | {"title": "Choose a run to pin", "opts": self.opts}
         if chosen:

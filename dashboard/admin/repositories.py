@@ -20,6 +20,14 @@ _THRESHOLDS = [spec.name for spec in fields(Thresholds) if hasattr(Preferences, 
 _SHAPING_FINDINGS = {"default_branch", *_THRESHOLDS}
 
 
+def _restricts(form: Any) -> bool:
+    """Whether the admin made it private or named its first group, and said nothing of its readers on GitHub."""
+    changed = form.changed_data
+    return "github_readers" not in changed and (
+        "private" in changed or ("groups" in changed and not form.initial["groups"])
+    )
+
+
 class PartOfRepository:
     """An inline that needs no permission but the repository's own."""
 
@@ -67,7 +75,7 @@ class RepositoryAdmin(ScopedAdmin):
     ordering = ("name",)
     list_display = ("name", "tracked", "private", "default_branch", "created_at")
     search_fields = ("name",)
-    fields = ("name", "tracked", "default_branch", "private", "groups")
+    fields = ("name", "tracked", "default_branch", "private", "github_readers", "groups")
     filter_horizontal = ("groups",)
     inlines = (PreferencesInline, RunnerPriceInline, SyncFiltersInline)
     actions = ("analyse_again",)
@@ -96,10 +104,13 @@ class RepositoryAdmin(ScopedAdmin):
         return super().formfield_for_dbfield(db_field, request, **options)
 
     def save_model(self, request: HttpRequest, obj: Repository, form: Any, change: bool) -> None:
+        obj.hidden_by_sync = False  # What a person saw as private and saved stays so, whether or not they ticked it.
         obj.save()
-        obj.choose_privacy(private=obj.private)
         if not change:
             return
+        if obj.private and obj.github_readers and _restricts(form):
+            obj.choose_privacy(private=True)
+            self.message_user(request, "It no longer follows access on GitHub. Tick that again to let its readers in.")
         obj.etags.filter(subject=REPOSITORY_ETAG).delete()  # or sync would not notice what no longer matches GitHub
         if "name" in form.changed_data:
             obj.keep_name(form.initial["name"])

@@ -1,12 +1,14 @@
+from typing import Any
+
 from django.db import migrations
 
 
-def _plain(summary, items):
+def _plain(summary: str, items: list[Any]) -> str:
     message = items[0].get("note") if items else ""
     return summary.removesuffix(f": {message}") + "." if summary.endswith(f": {message}") else summary
 
 
-def drop_messages(apps, schema_editor):
+def drop_messages(apps: Any, schema_editor: Any) -> None:
     """Strangers may read a summary. The message stays in the finding's items."""
     for finding in apps.get_model("dashboard", "Finding").objects.filter(type="failure").iterator(100):
         finding.summary = _plain(finding.summary, finding.items)

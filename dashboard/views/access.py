@@ -30,6 +30,8 @@ def repository_view(view: ScopedView) -> Callable[..., HttpResponseBase]:
             if request.headers.get("HX-Request"):  # the login page must not land inside a table
                 return HttpResponse(headers={"HX-Refresh": "true"}, status=403)
             return redirect_to_login(request.get_full_path())
+        writes = Repository.objects.written_by(request.user).filter(pk=repository.pk).exists()
+        request.user.writes_here = writes  # type: ignore[union-attr]
         audience.note_reader(stranger=not request.user.is_authenticated)
         response = view(request, Scope.from_query(repository, request.GET), **arguments)
         patch_cache_control(response, private=True)

@@ -129,6 +129,7 @@ def _job_context(scope: Scope, job: Job | None) -> dict[str, object]:
 
 
 def _pin_url(request: HttpRequest, run: Run) -> str:
-    """The form is the admin's, so only staff can reach it."""
-    allowed = request.user.is_staff and request.user.has_perm("dashboard.add_pin")
-    return f"{reverse('admin:dashboard_pin_add')}?run={run.pk}" if allowed else ""
+    """Staff have the form in the admin, and writers on GitHub in an admin of their own."""
+    as_staff = request.user.is_staff and request.user.has_perm("dashboard.add_pin")
+    site = "admin" if as_staff else "writers" if getattr(request.user, "writes_here", False) else ""
+    return site and f"{reverse(f'{site}:dashboard_pin_add')}?run={run.pk}"

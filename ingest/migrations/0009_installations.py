@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def keep_what_was_saved(apps, schema_editor):
+def keep_what_was_saved(apps: Any, schema_editor: Any) -> None:
     """Saving a repository in the admin used to leave its privacy to sync, and could leave a wrong default branch."""
     saves = apps.get_model("admin", "LogEntry").objects.filter(content_type__model="repository")
     saved = {int(pk) for pk in saves.values_list("object_id", flat=True)}

@@ -1,4 +1,5 @@
-from ingest.models.github import ETag, Installation, Quota, RunPage, SeenRun, SyncFilters, SyncState
+from ingest.models.app import GitHubApp, Installation
+from ingest.models.github import ETag, Quota, RunPage, SeenRun, SyncFilters, SyncState
 from ingest.models.repositories import Commit, FormerName, PullRequest, Repository
 from ingest.models.runs import Change, Job, JobName, Role, Run, Stream
 from ingest.models.storage import Block, NamePage
@@ -15,6 +16,7 @@ __all__ = [
     "Commit",
     "ETag",
     "FormerName",
+    "GitHubApp",
     "Installation",
     "Job",
     "JobName",

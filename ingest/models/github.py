@@ -148,17 +148,3 @@ class SeenRun(models.Model):
 
     def __str__(self) -> str:
         return f"Run {self.github_id}"
-
-
-class Installation(models.Model):
-    """An account that has installed the App. The id is GitHub's, and no other account can ever have it."""
-
-    id = models.BigIntegerField(primary_key=True)
-    account = models.CharField(max_length=100)
-    allowed = models.BooleanField(default=False, help_text="Track the repositories that it gives to the App.")
-
-    class Meta:
-        verbose_name = "App installation"
-
-    def __str__(self) -> str:
-        return self.account

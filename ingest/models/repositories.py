@@ -22,7 +22,13 @@ class RepositoryQuerySet(models.QuerySet["Repository"]):
         if getattr(user, "is_superuser", False):
             return self.all()
         granted = Repository.groups.through.objects.filter(group__user=user.pk).values("repository_id")
-        return self.filter(models.Q(private=False) | models.Q(pk__in=granted))
+        by_github = models.Q(github_readers=True, github_id__in=list(getattr(user, "github_access", ())))
+        return self.filter(models.Q(private=False) | models.Q(pk__in=granted) | by_github)
+
+    def written_by(self, user: AbstractBaseUser | AnonymousUser) -> RepositoryQuerySet:
+        """`github_access` says, by GitHub's id, whether someone who signed in there may write as well as read."""
+        ids = [github_id for github_id, writes in getattr(user, "github_access", {}).items() if writes]
+        return self.filter(github_readers=True, github_id__in=ids)
 
     def called(self, name: str) -> RepositoryQuerySet:
         """At most one: it has that name now, or had it and no other has taken it since."""
@@ -57,9 +63,14 @@ class Repository(models.Model):
     github_id = models.BigIntegerField(null=True, blank=True, unique=True, editable=False)
     html_url = models.URLField(max_length=500, blank=True, editable=False)
     default_branch = models.CharField(max_length=300, default="main")
-    private = models.BooleanField(default=True, help_text="Visible only to superusers and the groups below.")
+    private = models.BooleanField(default=True, help_text="Visible only to superusers and to those named below.")
     hidden_by_sync = models.BooleanField(
         default=False, editable=False, help_text="No one chose that it is private, so sync may make it public."
+    )
+    github_readers = models.BooleanField(
+        "follow access on GitHub",
+        default=False,
+        help_text="Whoever may read it on GitHub can sign in and read it here. Whoever may write can triage and pin.",
     )
     groups = models.ManyToManyField("auth.Group", blank=True, related_name="repositories")
     tracked = models.BooleanField(default=False, help_text="Sync it from GitHub. Off for one that only gets uploads.")
@@ -90,9 +101,10 @@ class Repository(models.Model):
         return f"{self.html_url}/pull/{number}" if self.html_url else ""
 
     def choose_privacy(self, *, private: bool) -> None:
-        """What a person saw and saved, changed or not. Sync never overrules `private=True`."""
+        """A person's choice. Neither sync nor access on GitHub overrules `private=True`."""
         self.private, self.hidden_by_sync = private, False
-        self.save(update_fields=["private", "hidden_by_sync"])
+        self.github_readers &= not private
+        self.save(update_fields=["private", "hidden_by_sync", "github_readers"])
 
     @property
     def is_left_to_sync(self) -> bool:

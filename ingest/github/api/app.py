@@ -12,10 +12,10 @@ from django.utils import timezone
 from github import Auth
 from jwt import PyJWTError
 
-from ingest.github.api.credentials import account_name
+from ingest.github.api.credentials import account_name, app_keys
 from ingest.github.api.errors import CredentialsError, NotFoundError
 from ingest.github.api.pacing import pacer_for
-from ingest.github.api.transport import send, with_quick_retries
+from ingest.github.api.transport import every, send, with_quick_retries
 from ingest.schema.results import Json
 
 _RENEW_AFTER = 0.9  # of its life
@@ -39,11 +39,8 @@ def account_of(installation_id: int) -> Json:
 
 
 def repositories_of(installation_id: int) -> Iterator[Json]:
-    pacer, query = pacer_for(account_name(installation_id)), {"per_page": "100"}
-    while query:
-        page = send(pacer, f"Bearer {installation_token(installation_id)}", "GET", "/installation/repositories", query)
-        yield from page.body["repositories"]
-        query = page.next_query or {}
+    pacer = pacer_for(account_name(installation_id))
+    return every(pacer, installation_token(installation_id), "/installation/repositories", "repositories")
 
 
 def find_installation(repository_name: str) -> int:
@@ -77,19 +74,19 @@ def _as_app(verb: str, path: str) -> Any:
 
 
 def _signed_claim() -> str:
-    if not settings.GITHUB_APP_ID or not settings.GITHUB_APP_PRIVATE_KEY:
+    keys = app_keys()
+    if not keys or not keys.id or not keys.private_key:
         raise CredentialsError("A GitHub App needs both GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.")
     try:
-        return Auth.AppAuth(settings.GITHUB_APP_ID, _private_key()).token
+        return Auth.AppAuth(keys.id, _private_key(keys.private_key)).token
     except (PyJWTError, ValueError, TypeError, AttributeError):
         raise CredentialsError(
             "GITHUB_APP_PRIVATE_KEY must hold the App's private key: the text of its .pem file, or that file's path."
         ) from None
 
 
-def _private_key() -> str:
+def _private_key(given: str) -> str:
     """Environment files often hold a key on one line, with `\\n` for its line breaks."""
-    given: str = settings.GITHUB_APP_PRIVATE_KEY
     if "-----BEGIN" not in given:
         with suppress(OSError):
             return Path(given).expanduser().read_text("utf-8-sig")

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
@@ -81,6 +82,15 @@ def send(
         raise _refusal(reply, pacer, f"{verb} {path}")
     pacer.note_success()
     return reply
+
+
+def every(pacer: Pacer, token: str, path: str, field: str) -> Iterator[Json]:
+    """A whole list that belongs to no repository. A repository's are read through its `Client`."""
+    query: Json | None = {"per_page": 100}
+    while query:
+        page = with_quick_retries(partial(send, pacer, f"Bearer {token}", "GET", path, query))
+        yield from page.body[field]
+        query = page.next_query
 
 
 def with_quick_retries(read: Callable[[], T]) -> T:
@@ -173,6 +183,8 @@ def _message(body: Any) -> str:
 
 
 def _credentials_advice() -> str:
+    if credentials.is_app() and not credentials.are_in_environment():
+        return "Check this machine's clock. If the App or its key was deleted on GitHub, delete it in the admin too."
     if credentials.is_app():
         return "Check GITHUB_APP_ID, GITHUB_APP_PRIVATE_KEY and this machine's clock."
     wrong = "The token in GITHUB_TOKEN is wrong or has expired." if settings.GITHUB_TOKEN else "This needs a token."

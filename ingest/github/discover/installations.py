@@ -4,7 +4,7 @@ import uuid
 
 from django.db import transaction
 
-from ingest.github.api import app
+from ingest.github.api import app, credentials
 from ingest.github.api.errors import NotFoundError
 from ingest.github.discover.tracking import INSTALLATION, known_as, request_poll, track
 from ingest.models import Installation, Repository, SyncState, Work
@@ -20,6 +20,7 @@ def request_reading(installation_id: int, added: list[Json] | None = None) -> No
 
 def read(work: Work) -> None:
     installation_id, added = work.payload["id"], work.payload["added"]
+    credentials.read_again()
     try:
         account = app.account_of(installation_id)
     except NotFoundError:

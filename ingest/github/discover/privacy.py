@@ -20,6 +20,11 @@ def follow_privacy(repository: Repository, *, private: bool, is_successor: bool)
         row.update(hidden_by_sync=False)
     if not private and (hidden := row.filter(hidden_by_sync=True).first()):
         row.update(private=not hidden.is_left_to_sync or _holds_uploads(hidden), hidden_by_sync=False)
+    # Its readers on GitHub get nothing that was here before it, nor what is kept private though GitHub's is public.
+    if is_successor or (not repository.github_id and _holds_uploads(repository)):
+        row.update(github_readers=False)
+    elif changed and not private:
+        row.filter(private=True).update(github_readers=False)
 
 
 def hide(repository: Repository) -> None:

@@ -28,7 +28,7 @@ def track(name: str, days: int = DEFAULT_DAYS) -> Repository:
     since = timezone.now().replace(microsecond=0) - timedelta(days=days)
     with transaction.atomic():
         # A former name may be another repository's by now. If GitHub says that it is not, the two rows become one.
-        repository = Repository.objects.with_name(name, hidden_by_sync=True)
+        repository = Repository.objects.with_name(name, hidden_by_sync=True, github_readers=True)
         if repository.simulated:
             raise InputError(f"{repository} is one of the demo's simulated repositories, and is not on GitHub.")
         repository.tracked = True

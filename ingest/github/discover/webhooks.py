@@ -5,7 +5,6 @@ import json
 from collections.abc import Callable
 from urllib.parse import parse_qs
 
-from django.conf import settings
 from django.db import DataError, transaction
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
@@ -13,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from ingest import limits
 from ingest.errors import InputError
-from ingest.github.api.credentials import is_app
+from ingest.github.api.credentials import is_app, webhook_secrets
 from ingest.github.discover import installations
 from ingest.github.discover.finished_runs import note_runs
 from ingest.github.discover.privacy import hide
@@ -32,15 +31,15 @@ _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError,
 @csrf_exempt
 @require_POST
 def receive(request: HttpRequest) -> HttpResponse:
-    if not settings.GITHUB_WEBHOOK_SECRET:
+    if not (secrets := webhook_secrets()):
         return _answer(403, "Webhooks are refused until GITHUB_WEBHOOK_SECRET is set.")
     if not (signature := request.headers.get("X-Hub-Signature-256")):
         return _answer(401, "The delivery is not signed. Give the webhook the secret in GITHUB_WEBHOOK_SECRET.")
     body = request.read(MAX_BODY_BYTES + 1)  # `request.body` has a lower limit
     if len(body) > MAX_BODY_BYTES:
         return _answer(413, f"The delivery is larger than the limit of {MAX_BODY_BYTES // limits.MIB} MiB.")
-    expected = "sha256=" + hmac.new(settings.GITHUB_WEBHOOK_SECRET.encode(), body, "sha256").hexdigest()
-    if not hmac.compare_digest(signature.encode(errors="replace"), expected.encode()):
+    expected = ["sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest() for secret in secrets]
+    if not any(hmac.compare_digest(signature.encode(errors="replace"), each.encode()) for each in expected):
         return _answer(403, "The signature does not match GITHUB_WEBHOOK_SECRET.")
     handle = _HANDLERS.get(request.headers.get("X-GitHub-Event", ""))
     if not handle:

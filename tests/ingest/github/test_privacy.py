@@ -1,7 +1,7 @@
 """Sync may hide a repository. It shows one only if no one chose otherwise, and it holds no uploads."""
 
 import pytest
-from django.contrib.auth.models import Permission, User
+from django.contrib.auth.models import Group, Permission, User
 
 from ingest.errors import ServiceError
 from ingest.github import track
@@ -138,3 +138,40 @@ def test_the_default_branch_of_a_synced_repository_is_githubs(repo, sync, admin_
     submit(admin_client, page, default_branch="mian", tracked=True)
     poll()
     assert Repository.objects.get().default_branch == "main"
+
+
+def is_open_to_readers_of(repo):
+    reader = User.objects.get_or_create(username="reader")[0]
+    reader.github_access = {repo.id: False}
+    return Repository.objects.visible_to(reader).exists()
+
+
+@pytest.mark.parametrize("first", ["nothing", "ingest", "tracked, then ingest", "a namesake"])
+def test_readers_on_github_get_nothing_that_was_here_before_their_repository(github, repo, sync, ingest, first):
+    repo.private = True
+    if first == "a namesake":
+        sync()
+        github.repos.clear()
+        repo = github.add_repo(REPO, private=True)
+    if first.startswith("tracked"):
+        track(REPO)
+    if "ingest" in first:
+        ingest()
+    sync()
+    assert is_open_to_readers_of(repo) == (first == "nothing")
+
+
+@pytest.mark.parametrize("on_github", ["private", "public"])
+def test_readers_on_github_stay_until_an_admin_restricts_it(repo, sync, admin_client, on_github):
+    repo.private = on_github == "private"
+    sync()
+    page = address(Repository, "change", Repository.objects.get().pk)
+    submit(admin_client, page, **{"preferences-0-bot": "always"})
+    assert is_open_to_readers_of(repo)
+    restriction = {"groups": [Group.objects.create(name="team").pk]} if repo.private else {"private": True}
+    submit(admin_client, page, **restriction)
+    sync()
+    assert not is_open_to_readers_of(repo)
+    submit(admin_client, page, github_readers=True)
+    sync()
+    assert is_open_to_readers_of(repo)

@@ -9,7 +9,7 @@
 To add endpoints, write a module of `@route` functions and import it below.
 """
 
-from tests.support.github import actions, repositories, writing  # noqa: F401 - importing registers their routes
+from tests.support.github import actions, people, repositories, writing  # noqa: F401 - importing registers their routes
 from tests.support.github.routing import RefusalError, Request, Response, route
 from tests.support.github.server import GitHub
 

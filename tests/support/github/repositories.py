@@ -13,6 +13,8 @@ def find_pull(request, number):
 
 @route("GET", "/user")
 def get_user(request):
+    if request.person:
+        return {"id": request.person.id, "login": request.person.login, "email": "shared@example.com"}
     if request.actor != "user":
         raise RefusalError(403, "Resource not accessible by integration")
     return {"login": request.login}

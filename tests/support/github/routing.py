@@ -34,7 +34,8 @@ class Request:
     headers: dict = field(repr=False)  # names in lower case
     body: bytes = field(repr=False)
     at: float = 0
-    actor: str = "anonymous"  # or "user", "installation", "app"
+    actor: str = "anonymous"  # or "user", "installation", "app", "person"
+    person: Any = None  # who signed in
     repo: Any = field(default=None, repr=False)
     status: int = 0
 
@@ -63,7 +64,7 @@ def route(method, pattern, needs="metadata"):
     """Registers `endpoint(request, *groups)`, which returns JSON or a `Response`.
 
     A pattern without a leading slash is below a repository, which is then `request.repo`. `needs` is a permission,
-    or "app" for what only the App itself may ask.
+    "app" for what only the App itself may ask, or "nothing".
     """
     full = pattern if pattern.startswith("/") else "/repos/[^/]+/[^/]+" + (pattern and f"/{pattern}")
 

@@ -77,6 +77,7 @@ class GitHub:
 
     token, login = "stand-in-token", "ci-account"
     app_id, bot_login = "1234", "compilewatch[bot]"
+    client_id, client_secret, webhook_secret = "Iv1.stand-in", "stand-in-client-secret", "stand-in-webhook-secret"
 
     def __init__(self):
         self.repos, self.requests, self.blobs = [], [], {}
@@ -84,6 +85,8 @@ class GitHub:
         self.permissions |= dict.fromkeys(("pull_requests", "statuses", "checks"), "write")
         self.installation_id, self.installation_tokens = 55, set()
         self.app_owner = self.installed_by = {"id": 7, "login": "acme"}
+        self.people, self.visitor = [], None  # `visitor` is logged in to GitHub in the browser
+        self.manifest, self.callback_urls, self.codes = None, [], {}
         self.latency_seconds, self.max_per_page = 0, 100
         self.largest_jobs_page, self.has_payment_method = 100, True
         self.plain_list_fails = False
@@ -194,7 +197,9 @@ class GitHub:
         return Response(response.status, body, dict(response.headers), cut=bool(fault and not fault.response))
 
     def _dispatch(self, request):
-        request.actor = self._identify(request.headers.get("authorization"))
+        authorization = request.headers.get("authorization")
+        request.person = next((p for p in self.people if (authorization or "").partition(" ")[2] in p.tokens), None)
+        request.actor = "person" if request.person else self._identify(authorization)
         if not self.remaining:
             raise RefusalError(403, "API rate limit exceeded")
         if request.path.startswith("/repos/"):
@@ -224,6 +229,8 @@ class GitHub:
         raise RefusalError(401, "Bad credentials")
 
     def _authorize(self, request, needs):
+        if needs == "nothing":
+            return
         level = "read" if request.method == "GET" else "write"
         if (needs == "app") != (request.actor == "app") or (request.actor, level) == ("anonymous", "write"):
             raise RefusalError(401, "Requires authentication")

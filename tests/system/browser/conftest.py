@@ -14,3 +14,10 @@ def visit(page, live_server, monkeypatch):
         expect(page.locator(".chart:not([data-drawn])")).to_have_count(0, timeout=30_000)
 
     return open_page
+
+
+@pytest.fixture
+def go(page, live_server, visit, transactional_db):
+    """Opens any path. `visit` sets up the static files."""
+    expect.set_options(timeout=30_000)
+    return lambda path: page.goto(live_server.url + path)
