@@ -40,12 +40,16 @@ from jax import monitoring
 EVENTS = []
 def note(event, *seconds, **labels):
     EVENTS.append((monitoring.record_event_duration_secs if seconds else monitoring.record_event, event, *seconds))
+def note_start(event, value, **labels):
+    EVENTS.append((monitoring.record_scalar, event, value))
 def loss(weights, x):
     return jax.nn.log_softmax(jax.nn.gelu(x @ weights) @ weights).mean()
 inputs = jnp.ones((8, 8)), jnp.ones((8, 8))
 monitoring.register_event_listener(note)
 monitoring.register_event_duration_secs_listener(note)
+monitoring.register_scalar_listener(note_start)
 jax.jit(jax.grad(loss))(*inputs)
+monitoring.unregister_scalar_listener(note_start)
 monitoring.unregister_event_listener(note)
 monitoring.unregister_event_duration_listener(note)
 assert EVENTS
