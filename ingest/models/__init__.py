@@ -7,6 +7,7 @@ from ingest.models.stored_caches import CacheEntry, CacheUsage
 from ingest.models.tokens import Token
 from ingest.models.uploads import Upload, UploadPart, UploadState
 from ingest.models.work import Work, Worker
+from ingest.models.workflows import WorkflowSource
 
 __all__ = [
     "Block",
@@ -37,4 +38,5 @@ __all__ = [
     "UploadState",
     "Work",
     "Worker",
+    "WorkflowSource",
 ]

@@ -6,6 +6,7 @@ from functools import cached_property
 from django.db import models
 
 from ingest.models.repositories import Repository
+from ingest.models.workflows import WorkflowSource
 from ingest.schema.results import Cache, Json
 
 RUN_ORDER = ("position", "number", "key", "attempt")
@@ -82,6 +83,7 @@ class Run(models.Model):
     fork = models.BooleanField(default=False)
     message = models.CharField(max_length=300, blank=True, help_text="Its commit's, if handed in.")
     changed_files = models.JSONField(null=True, blank=True, help_text="By the push or pull request; empty if unknown.")
+    workflow_source = models.ForeignKey(WorkflowSource, models.SET_NULL, null=True, blank=True, related_name="+")
     role = models.CharField(max_length=10, choices=Role)
     from_github = models.BooleanField(default=False)
     started = models.DateTimeField(help_text="When this attempt's first job started.")

@@ -1,5 +1,9 @@
-"""`.ninja_log`, versions 4 to 7. Builds are appended with no separator, and only the last is read."""
+"""`.ninja_log`, versions 4 to 7. Builds are appended with no separator, and only the last is read.
 
+A later `ninja install` or `ninja test` that compiles nothing is passed over.
+"""
+
+import math
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -18,6 +22,9 @@ _HEADER = re.compile(r"# ninja log v(\d{1,4})")
 _ENTRY = re.compile(r"(\d{1,12})\t(\d{1,12})\t(-?\d{1,20})\t([^\t]+)\t(.+)")
 _ENTRY_WITHOUT_TABS = re.compile(r"(\d{1,12}) +(\d{1,12}) +(-?\d{1,20}) +(\S.{0,4096}?) {1,8}([0-9a-f]{1,16})")
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
+_CHORE = re.compile(
+    r"(?:^|/)(?:CMakeFiles/(?:install|test|package)[\w/]*\.util|meson-(?:internal__)?(?:install|test))$"
+)
 _CLOCK_SLACK_MS = 2_000
 _HANDOVER_MS = 2
 _FIRST_TO_LOG_STARTS, _START_SLACK_MS = 6, 250
@@ -77,16 +84,27 @@ def _milliseconds(mtime: int) -> float:
 def _last_build(edges: Iterator[_Edge]) -> list[_Edge]:
     """Within a build, end times rise and no output is made twice."""
     build: deque[_Edge] = deque()
-    made: set[str] = set()
+    earlier, made = build, set[str]()
     for edge in edges:
-        if build and edge.end_ms < build[-1].end_ms and not _is_only_late(edge, build):
-            build, made = deque(), set()
+        if build and _begins_another(edge, build):
+            earlier, build, made = earlier if _is_chore(build) else build, deque(), set()
         while not made.isdisjoint(edge.outputs):
             made.difference_update(build.popleft().outputs)
         build.append(edge)
         made.update(edge.outputs)
         check_counts(len(build), 0)
-    return sorted(build, key=lambda edge: edge.end_ms)
+    return sorted(earlier if _is_chore(build) else build, key=lambda edge: edge.end_ms)
+
+
+def _begins_another(edge: _Edge, build: deque[_Edge]) -> bool:
+    if edge.start_ms < build[-1].end_ms and _CHORE.search(edge.outputs[0]):  # it would have waited for all of them
+        return True
+    return edge.end_ms < build[-1].end_ms and not _is_only_late(edge, build)
+
+
+def _is_chore(build: deque[_Edge]) -> bool:
+    is_last = bool(build and _CHORE.search(build[-1].outputs[0]))
+    return is_last and not any(edge.outputs[0].endswith((".o", ".obj")) for edge in build)
 
 
 def _is_only_late(edge: _Edge, build: deque[_Edge]) -> bool:
@@ -109,14 +127,14 @@ def _first_by_starts(edges: list[_Edge]) -> int:
 
     A `restat` edge has its output's time instead, which is about when it ended.
     """
-    if not edges or not all(edge.mtime_ms for edge in edges):
+    if not edges:
         return 0
-    beginnings = [edge.mtime_ms - edge.start_ms for edge in edges]
+    beginnings = [edge.mtime_ms - edge.start_ms if edge.mtime_ms else math.inf for edge in edges]
     earliest_from = list(accumulate(reversed(beginnings), min))[::-1]
     soonest_from = list(accumulate((edge.start_ms for edge in reversed(edges)), min))[::-1]
     first, began_ms = 0, beginnings[0]
     for at, (last, edge) in enumerate(pairwise(edges), 1):
-        is_later = earliest_from[at] >= began_ms + max(last.end_ms, _START_SLACK_MS)
+        is_later = math.inf > earliest_from[at] >= began_ms + max(last.end_ms, _START_SLACK_MS)
         starts_afresh = soonest_from[at] <= soonest_from[first] + _CLOCK_SLACK_MS
         if is_later and starts_afresh and abs(edge.mtime_ms - edge.end_ms - began_ms) > _START_SLACK_MS:
             first, began_ms = at, beginnings[at]

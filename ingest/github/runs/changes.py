@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote
 
+from django.db.models import QuerySet
+
 from ingest.errors import InputError
 from ingest.github.api.client import Client
 from ingest.github.api.errors import UNANSWERED
@@ -39,11 +41,15 @@ def between(github: Client, before: str, sha: str) -> list[str] | None:
     return found.files if found and found.merge_base == before else None
 
 
+def pushes_like(seen: SeenRun) -> QuerySet[SeenRun]:
+    alike = {f"facts__{name}": seen.facts[name] for name in ("file", "branch", "event", "fork")}
+    return SeenRun.objects.filter(repository=seen.repository_id, **alike).exclude(state=SeenRun.State.SKIPPED)
+
+
 def of_push(github: Client, seen: SeenRun) -> list[str] | None:
     """Since the workflow's run before, since one push can hold many commits and a workflow can skip pushes."""
     repository, facts = github.repository, seen.facts
-    alike = {f"facts__{name}": facts[name] for name in ("file", "branch", "event", "fork")}
-    earlier = repository.seen_runs.filter(created_at__lt=seen.created_at, **alike).exclude(state=SeenRun.State.SKIPPED)
+    earlier = pushes_like(seen).filter(created_at__lt=seen.created_at)
     before = earlier.order_by("-created_at").values_list("facts", flat=True).first()
     parent = repository.commits.filter(sha=facts["sha"]).values_list("first_parent", flat=True).first()
     base = before["sha"] if before else parent

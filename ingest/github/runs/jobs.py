@@ -19,6 +19,7 @@ from ingest.github.runs.artifacts import RunArtifacts
 from ingest.github.runs.filters import Filters
 from ingest.github.runs.inputs import LOG, JobInputs, reading_slots
 from ingest.github.runs.origin import Placement
+from ingest.github.runs.workflow_source import attach_workflow
 from ingest.models import Job, SeenRun
 from ingest.schema.results import Results
 from ingest.store import Origin, read_columns, store_job
@@ -60,6 +61,8 @@ class RunReading:
                 SeenRun.objects.filter(pk=self._seen.pk).update(progress=self._progress)
             self._annotate(placement.warnings)
         if self._all_stored:
+            if has_credentials():
+                attach_workflow(self._github, self._seen)
             set_state(self._seen, SeenRun.State.STORED if has_credentials() else SeenRun.State.BARE)
         if self._faults:
             raise self._faults[0]

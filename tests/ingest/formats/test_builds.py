@@ -104,3 +104,11 @@ def test_a_newer_ninja_logs_when_each_command_started():
 def test_a_long_restat_command_is_no_build_of_its_own():
     log = ninja((0, 900, NOW_NS, "a.o"), (1, 1900, NOW_NS, "b.o"), (2, 60_000, NOW_NS + 60 * 10**9, "docs"), version=7)
     assert len(units(log)) == 3
+
+
+@pytest.mark.parametrize("chore", ["CMakeFiles/install/strip.util", "meson-internal__test"])
+def test_installing_or_testing_afterwards_does_not_replace_the_build(chore):
+    build = (1, 76, NOW_NS, "a.o"), (77, 221, NOW_NS + 10**8, "a")
+    later = (2, 1320, 0, "CMakeFiles/test.util"), (1, 20, 0, "version.h"), (20, 62, 0, chore)
+    assert units(ninja(*build, *later)) == units(ninja(*build))
+    assert len(units(ninja(*build, (221, 300, 0, chore)))) == 3

@@ -35,7 +35,7 @@ def test_runs_with_titles_of_their_own_share_their_workflows_name(github, repo, 
     for index, workflow in enumerate(["Nightly", "Nightly", "Docs"]):
         repo.add_run(sha(index), workflow=workflow, run_name=f"Night {index}").add_job()
     assert [job["workflow"] for job in sync()] == ["Nightly"] * 2
-    assert sum("/workflows/" in request.path for request in github.requests) == 2
+    assert sum("/actions/workflows/" in request.path for request in github.requests) == 2
 
 
 def test_jobs_that_never_ran_have_no_time(repo, sync):

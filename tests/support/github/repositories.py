@@ -1,5 +1,6 @@
 """Endpoints for accounts, Apps, repositories, commits and pull requests."""
 
+import base64
 import uuid
 from datetime import UTC, datetime, timedelta
 
@@ -69,6 +70,14 @@ def compare(request, base, head):
     on_base = {commit.sha for commit in request.repo.ancestry(base)}
     merge_base = first(commit for commit in request.repo.ancestry(head) if commit.sha in on_base)
     return {"merge_base_commit": merge_base.to_json(), "files": request.repo.files_since(base, head)[:300]}
+
+
+@route("GET", "contents/(.+)", "contents")
+def get_content(request, path):
+    """A commit gives its files a text by listing them in a dictionary."""
+    commits = request.repo.ancestry(request.query["ref"])
+    data = first(c.files[path] for c in commits if isinstance(c.files, dict) and path in c.files).encode()
+    return {"type": "file", "encoding": "base64", "size": len(data), "content": base64.encodebytes(data).decode()}
 
 
 @route("GET", "branches/(.+)", "contents")
