@@ -13,13 +13,15 @@ MOST_CELLS = 256  # GitHub's own limit
 NAME_CHARS, CUT_MARK = 100, "..."
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.DOTALL)
 _MATRIX_VALUE = re.compile(r"\s*matrix\.([\w.-]+)\s*")
+_MOST_WORK = 20_000  # cells times values, which bounds the time that a stranger's matrix takes
 _TEMPLATE_CHARS = 1_000
 
 
 def cells_of(matrix: YamlNode) -> list[tuple[Cell, Cell]]:
-    """The values that each cell's name shows, and all its values. Empty where an expression makes the matrix."""
+    """The values that each cell's name shows, and all its values. Empty where they are not known, or too many."""
     axes = {key: node.items for key, node in matrix.fields.items() if key not in ("include", "exclude")}
-    if max(math.prod(map(len, axes.values())), len(matrix["include"].items), len(matrix["exclude"].items)) > MOST_CELLS:
+    count = math.prod(map(len, axes.values()))
+    if count > MOST_CELLS or count * sum(1 for _ in matrix.scalars()) > _MOST_WORK:
         return []
     crossed = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())] if axes else []
     kept = [cell for cell in crossed if not any(_agree(cell, row.fields) for row in matrix["exclude"].items)]

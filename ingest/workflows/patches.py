@@ -115,7 +115,8 @@ class WorkflowPatch:
 
     def _add_shards(self, job: WorkflowJob, matrix: YamlNode, count: int) -> None:
         rows = [row.fields for row in matrix["include"].items]
-        only_included = any(shown is row for shown, _ in cells_of(matrix) for row in rows)
+        cells = [shown for shown, _ in cells_of(matrix)]
+        only_included = any(not cells or any(shown is row for shown in cells) for row in rows)
         if only_included or matrix["include"].text or "shard" in matrix.fields or job.node["outputs"].fields:
             raise PatchError("some of the matrix's jobs would get no shard, or the shards would share outputs")
         uploads = [step for step in job.steps if step.action == "actions/upload-artifact"]
