@@ -66,11 +66,11 @@ class Preview:
             job.verdict, job.doubts, job.notes = "neutral", [], []
         if self._doubts and job.verdict != "regression":
             job.verdict, job.doubts = "inconclusive", self._doubts + job.doubts
+        self._notes += [] if report.doubtful else self._doubts
         reached = f"The change reaches {len(pairs):,} of {counted(len(self._commands), 'unit')}."
         job.notes = [
             reached + " Times are CPU times, with no cache." * bool(pairs),
             *self._notes,
-            *self._doubts,
             *job.notes,
         ]
         job.baseline = replace(job.baseline, sha=self.tree.base, branch=against, exact=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from compilewatch.preview.previewing import ALL_UP_TO, Preview
 from compilewatch.preview.processes import SideError
 from dashboard.reports.output import add_output_arguments, exit_status, gate_of, render
+from dashboard.reports.text import prose
 
 SKIP_THIS_COMMIT = 125  # to `git bisect run`
 
@@ -25,10 +26,12 @@ def main(arguments: list[str]) -> int:
         except SideError as error:
             print(f"compilewatch: {error}", file=sys.stderr)
             return SKIP_THIS_COMMIT if preview.tree.is_bisecting else 2
-    print(render(report, as_json=options.as_json))
+    # A report in which nothing was compared has no notes of its own.
+    text = "\n\n".join([render(report, as_json=False), *map(prose, [] if report.before else report.notes)])
+    print(render(report, as_json=True) if options.as_json else text)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(summary).open("a", encoding="utf-8") as file:
-            print(render(report, as_json=False), file=file)
+            print(text, file=file)
     return exit_status(report.to_json(), gate_of(vars(options)))
 
 

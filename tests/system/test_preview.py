@@ -65,7 +65,7 @@ def test_a_changed_cmake_file_is_configured_on_both_sides(project):
     shell(project, "git rm -q src/mesh.cpp")
     lists = (
         PROJECT["CMakeLists.txt"].replace("mesh", "extra")
-        + 'target_compile_options(geo PRIVATE "SHELL:-include regex")'
+        + 'target_compile_options(geo PRIVATE "SHELL:-include regex" -O2)'
     )
     project.write("CMakeLists.txt", lists + '\nfile(WRITE ${CMAKE_SOURCE_DIR}/include/util.h "")')
     state = shell(project, STATE)
@@ -89,9 +89,9 @@ def test_a_changed_input_of_a_generator_is_named(project):
     project.write("CMakeLists.txt", f"{PROJECT['CMakeLists.txt']}{rule}target_sources(geo PRIVATE table.h)")
     project.write("src/area.cpp", '#include "table.h"\n')
     shell(project, f"touch table.txt && {COMMIT} && ninja -C build table.h && echo 'int a;' > table.txt")
-    report = project.json("preview", "build")
-    assert report["verdict"] == "inconclusive"
-    assert "table.txt" in report["doubts"][0]["reasons"][0]
+    shown = project.run("preview", "build").stdout
+    assert "No verdict" in shown
+    assert "table.txt" in shown
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])

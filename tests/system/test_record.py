@@ -144,6 +144,18 @@ def test_crates_have_the_names_that_cargo_gives_them(project):
     assert all(unit["peak_memory_bytes"] > 1e7 for unit in units.values())
 
 
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="the CUDA toolkit is not installed")
+def test_nvcc_is_one_unit_whatever_it_runs(project):
+    project.write("k.cu", "__global__ void clear(int* a) { *a = 0; }")
+    command = "ccache nvcc -O2 -Xcompiler -DONE=hunter2,-fPIC -D TWO=hunter2 -MD -MF k.d -c k.cu -o k.o"
+    units, results = record(project, f"{command} && echo '// more' >> k.cu && {command}")
+
+    assert [(unit.name, unit.cache_hits) for unit in results.measurements] == [("k.cu", 0), ("k.cu", 1)]
+    assert (units["k.cu"]["compiler"].split()[0], units["k.cu"]["flags"]) == ("nvcc", "-O2 -DTWO")
+    assert "<cuda_runtime.h>" in results.include_graph.files_read("k.cu")
+    assert "hunter2" not in (project.folder / "compilewatch-record.json").read_text()
+
+
 def test_a_server_that_compiles_is_named(project):
     shutil.copy(shutil.which("true"), project.folder / "sccache")
     units, results = record(project, "./sccache g++ -c src/area.cpp")
@@ -209,6 +221,7 @@ def test_a_daemon_is_not_waited_for_and_lives_on(project):
 def test_a_leak_sanitizer_still_works(project):
     project.write("leak.c", "#include <stdlib.h>\nint main() { return !malloc(7); }")
     record(project, "gcc -fsanitize=address leak.c -o leak && ./leak 2>&1 | grep '7 byte(s) leaked'")
+    assert "nothing was measured" in project.run("record", "--", "./leak", status=1).stderr
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can make a program that changes its user")

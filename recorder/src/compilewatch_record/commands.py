@@ -28,8 +28,8 @@ _RUST_JOINED = re.compile(r"(-[CZ]|--[a-z-]+(?==))=?(.+)", re.DOTALL)
 _NO_COMPILE = re.compile(r"-(?:E|M|MM|###|cc1.*|V|vV|-version|-help|-?print.*|dump(?:version|machine)|-?dryrun|)")
 # Trial compiles of CMake, autoconf, meson and cargo's build scripts.
 _TRIAL = re.compile(
-    r"CMakeFiles/(?:CMakeScratch|CMakeTmp|_CMakeLTOTest|[\d.]+(?:-[\w.-]+)?/Compiler)|/meson-private|\bconftest\b"
-    r"|\bflag_check\b|/dev/null"
+    r"CMakeFiles/(?:CMakeScratch|CMakeTmp|_CMakeLTOTest|[\d.]+(?:-[\w.-]+)?/Compiler)|/meson-private"
+    r"|\b(?:conftest|flag_check)\.\w+'|'/dev/null'|\b(?:conftest|null)$"
 )
 _MATTERS = re.compile(
     r"-(?:O\w*|g(?!cc-)[\w=,-]*|G|[fm][\w+-]+(?:=[\w+,.:-]+)?|-?std(?:lib)?=[\w+]+|-?target=[\w.-]+|pg|-?coverage"
@@ -135,7 +135,7 @@ def invocation_of(
             found.options.append(parts.groups() if (parts := joined.fullmatch(word)) else (word,))
     if not (found.sources or (has_inputs and found.links)) or (is_rust and "NUM_JOBS" in environment):
         return None
-    return None if _TRIAL.search(f"{folder} {os.path.basename(found.output)} {found.sources}") else found
+    return None if _TRIAL.search(f"{folder} {found.sources} {os.path.basename(found.output)}") else found
 
 
 def _expanded(words: list[str], folder: str, depth: int = 0) -> Iterator[str]:

@@ -69,7 +69,9 @@ def gains_privileges(program: str) -> bool:
     found = os.stat(program)
     if found.st_mode & stat.S_ISUID and found.st_uid != os.geteuid():
         return True
-    return bool(found.st_mode & stat.S_ISGID and found.st_gid != os.getegid())
+    if found.st_mode & stat.S_ISGID and found.st_gid != os.getegid():
+        return True
+    return "security.capability" in os.listxattr(program)
 
 
 def uses_ptrace(program: str) -> bool:

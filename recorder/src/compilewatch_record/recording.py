@@ -58,7 +58,7 @@ class Recording:
                 self.warnings.append(f"a compile was left out: {error!r}")
         self._places.settle(checkout)
         units.sort(key=lambda unit: unit.figures["start"])
-        named = [(self._places.unit_name(unit.invocation, unit.source), unit) for unit in units]
+        named = [(_text(self._places.unit_name(unit.invocation, unit.source)), unit) for unit in units]
         graph, traces = self._graph(named), self._traces(named)
         return {
             MARK: VERSION,
@@ -107,7 +107,8 @@ class Recording:
 
     def _graph(self, named: list[tuple[str, _Unit]]) -> IncludeGraph | None:
         """Files of one name, such as C's <stdlib.h> and the C++ library's, count as one."""
-        names = {file: self._places.file_name(file) for file in {file for _, unit in named for file in unit.files}}
+        files = sorted({file for _, unit in named for file in unit.files}, key=lambda file: file.path)
+        names = {file: _text(self._places.file_name(file)) for file in files}
         if len(names) > MAX_FILES:
             self.warnings.append(f"the include graph was left out: it has more than {MAX_FILES:,} files")
             return None
@@ -131,6 +132,11 @@ class Recording:
         if room < 0:
             self.warnings.append(f"only the time traces of the {len(traces):,} slowest units were kept")
         return traces
+
+
+def _text(name: str) -> str:
+    """A path need not be UTF-8."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def _steps(call: Call) -> list[tuple[str | None, Work]]:

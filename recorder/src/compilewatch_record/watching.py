@@ -67,7 +67,7 @@ class Watcher:
             while self.status is None:
                 self._next_event(build)
         except ChildProcessError:  # the build itself was let go
-            pass
+            self.warnings = self.warnings or ["nothing was measured: sudo, debuggers and sanitizers cannot be followed"]
         except Exception as error:  # the build must go on
             self.warnings.append(f"measuring stopped early: {error!r}")
 
@@ -115,7 +115,8 @@ class Watcher:
         launcher = "" if COMPILER.fullmatch(name) else name
         if name in SERVERS:  # the first call starts the server, whose work is not that call's
             ptrace.request(ptrace.SET_OPTIONS, pid, ptrace.EXECS | ptrace.EXITS)
-        if invocation := _invocation_in(pid, program):
+        folder, environment = os.readlink(f"/proc/{pid}/cwd"), ptrace.as_environment(ptrace.read(pid, "environ"))
+        if invocation := invocation_of(ptrace.arguments_of(pid), folder, environment, program):
             call = Call(invocation, earlier.whole if earlier else Work(pid, time.monotonic()), launcher)
             call.cache_refused = earlier is not None and earlier.launcher == CACHE
             call.compiler = None if launcher else call.whole
@@ -126,9 +127,10 @@ class Watcher:
     def _started_within(self, call: Call, pid: int, name: str) -> None:
         """ccache runs the preprocessor to look for a result, and the compiler only if it finds none."""
         if call.compiler is None and call.launcher == CACHE:
-            if name in SERVERS and _invocation_in(pid, name):
+            compiles = {"-o", "-E"}.intersection(ptrace.arguments_of(pid)) == {"-o"}
+            if compiles and name in SERVERS:
                 call.launcher = name
-            elif COMPILER.fullmatch(name) and _invocation_in(pid, name):
+            elif compiles:
                 call.compiler = Work(pid, time.monotonic())
                 self._processes[pid] = call, call.compiler
         elif call.invocation.has_several_steps:
@@ -162,8 +164,3 @@ class Watcher:
         if call and pid == call.whole.pid and not os.WIFSIGNALED(status):
             call.whole.ended, call.failed = time.monotonic(), status != 0
             self._on_call(call)
-
-
-def _invocation_in(pid: int, program: str) -> Invocation | None:
-    folder, environment = os.readlink(f"/proc/{pid}/cwd"), ptrace.as_environment(ptrace.read(pid, "environ"))
-    return invocation_of(ptrace.arguments_of(pid), folder, environment, program)
