@@ -98,6 +98,7 @@ def _build(job: SimulatedJob, revision: Revision, *, warm: bool) -> None:
     units |= {name: job.timed(0.2) for name in hits}
     edges = schedule(units, CORES)
     edges.append((edges[-1][1], edges[-1][1] + job.timed(9), "libengine.so"))
+    job.step("Reset ccache's statistics", 0, [*header("ccache -z"), "Statistics zeroed"])
     job.step("Build", edges[-1][1], header("compilewatch-record -- cmake --build build"))
     job.step("Show ccache statistics", 0, [*header("ccache -s"), *ccache_statistics(len(hits), len(units))])
     job.upload({"compilewatch-record.json": record_file(edges, compiles, hits)})

@@ -78,6 +78,7 @@ def _cuda_build(job: SimulatedJob, revision: Revision, cache: SimulatedCache) ->
 
 def _build(job: SimulatedJob, took: dict[str, float], cores: int, hits: int, compiles: dict[str, TimedSection]) -> None:
     edges = schedule(took, cores)
+    job.step("Reset ccache's statistics", 0, [*header("ccache -z"), "Statistics zeroed"])
     job.step("Build", edges[-1][1], header(f"cmake --build build -j {cores}"))
     job.step("Show ccache statistics", 0, [*header("ccache -s"), *ccache_statistics(hits, len(took))])
     recorded = {"compilewatch-record.json": record_file(edges, compiles, hits=[])}

@@ -14,7 +14,7 @@ from typing import Any
 from compilewatch_record import MARK
 from compilewatch_record.cli import DEFAULT_OUTPUT
 from compilewatch_record.commands import Invocation, invocation_of
-from compilewatch_record.places import BUILD_MARKERS, folder_with
+from compilewatch_record.places import BUILD_MARKERS, folder_with, is_within
 from ingest.errors import InputError
 from ingest.text import open_text
 
@@ -80,9 +80,8 @@ def read_build(path: Path) -> ConfiguredBuild:
         raise InputError(f"{file} is neither a whole {DATABASE} nor a record of a build ({error!r})") from None
     if not build.commands:
         raise InputError(f"{file} has no command that compiles C, C++ or CUDA")
-    build.folder = os.path.realpath(
-        folder_with(BUILD_MARKERS, next(iter(build.commands.values())).directory) or build.folder
-    )
+    marked = folder_with((*BUILD_MARKERS, "config.status"), next(iter(build.commands.values())).directory)
+    build.folder = os.path.realpath(marked or build.folder)
     return build
 
 
@@ -92,7 +91,9 @@ def _recorded(record: Any) -> ConfiguredBuild:
         for each in record["commands"]
         for source, output in each["files"]
     ]
-    return ConfiguredBuild(record["folder"], _commands(entries), record["checkout"])
+    checkout = record["checkout"]
+    folder = os.path.commonpath([each["directory"] for each in entries] or [checkout])
+    return ConfiguredBuild(checkout if is_within(checkout, folder) else folder, _commands(entries), checkout)
 
 
 def _commands(entries: Any) -> Commands:

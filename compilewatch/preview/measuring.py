@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compilewatch import config
+from compilewatch.preview.mirror import Mirror
 from compilewatch.preview.processes import Processes, SideError
-from compilewatch.preview.sides import Side
 from compilewatch_record.commands import Invocation
 from compilewatch_record.includes import paths_in
 from compilewatch_record.recording import Recording
@@ -36,7 +36,7 @@ _MEASURE = (
 class Trial:
     """One unit on one side."""
 
-    side: Side
+    side: Mirror
     invocation: Invocation
     depfile: str = ""
     cpu_seconds: float | None = None
@@ -114,7 +114,7 @@ class Bench:
         return False
 
 
-def results_of(side: Side, trials: Iterable[Trial]) -> Results:
+def results_of(side: Mirror, trials: Iterable[Trial]) -> Results:
     """Times are CPU times: with every core busy, the clock would say more of the other units than of this one."""
     recording = Recording(side.checkout)
     for trial in trials:

@@ -10,9 +10,9 @@ from statistics import fmean
 
 from compilewatch.preview.build import HEADERS, SOURCES, Commands, moved_command, read_build
 from compilewatch.preview.measuring import Bench, Trial, results_of
+from compilewatch.preview.mirror import Mirror
 from compilewatch.preview.processes import Processes
 from compilewatch.preview.reach import Reach, generated_files
-from compilewatch.preview.sides import Side
 from compilewatch.preview.worktree import Worktree
 from compilewatch_record.commands import HIDDEN
 from compilewatch_record.places import cmake_sources, folder_with
@@ -76,10 +76,10 @@ class Preview:
         job.baseline = replace(job.baseline, sha=self.tree.base, branch=against, exact=True)
         return report
 
-    def _side(self, name: str, *, is_base: bool) -> Side:
-        return Side(self._scratch / name, self.tree, self._build, self._spellings, is_base=is_base)
+    def _side(self, name: str, *, is_base: bool) -> Mirror:
+        return Mirror(self._scratch / name, self.tree, self._build, self._spellings, is_base=is_base)
 
-    def _trials(self, base: Side, head: Side) -> list[Pair]:
+    def _trials(self, base: Mirror, head: Mirror) -> list[Pair]:
         """Of the units that may be reached."""
         tree, before, after = self.tree, self._commands, self._commands
         changed, generated = tree.changed | tree.untracked, generated_files(self._build)
@@ -190,7 +190,7 @@ class Preview:
         return ranked[:count], sorted(ranked[count:], key=lambda pair: zlib.crc32(os.fsencode(source(pair))))[:SAMPLE]
 
 
-def _trial(side: Side, commands: Commands, key: str) -> Trial | None:
+def _trial(side: Mirror, commands: Commands, key: str) -> Trial | None:
     """None where the side has no such source."""
     if key not in commands or not Path((command := side.command(commands[key])).source).exists():
         return None
@@ -205,7 +205,7 @@ def _change(pair: Pair) -> float:
     return new - old
 
 
-def _text(side: Side, path: str) -> str | None:
+def _text(side: Mirror, path: str) -> str | None:
     with suppress(OSError):
         return side.real(os.fsdecode(Path(side.prefix + path).read_bytes()))
     return None

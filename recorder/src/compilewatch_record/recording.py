@@ -39,7 +39,6 @@ class Recording:
 
     def __init__(self, folder: str) -> None:
         self.warnings: list[str] = []
-        self._folder = folder
         self._started = time.monotonic()
         self._places, self._includes = Places(folder), Includes()
         self._versions: dict[str, set[str]] = {}
@@ -68,7 +67,6 @@ class Recording:
             "include_graph": graph and graph.to_json(),
             "traces": traces,
             "checkout": self._places.checkout,
-            "folder": self._folder,
             "commands": _commands(units),
         }
 

@@ -26,7 +26,7 @@ _SHELL_WORD = r"""(?:[^\s"'\\;]|\\.|"(?:[^"\\]|\\.)*"|'[^']*')+"""
 _HIDDEN_MACRO = re.compile(rf"'-D(\w+)={HIDDEN}'")
 
 
-class Side:
+class Mirror:
     def __init__(self, prefix: Path, tree: Worktree, build: str, spellings: dict[str, str], *, is_base: bool) -> None:
         """`spellings` gives the real path of the checkout and of the build folder, for each way of writing them."""
         self.prefix, self.is_base = str(prefix), is_base
