@@ -18,6 +18,7 @@ from compilewatch.action.summary import job_summary, progress
 from dashboard.bot import scheduling
 from dashboard.bot.label import read_label
 from dashboard.bot.publishing import has_news
+from dashboard.findings.scheduling import reanalyse
 from dashboard.models import Preferences, Publication
 from dashboard.reports.gates import as_conditions
 from dashboard.views.offline import pull_page_file
@@ -28,9 +29,11 @@ from ingest.github.api.errors import UNANSWERED
 from ingest.github.discover.tracking import request_poll
 from ingest.github.foreground import Foreground
 from ingest.github.progress import ProgressBar
+from ingest.github.runs.filters import Filters
 from ingest.github.runs.pulls import read_recent_pulls
 from ingest.github.status import sync_status
 from ingest.models import Quota, Repository, Role, Run, SyncFilters, SyncState
+from ingest.store import drop_messages
 from ingest.work import Postponed
 
 ACTIVE_WITHIN = timedelta(days=1)
@@ -81,11 +84,24 @@ def finish(folder: Path, pages_url: str) -> None:
 def _configure(repository: Repository, inputs: workflow.Inputs, own_file: str) -> None:
     """The action's own runs are half of all runs, and time nothing."""
     patterns = f"{inputs.workflows}\n!{own_file}".strip()
-    SyncFilters.objects.update_or_create(repository=repository, defaults={"workflows": patterns})
+    if Filters.of(repository).wants_messages:
+        _forget_messages(repository)
+    filters = {"workflows": patterns, "failure_messages": False}  # The history outlives a run that leaked a secret.
+    SyncFilters.objects.update_or_create(repository=repository, defaults=filters)
     preferences = Preferences.of(repository)
     preferences.bot, preferences.gating = inputs.comment, inputs.gate not in ("", "false")
     preferences.fail_on = ["regression"] if inputs.gate in ("", "false", "true") else as_conditions(inputs.gate)
     preferences.save()
+
+
+def _forget_messages(repository: Repository) -> None:
+    """An earlier version saved them. What quoted one is judged again."""
+    drop_messages(repository)
+    repository.findings.filter(type="failure").delete()
+    for row in repository.comparisons.defer("draft"):
+        if not row.weighed or any(finding["type"] == "failure" for finding in row.findings):
+            row.delete()
+    reanalyse(repository)
 
 
 def _read_labels(repository: Repository, *, list_first: bool) -> None:

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from compilewatch import config
-from compilewatch.uploading.client import JobTakenError, Server, read_files
+from compilewatch.uploading.client import JobConflictError, Server, read_files
 from compilewatch.uploading.facts import gather
 from compilewatch.uploading.services import Facts
 from dashboard.reports.output import add_output_arguments, exit_status, gate_of
@@ -42,7 +42,7 @@ def _send(server: Server, facts: Facts, files: dict[str, bytes], given: Facts) -
     while True:
         try:
             return server.upload(facts, files, may_replace="job" in given)
-        except JobTakenError as error:
+        except JobConflictError as error:
             if "attempt" in given or not os.environ.get("GITLAB_CI"):
                 advice = "Give each job of a matrix its own --job. To replace that upload, name its job with --job."
                 raise InputError(f"{error} {advice}") from None

@@ -27,7 +27,7 @@ _RETRY = Retry(
 )
 
 
-class JobTakenError(InputError):
+class JobConflictError(InputError):
     """The server has other files under this job's name."""
 
 
@@ -65,7 +65,7 @@ class Server:
         if answer.is_redirect:
             raise ServiceError(f"{self._url} redirects to {answer.headers['Location']}. Give the final address.")
         if answer.status_code == 409:
-            raise JobTakenError(_json(answer).get("detail"))
+            raise JobConflictError(_json(answer).get("detail"))
         if not answer.ok:
             fault = InputError if answer.status_code in _OUR_FAULT else ServiceError
             raise fault(f"the server answered {answer.status_code}: {_json(answer).get('detail')}")

@@ -4,6 +4,7 @@ import hashlib
 import time
 from dataclasses import dataclass, replace
 
+from dashboard import audience
 from dashboard.bot import status
 from dashboard.bot.checks import Check, check_for, write_check
 from dashboard.bot.comments import write_comment
@@ -16,7 +17,7 @@ from ingest.errors import ServiceError
 from ingest.github.api import credentials
 from ingest.github.api.client import Client, connect
 from ingest.github.api.errors import CredentialsError
-from ingest.models import Change, Repository, Work
+from ingest.models import Change, Repository, SyncState, Work
 from ingest.schema.results import Json
 
 GATHER_SECONDS = 2.0
@@ -76,7 +77,10 @@ def _let_results_gather(repository: Repository, number: int) -> None:
 
 
 def _compose(publication: Publication) -> Post:
-    report, preferences = pull_report(publication.repository, publication.pull), Preferences.of(publication.repository)
+    repository, preferences = publication.repository, Preferences.of(publication.repository)
+    is_public = not repository.private or SyncState.objects.filter(repository=repository, private_on_github=False)
+    with audience.reading(stranger=bool(is_public)):  # GitHub masks secrets in logs, and not in test reports.
+        report = pull_report(repository, publication.pull)
     changed = any(finding["type"] != "cache-miss" for finding in report.own())
     check = check_for(report, preferences.gate())
     text = to_markdown(report)

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.conf import settings
-
 from dashboard.bot.scheduling import is_on, refresh_all
 from dashboard.models import MissingPermission
+from ingest.github.api import credentials
 from ingest.github.api.errors import MissingPermissionError
 from ingest.models import Repository
 
@@ -41,7 +40,7 @@ def note_granted(permission: str, repository: Repository) -> None:
 
 def _explain(repository: Repository, missing: list[MissingPermission]) -> str:
     wanted = " and ".join(f'"{row.name}: Read and write"' for row in missing)
-    if settings.GITHUB_APP_ID:
+    if credentials.is_app():
         fix = f"Grant the GitHub App {wanted} in its settings, and have the installation's owner accept that."
     else:
         fix = f"Give GITHUB_TOKEN {wanted} on this repository (a classic token needs the repo scope)."

@@ -81,7 +81,8 @@ def _quoted_names(finding: Json) -> list[str]:
 
 def _items(items: list[Json], kind: str) -> str:
     if kind == "failure":
-        return table(["Name", "Error"], "ll", ([_name(item), _quoted(item["note"])] for item in items))
+        errors = ([_name(item), _quoted(item["note"])] for item in items)
+        return table(["Name", "Error" * any(item["note"] for item in items)], "ll", errors)
     if TYPES[kind].counts:
         rows = (
             [_name(i), *(quantity(i[side], TYPES[kind].unit) for side in ("before", "after")), _quoted(i["note"])]

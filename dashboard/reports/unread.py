@@ -24,5 +24,5 @@ def unread_workflows(
     }
     unjudged = Change.objects.filter(job_name__repository=repository, pull__in=heads, since__isnull=False)
     for number, workflow, job in unjudged.values_list("pull", "job_name__workflow", "job_name__name"):
-        unread[number].add(workflow or job)
+        unread[number or 0].add(workflow or job)
     return {number: sorted(names) for number, names in unread.items()}

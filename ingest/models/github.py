@@ -33,6 +33,7 @@ class SyncFilters(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(limits.MAX_DOWNLOAD_BYTES // limits.MIB)],
         help_text="Larger ones are taken for build outputs, and are not downloaded.",
     )
+    failure_messages = models.BooleanField(default=True, help_text="Store why a test failed. That may quote a secret.")
 
     class Meta:
         verbose_name = verbose_name_plural = "sync filters"

@@ -1,6 +1,6 @@
 """The only way in and out of stored measurements."""
 
-from ingest.store.blocks import each_columns, read_columns, thin_jobs
+from ingest.store.blocks import drop_messages, each_columns, read_columns, thin_jobs
 from ingest.store.commits import store_commits
 from ingest.store.graphs import each_graph, read_graph
 from ingest.store.jobs import in_batches, store_job, store_jobs
@@ -9,6 +9,7 @@ from ingest.store.sources import Origin
 
 __all__ = [
     "Origin",
+    "drop_messages",
     "each_columns",
     "each_graph",
     "in_batches",

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ingest.models import Block, Job
+from ingest.models import Block, Job, Repository
 from ingest.schema.catalogue import Ids
 from ingest.schema.columns import Columns
 from ingest.store.encoding import SPAN, decode_block, encode_block
@@ -51,6 +51,17 @@ def _blocks(job: Job, source: str, columns: Columns) -> Iterator[Block]:
     numbers, firsts = np.unique(columns.labels[order] // SPAN, return_index=True)
     for number, (first, end) in zip(numbers.tolist(), pairwise([*firsts.tolist(), len(order)]), strict=True):
         yield Block(job_id=job.pk, number=number, source=source, data=encode_block(columns.take(order[first:end])))
+
+
+def drop_messages(repository: Repository) -> None:
+    """Removes why each test failed, from all that is stored."""
+    blocks = Block.objects.filter(job__run__repository=repository).exclude(number=GRAPH_BLOCK)
+    for pk, data in blocks.values_list("pk", "data").iterator(100):
+        columns = decode_block(bytes(data))
+        if failed := [details for details in columns.details.values() if "message" in details]:
+            for details in failed:
+                del details["message"]
+            Block.objects.filter(pk=pk).update(data=encode_block(columns))
 
 
 def thin_jobs(job_ids: list[int]) -> None:

@@ -1,5 +1,6 @@
 """The Action's own steps, each in a process of its own, against the GitHub stand-in."""
 
+import gzip
 import io
 import re
 import shutil
@@ -14,9 +15,12 @@ from tests.support.builders import REPO, TESTS, junit, sha, slowed
 from tests.support.github.runner import ACTION, WORKFLOW_LOGIN, ActionRun
 from tests.support.github.writing import written
 from tests.support.paths import ROOT
+from tests.support.product import Product
 from tests.support.programs import missing
 
 HISTORY, PAGES = "compilewatch-history", "compilewatch-pages"
+SECRET = "made-up-password"
+FAILURE = f'<testcase name="test_db" time="1"><failure message="cannot log in with {SECRET}"/></testcase>'
 SLOWER = slowed(6, 11)
 GUIDE = (ROOT / "docs/action.md").read_text()
 [SNIPPET] = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "README.md").read_text())
@@ -138,6 +142,32 @@ def test_the_label_releases_the_gate_and_a_dearer_push_blocks_again(repo, action
     assert "`ada` accepted this" in written(repo).on(1)[0].body
     pull.push(sha("dearer"), at=days_ago(0.1))
     assert state_after(build(pull.add_run(at=days_ago(0.1)), slowed(15, 11))) == "failure"
+
+
+def test_the_history_holds_no_failure_message_and_an_old_one_is_cleaned(github, repo, action, product):
+    def leak(run):
+        report = junit(TESTS).replace("</testsuite>", FAILURE + "</testsuite>", 1)
+        run.add_job("test", 400).upload("junit", {"report.xml": report})
+        return run
+
+    leak(repo.add_run(sha(16), at=days_ago(2)))
+    leak(repo.add_pull(1, sha(("pull", 1))).add_run(at=days_ago(1.5)))
+    product.env |= github.env
+    product.run("sync", REPO)  # as an earlier version's history, which kept them
+    product.run("backup", "old.backup")
+    assert SECRET in product.run("export", REPO).stdout
+    earlier = repo.add_run(sha(16), event="workflow_run", workflow="compilewatch", at=days_ago(1))
+    earlier.add_artifact(HISTORY, {"compilewatch.backup": (product.folder / "old.backup").read_bytes()}, days_ago(1))
+
+    done = action(leak(repo.add_pull(2, sha(("pull", 2))).add_run(at=days_ago(0.1)))).go()
+    saved = unpacked(done.artifact(HISTORY))["compilewatch.backup"]
+    restored = Product(product.folder / "restored")
+    restored.run("restore", restored.write("backup", saved))
+    texts = [gzip.decompress(saved).decode(), restored.run("export", REPO).stdout, done.summary]
+    texts += [restored.run("report", REPO, "--pull", number).stdout for number in (1, 2)]
+    assert "Restored the history" in done.log
+    assert [(SECRET in text) for text in texts] == [False] * 5
+    assert "test_db" in texts[3]
 
 
 def test_cancelled_turns_lose_no_pull_request_and_no_old_re_run(repo, action):

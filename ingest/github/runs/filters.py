@@ -26,6 +26,10 @@ class Filters:
     def of(cls, repository: Repository) -> "Filters":
         return cls(SyncFilters.objects.filter(repository=repository).first() or SyncFilters())
 
+    @property
+    def wants_messages(self) -> bool:
+        return self._row.failure_messages
+
     def wants_workflow(self, run: RunFacts) -> bool:
         return is_chosen(self._row.workflows, run.workflow, run.file)
 

@@ -43,6 +43,7 @@ class RunReading:
         is_patient: bool,
     ) -> None:
         self._github, self._seen, self._is_patient = github, seen, is_patient
+        self._wants_messages = filters.wants_messages
         self._unread = [job for job in jobs if filters.wants_job(job.name) and str(job.id) not in seen.progress]
         taken = {artifact_id for ids in seen.progress.values() for artifact_id in ids}
         self._artifacts = RunArtifacts(artifacts, jobs, filters, taken)
@@ -120,6 +121,9 @@ class RunReading:
         changed_files = placement.changed_files(base_sha)
         with reading_slots:
             results = inputs.results()
+            for item in () if self._wants_messages else results.measurements:
+                if item.details:
+                    item.details.pop("message", None)
             self._faults += inputs.faults
             if self._is_patient and any(not isinstance(fault, MissingPermissionError) for fault in inputs.faults):
                 self._all_stored = False

@@ -161,3 +161,12 @@ def test_a_missing_permission_is_shown_with_its_fix_until_granted(scene):
     scene.publish()
     assert bot_problem(scene.repository) is None
     assert sorted(comment.pull for comment in scene.written.comments) == [1, 2]
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_only_a_private_repositorys_comment_quotes_why_a_test_failed(scene, private):
+    failed = [{"name": name, "outcome": "failed", "message": f"{name}: made-up"} for name in ("test_db", "a", "b")]
+    scene.push(1, measurements=failed)
+    scene.repository.choose_privacy(private=private)
+    scene.publish()
+    assert ("test_db" in scene.body(1), "made-up" in scene.body(1)) == (True, private)
