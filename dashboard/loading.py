@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from dashboard.analysis.model.context import Context, StoredCache
 from dashboard.analysis.model.history import History, JobFacts, Point, build_history
 from dashboard.analysis.stats.robust import Floats
-from dashboard.models import Preferences, RunnerSpeed
+from dashboard.models import JobConclusion, Preferences
 from ingest.models import CacheUsage, Job, Repository, Role, Run, Stream
 from ingest.models.runs import RUN_ORDER
 from ingest.schema.catalogue import Catalogue, Ids
@@ -83,7 +83,7 @@ class HistoryReader:
 def stored_speeds(history: History) -> Floats:
     """Points × jobs: each runner's factor as analysis found it; 1 where it could not."""
     ids = [job.id for point in history.points for job in point.jobs]
-    factors = dict(RunnerSpeed.objects.filter(job__in=ids).values_list("job_id", "factor"))
+    factors = dict(JobConclusion.objects.filter(job__in=ids).exclude(speed=None).values_list("job_id", "speed"))
     return history.job_table(lambda job: factors.get(job.id, 1.0))
 
 
@@ -140,5 +140,5 @@ def facts_of(job: Job) -> JobFacts:
 
 
 def point_of(run: Run, jobs: list[Job]) -> Point:
-    origin = run.number, run.attempt, run.event, run.branch, run.pull, run.changed_files
+    origin = run.number, run.attempt, run.event, run.branch, run.pull, run.changed_files, run.fork
     return Point(run.pk, run.sha, run.started, [facts_of(job) for job in jobs], *origin)

@@ -7,9 +7,10 @@ from typing import Any
 from django import forms
 from django.db.models import Prefetch, QuerySet
 
+from dashboard.facts.conclusions import cache_outcome
 from dashboard.models import Pin
 from dashboard.pins import setting
-from dashboard.pins.warnings import cache_state, has_failed, warnings_for
+from dashboard.pins.warnings import has_failed, warnings_for
 from dashboard.queries.shared.choices import with_messages
 from dashboard.units import duration
 from ingest.errors import InputError
@@ -25,7 +26,7 @@ class Candidate:
 
 
 def with_jobs(runs: QuerySet[Run]) -> QuerySet[Run]:
-    return runs.prefetch_related(Prefetch("jobs", Job.objects.defer("counts")))
+    return runs.prefetch_related(Prefetch("jobs", Job.objects.defer("counts").select_related("concluded")))
 
 
 def describe(repository: Repository, runs: list[Run]) -> list[Candidate]:
@@ -35,7 +36,7 @@ def describe(repository: Repository, runs: list[Run]) -> list[Candidate]:
 def _candidate(run: Run, jobs: list[Job]) -> Candidate:
     wall = (max(job.ended for job in jobs) - run.started).total_seconds()
     seconds = wall if any(job.seconds for job in jobs) else sum(job.item_seconds or 0 for job in jobs)
-    return Candidate(run, duration(seconds), cache_state(jobs), any(map(has_failed, jobs)))
+    return Candidate(run, duration(seconds), cache_outcome(jobs) or "no cache data", any(map(has_failed, jobs)))
 
 
 class PinForm(forms.ModelForm):  # type: ignore[type-arg]

@@ -9,8 +9,8 @@ from dashboard.analysis.detectors.slowdowns.more_work import find_work_changes, 
 from dashboard.analysis.detectors.slowdowns.narrow import find_item_change_points, gather
 from dashboard.analysis.detectors.slowdowns.recovery import find_recoveries
 from dashboard.analysis.detectors.slowdowns.whole_job import WholeJobSeries
-from dashboard.analysis.explain.narration import narrate
 from dashboard.analysis.explain.time_causes import diagnose_time
+from dashboard.analysis.explain.time_events import time_event
 from dashboard.analysis.finding_types import detectors
 from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.model.events import Event
@@ -47,7 +47,7 @@ def find_events(timings: Timings, context: Context) -> list[Event]:
         if event.type == "improvement":
             event.end = _confirmed_at(timings, event.first)
     events = [event for event in events if not is_recovery(event, events, context.thresholds)]
-    return sorted(events, key=lambda event: (event.first, event.type, event.summary))
+    return sorted(events, key=lambda event: (event.first, event.type, event.job, -(event.seconds_lost or 0)))
 
 
 def find_ends(events: list[Event], history: History, context: Context) -> list[int | None]:
@@ -86,7 +86,7 @@ def _time_events(
     """A split, or calls that became uncacheable, are told once, by their own events."""
     of_items = [without_told(change, of_work, NEARBY_POINTS) for change in find_changes(timings)]
     of_items = [change for change in of_items if change.matters(timings.thresholds)]
-    changes = [(change, False) for change in of_items if not whole_job.belies(change, of_items)]
+    changes = [(change, False) for change in of_items if not whole_job.contradicts(change, of_items)]
     changes += [(change, False) for change in of_work]
     events: list[Event] = []
     for change, of_job in [*changes, *((change, True) for change in whole_job.changes())]:
@@ -99,7 +99,7 @@ def _time_events(
         if of_job or change.matters(timings.thresholds):
             diagnosis = diagnose_time(timings, change)
             if not ((of_job or diagnosis.cause == "cache") and _told_as_cache_event(change, others)):
-                events.append(narrate(timings, change, diagnosis))
+                events.append(time_event(timings, change, diagnosis))
                 events[-1].evidence |= {"whole_job": True} if of_job else {}
     return events
 

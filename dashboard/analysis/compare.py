@@ -5,28 +5,26 @@ import numpy as np
 from dashboard.analysis.detectors.builds import splits
 from dashboard.analysis.finding_types import REGRESSING_TYPES, detectors
 from dashboard.analysis.model.context import Context
-from dashboard.analysis.model.events import PARTS, Comparison, Event
+from dashboard.analysis.model.events import PARTS, Comparison, Event, Remark
 from dashboard.analysis.model.history import History
 from dashboard.analysis.model.moves import follow_moves
 from dashboard.analysis.pull import doubts
 from dashboard.analysis.pull.breakdown import largest_deltas, latest_seconds, split_up, total_up
-from dashboard.analysis.pull.cache_notes import cache_notes
+from dashboard.analysis.pull.candidates import Inquiry, inherited_events, item_candidates, whole_job_candidates
 from dashboard.analysis.pull.draft import Draft
-from dashboard.analysis.pull.items import LEAST_JOB_SHARE, watch_items
+from dashboard.analysis.pull.items import LEAST_JOB_SHARE, anchor_runner, watch_items
+from dashboard.analysis.pull.notes import notes_on, shard_change
 from dashboard.analysis.pull.peers import Peers
-from dashboard.analysis.pull.steady import add_steady_changes, steady_evidence, with_steady_runner
-from dashboard.analysis.pull.suspects import Inquiry, inherited_events, item_suspects, whole_job_suspects
 from dashboard.analysis.pull.weighing import weigh
-from dashboard.analysis.pull.whole_job import movements_of, read_whole_job
+from dashboard.analysis.pull.whole_job import LUCK, movements_of, read_whole_job
+from dashboard.analysis.pull.work import split_by_work, work_candidates, work_of_pull
 from dashboard.analysis.stats.amounts import FEW_RUNS
 from dashboard.analysis.stats.robust import Ints
-from dashboard.analysis.timings.fit import Timings, fit_timings
+from dashboard.analysis.timings.fit import fit_timings
 from dashboard.analysis.timings.judged import counted_items
 from dashboard.analysis.timings.whole_job import waited_seconds
-from dashboard.units import counted, duration
 from ingest.schema.kinds import Level
 
-SPIKE = float(np.log(1.5))  # no scatter is wide enough to call a job that rose this far unchanged
 WATCHED_ITEMS = 500  # the longest are evidence for the pull request's other jobs
 
 
@@ -39,15 +37,17 @@ def compare(history: History, head: int, context: Context) -> Comparison:
 def draft_comparison(history: History, head: int, context: Context, other_pulls: History | None = None) -> Draft:
     """The same, ready to be weighed with the run's other jobs. `other_pulls` has one earlier run of each."""
     if head >= len(history.points):
-        return Draft(Comparison("inconclusive", doubts=["The run has no measurements."]))
+        return Draft(Comparison("inconclusive", doubts=[Remark("no measurements")]))
     history = follow_moves(history.with_new_run_at(head))
     timings = fit_timings(history, context.thresholds)
+    if head:
+        anchor_runner(timings, head)
     events = [event for detector in detectors().values() for event in detector.on_pull(history, head, timings, context)]
     if not head:
         return Draft(_without_base(history, events))
     events += splits.judge_splits(history, head, timings, context)
     base_starts = [history.points[start].started.timestamp() for start in timings.starts.tolist() if start < head]
-    peers = Peers.of(other_pulls, base_starts) if other_pulls and other_pulls.points else None
+    peers = Peers.of(other_pulls, history.points[head], base_starts) if other_pulls and other_pulls.points else None
 
     job = read_whole_job(timings, head, peers)
     shard_seconds = float(np.nan_to_num(job.usual[0])) / len(history.points[head].jobs)
@@ -56,21 +56,21 @@ def draft_comparison(history: History, head: int, context: Context, other_pulls:
     watched = watch_items(timings, head, least_seconds, peers) if fine else []
     just_changed = job.inherited or any(part.inherited.any() for part in watched)
     recent_runs = 1 if just_changed else FEW_RUNS
-    steady = steady_evidence(timings, head)
-    totals = with_steady_runner(total_up(timings, head, recent_runs, job, watched), steady)
-    inquiry = Inquiry(timings, head, job, watched, totals, _told_items(history, events), steady)
+    work = work_of_pull(timings, head)
+    totals = split_by_work(total_up(timings, head, recent_runs, job, watched), work)
+    inquiry = Inquiry(timings, head, job, watched, totals, _told_items(history, events), work)
 
     draft = Draft(_figures(inquiry, events), runs=len(base_starts), pulls=len(job.peer_sizes))
     job_movements = movements_of(job, timings, peers)
-    draft.movements, draft.suspects = item_suspects(inquiry)
-    add_steady_changes(draft, inquiry)
+    draft.movements, draft.candidates = item_candidates(inquiry)
     draft.movements += job_movements.values()
-    if not any("split" in event.evidence for event in events):
-        draft.suspects += whole_job_suspects(inquiry, job_movements)
+    if draft.comparison.reason != "shards" and not any("split" in event.evidence for event in events):
+        draft.candidates += whole_job_candidates(inquiry, job_movements)
     if not _can_be_faster(draft.comparison, inquiry):
-        draft.suspects = [suspect for suspect in draft.suspects if suspect.sign > 0]
+        draft.candidates = [candidate for candidate in draft.candidates if candidate.sign > 0]
+    draft.candidates[:0] = work_candidates(inquiry)
     _note_rise(draft, inquiry)
-    _set_cache_apart(draft)
+    _set_cache_apart(draft, items_judged=bool(fine and timings.cold[head:].any()))
     _note_watched(draft, inquiry)
     return draft
 
@@ -78,7 +78,7 @@ def draft_comparison(history: History, head: int, context: Context, other_pulls:
 def _without_base(history: History, events: list[Event]) -> Comparison:
     after = float(np.nansum(latest_seconds(history, 0), dtype=np.float64))
     found = Comparison("inconclusive", 0.0, after, dict.fromkeys(PARTS, 0.0) | {"added": after}, events)
-    found.doubts, found.wall_after = ["There is no run to compare with."], float(waited_seconds(history)[-1])
+    found.doubts, found.wall_after = [Remark("no base")], float(waited_seconds(history)[-1])
     found.wall_after = None if np.isnan(found.wall_after) else found.wall_after
     return found
 
@@ -91,14 +91,14 @@ def _told_items(history: History, events: list[Event]) -> Ints:
 
 def _figures(inquiry: Inquiry, events: list[Event]) -> Comparison:
     timings, totals = inquiry.timings, inquiry.totals
-    found = Comparison("inconclusive", events=events + inherited_events(inquiry), notes=_notes(inquiry))
-    found.notes += cache_notes(timings.history, inquiry.head, events)
+    found = Comparison("inconclusive", events=events + inherited_events(inquiry), notes=notes_on(inquiry, events))
+    found.reason = "shards" if shard_change(inquiry) else inquiry.excuse() or ""
     found.before, found.after = (float(np.nansum(side, dtype=np.float64)) for side in (totals.before, totals.after))
     found.breakdown, found.deltas = split_up(totals, inquiry.told), largest_deltas(timings.history, totals)
     found.wall_before, found.wall_after = doubts.wall_times(inquiry)
     comparable = not np.isnan(totals.before + totals.after).all() or (found.wall_before and found.wall_after)
     doubt = doubts.unfinished(inquiry, found.wall_before or 0) or doubts.unjudged(inquiry)
-    found.doubts = [doubt] if doubt else [] if comparable else ["Nothing in it can be compared with the base."]
+    found.doubts = [doubt] if doubt else [] if comparable else [Remark("nothing comparable")]
     return found
 
 
@@ -120,17 +120,18 @@ def _note_rise(draft: Draft, inquiry: Inquiry) -> None:
         # The items go by the base's last few runners, which may have been quick ones. The wall time has the last word.
         rise = np.log(factor) if cold else min(np.log(factor), job.sizes[0])
         draft.rise, draft.rise_doubt = float(rise), doubts.all_over(inquiry, factor)
-    elif (job.moved(1) or (job.sizes[0] >= SPIKE and not known_runner)) and excuse in (None, "runner"):
+    elif (job.moved(1) or (job.sizes[0] >= LUCK and not known_runner)) and excuse in (None, "runner"):
         draft.rise, draft.rise_doubt = float(job.sizes[0]), doubts.spike(inquiry)
 
 
-def _set_cache_apart(draft: Draft) -> None:
+def _set_cache_apart(draft: Draft, *, items_judged: bool) -> None:
     """What the cache did is no one's regression. Nor does it show that the compiles are as quick as they were."""
-    for suspect in [suspect for suspect in draft.suspects if suspect.event.cause == "cache"]:
-        draft.suspects.remove(suspect)
-        draft.comparison.breakdown["cache"] += suspect.part_seconds
-        draft.comparison.breakdown["unexplained"] -= suspect.part_seconds
-        draft.rise_doubt = doubts.less_cached(suspect.event)
+    for candidate in [candidate for candidate in draft.candidates if candidate.event.cause == "cache"]:
+        draft.candidates.remove(candidate)
+        draft.comparison.breakdown["cache"] += candidate.part_seconds
+        draft.comparison.breakdown["unexplained"] -= candidate.part_seconds
+        if candidate.sign > 0 and "hit_rate" in candidate.event.evidence:
+            draft.rise_doubt = None if items_judged else Remark("less cached", event=candidate.event)
 
 
 def _note_watched(draft: Draft, inquiry: Inquiry) -> None:
@@ -138,19 +139,3 @@ def _note_watched(draft: Draft, inquiry: Inquiry) -> None:
     for watched in inquiry.watched:
         draft.watched += items[watched.columns[np.argsort(-watched.took)[:WATCHED_ITEMS]]].tolist()
         draft.moved += items[watched.columns[np.abs(watched.score) > 1][:WATCHED_ITEMS]].tolist()
-
-
-def _notes(inquiry: Inquiry) -> list[str]:
-    timings: Timings = inquiry.timings
-    notes, runs = [], int(timings.run_of[inquiry.head - 1]) + 1
-    if len(timings.seconds) == 2:
-        notes.append("One sample each is weak evidence: only large changes can be told from noise.")
-    elif runs < FEW_RUNS:
-        notes.append(f"Too little history ({counted(runs, 'run')}): only large changes can be told from noise.")
-    habit, usual = float(inquiry.job.habit[0]), float(inquiry.job.usual[0])
-    if abs(habit) >= usual / 4:
-        notes.append(
-            f"It takes about {duration(usual)} on every recent pull request and {duration(usual - habit)} on the base"
-            " branch, so it is held against the former."
-        )
-    return notes

@@ -7,10 +7,9 @@ import numpy as np
 
 from dashboard.analysis.branch import find_changes
 from dashboard.analysis.detectors.slowdowns.broad import MEMBER_SHARE
-from dashboard.analysis.explain.narration import narrate, size_of_change
 from dashboard.analysis.explain.time_causes import diagnose_time
-from dashboard.analysis.explain.wording import quote
-from dashboard.analysis.finding_types import TIME_CHANGE_TYPES, title_of
+from dashboard.analysis.explain.time_events import time_event
+from dashboard.analysis.finding_types import TIME_CHANGE_TYPES
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Comparison, Event, ItemChange
 from dashboard.analysis.model.history import History
@@ -20,7 +19,6 @@ from dashboard.analysis.stats.change_points import CHANGE_SCORE, neighbour_noise
 from dashboard.analysis.stats.robust import Floats, Ints, Mask, Packed
 from dashboard.analysis.timings.changes import TimeChange, in_chunks, large_enough
 from dashboard.analysis.timings.fit import Timings, fit_timings
-from dashboard.units import counted
 
 DRIFT_RUNS = 7  # on each side
 SHARED_DRIFT_SCORE = 4.0
@@ -32,8 +30,10 @@ def against_pin(own: Comparison, pinned: Comparison) -> Comparison:
     since_pin = [found for event in pinned.events if (found := _done_by_base(event, own.events))]
     told = {(event.type, item.item) for event in since_pin for item in event.items}
     kept = [e for e in own.events if not (e.inherited and e.items and {(e.type, i.item) for i in e.items} <= told)]
-    notes = list(dict.fromkeys(own.notes + pinned.notes))
-    figures = {name: getattr(pinned, name) for name in ("before", "after", "breakdown", "deltas", "wall_before")}
+    notes = own.notes + [note for note in pinned.notes if note not in own.notes]
+    figures = {
+        name: getattr(pinned, name) for name in ("before", "after", "breakdown", "deltas", "wall_before", "reason")
+    }
     return replace(own, **figures, events=kept + since_pin, notes=notes)
 
 
@@ -48,26 +48,16 @@ def _done_by_base(event: Event, own: list[Event]) -> Event | None:
     items = [item for item in items if item.item not in mine or _still_differs(item, event.type)]
     if not items:
         return None
+    event = replace(event, items=items, evidence=event.evidence | {"since_pin": True}, inherited=True)
     if event.type not in TIME_CHANGE_TYPES:
-        summary = (
-            f"The base branch has added {title_of(event.type, event.title).lower()} in {_names(items)} since the pin."
-        )
-        return replace(event, items=items, summary=summary, advice="", inherited=True)
+        return event
     before, after = sum(item.before or 0 for item in items), sum(item.after or 0 for item in items)
-    lost = after - before if mine else event.seconds_lost
-    summary = f"On the base branch, time {size_of_change(before, after)} in {_names(items)} since the pin."
-    return replace(
-        event, items=items, before=before, after=after, seconds_lost=lost, summary=summary, advice="", inherited=True
-    )
+    return replace(event, before=before, after=after, seconds_lost=after - before if mine else event.seconds_lost)
 
 
 def _still_differs(item: ItemChange, kind: str) -> bool:
     low, high = (item.after, item.before) if kind == "improvement" else (item.before, item.after)
     return low is not None and high is not None and high > SAME_LEVEL_RATIO * low
-
-
-def _names(items: list[ItemChange]) -> str:
-    return quote(items[0].name) + (f" and {counted(len(items) - 1, 'other item')}" if len(items) > 1 else "")
 
 
 def judge_drift(history: History, pinned: int, context: Context, explained: Sequence[Event] = ()) -> list[Event]:
@@ -137,7 +127,5 @@ def _creep(
 
 
 def _drift_event(timings: Timings, change: TimeChange) -> Event:
-    pin = timings.history.points[change.previous].sha[:7]
-    event = narrate(timings, change, diagnose_time(timings, change), when=f"since the pin at {pin}, little by little")
-    advice = "Open these items' trends to see where they climb. If the new level is intended, pin a later run."
-    return replace(event, type="drift", first=change.previous + 1, advice=advice)
+    event = time_event(timings, change, diagnose_time(timings, change), "pin")
+    return replace(event, type="drift", first=change.previous + 1)

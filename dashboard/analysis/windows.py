@@ -7,9 +7,10 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from dashboard.analysis.branch import find_ends, find_events, is_recovery
+from dashboard.analysis.conclusions import conclude
 from dashboard.analysis.finding_types import TIME_CHANGE_TYPES, TYPES
 from dashboard.analysis.model.context import Context
-from dashboard.analysis.model.events import Event
+from dashboard.analysis.model.events import Conclusion, Event
 from dashboard.analysis.model.history import History
 from dashboard.analysis.model.moves import short_name
 from dashboard.analysis.timings.fit import Timings
@@ -56,13 +57,17 @@ def tiling_for(items: int) -> Tiling:
     return Tiling(40, 45, 15) if items <= 100_000 else Tiling(10, 20, 6)
 
 
-def judge_window(timings: Timings, offset: int, owned: range, earlier: list[Event], context: Context) -> list[Event]:
-    """The events that begin in `owned`. Sets the end of each `earlier` event that had not ended before it.
+def judge_window(
+    timings: Timings, offset: int, owned: range, earlier: list[Event], context: Context
+) -> tuple[list[Event], list[Conclusion]]:
+    """The events that begin in `owned`, and what it makes of the jobs there. Ends the `earlier` events that are over.
 
     The history starts at position `offset`. The events, given and returned, hold positions.
     """
     history = timings.history
-    found = [_shifted(event, offset) for event in find_events(timings, context)]
+    events = find_events(timings, context)
+    jobs = conclude(timings, events, range(owned.start - offset, owned.stop - offset), context)
+    found = [_shifted(event, offset) for event in events]
     reach = min(SLACK, max(owned.start - offset, 0) // 4)  # the window before may have left an event to this one
     lasting = [event for event in earlier if event.end is None or event.end >= owned.start]
     _find_ends(lasting, found, history, offset, context)
@@ -74,7 +79,7 @@ def judge_window(timings: Timings, offset: int, owned: range, earlier: list[Even
         if owned.start - reach <= event.first < owned.stop
         and not any(is_same(event, other) for other in earlier)
         and not is_recovery(event, earlier, context.thresholds)
-    ]
+    ], jobs
 
 
 def is_same(one: Event, other: Event) -> bool:

@@ -6,7 +6,6 @@ from dashboard.api.access import Request
 from dashboard.api.errors import READ_ERRORS
 from dashboard.audience import shown_savings
 from dashboard.savings.listing import list_savings
-from dashboard.savings.scheduling import request_first_survey
 from dashboard.savings.table import KINDS
 from ingest.schema.results import Json
 
@@ -54,6 +53,5 @@ class Saving(Schema):
 def get_savings(request: Request, owner: str, repo: str, state: State | None = None) -> list[Json]:
     """What `compilewatch savings --json` prints: the open savings, best first, and then those that were taken."""
     repository = request.auth.reading(owner, repo)
-    request_first_survey(repository)
     rows = list_savings(repository, [state] if state else ["open", "taken"])
     return [row.to_json() for row in shown_savings(rows)]

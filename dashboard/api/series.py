@@ -11,11 +11,11 @@ from dashboard.api.errors import READ_ERRORS
 from dashboard.api.jobs import Kind, Outcome
 from dashboard.api.metrics import Figures
 from dashboard.api.paging import Id, Paging
+from dashboard.facts.snapshots import Snapshot, read_history, snapshots_of
 from dashboard.loading import branch_runs, runs_of
 from dashboard.queries.shared.item_table import ItemRow, item_table
-from dashboard.queries.shared.sampling import sample_stream, snapshots_of
+from dashboard.queries.shared.sampling import sample_stream
 from dashboard.queries.shared.scope import DEFAULT_DAYS, MAX_DAYS, Scope
-from dashboard.queries.shared.snapshots import Snapshot, read_history
 from ingest import models
 from ingest.schema.columns import OUTCOME_NAMES
 from ingest.schema.results import Json

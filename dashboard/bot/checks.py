@@ -7,7 +7,7 @@ from dashboard.bot import status
 from dashboard.models import Preferences
 from dashboard.reports import Report
 from dashboard.reports.gates import Gate
-from dashboard.reports.verdicts import word_verdict
+from dashboard.wording.headlines import word_verdict
 from ingest.github.api.client import Client
 from ingest.github.api.errors import MissingPermissionError
 

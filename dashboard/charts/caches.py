@@ -16,7 +16,7 @@ from dashboard.charts.figures import (
     series_style,
 )
 from dashboard.charts.thinning import thin
-from dashboard.queries.caches.uses import Service, seconds_by_day
+from dashboard.queries.caches import Service, seconds_by_day
 from dashboard.units import duration
 from ingest.models import Job
 from ingest.schema.results import Json

@@ -9,9 +9,9 @@ from dashboard import units
 from dashboard.charts.figures import Figure, duration_axis, hover, series_style
 from dashboard.charts.item import state_style
 from dashboard.charts.run_axis import MARK_AXIS, RunAxis
+from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Finding
 from dashboard.queries.shared.scope import Scope
-from dashboard.queries.shared.snapshots import Snapshot
 from dashboard.queries.shared.trends import known
 from ingest.schema.results import Json
 

@@ -8,17 +8,17 @@ from django.db.models import Q, QuerySet
 
 from dashboard.analysis.branch import take_apart
 from dashboard.analysis.model.context import Context
-from dashboard.analysis.model.events import Event
-from dashboard.analysis.timings.fit import Timings
+from dashboard.analysis.model.events import Conclusion, Event
 from dashboard.analysis.windows import SLACK, judge_window
 from dashboard.findings import storing
 from dashboard.findings.backlog import BranchBacklog
+from dashboard.findings.content import content_of
 from dashboard.findings.sizing import SAMPLED_RUNS, tiling_of
 from dashboard.findings.writing import writing
 from dashboard.loading import HistoryReader, branch_runs
-from dashboard.models import Finding, RunnerSpeed
+from dashboard.models import Finding
 from dashboard.signals import finding_opened
-from ingest.models import Job, Run, Stream
+from ingest.models import Run, Stream
 
 REVEALED_WITHIN = 25  # runs
 
@@ -68,46 +68,27 @@ def judge(stream: Stream, branch: str, backlog: BranchBacklog, context: Context)
 
     events, reader = [event for _, event in settled], HistoryReader(stream)
     found_in: list[int] = []
-    speeds: list[RunnerSpeed] = []
+    conclusions: list[Conclusion] = []
     for window in windows:
         core, (part, start) = tiling.core_of(window), tail.part(tiling.span_of(window))
         owned = range(max(core.start, final), core.stop)
         if part:
-            timings = take_apart(reader.history(part), context)
-            events += judge_window(timings, start, owned, events, context)
-            speeds += _speeds(timings, range(max(owned.start - start, 0), owned.stop - start))
-            del timings  # it holds the window's measurements
+            new, jobs = judge_window(take_apart(reader.history(part), context), start, owned, events, context)
+            events += new
+            conclusions += jobs
             found_in += [core.start] * (len(events) - len(settled) - len(found_in))
 
     found = events[len(settled) :]
     with writing(stream):
-        _store_speeds(speeds)
+        storing.keep_conclusions(conclusions)
         for finding, event in settled:
             if finding.end_run is None or tail.position_of(finding.end_run) >= offset:
                 storing.update(finding, **_ending(event, tail))
         place = {"repository_id": stream.repository_id, "stream_id": stream.pk, "branch": branch}
         for event, window, old in zip(found, found_in, storing.claim(found, revisable), strict=True):
-            finding = storing.keep(old, **place, **storing.content_of(event), **_runs(event, tail), window=window)
+            finding = storing.keep(old, **place, **content_of(event), **_runs(event, tail), window=window)
             if old is None and _is_news(event, backlog, tail, context):
                 finding_opened.send(Finding, finding=finding)
-
-
-def _speeds(timings: Timings, points: range) -> list[RunnerSpeed]:
-    if not timings.has_common_factor:
-        return []
-    owned = list(zip(timings.history.points, timings.speed, strict=True))[points.start : points.stop]
-    return [
-        RunnerSpeed(job_id=job.id, factor=round(float(factor), 3))
-        for point, factors in owned
-        for job, factor in zip(point.jobs, factors, strict=True)
-    ]
-
-
-def _store_speeds(speeds: list[RunnerSpeed]) -> None:
-    """A job may have been deleted while it was judged."""
-    kept = set(Job.objects.filter(pk__in=[speed.job_id for speed in speeds]).values_list("pk", flat=True))
-    rows = [speed for speed in speeds if speed.job_id in kept]
-    RunnerSpeed.objects.bulk_create(rows, update_conflicts=True, update_fields=["factor"], unique_fields=["job"])
 
 
 def _count_up_to_thinned(stream: Stream, runs: QuerySet[Run]) -> int:

@@ -1,14 +1,15 @@
 """A job's draft as it is stored, between its stream's analysis and the weighing of the whole pull request."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
+import msgspec
 import orjson
 import zstandard
 
 from dashboard.analysis.model.events import Comparison
 from dashboard.analysis.pull.draft import Draft
+
+VERSION = b"3"  # the first byte. Raise it when a draft's fields or their meaning change
 
 
 @dataclass
@@ -17,15 +18,11 @@ class StoredDraft:
     against_pin: Comparison | None = None
 
     def pack(self) -> bytes:
-        return zstandard.compress(orjson.dumps(self, option=orjson.OPT_SERIALIZE_NUMPY))
+        return VERSION + zstandard.compress(orjson.dumps(self, option=orjson.OPT_SERIALIZE_NUMPY))
 
     @staticmethod
-    def unpack(data: bytes | memoryview) -> "StoredDraft":
-        return _reader()(zstandard.decompress(data))
-
-
-@cache
-def _reader() -> Callable[[bytes], StoredDraft]:
-    from pydantic import TypeAdapter  # slow to load, and a push has no draft
-
-    return TypeAdapter(StoredDraft).validate_json
+    def unpack(data: bytes | memoryview) -> "StoredDraft | None":
+        """None for one that another version stored. It is made anew, never read."""
+        if bytes(data[:1]) != VERSION:
+            return None
+        return msgspec.json.decode(zstandard.decompress(data[1:]), type=StoredDraft)

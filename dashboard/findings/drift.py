@@ -3,15 +3,17 @@
 from collections import defaultdict
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import F, Q
 
 from dashboard.analysis.detectors.slowdowns.creep import describe_creep, find_creep
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.pinned import judge_drift
 from dashboard.analysis.stats.amounts import SIDE_RUNS
+from dashboard.facts.jobs import LENGTH
 from dashboard.findings import storing
 from dashboard.findings.backlog import BranchBacklog
+from dashboard.findings.content import content_of
 from dashboard.findings.pinned_runs import runs_for_pin
 from dashboard.findings.sizing import SAMPLED_RUNS, tiling_of
 from dashboard.findings.writing import writing
@@ -44,7 +46,7 @@ def judge(stream: Stream, branch: str, backlog: BranchBacklog, context: Context)
         storing.claim([], [(finding, storing.as_event(finding)) for finding in stored if finding not in alike])
         claimed = storing.claim(events, [(finding, storing.as_event(finding)) for finding in alike])
         for event, old in zip(events, claimed, strict=True):
-            finding = storing.keep(old, **place, **runs, **storing.content_of(event))
+            finding = storing.keep(old, **place, **runs, **content_of(event))
             if old is None and backlog.live_since:
                 finding_opened.send(Finding, finding=finding)
 
@@ -67,15 +69,17 @@ def _since_lowest(stream: Stream, branch: str) -> Found:
     recent = dict(branch_runs(stream, branch).filter(attempt=1).reverse().values_list("pk", "position")[:CREEP_RUNS])
     times: dict[int, list[float]] = defaultdict(list)
     jobs = Job.objects.filter(run__in=recent, job_name__stream=stream)
-    for run, conclusion, wall, items in jobs.values_list("run", "conclusion", "seconds", "item_seconds"):
-        times[run].append((wall or items or np.nan) if ended_well(conclusion) else np.nan)
+    for run, conclusion, seconds in jobs.values_list("run", "conclusion", LENGTH):
+        times[run].append((seconds or np.nan) if ended_well(conclusion) else np.nan)
     ids = [run for run in reversed(recent) if sum(times[run]) > 0]
     costly = stream.findings.filter(branch=branch, withdrawn=False, over=False, type__in=["regression", "cache-miss"])
-    costs = list(costly.values_list("first_run__position", "seconds_lost"))
+    costs = list(costly.values_list("first_run__position", F("seconds_lost") * F("paid_share")))
     explained = [sum(lost or 0 for began, lost in costs if began > recent[run]) for run in ids]
     if not (creep := find_creep(np.array([sum(times[run]) for run in ids]), np.array(explained))):
         return [], {}
     chosen = [*ids[creep.lowest.start : creep.lowest.stop], *ids[-SIDE_RUNS:]]
-    runs = Run.objects.in_bulk(chosen)
-    event = describe_creep(HistoryReader(stream).history([runs[pk] for pk in chosen]), creep)
-    return [event], {"previous_run_id": ids[creep.lowest.stop - 1], "first_run_id": ids[creep.lowest.stop]}
+    previous, first = ids[creep.first - 1 : creep.first + 1]
+    runs = Run.objects.in_bulk([*chosen, previous, first])
+    history = HistoryReader(stream).history([runs[pk] for pk in chosen])
+    event = describe_creep(history, creep, (runs[previous].sha, runs[first].sha))
+    return [event], {"previous_run_id": previous, "first_run_id": first}

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 
+from django.db.models import Q
+
 from dashboard.findings.bases import HEAD_RUNS
 from dashboard.loading import runs_of
 from ingest.models import Role, Run, Stream
@@ -23,6 +25,9 @@ class PullRuns:
         span = (
             (min(head.position for head in heads) - PEER_AGE, max(head.position for head in heads)) if heads else None
         )
+        # One that is stacked on another has that one's changes too.
+        stacked = Q(base_sha__in=Run.objects.filter(repository_id=stream.repository_id, role=Role.PULL).values("sha"))
+        runs = runs.exclude(stacked).filter(base_branch__in={"", *(head.base_branch for head in heads)})
         earlier = list(runs.filter(position__range=span).values_list("position", "pull", "pk")) if span else []
         chosen = {}
         for head in heads:

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from dashboard.analysis.compare import compare, draft_comparison
 from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.events import Remark
 from dashboard.findings import storing
 from dashboard.findings.bases import Base, BaseFinder
 from dashboard.findings.drafts import StoredDraft
@@ -18,7 +19,7 @@ from dashboard.findings.sizing import SAMPLED_RUNS, tiling_of
 from dashboard.findings.stand_ins import has_own_history, stand_in_for
 from dashboard.findings.writing import writing
 from dashboard.loading import HistoryReader, runs_of
-from dashboard.models import Pin, PullComparison
+from dashboard.models import Pin, PullComparison, Triage
 from dashboard.signals import pull_judged
 from ingest.models import Job, Repository, Run, Stream
 
@@ -34,6 +35,7 @@ class PullJudge:
         self._reader = cache(lambda purpose, stand_in: HistoryReader(stream, stand_in and stand_in.pk))
         self._runs = cache(lambda stand_in: runs_of(stream, *filter(None, [stand_in])))
         self._governing = cache(Pin.objects.governing)
+        self._accepted = set(stream.findings.filter(triage=Triage.ACCEPTED).values_list("pull", flat=True))
         self._tiling = cache(lambda owner, *runs: tiling_of(owner, runs))
 
     def judge(self, numbers: Sequence[int], *, live: bool) -> None:
@@ -61,10 +63,12 @@ class PullJudge:
         base_runs, reader = self._with_detail(base.runs[-limit:]), self._reader("base", stand_in)
         others = self._with_detail(peers[-min(limit // 5, PEER_PULLS) :]) if base_runs else []
         history, other_pulls = reader.histories(base_runs + head, others)
+        for point in other_pulls.points:
+            point.accepted = point.pull in self._accepted
         draft = StoredDraft(draft_comparison(history, len(base_runs), self._context, other_pulls))
         del history, other_pulls
         if stand_in and base_runs:
-            draft.own.comparison.notes.append(f"It is compared with the job {stand_in}.")
+            draft.own.comparison.notes.append(Remark("stand-in", {"job": str(stand_in)}))
         pin, pinned = self._pin(base, stand_in, self._runs(stand_in))
         pinned = pinned[-limit:]
         row = PullComparison(

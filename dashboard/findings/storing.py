@@ -1,59 +1,23 @@
 """Stores events as findings. A finding keeps its id, triage and sent alert for as long as analysis means the same."""
 
 from collections.abc import Sequence
+from dataclasses import fields as fields_of
 from typing import Any
 
-from dashboard.analysis.model.events import Event, ItemChange
+from dashboard.analysis.model.events import Conclusion, Event, ItemChange
 from dashboard.analysis.windows import is_same
-from dashboard.models import Finding
-from ingest.schema.results import Json
+from dashboard.models import Finding, JobConclusion
+from ingest.models import Job
 from ingest.schema.validation import clean_json
 
 
 def as_event(finding: Finding, first: int = 0, end: int | None = None) -> Event:
-    items = [ItemChange(**item) for item in finding.items]
-    figures = (finding.before, finding.after, finding.seconds_lost)
-    text = (finding.summary, finding.advice)
-    return Event(
-        finding.type,
-        finding.cause or None,
-        finding.job,
-        first,
-        end,
-        *text,
-        items,
-        *figures,
-        finding.evidence,
-        flaky=finding.flaky,
+    items, figures = (
+        [ItemChange(**item) for item in finding.items],
+        (finding.before, finding.after, finding.seconds_lost),
     )
-
-
-def item_json(item: ItemChange) -> Json:
-    figures = {"before": rounded(item.before), "after": rounded(item.after)}
-    return {"item": int(item.item), "name": item.name, **figures, "params": item.params, "note": item.note}
-
-
-def rounded(seconds: float | None) -> float | None:
-    """To the millisecond, as measurements are. NaN is no JSON."""
-    return round(float(seconds), 3) if seconds is not None and seconds == seconds else None
-
-
-def content_of(event: Event) -> dict[str, Any]:
-    return {
-        "type": event.type,
-        "cause": event.cause or "",
-        "job": event.job,
-        "before": rounded(event.before),
-        "after": rounded(event.after),
-        "seconds_lost": rounded(event.seconds_lost),
-        "own_title": event.title,
-        "summary": event.summary,
-        "advice": event.advice,
-        "items": [item_json(item) for item in event.items],
-        "evidence": clean_json(event.evidence),
-        "flaky": bool(event.flaky),
-        "withdrawn": False,
-    }
+    cause = finding.cause or None
+    return Event(finding.type, cause, finding.job, first, end, items, *figures, finding.evidence, flaky=finding.flaky)
 
 
 def claim(events: Sequence[Event], stored: Sequence[tuple[Finding, Event]]) -> list[Finding | None]:
@@ -91,3 +55,17 @@ def update(finding: Finding, **fields: Any) -> Finding:
 
 def _shared(one: Event, other: Event) -> int:
     return len({item.item for item in one.items} & {item.item for item in other.items})
+
+
+def keep_conclusions(conclusions: Sequence[Conclusion]) -> None:
+    """Writes only those that differ. A job may have been deleted while it was judged."""
+    names = [spec.name for spec in fields_of(Conclusion)][1:]
+    jobs = Job.objects.filter(pk__in=[each.job_id for each in conclusions])
+    stored = {pk: row for pk, *row in jobs.values_list("pk", *(f"concluded__{name}" for name in names))}
+    rows = [
+        JobConclusion(**vars(each) | {"cache_reason": each.cache_reason and clean_json(each.cache_reason)})
+        for each in conclusions
+        if each.job_id in stored
+        and [value or None for value in stored[each.job_id]] != [getattr(each, n) or None for n in names]
+    ]
+    JobConclusion.objects.bulk_create(rows, update_conflicts=True, update_fields=names, unique_fields=["job"])

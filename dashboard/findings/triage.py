@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from dashboard import units
 from dashboard.analysis.finding_types import TYPES
@@ -11,6 +12,7 @@ from dashboard.models import Finding, Preferences, Triage
 from dashboard.models.findings import Decision
 from ingest.models import Repository
 
+SLOWDOWNS = ("regression", "drift", "cache-miss")
 OUTGROWN = 1.5  # times the cost that was accepted
 
 
@@ -52,3 +54,23 @@ def _outgrew(finding: Finding, decision: Decision, least_seconds: float) -> bool
         return False
     margin = 0 if TYPES[finding.type].counts else least_seconds
     return finding.cost > max(OUTGROWN * decision.cost, decision.cost + margin)
+
+
+def follow_new_types(changed: QuerySet[Finding]) -> None:
+    """A slowdown that analysis now calls a drift, or a lost cache, is the same event, and keeps its triage."""
+    streams = changed.filter(type__in=SLOWDOWNS).values("stream")
+    slowdowns = Finding.objects.filter(stream__in=streams, type__in=SLOWDOWNS).select_related("first_run", "end_run")
+    for old in slowdowns.filter(withdrawn=True).exclude(triage=""):
+        heirs = slowdowns.filter(stream=old.stream_id, branch=old.branch, pull=old.pull, withdrawn=False, decisions=[])
+        for heir in heirs.exclude(type=old.type):
+            overlap = all(
+                not a.end_run or b.first_run.position < a.end_run.position for a, b in ((old, heir), (heir, old))
+            )
+            if overlap and (not old.names or not heir.names or set(old.names) & set(heir.names)):
+                heir.triage, heir.decisions, heir.notified_at, heir.tied = (
+                    old.triage,
+                    old.decisions,
+                    old.notified_at,
+                    False,
+                )
+                heir.save(update_fields=["triage", "decisions", "notified_at", "tied"])

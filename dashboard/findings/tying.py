@@ -26,6 +26,9 @@ class _Outline:
 def tie_findings(repository: Repository) -> None:
     """Looks again at what changed since the last time. The caller holds the repository's lock."""
     changed = Finding.objects.filter(repository=repository, tied=False)
+    if not changed.exists():
+        return
+    triage.follow_new_types(changed)
     places = list(changed.values_list("branch", "pull", "type").distinct())
     commits = {branch: _commit_numbers(repository, branch) for branch in {branch for branch, _, _ in places}}
     for branch, pull, finding_type in places:
@@ -35,8 +38,7 @@ def tie_findings(repository: Repository) -> None:
         for cluster in _clusters(outlines, finding_type):
             if any(outline.event in left for outline in cluster):
                 _tie(repository, pull or branch, cluster)
-    if places:
-        changed.update(tied=True)
+    changed.update(tied=True)
 
 
 def _commit_numbers(repository: Repository, branch: str) -> dict[str, int]:

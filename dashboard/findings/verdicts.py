@@ -4,22 +4,23 @@ from collections import defaultdict
 from dataclasses import replace
 
 from django.db import transaction
+from django.db.models import Q
 
-from dashboard.analysis.model.events import Comparison, Event
+from dashboard.analysis.model.events import Event
 from dashboard.analysis.pinned import against_pin
 from dashboard.analysis.pull.weighing import weigh
+from dashboard.analysis.windows import is_same
 from dashboard.findings import storing
+from dashboard.findings.content import REPORTED_ITEMS, content_of, figures_of
 from dashboard.findings.drafts import StoredDraft
-from dashboard.findings.scheduling import request_weighing
+from dashboard.findings.scheduling import reanalyse, request_weighing
 from dashboard.findings.tying import tie_findings
 from dashboard.models import Finding, PullComparison
 from dashboard.signals import pull_judged
 from ingest.models import Repository, Work
 from ingest.schema.results import Json
-from ingest.schema.validation import clean_json
 
 PULLS_AT_ONCE = 20  # other writers wait for these
-REPORTED_ITEMS = 200  # of each finding; its row has them all
 
 
 def weigh_pulls(work: Work) -> None:
@@ -52,11 +53,14 @@ def _weigh(repository: Repository, numbers: list[int]) -> None:
     closed = set(repository.pulls.filter(number__in=numbers, open=False).values_list("number", flat=True))
     changed = []
     for own in together.values():
-        drafts = [StoredDraft.unpack(row.draft or b"") for row in own]
+        drafts = [draft for row in own if (draft := StoredDraft.unpack(row.draft or b""))]
+        if len(drafts) < len(own):
+            rows.update(draft=None)
+            return reanalyse(repository)
         for row, draft, found in zip(own, drafts, weigh([draft.own for draft in drafts]), strict=True):
             found = against_pin(found, draft.against_pin) if draft.against_pin else found
             findings = _keep_findings(row, found.events, stored[row.pull, row.stream_id], over=row.pull in closed)
-            fields = _figures(found) | {"findings": findings}
+            fields = figures_of(found) | {"findings": findings}
             if any(getattr(row, name) != value for name, value in fields.items()):
                 changed.append(row)
                 vars(row).update(fields)
@@ -68,6 +72,7 @@ def _weigh(repository: Repository, numbers: list[int]) -> None:
     tie_findings(repository)
     for number in numbers:
         pull_judged.send(Repository, repository=repository, pull=number)
+    return None
 
 
 def _keep_findings(row: PullComparison, events: list[Event], stored: list[Finding], *, over: bool) -> list[Json]:
@@ -76,22 +81,30 @@ def _keep_findings(row: PullComparison, events: list[Event], stored: list[Findin
     place: Json = {"repository_id": row.repository_id, "stream_id": row.stream_id, "pull": row.pull, "over": over}
     place |= {"first_run_id": row.head_run_id, "previous_run_id": row.base_run_id}
     claimed = zip(own, storing.claim(own, [(old, storing.as_event(old)) for old in stored]), strict=True)
-    findings = [storing.keep(old, **place, **storing.content_of(event)) for event, old in claimed]
-    findings += [Finding(**place, **storing.content_of(event)) for event in events if event.inherited]
+    findings = [storing.keep(old, **place, **content_of(event)) for event, old in claimed]
+    inherited = [event for event in events if event.inherited]
+    findings += [Finding(**place, **content_of(event), **_on_the_base(row, event)) for event in inherited]
     for finding in findings:
         finding.first_run = row.head_run
     return [
-        found.to_json() | {"inherited": found.pk is None, "items": found.items[:REPORTED_ITEMS]} for found in findings
+        found.to_json() | {"inherited": at >= len(own), "items": found.items[:REPORTED_ITEMS]}
+        for at, found in enumerate(findings)
     ]
 
 
-def _figures(found: Comparison) -> Json:
-    return {
-        "verdict": found.verdict,
-        **{name: storing.rounded(getattr(found, name)) for name in ("before", "after", "wall_before", "wall_after")},
-        "breakdown": {part: storing.rounded(seconds) for part, seconds in found.breakdown.items()},
-        "deltas": [storing.item_json(item) for item in found.deltas],
-        "notes": clean_json(found.notes),
-        "doubts": clean_json(found.doubts),
-        **{name: getattr(found, name) for name in ("smallest_change", "past_runs", "past_runs_flagged")},
-    }
+def _on_the_base(row: PullComparison, event: Event) -> Json:
+    """The id and event of the base's own finding. A change that is too young to be one has none yet."""
+    stored = Finding.objects.filter(
+        stream=row.base_stream_id or row.stream_id, type=event.type, pull=None, withdrawn=False
+    )
+    if row.base_run:
+        at = row.base_run.position
+        stored = stored.filter(
+            Q(end_run=None) | Q(end_run__position__gt=at) | Q(type="improvement"),
+            branch=row.base_run.branch,
+            first_run__position__lte=at,
+        )
+    same = (
+        found for found in stored.order_by("-pk") if is_same(replace(event, first=0, end=None), storing.as_event(found))
+    )
+    return {"id": found.pk, "event": found.event} if (found := next(same, None)) else {}

@@ -1,15 +1,16 @@
 from dashboard.models.bot import MissingPermission, Publication, QueuePass
+from dashboard.models.conclusions import JobConclusion
 from dashboard.models.findings import Finding, Triage
 from dashboard.models.pins import Pin
 from dashboard.models.preferences import BotMode, Preferences
 from dashboard.models.pulls import PullComparison
 from dashboard.models.savings import Basis, Progress, RunnerPrice, Saving, WaitSurvey
-from dashboard.models.speeds import RunnerSpeed
 
 __all__ = [
     "Basis",
     "BotMode",
     "Finding",
+    "JobConclusion",
     "MissingPermission",
     "Pin",
     "Preferences",
@@ -18,7 +19,6 @@ __all__ = [
     "PullComparison",
     "QueuePass",
     "RunnerPrice",
-    "RunnerSpeed",
     "Saving",
     "Triage",
     "WaitSurvey",

@@ -83,6 +83,7 @@ class Finding(models.Model):
     before = models.FloatField(null=True, blank=True)
     after = models.FloatField(null=True, blank=True)
     seconds_lost = models.FloatField(null=True, blank=True, help_text="Per run.")
+    paid_share = models.FloatField(default=1, help_text="How much of that the job's time shows, in an average run.")
     own_title = models.CharField(max_length=60, blank=True, default="", help_text="In place of its type's title.")
     summary = models.TextField()
     advice = models.TextField(blank=True)

@@ -41,6 +41,7 @@ class PullComparison(models.Model):
     smallest_change = models.FloatField(null=True, blank=True, help_text="That one run can show; 0.2 is 20%.")
     past_runs = models.IntegerField(default=0, help_text="Of the base, judged the same way.")
     past_runs_flagged = models.IntegerField(default=0)
+    reason = models.CharField(max_length=20, blank=True, help_text="For most of a change that is no one's fault.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["repository", "pull", "stream"], name="comparison_key")]

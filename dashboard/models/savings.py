@@ -44,7 +44,6 @@ class Saving(models.Model):
 
     seconds = models.FloatField(help_text="Off each run.")
     runner_seconds = models.FloatField(help_text="The same in runner time. More shards make it negative.")
-    share = models.FloatField(default=0, help_text="Of the job's wall time.")
     since = models.DateTimeField(null=True, blank=True, help_text="Earlier runs of the job did not have the waste.")
     waiting_seconds = models.FloatField(default=0, help_text="Off the wait for a commit that it concerns.")
     weekly_waiting_seconds = models.FloatField(default=0)

@@ -1,12 +1,11 @@
 """What to know of a run before pinning it, from its jobs' stored totals."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from statistics import median
 
-from dashboard.analysis.model import cache_facts
-from dashboard.analysis.model.cache_facts import CacheState
-from dashboard.loading import facts_of
+from dashboard.analysis.model.events import HELPED
+from dashboard.facts.conclusions import conclusion_of, was_helped
 from dashboard.units import counted, duration
 from ingest.models import Job, Role, Run, Stream
 from ingest.schema.conclusions import ended_well
@@ -18,33 +17,21 @@ OUTLYING_DEVIATIONS = 4
 _NAMED = 3
 
 
-def cache_state(jobs: Sequence[Job]) -> str:
-    """`cold`, `warm`, `partly cached`, or `no cache data`."""
-    states = {state for job in jobs if (state := _state(job))}
-    if len(states) != 1:
-        return CacheState.PARTLY_CACHED if states else "no cache data"
-    return states.pop()
-
-
 def has_failed(job: Job) -> bool:
     return bool(job.failures) or not ended_well(job.conclusion)
 
 
 def warnings_for(run: Run, stream: Stream | None = None) -> list[str]:
-    found = run.jobs.select_related("job_name").defer("job_name__signature").order_by("job_name__name")
+    found = run.jobs.select_related("job_name", "concluded").defer("job_name__signature").order_by("job_name__name")
     jobs = list(found.filter(job_name__stream=stream) if stream else found)
     warnings = []
     if failed := [job for job in jobs if has_failed(job)]:
         warnings.append(f"This run failed in {_named(failed)}, so some of its times may be missing or cut short.")
-    if cold := [job for job in jobs if _state(job) == CacheState.COLD]:
+    if cold := [job for job in jobs if conclusion_of(job).cache not in ("", *HELPED)]:
         warnings.append(f"This run had a cold cache in {_named(cold)}, so its times are not the usual ones.")
     if run.role != Role.HISTORY:
         return [*warnings, "This run is not part of a branch's history, so it is one sample with nothing around it."]
     return warnings + list(_outliers(run, [job for job in jobs if job not in failed]))[:_NAMED]
-
-
-def _state(job: Job) -> CacheState | None:
-    return cache_facts.cache_state(facts_of(job))
 
 
 def _named(jobs: list[Job]) -> str:
@@ -73,14 +60,14 @@ def _neighbours(run: Run) -> list[dict[int, list[Job]]]:
     sides = []
     for side in (earlier, later):
         by_name: dict[int, list[Job]] = defaultdict(list)
-        for job in Job.objects.filter(run__in=side[:NEIGHBOURS]):
+        for job in Job.objects.filter(run__in=side[:NEIGHBOURS]).select_related("concluded"):
             by_name[job.job_name_id].append(job)
         sides.append(by_name)
     return sides
 
 
 def _is_alike(job: Job, other: Job) -> bool:
-    return not has_failed(other) and _state(other) == _state(job)
+    return not has_failed(other) and was_helped([other]) == was_helped([job])
 
 
 def _stands_out(seconds: float, times: list[float]) -> bool:

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from django.db.models import QuerySet
 
-from dashboard.analysis.detectors.caches.keys import KeyPiece, mark_keys
+from dashboard.analysis.model.cache_keys import KeyPiece, mark_keys
 from dashboard.analysis.model.history import History, Matrix
 from dashboard.analysis.timings.fit import fit_timings
+from dashboard.facts.snapshots import Snapshot, read_history, snapshots_of
 from dashboard.loading import branch_runs, runs_of, stored_speeds
 from dashboard.models import Finding, PullComparison
 from dashboard.queries.item import with_neighbours
-from dashboard.queries.shared.sampling import affordable_runs, snapshots_of, spread
-from dashboard.queries.shared.snapshots import Snapshot, read_history
+from dashboard.queries.shared.sampling import affordable_runs, spread
 from ingest.models import Commit, Run, Stream
 from ingest.schema.results import Json
 from ingest.store import load_catalogue

@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from dashboard.analysis.stats.change_points import LEAST_BEFORE
+from dashboard.facts.cost import weekly_cost
 from dashboard.models import Finding, Preferences, Triage
 from dashboard.models.findings import NEEDING_ATTENTION
 from dashboard.queries.shared.scope import Scope
@@ -23,6 +24,7 @@ class Ranked(NamedTuple):
     over: bool
     pull: int | None
     seconds_lost: float | None
+    paid_share: float
     event: str
 
 
@@ -43,7 +45,7 @@ class Costed:
 
     @property
     def weekly_seconds(self) -> float | None:
-        return weekly_seconds(self.finding.over, self.finding.pull, self.finding.seconds_lost, self.runs_per_week)
+        return weekly_seconds(self.finding, self.runs_per_week)
 
     @property
     def summed_weekly_seconds(self) -> float:
@@ -59,9 +61,11 @@ def in_period(scope: Scope) -> Q:
     return Q(over=False, pull=None) | Q(first_run__position__gte=scope.since) | Q(end_run__position__gte=scope.since)
 
 
-def weekly_seconds(over: bool, pull: int | None, lost: float | None, runs_per_week: float | None) -> float | None:
+def weekly_seconds(finding: Finding | Ranked, runs_per_week: float | None) -> float | None:
     """None for what costs nothing now: a finding that is over, or that has not left its pull request."""
-    return None if over or pull or lost is None or not runs_per_week else lost * runs_per_week
+    return (
+        None if finding.over or finding.pull else weekly_cost(finding.seconds_lost, finding.paid_share, runs_per_week)
+    )
 
 
 def rank(found: Iterable[Ranked], rates: Mapping[int, float]) -> list[list[int]]:
@@ -74,7 +78,7 @@ def rank(found: Iterable[Ranked], rates: Mapping[int, float]) -> list[list[int]]
         events[row.event or row.pk].append(row)
 
     def cost(rows: list[Ranked]) -> tuple[bool, bool, float, float]:
-        weekly = sum(weekly_seconds(r.over, r.pull, r.seconds_lost, rates.get(r.stream_id)) or 0 for r in rows)
+        weekly = sum(weekly_seconds(r, rates.get(r.stream_id)) or 0 for r in rows)
         return not all(r.over for r in rows), not rows[0].pull, weekly, sum(r.seconds_lost or 0 for r in rows)
 
     return [

@@ -8,12 +8,12 @@ from dashboard.analysis.model.environment import Difference, change_hints, diffe
 from dashboard.analysis.model.history import History, Point
 from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.timings.fit import Band, fit_timings
+from dashboard.facts.snapshots import Snapshot, read_history
 from dashboard.loading import stored_speeds
 from dashboard.models import Finding, Pin, Preferences
 from dashboard.queries.findings import findings_of
 from dashboard.queries.shared.sampling import Sample, latest_snapshots, sample_stream
 from dashboard.queries.shared.scope import Scope
-from dashboard.queries.shared.snapshots import Snapshot, read_history
 from dashboard.queries.shared.trends import Trend, finished_seconds
 from ingest.models import Job, Repository, Run, Stream
 from ingest.schema.catalogue import Catalogue, Ids

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pandas as pd
 
+from dashboard.facts.uncached import needing_a_cache
 from dashboard.models import PullComparison
 from dashboard.queries import setup
 from dashboard.queries.shared.scope import Scope
 from dashboard.queries.shared.trends import Trend
-from dashboard.queries.shared.uncached import needing_a_cache
 from ingest.models import Stream
 
 NOTABLE_QUEUE_SECONDS = 30

@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 from django.db.models import Q, QuerySet
 
-from dashboard.analysis.model import cache_facts
-from dashboard.loading import point_of
+from dashboard.facts.commits import Batch, by_commit
+from dashboard.facts.conclusions import cache_outcome
+from dashboard.facts.cost import weekly_rate
+from dashboard.facts.jobs import JobTotals, hit_rate, known_sum, read_totals
+from dashboard.facts.snapshots import Snapshot, by_stream, with_names
 from dashboard.queries.findings import open_counts, runs_to_judge
 from dashboard.queries.shared.choices import with_messages
-from dashboard.queries.shared.commits import Batch, KeyFigures, by_commit
+from dashboard.queries.shared.key_figures import KeyFigures
 from dashboard.queries.shared.sampling import latest_snapshots, spread
-from dashboard.queries.shared.scope import Scope, weekly_rate
-from dashboard.queries.shared.snapshots import Snapshot, by_stream, with_names
-from dashboard.queries.shared.totals import JobTotals, by_run, hit_rate, known_sum, read_totals, stream_trends
+from dashboard.queries.shared.scope import Scope
+from dashboard.queries.shared.totals import by_run, stream_trends
 from dashboard.queries.shared.trends import Trend
 from ingest.models import Job, Role, Run, Stream
 from ingest.models.runs import NEWEST_FIRST
@@ -46,10 +48,7 @@ class JobRow:
 
     @cached_property
     def cache_state(self) -> str:
-        """Of the latest run's compile caches, the worst."""
-        facts = point_of(self.latest.run, self.latest.jobs).jobs
-        states = {cache.state for job in facts for cache in cache_facts.related_caches(job)}
-        return next((state for state in ("miss", "partial", "hit") if state in states), "")
+        return cache_outcome(self.latest.jobs)
 
 
 @dataclass
@@ -165,7 +164,7 @@ def _job_rows(scope: Scope, latest: dict[int, Snapshot], runs: pd.DataFrame) -> 
 
 def _weekly_minutes(jobs: list[JobTotals], runs_read: int, runs_total: int) -> float | None:
     """What was really used, by unfinished runs too. Less than a day says nothing of a week."""
-    seconds = known_sum(job.length for job in jobs)
+    seconds = known_sum(job.seconds for job in jobs)
     if not seconds or (span := jobs[-1].position - jobs[0].position) < timedelta(days=1):
         return None
     return seconds / runs_read / 60 * weekly_rate(runs_total, span)

@@ -9,14 +9,13 @@ from typing import Any
 from django.db.models import Max, QuerySet
 
 from dashboard.analysis.finding_types import TIME_CHANGE_TYPES, TYPES
-from dashboard.analysis.model.events import Comparison, ItemChange
+from dashboard.facts.snapshots import Snapshot, by_stream, jobs_as_of
 from dashboard.models import PullComparison
 from dashboard.queries.compare.pairs import Pair
 from dashboard.queries.shared.choices import search_runs
-from dashboard.queries.shared.snapshots import Snapshot, by_stream, jobs_as_of
 from dashboard.reports import Report
 from dashboard.reports.pulls import read_reports
-from dashboard.reports.report import COPIED, JobReport
+from dashboard.reports.report import JobReport
 from ingest.models import PullRequest, Repository, Run
 
 
@@ -68,10 +67,8 @@ def pull_pairs(repository: Repository, report: Report) -> list[Pair]:
     pairs = []
     for job in report.jobs:
         if row := named.get((job.workflow, job.job)):
-            deltas = [ItemChange(**delta) for delta in job.deltas] if job.before else []
-            result = Comparison(**{name: getattr(job, name) for name in COPIED}, deltas=deltas)
             sides = snapshot(row, row.baseline_run), snapshot(row, row.head_run)
-            pairs.append(Pair(row.stream, *sides, job.wall_before, job.wall_after, result))
+            pairs.append(Pair(row.stream, *sides, job.wall_before, job.wall_after, job))
     return sorted(pairs, key=lambda pair: pair.urgency)
 
 

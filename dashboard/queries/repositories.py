@@ -8,12 +8,13 @@ from operator import attrgetter
 
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
+from dashboard.facts.commits import Batch, by_commit
+from dashboard.facts.jobs import JobTotals, read_totals
 from dashboard.models import Finding
 from dashboard.models.findings import NEEDING_ATTENTION, NEWEST_FINDINGS
 from dashboard.queries.findings import RANKED_FIELDS, Ranked, rank
-from dashboard.queries.shared.commits import Batch, KeyFigures, by_commit
-from dashboard.queries.shared.scope import Scope, runs_per_week
-from dashboard.queries.shared.totals import JobTotals, read_totals
+from dashboard.queries.shared.key_figures import KeyFigures
+from dashboard.queries.shared.scope import Scope, rates_of_findings
 from dashboard.queries.shared.trends import Trend
 from ingest.models import Job, Repository, Role, Run
 
@@ -52,7 +53,7 @@ def read_health(repositories: Sequence[Repository]) -> list[Health]:
     found = Finding.objects.filter(NEEDING_ATTENTION, repository__in=repositories, withdrawn=False, pull=None)
     found = found.filter(branch=F("repository__default_branch")).order_by(*NEWEST_FINDINGS)
     findings = {f.pk: f for f in found.only("repository", "cause", "summary", *RANKED_FIELDS[1:])}
-    rates = runs_per_week(_contested(rows, list(findings.values())))
+    rates = rates_of_findings(_contested(rows, list(findings.values())))
     ranked: dict[int, list[Ranked]] = defaultdict(list)
     for finding in findings.values():
         ranked[finding.repository_id].append(Ranked._make(attrgetter(*RANKED_FIELDS)(finding)))

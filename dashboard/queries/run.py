@@ -7,10 +7,10 @@ import numpy as np
 
 from dashboard.analysis.detectors.builds.timelines import Limit, limiting_units
 from dashboard.analysis.model.context import Thresholds
+from dashboard.facts.jobs import known_sum
+from dashboard.facts.memo import remembered
+from dashboard.facts.snapshots import Snapshot
 from dashboard.queries.build_costs import BuildCosts, build_costs
-from dashboard.queries.shared.memo import remembered
-from dashboard.queries.shared.snapshots import Snapshot
-from dashboard.queries.shared.totals import known_sum
 from ingest.models import Job, Repository
 from ingest.schema.catalogue import Catalogue
 from ingest.schema.columns import OUTCOME_CODES, OUTCOME_NAMES, Columns, at_level

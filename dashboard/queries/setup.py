@@ -10,8 +10,8 @@ from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 
 from dashboard.analysis.model.cache_facts import fetching_steps, is_compiler_cache
-from dashboard.queries.shared.snapshots import Snapshot, read_history, with_names
-from dashboard.queries.shared.uncached import needing_a_cache
+from dashboard.facts.snapshots import Snapshot, read_history, with_names
+from dashboard.facts.uncached import needing_a_cache
 from dashboard.units import counted
 from ingest.models import Job, Repository, Run, SeenRun, Stream, Upload
 from ingest.schema.conclusions import ENDED_WELL

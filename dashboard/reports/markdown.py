@@ -8,8 +8,8 @@ from dashboard.reports import sections
 from dashboard.reports.report import LABEL, WAIVING_STATES, Baseline, Report
 from dashboard.reports.sections import Room
 from dashboard.reports.text import code, link, prose, table
-from dashboard.reports.verdicts import NOTABLE_SHARE, word_verdict
 from dashboard.units import counted, delta, duration
+from dashboard.wording.headlines import NOTABLE_SHARE, word_verdict
 
 MARKER = "<!-- compilewatch report -->"
 # GitHub takes 65,536 characters in a comment and one fewer in a check run. Bytes are the stricter count.

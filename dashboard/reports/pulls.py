@@ -1,7 +1,7 @@
 """Puts a pull request's stored comparisons together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -28,11 +28,11 @@ def read_reports(repository: Repository, numbers: Sequence[int]) -> dict[int, Re
     for row in found.defer("draft").select_related("stream", "head_run", "base_run", "pinned_run", "pin"):
         rows[row.pull].append(row)
     pulls = {pull.number: pull for pull in repository.pulls.filter(number__in=numbers)}
-    triage = {row["pk"]: row for row in repository.findings.filter(pull__in=numbers).values("pk", "triage", "event")}
+    triage = _triage(repository, numbers)
     first_seen = _first_seen(repository, numbers)
     reports = {number: _empty(repository, number) for number in numbers}
     for number, own in rows.items():
-        _fill(reports[number], own, _job_reports(repository, own, triage), pulls.get(number), first_seen[number])
+        _fill(reports[number], own, job_reports(repository, own, triage), pulls.get(number), first_seen[number])
     heads = {number: report.sha for number, report in reports.items()}
     for number, names in unread_workflows(repository, heads, rows).items():
         reports[number].unread = names
@@ -81,7 +81,7 @@ def _fill(
         elif job.after or (job.wall_after and not job.before):
             report.jobs.append(job)
         else:
-            report.without_data.append(job.job)
+            report.without_data += [] if job.doubts and job.compared and job.wall_after else [job.job]
             if job.findings or job.has_wall_times:  # Its items were not measured, which is not the same as removed.
                 report.jobs.append(replace(job, before=0.0, breakdown={}, deltas=[], notes=[]))
 
@@ -94,7 +94,14 @@ def _head(runs: list[Run], pull: PullRequest | None) -> Run:
     return next(run for run in runs if run.from_github or run.sha == pull.head_sha)
 
 
-def _job_reports(repository: Repository, rows: list[PullComparison], triage: dict[int, Any]) -> list[JobReport]:
+def _triage(repository: Repository, numbers: Iterable[int]) -> dict[int, Any]:
+    return {row["pk"]: row for row in repository.findings.filter(pull__in=numbers).values("pk", "triage", "event")}
+
+
+def job_reports(
+    repository: Repository, rows: list[PullComparison], triage: dict[int, Any] | None = None
+) -> list[JobReport]:
+    triage = _triage(repository, {row.pull for row in rows}) if triage is None else triage
     namesakes = Counter(row.stream.name for row in rows)
     return [
         JobReport(
@@ -113,9 +120,10 @@ def _job_reports(repository: Repository, rows: list[PullComparison], triage: dic
 
 def _finding(stored: Json, repository: Repository, triage: dict[int, Any]) -> Json:
     """With the triage and event as they are now, since those change without a new comparison."""
-    if (pk := stored["id"]) not in triage:
-        return stored | {"url": None}
-    url = public_link(Finding(pk=pk, repository=repository).get_absolute_url())
+    pk = stored["id"]
+    url = public_link(Finding(pk=pk, repository=repository).get_absolute_url()) if pk else None
+    if pk not in triage:
+        return stored | {"url": url}
     decision, event = triage[pk]["triage"], triage[pk]["event"]
     return stored | {"state": decision or "open", "triage": decision or None, "event": event or None, "url": url}
 

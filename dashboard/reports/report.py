@@ -3,17 +3,17 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from dashboard.analysis.finding_types import REGRESSING_TYPES, title_of
-from dashboard.analysis.model.events import PARTS
+from dashboard.analysis.finding_types import REGRESSING_TYPES
+from dashboard.analysis.model.events import PARTS, netted
 from ingest.schema.results import Json
 
 WAIVING_STATES = ("accepted", "dismissed")
 LABEL = "compilewatch-accept"  # set on a pull request, it accepts the cost
 OLD_BASELINE_DAYS = 7
-# What a job's report takes as it is from a `Comparison`, or from its row.
+# What a job's report takes as it is from its row.
 COPIED = (
     *("verdict", "before", "after", "breakdown", "notes", "doubts", "wall_before", "wall_after"),
-    *("smallest_change", "past_runs", "past_runs_flagged"),
+    *("smallest_change", "past_runs", "past_runs_flagged", "reason"),
 )
 
 
@@ -57,6 +57,7 @@ class JobReport:
     smallest_change: float | None = None
     past_runs: int = 0
     past_runs_flagged: int = 0
+    reason: str = ""  # what accounts for most of a change that is no one's fault
 
     @property
     def compared(self) -> bool:
@@ -146,7 +147,7 @@ class Report:
 
     @property
     def breakdown(self) -> dict[str, float]:
-        return {part: sum(job.breakdown.get(part, 0.0) for job in self.jobs) for part in PARTS}
+        return netted({part: sum(job.breakdown.get(part, 0.0) for job in self.jobs) for part in PARTS})
 
     @property
     def findings(self) -> list[Json]:
@@ -164,8 +165,8 @@ class Report:
         return [finding for finding in own if not types or finding["type"] in types]
 
     def titles(self, *types: str) -> list[str]:
-        """Of those findings, each once. A report that an earlier version stored has only their types."""
-        return sorted({title_of(finding["type"], finding.get("title")) for finding in self.own(*types)})
+        """Of those findings, each once."""
+        return sorted({finding["title"] for finding in self.own(*types)})
 
     def to_json(self) -> Json:
         record: Json = _rounded(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dashboard.analysis.finding_types import TYPES, title_of
+from dashboard.analysis.finding_types import TYPES
 from dashboard.findings.same_event import group_by_event
 from dashboard.reports.report import WAIVING_STATES, JobReport, Report
 from dashboard.reports.text import code, folded, link, prose, table
@@ -57,13 +57,15 @@ def _in_full(finding: Json, report: Report, room: Room) -> Iterator[str]:
     elif finding["advice"]:
         yield f"> **Next:** {prose(finding['advice'], _quoted_names(finding))}"
     items, count = finding["items"][: room.rows], max(len(finding["names"]), len(finding["items"]))
-    if count > _NAMED_IN_A_SUMMARY and items:
+    if finding["type"] == "failure" and count <= _NAMED_IN_A_SUMMARY and any(item["note"] for item in items):
+        yield _items(items, "failure")
+    elif count > _NAMED_IN_A_SUMMARY and items:
         title = f"All {count:,} items" if len(items) == count else f"{len(items)} of the {count:,} items"
         yield folded(title, _items(items, finding["type"]))
 
 
 def _sentence(finding: Json, report: Report) -> str:
-    title = link(title_of(finding["type"], finding.get("title")), finding["url"])
+    title = link(finding["title"], finding["url"])
     job, summary = finding["job"], finding["summary"]
     where = f" in {code(job)}" if report.pull and not summary.startswith(f"{job} ") else ""
     cause = f", cause: {finding['cause']}" if finding["cause"] and finding["type"] != "cache-miss" else ""

@@ -10,8 +10,9 @@ from django.db.models import Sum
 from dashboard.analysis.detectors.builds.timelines import busy_time, compiled_units
 from dashboard.analysis.model.changed_files import changed_in
 from dashboard.analysis.model.history import History
-from dashboard.queries.shared.snapshots import Snapshot
-from dashboard.savings.recent import RecentRuns, length
+from dashboard.facts.jobs import length
+from dashboard.facts.snapshots import Snapshot
+from dashboard.savings.recent import RecentRuns
 from dashboard.units import counted, duration
 from ingest.models import Job, Role
 

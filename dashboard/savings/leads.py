@@ -2,17 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
 
+from dashboard.facts.period import Cut
 from dashboard.models import Basis, Finding
 from ingest.schema.results import Json
-
-
-class Cut(NamedTuple):
-    """By how many seconds a job would start sooner, and be shorter."""
-
-    delay: float = 0
-    length: float = 0
 
 
 @dataclass(kw_only=True)

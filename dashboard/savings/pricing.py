@@ -3,10 +3,10 @@
 from collections import Counter
 from statistics import fmean
 
+from dashboard.facts.jobs import JobTotals, grouped
+from dashboard.facts.period import Period
 from dashboard.models import Saving
 from dashboard.savings.leads import PeriodLead
-from dashboard.savings.period import Period
-from dashboard.savings.spans import JobSpan, grouped
 from dashboard.savings.waiting import shortened, waits_saved
 
 PRICED_FIELDS = ("waiting_seconds", "weekly_waiting_seconds", "weekly_by_runner")
@@ -21,14 +21,16 @@ def price_in_job(saving: Saving, period: Period) -> None:
         return
     commits = [jobs for jobs in period.awaited if any(job.stream == saving.stream_id for job in jobs)]
     since = saving.since.timestamp() if saving.since else 0
-    runs = list(grouped(own, lambda job: job.run).values())
-    wall = fmean([max(job.length for job in run) for run in runs if run[-1].start >= since] or [0])
-    # Runs that are shorter than those it was found in, as pull requests' may be, save less. Longer ones save no more.
-    seconds = min(saving.seconds, saving.share * wall)
+    runs = list(grouped(own, lambda job: job.workflow_run).values())
+    wall, seconds = (
+        fmean([max(job.length for job in run) for run in runs if run[-1].start >= since] or [0]),
+        saving.seconds,
+    )
+    rate = period.runs_per_week.get(saving.stream_id or 0, 0)
     replayed = [jobs for jobs in commits if jobs[-1].start >= since]
-    saving.waiting_seconds = fmean(waits_saved(period, replayed, shortened(own, seconds / (wall or 1))) or [0])
-    saving.weekly_waiting_seconds = saving.waiting_seconds * len(commits) * period.weekly
-    weekly = min(saving.runner_seconds, saving.runner_seconds * seconds / saving.seconds) * len(runs) * period.weekly
+    saving.waiting_seconds = fmean(waits_saved(period, replayed, shortened(own, min(seconds / (wall or 1), 1))) or [0])
+    saving.weekly_waiting_seconds = saving.waiting_seconds * len(commits) / len(runs) * rate
+    weekly = saving.runner_seconds * rate
     # A job that has moved to another runner is paid for there.
     labels = Counter(job.runner for job in runs[-1])
     saving.weekly_by_runner = {label: weekly * count / labels.total() for label, count in labels.items()}
@@ -44,10 +46,10 @@ def price_in_period(saving: Saving, lead: PeriodLead, period: Period) -> None:
     saving.weekly_by_runner = {label: total * period.weekly for label, total in totals.items() if total}
 
 
-def _was_removed(own: list[JobSpan], period: Period) -> bool:
+def _was_removed(own: list[JobTotals], period: Period) -> bool:
     """Its workflow has gone on for so long without it that, at its former rate, it would have run several times."""
     if not own:
         return True
     starts = [jobs[0].start for (workflow, _), jobs in period.runs.items() if workflow == own[-1].workflow]
     later = sum(start > own[-1].start for start in starts)
-    return later * len({job.run for job in own}) >= MISSED_RUNS * (len(starts) - later)
+    return later * len({job.workflow_run for job in own}) >= MISSED_RUNS * (len(starts) - later)

@@ -9,11 +9,11 @@ from django.db.models import QuerySet
 
 from dashboard.analysis.model.context import Thresholds
 from dashboard.analysis.model.history import History
+from dashboard.facts.jobs import length
+from dashboard.facts.snapshots import Snapshot, read_history, snapshots_of
 from dashboard.loading import branch_runs, runs_of
 from dashboard.models import Finding, Preferences, Saving
-from dashboard.queries.shared.sampling import snapshots_of
-from dashboard.queries.shared.snapshots import Snapshot, read_history
-from ingest.models import Job, Role, Run, Stream
+from ingest.models import Role, Run, Stream
 from ingest.schema.conclusions import ended_well
 from ingest.schema.kinds import KINDS
 from ingest.store import load_catalogue
@@ -83,11 +83,6 @@ class RecentRuns:
     def walls_since_finding(self, saving: Saving) -> list[float]:
         end = saving.finding.end_run if saving.finding and saving.finding.over else None
         return self.walls_since(saving, lambda run: end is not None and run.run.position >= end.position)
-
-
-def length(job: Job) -> float:
-    """An upload has no wall time, so its items' time stands in."""
-    return (job.item_seconds if job.seconds is None else job.seconds) or 0
 
 
 def wall(run: Snapshot) -> float:

@@ -3,9 +3,6 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db import transaction
-
-from dashboard.models import WaitSurvey
 from dashboard.signals import stream_judged
 from ingest.models import Repository, Stream
 from ingest.signals import streams_merged
@@ -29,15 +26,6 @@ def request_pricing(repository: Repository) -> None:
     enqueue(PRICE, str(repository.pk), repository, Priority.BACKFILL, batch=True)
 
 
-def request_first_survey(repository: Repository) -> None:
-    """A history that an earlier version stored has no savings yet, and some of its jobs may not run for long."""
-    if not WaitSurvey.objects.filter(repository=repository).exists() and not is_pending(repository):
-        with transaction.atomic():
-            for stream in repository.streams.all():
-                request_finding(stream)
-            request_pricing(repository)
-
-
 def is_pending(repository: Repository) -> bool:
     return repository.work.filter(kind__in=(FIND, PRICE), failed=False).exists()
 
@@ -45,7 +33,6 @@ def is_pending(repository: Repository) -> bool:
 def _follow_analysis(stream: Stream, branches: Collection[str], **_: Any) -> None:
     """A pull request's run changes only the prices, unless its job runs nowhere else."""
     repository = stream.repository
-    request_first_survey(repository)
     if repository.default_branch in branches or not stream.job_names.filter(last_seen__isnull=False).exists():
         request_finding(stream)
     else:

@@ -8,11 +8,11 @@ from statistics import fmean, median
 
 from django.db import transaction
 
+from dashboard.facts.period import Period, read_period
 from dashboard.findings.writing import writing
 from dashboard.models import Preferences, Progress, Saving, WaitSurvey
 from dashboard.savings import waiting
 from dashboard.savings.leads import Lead, PeriodLead
-from dashboard.savings.period import Period, read_period
 from dashboard.savings.pricing import PRICED_FIELDS, price_in_job, price_in_period
 from dashboard.savings.recent import RecentRuns
 from dashboard.savings.scheduling import request_pricing
@@ -61,7 +61,6 @@ def _in_job(job: RecentRuns) -> Iterator[Saving]:
         for lead in module.find(job):
             if lead.seconds >= max(LEAST_SECONDS, LEAST_SHARE * lead.before):
                 saving = known.pop((kind, lead.subject), None) or Saving(repository=job.repository, stream=job.stream)
-                saving.share = min(lead.seconds / lead.before, 1)
                 yield _promised(_opened(saving, kind, lead), lead, latest)
     for saving in known.values():
         if saving.kind in modules and saving.saved_runs < SETTLED_RUNS:

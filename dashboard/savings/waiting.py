@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from statistics import fmean, median
 
-from dashboard.savings.leads import Cut
-from dashboard.savings.period import Period
-from dashboard.savings.spans import JobSpan, grouped
+from dashboard.facts.jobs import JobTotals, grouped
+from dashboard.facts.period import Cut, Period
 from ingest.models import Job
 from ingest.schema.kinds import Level, kinds_at
 from ingest.schema.results import Json
@@ -15,14 +14,14 @@ LISTED_JOBS = 5
 LEAST_SECONDS = 1.0  # a job that is last only where the others were skipped keeps no one waiting
 
 
-def waits_saved(period: Period, commits: Iterable[list[JobSpan]], cuts: Mapping[int, Cut]) -> list[float]:
+def waits_saved(period: Period, commits: Iterable[list[JobTotals]], cuts: Mapping[int, Cut]) -> list[float]:
     return [max(period.waits[jobs[0].id] - period.replay(jobs, cuts), 0) for jobs in commits]
 
 
-def shortened(jobs: Iterable[JobSpan], share: float) -> dict[int, Cut]:
+def shortened(jobs: Iterable[JobTotals], share: float) -> dict[int, Cut]:
     """Cuts that take this share off one stream's wall time, which is that of its slowest shard."""
     cuts: dict[int, Cut] = {}
-    for shards in grouped(jobs, lambda job: (job.run, job.attempt)).values():
+    for shards in grouped(jobs, lambda job: (job.workflow_run, job.attempt)).values():
         limit = (1 - share) * max(job.length for job in shards)
         cuts |= {job.id: Cut(length=max(job.length - limit, 0)) for job in shards}
     return cuts
@@ -37,7 +36,7 @@ def last_jobs(period: Period) -> list[Json]:
     rows: list[Json] = []
     for stream, count in lasts.most_common(LISTED_JOBS):
         own = [job for jobs in period.awaited for job in jobs if job.stream == stream]
-        runs = grouped(own, lambda job: job.run).values()
+        runs = grouped(own, lambda job: job.workflow_run).values()
         rows.append(
             {
                 "stream": stream,

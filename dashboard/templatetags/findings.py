@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import Any
 
 from django import template
@@ -10,7 +9,6 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString
 
 from dashboard.analysis.finding_types import TYPES
-from dashboard.analysis.model.events import Event
 from dashboard.findings.same_event import group_by_event
 from ingest.schema.cache_keys import PART_TITLES
 from ingest.schema.metrics import METRICS
@@ -41,11 +39,9 @@ def with_code(advice: str) -> SafeString:
 
 @register.filter
 def by_event(findings: Iterable[Any]) -> list[tuple[Any, list[Any]]]:
-    """Each event's first finding, with its others. They may be rows, a report's JSON or a comparison's `Event`s."""
+    """Each event's first finding, with its others. They may be rows, or a report's JSON."""
     listed = list(findings)
-    plain = [
-        asdict(each) if isinstance(each, Event) else each if isinstance(each, dict) else vars(each) for each in listed
-    ]
+    plain = [each if isinstance(each, dict) else vars(each) for each in listed]
     return [(listed[first], [listed[at] for at in others]) for first, *others in group_by_event(plain)]
 
 

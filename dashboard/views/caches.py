@@ -6,12 +6,10 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
 from dashboard.analysis.detectors.caches.entries import FULL_QUOTA_SHARE
 from dashboard.charts.caches import daily_balance, hit_rates
-from dashboard.loading import load_context
-from dashboard.queries.caches.misses import find_streaks
-from dashboard.queries.caches.uses import Service, read_services
+from dashboard.facts.jobs import hit_rate, known_sum
+from dashboard.facts.uncached import needing_a_cache
+from dashboard.queries.caches import Service, find_streaks, read_services
 from dashboard.queries.shared.scope import Scope, whole_number
-from dashboard.queries.shared.totals import hit_rate, known_sum
-from dashboard.queries.shared.uncached import needing_a_cache
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 from ingest.models import CacheEntry, CacheUsage
@@ -27,7 +25,6 @@ def caches_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     used = [service for service in services if service.uses]
     uses = [use for service in used for use in service.uses]
     page = Paginator(find_streaks(used), MISSES_PER_PAGE).get_page(request.GET.get("page"))
-    context = load_context(scope.repository)
     return render_page(
         request,
         scope,
@@ -48,7 +45,7 @@ def caches_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         rates_chart=hit_rates(used, lambda job: scope.url("runs", job.run_id, job=job.pk)),
         balance_chart=daily_balance(used),
         page=page,
-        streaks=[streak.explained(context) for streak in page],
+        streaks=list(page),
         **_storage(scope),
     )
 
@@ -58,7 +55,7 @@ def uses_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
     header = ["workflow", "job", "started", "sha", "state", "hits", "misses", "seconds", "seconds_saved", "keys"]
     rows = [
         [
-            *(job.run.workflow, job.name, job.started, job.run.sha, "cold" if use.cold else "warm"),
+            *(job.run.workflow, job.name, job.started, job.run.sha, "cold" if use.cold else use.state),
             *(job.cache_hits, job.cache_misses, use.length or None, use.seconds),
             " ".join(cache.key for cache in job.caches if cache.key),
         ]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
-from dashboard.queries.compare.judging import judge
 from dashboard.queries.compare.pairs import Pair, findings_between, pair_up
+from dashboard.queries.compare.results import find_results
 from dashboard.queries.shared import choices
 from dashboard.queries.shared.choices import Choice, Side
 from dashboard.queries.shared.scope import Scope, plain_text
@@ -29,7 +29,7 @@ def compare_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     if before and after:
         every = pair_up(before, after)
         chosen = pairs.chosen(request, every)
-        judge(scope.repository, every, chosen)
+        find_results(scope.repository, every, chosen)
         context = pairs.page_context(scope, every, chosen, ("compare",), before=before.ref, after=after.ref)
         context["groups"] = _finding_groups(scope, chosen)
     return render_page(
@@ -52,7 +52,7 @@ def compare_csv(request: HttpRequest, scope: Scope, table: str) -> StreamingHttp
     before, after, _ = _sides(request, scope)
     every = pair_up(before, after) if before and after else []
     chosen = pairs.chosen(request, every)
-    judge(scope.repository, every, chosen)
+    find_results(scope.repository, every, chosen)
     return pairs.download(scope, table, chosen, f"{scope.repository}-compare")
 
 
@@ -72,8 +72,8 @@ def _finding_groups(scope: Scope, chosen: list[Pair]) -> list[tuple[str, Sequenc
     events = [
         event
         for pair in chosen
-        for event in (pair.result.events if pair.result else [])
-        if not event.inherited and (pair.stream.pk, event.type) not in told
+        for event in (pair.result.findings if pair.result else [])
+        if not event["inherited"] and (pair.stream.pk, event["type"]) not in told
     ]
     groups: dict[str, Sequence[object]] = {"Findings between them": stored, "What stands out": events}
     return [(title, found) for title, found in groups.items() if found]

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from django.http import Http404, HttpRequest, StreamingHttpResponse
 
+from dashboard.analysis.model.events import ItemChange
 from dashboard.charts.waterfall import waterfall
+from dashboard.facts.snapshots import Snapshot, read_history
 from dashboard.queries.compare.differences import ItemDifferences, compare_environments, compare_items
 from dashboard.queries.compare.pairs import UNREAD, Delta, Pair, total_of, waits_of
 from dashboard.queries.shared.scope import Scope, whole_number
-from dashboard.queries.shared.snapshots import Snapshot, read_history
 from dashboard.views.downloads import csv_response, params_text
 
 TABLES = ("jobs", "deltas", "items", "environment")
@@ -92,7 +93,9 @@ def _both_sides(pairs: list[Pair]) -> list[tuple[Snapshot, Snapshot]]:
 
 
 def _deltas(pairs: list[Pair]) -> list[Delta]:
-    deltas = [Delta(pair.stream, item) for pair in pairs if pair.result for item in pair.result.deltas]
+    deltas = [
+        Delta(p.stream, ItemChange(**item)) for p in pairs if p.result and p.result.before for item in p.result.deltas
+    ]
     return sorted(deltas, key=lambda delta: -delta.size)
 
 

@@ -3,15 +3,15 @@
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 
-from dashboard.queries.compare.judging import find_differences
+from dashboard.queries.compare.results import find_differences
 from dashboard.queries.pulls import ListedPull, list_pulls, pull_numbers, pull_pairs
 from dashboard.queries.shared.choices import with_messages
 from dashboard.queries.shared.scope import Scope, plain_text
 from dashboard.reports import Report, pull_report
-from dashboard.reports.verdicts import word_verdict
 from dashboard.views import pairs
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
+from dashboard.wording.headlines import word_verdict
 from ingest.models import PullRequest, Run
 from ingest.models.runs import NEWEST_FIRST
 from ingest.schema.results import Json

@@ -7,12 +7,12 @@ from django.urls import reverse
 
 from dashboard.charts.timelines import DRAWN_JOBS, build_timeline, jobs_timeline
 from dashboard.charts.treemap import build_treemap
+from dashboard.facts.jobs import hit_rate
+from dashboard.facts.snapshots import with_names
 from dashboard.models import Finding, Preferences
 from dashboard.queries.run import contents_of, every_row, telling_job, totals_of
 from dashboard.queries.shared import choices
 from dashboard.queries.shared.scope import Scope, plain_text, whole_number
-from dashboard.queries.shared.snapshots import with_names
-from dashboard.queries.shared.totals import hit_rate
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response, params_text
 from ingest.models import Job, Run

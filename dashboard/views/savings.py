@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from dashboard.audience import shown_savings
 from dashboard.queries.shared.scope import Scope, plain_text, whole_number
 from dashboard.savings.listing import STATES, last_jobs, list_savings, survey_of
-from dashboard.savings.scheduling import is_pending, request_first_survey
+from dashboard.savings.scheduling import is_pending
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response
 
@@ -22,7 +22,6 @@ _COLUMNS = (
 
 @repository_view
 def savings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
-    request_first_survey(scope.repository)
     rows, survey = shown_savings(list_savings(scope.repository)), survey_of(scope.repository)
     return render_page(
         request,

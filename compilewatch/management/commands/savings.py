@@ -5,7 +5,7 @@ from typing import Any
 
 from compilewatch.management.base import DatabaseCommand, printable
 from dashboard.savings.listing import STATES, Listed, list_savings
-from dashboard.savings.scheduling import FIND, PRICE, request_first_survey
+from dashboard.savings.scheduling import FIND, PRICE
 from dashboard.savings.wording import outcome, worth
 from dashboard.units import duration
 from ingest.models import Repository
@@ -22,7 +22,6 @@ class Command(DatabaseCommand):
 
     def handle(self, *args: Any, repo: str, state: str | None, as_json: bool, **options: Any) -> None:
         repository = Repository.objects.named(repo)
-        request_first_survey(repository)
         finish(repository.work.filter(kind__in=(FIND, PRICE)))
         rows = list_savings(repository, [state] if state else ["open", "taken"])
         if as_json:

@@ -1,1 +1,1 @@
-"""Why something changed, and the words for it."""
+"""Why something changed."""

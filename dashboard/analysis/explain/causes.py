@@ -8,9 +8,11 @@ from dashboard.analysis.model.cache_facts import fetching_steps
 from dashboard.analysis.model.changed_files import ChangedFiles, changed_in
 from dashboard.analysis.model.environment import Difference, differences
 from dashboard.analysis.model.history import History
-from dashboard.analysis.stats.amounts import LARGEST_ITEMS, SEVERAL_ITEMS
+from dashboard.analysis.model.items import subject_of
+from dashboard.analysis.stats.amounts import LARGEST_ITEMS, MOST_KEPT, SEVERAL_ITEMS
 from dashboard.analysis.stats.robust import Ints
 from ingest.schema.kinds import Level
+from ingest.schema.results import Json
 
 BROAD_SHARE = 0.5  # of the items, or of their time
 
@@ -86,3 +88,25 @@ def _rivals_can_show(history: History, point: int, columns: Ints) -> bool:
     if history.at_level(Level.FINE)[columns].any():
         return True
     return any(job.environment or job.caches for job in history.points[point].jobs)
+
+
+def evidence_of(history: History, previous: int, first: int, columns: Ints, diagnosis: Diagnosis) -> Json:
+    old, new = history.points[previous], history.points[first]
+    unknown = {
+        "same work": diagnosis.same_work,
+        "only documentation": diagnosis.only_documentation,
+        "nothing recorded": diagnosis.nothing_recorded,
+    }
+    optional = {
+        "files": diagnosis.files[:MOST_KEPT],
+        "hit_rate": list(diagnosis.hit_rates or ()),
+        "unknown": next(filter(unknown.get, unknown), None),
+    }
+    return {
+        "subject": subject_of(history, columns),
+        "before_sha": old.sha,
+        "after_sha": new.sha,
+        "same_commit": diagnosis.same_commit,
+        "on_pull": bool(new.pull) and new.pull != old.pull,
+        "environment": {moved.key: [moved.old, moved.new] for moved in diagnosis.differences},
+    } | {key: value for key, value in optional.items() if value}

@@ -3,12 +3,12 @@
 import numpy as np
 
 from dashboard.analysis.explain.causes import BROAD_SHARE, Diagnosis, Extent, diagnose
-from dashboard.analysis.model.compiles.work import compare_work
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import NEARLY_ALL, SEVERAL_ITEMS, SIDE_RUNS
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.judged import SHORTEST_SECONDS
+from dashboard.analysis.timings.work import read_work
 from ingest.schema.kinds import Level
 
 HIT_RATE_CHANGE = 0.15
@@ -33,7 +33,7 @@ def _weigh_work(timings: Timings, change: TimeChange, found: Diagnosis) -> None:
     """A unit's memory and includes tell its code from its runner, where times cannot."""
     if not len(change.columns) or found.cause not in ("code", None):
         return
-    work = compare_work(timings.history, change.previous, change.first, change.columns)
+    work = read_work(timings.history, change.previous, change.first, change.columns)
     same, moved = (
         abs(change.take(units[change.columns]).seconds_lost) > abs(change.seconds_lost) / 2
         for units in (work.same, work.more if change.seconds_lost > 0 else work.less)

@@ -12,7 +12,7 @@ from dashboard.analysis.model.history import History, JobFacts, Point
 from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.stats.robust import Mask
 
-RUNNER_LABEL, MATRIX_VALUE = "runner label", "matrix value"
+RUNNER_LABEL, MATRIX_VALUE, SHARD_COUNT = "runner label", "matrix value", "shard count"
 RUNNER_KEYS = (RUNNER_LABEL, "cpu", "vector_isa", "cpu_count")
 IMAGE_VERSION = "runner_image_version"
 IMAGE_KEYS = (IMAGE_VERSION, "runner_image")

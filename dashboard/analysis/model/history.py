@@ -69,6 +69,8 @@ class Point:
     branch: str = ""
     pull: int | None = None
     changed_files: list[str] | None = None  # None when unknown
+    fork: bool = False
+    accepted: bool = False  # a maintainer accepted what this pull request costs the job
 
 
 @dataclass

@@ -14,7 +14,7 @@ from dashboard.analysis.stats.amounts import NEARLY_ALL
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.judged import SHORTEST_SECONDS, counted_items
-from dashboard.analysis.timings.speed import LEAST_ITEMS
+from dashboard.analysis.timings.speed import LEAST_ITEMS, standing_still
 
 LARGEST_DELTAS = 50
 
@@ -55,7 +55,7 @@ def total_up(timings: Timings, head: int, recent_runs: int, job: WholeJob, watch
     before = np.where(np.isnan(before), latest_seconds(history, recent.start, head), before)
     before[np.isnan(after) & ~history.present()[last_run:head].any(axis=0)] = NAN
     for usual in (before, alike):  # a step may do less, or more, on every pull request
-        usual[job.steps] = np.maximum(usual[job.steps] + job.habit[1:], 0)
+        usual[job.steps] = np.maximum(usual[job.steps] + job.offset[1:], 0)
     known = {name for facts in history.points[last_run].jobs for name in facts.formats}
     if known and any(facts.formats - known for facts in history.points[head].jobs):
         after[np.isnan(before)] = NAN  # what a new reader finds was there before, unmeasured
@@ -64,9 +64,8 @@ def total_up(timings: Timings, head: int, recent_runs: int, job: WholeJob, watch
     for part in watched:
         rare = (other_state & (ran_cold == part.cold))[part.columns]
         alike[part.columns[rare]] *= part.moved_since[rare]
-    partly_cached = timings.warmth.mixed[head:].any(axis=0) | (
-        other_state & ran_cold & (after < PARTLY_CACHED_RATIO * alike)
-    )
+    mixed = robust.latest(np.where(np.isnan(history.cost()[head:]), NAN, timings.warmth.mixed[head:]), 1)[0] == 1
+    partly_cached = mixed | (other_state & ran_cold & (after < PARTLY_CACHED_RATIO * alike))
     alike[partly_cached] = NAN
     cache = np.where(other_state | partly_cached, np.where(np.isnan(alike), after, alike) - before, 0)
     runner = np.zeros_like(after)
@@ -98,7 +97,10 @@ def all_over_factor(took: Floats, usual: Floats, least_seconds: float) -> float:
     logs = np.log(took[known] / usual[known])
     common = float(np.median(logs))
     along = logs * np.sign(common) >= abs(common) / 3
-    return float(np.exp(common)) if along.mean() >= NEARLY_ALL else 1.0
+    if along.mean() < NEARLY_ALL:
+        return 1.0
+    still = standing_still(logs)
+    return float(np.exp(np.median(logs[still]) if still.any() else common))
 
 
 def split_up(totals: ItemSeconds, own_work: Ints) -> dict[str, float]:

@@ -1,22 +1,19 @@
-"""Why a job's run cannot be called unchanged: the reason, the measured times, and what would settle it."""
+"""Why a job's run cannot be called unchanged: the reason, and the measured times."""
 
 import numpy as np
 
-from dashboard.analysis.explain.wording import name_items, quote
-from dashboard.analysis.model.events import Event
-from dashboard.analysis.pull.suspects import Inquiry
+from dashboard.analysis.model.events import Remark
+from dashboard.analysis.model.items import subject_of
+from dashboard.analysis.pull.candidates import Inquiry
 from dashboard.analysis.stats import robust
 from dashboard.analysis.timings.whole_job import waited_seconds
-from dashboard.units import counted, duration
+from ingest.schema.results import Json
 
-UNJUDGED_SHARE = 0.25  # of the run's item time
+UNJUDGED_SHARE, GUESSED_SHARE = 0.25, 0.02  # of the run's item time
 CUT_SHORT_SHARE = 0.9  # a failed job with less of its usual time or items did not get to the end
-RE_RUN = "A re-run would settle it."
-
-_ENDINGS = {"timed_out": "timed out", "cancelled": "was cancelled", "failure": "failed"}
 
 
-def unfinished(inquiry: Inquiry, usual: float) -> str:
+def unfinished(inquiry: Inquiry, usual: float) -> Remark | None:
     """A job that failed at its very end has been measured all the same."""
     history, head = inquiry.timings.history, inquiry.head
     latest = {job.shard: job for point in history.points[head:] for job in point.jobs}
@@ -26,69 +23,55 @@ def unfinished(inquiry: Inquiry, usual: float) -> str:
         complete = missing <= (1 - CUT_SHORT_SHARE) * np.nansum(inquiry.totals.before)
         on_time = not job.seconds or not usual or CUT_SHORT_SHARE <= job.seconds / usual <= 1 / CUT_SHORT_SHARE
         if job.conclusion != "failure" or not complete or not on_time:
-            ending = _ENDINGS.get(job.conclusion, f"ended as {quote(job.conclusion)}")
-            times = f" after {duration(job.seconds)}" if job.seconds else ""
-            times += f", where it usually takes {duration(usual)}" if usual else ""
-            return f"It {ending}{times}. A run that finishes would settle it."
-    return ""
+            return Remark("unfinished", {"conclusion": job.conclusion, "took": job.seconds, "usual": usual})
+    return None
 
 
-def unjudged(inquiry: Inquiry) -> str:
-    totals = inquiry.totals
-    wholly_cold = bool(inquiry.timings.warmth.cold_jobs[-1].any())
-    columns = np.flatnonzero(np.isnan(totals.alike) & (totals.cache != 0 if wholly_cold else totals.cache > 0))
-    if not len(columns):
-        return ""
-    columns = np.setdiff1d(columns, inquiry.told)
-    took, usual = float(totals.after[columns].sum()), float(totals.before[columns].sum())
-    slight = not wholly_cold and took - usual < inquiry.timings.thresholds.min_seconds
-    if took <= UNJUDGED_SHARE * np.nansum(totals.after) or slight:
-        return ""
-    names = name_items(inquiry.timings.history, columns[np.argsort(-totals.after[columns])])
-    return (
-        f"{names} had less help from the cache, and took {duration(took)} instead of {duration(usual)}. The base has no"
-        " like run to go by, so a slower compile could hide in that. A cold run of both would settle it."
-    )
+def unjudged(inquiry: Inquiry) -> Remark | None:
+    """Items that had less help from the cache, with nothing on record to hold them against."""
+    totals, timings = inquiry.totals, inquiry.timings
+    wholly_cold = bool(timings.warmth.cold_jobs[-1].any())
+    unknown = ~inquiry.work.settled & ~np.isin(np.arange(len(totals.after)), inquiry.told)
+    guessed = unknown & timings.warmth.guessed[-1] & (totals.cache > 0)
+    unmatched = unknown & np.isnan(totals.alike) & (totals.cache != 0 if wholly_cold else totals.cache > 0)
+    for kind, which, share in (("no cold run", unmatched, UNJUDGED_SHARE), ("may be rebuilt", guessed, GUESSED_SHARE)):
+        columns = np.flatnonzero(which)
+        took, usual = float(totals.after[columns].sum()), float(totals.before[columns].sum())
+        slight = not wholly_cold and took - usual < timings.thresholds.min_seconds
+        if took > share * np.nansum(totals.after) and not slight:
+            subject = subject_of(timings.history, columns[np.argsort(-totals.after[columns])])
+            partly = not wholly_cold and bool(timings.cold[: inquiry.head, columns].any())
+            facts = {
+                "subject": subject,
+                "took": took,
+                "usual": usual,
+                "base_sha": timings.history.points[inquiry.head - 1].sha,
+            }
+            return Remark("partly cached" if partly and kind == "no cold run" else kind, facts)
+    return None
 
 
-def first_sentence(event: Event) -> str:
-    return event.summary.partition(". ")[0].rstrip(".") + "."
-
-
-def less_cached(event: Event) -> str:
-    return f"{first_sentence(event)} A slower compile could hide in that. Each unit's time would settle it."
-
-
-def all_over(inquiry: Inquiry, factor: float) -> str:
+def all_over(inquiry: Inquiry, factor: float) -> Remark:
     watched = inquiry.watched[-1]
-    times = f"{duration(float(watched.took.sum()))} instead of {duration(float(watched.usual.sum()))}, summed"
-    state = " cold" if watched.cold else ""
-    return (
-        f"Everything took {factor - 1:.0%} more time than in the base's{state} runs ({times}). A slow runner does that,"
-        f" and so does a change that affects everything. Another{state} run would settle it."
-    )
+    times = {"took": float(watched.took.sum()), "usual": float(watched.usual.sum())}
+    return Remark("all over", {"more": factor - 1, "cold": " cold" * watched.cold, **times})
 
 
-def spike(inquiry: Inquiry) -> str:
+def spike(inquiry: Inquiry) -> Remark | None:
     """For a job that took notably longer, with nothing to blame."""
     job, history = inquiry.job, inquiry.timings.history
     if not job.rise > 0:
-        return ""
+        return None
     position = int(np.argmax(job.sizes[1:])) + 1 if len(job.steps) else 0
     position = position if job.sizes[position] >= job.sizes[0] / 2 else 0
-    subject = f"The step {quote(history.names[job.steps[position - 1]])}" if position else "It"
-    if not position and history.points[-1].jobs[1:]:
-        subject = "Its shards together"
     past = np.concatenate([job.record.sizes[:, position], job.peer_sizes[:, position]])
-    as_far = int((past >= job.sizes[position] / 2).sum())
-    record = (
-        f"It has jumped like that in {as_far} of {counted(int(robust.count(past)), 'earlier run')}."
-        if as_far
-        else "One run cannot tell that from a slow runner or network."
-    )
-    return (
-        f"{subject} took {duration(job.took[position])} instead of {duration(job.usual[position])}. {record} {RE_RUN}"
-    )
+    facts: Json = {
+        "took": float(job.took[position]),
+        "usual": float(job.usual[position]),
+        "sharded": len(history.points[-1].jobs) > 1,
+    }
+    facts |= {"as_far": int((past >= job.sizes[position] / 2).sum()), "runs": int(robust.count(past))}
+    return Remark("spike", facts | {"step": history.names[job.steps[position - 1]] if position else ""})
 
 
 def wall_times(inquiry: Inquiry) -> tuple[float | None, float | None]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from dashboard.analysis.model.events import Comparison, Event
+from dashboard.analysis.model.events import Comparison, Event, Remark
 
 WALL, ITEMS = "wall", "items"  # the keys of the movements that are no step
 
@@ -14,7 +14,8 @@ class Movement:
     key: str  # WALL, ITEMS, or `step:` and the step's name
     sign: int
     size: float
-    floor: float
+    floor: float  # that everyday scatter stays within
+    least_line: float = 0.0  # no smaller size is a finding, however quiet the past was
     past: dict[str, float] = field(default_factory=dict)  # by base run, where it reached the least size
     past_pulls: dict[str, float] = field(default_factory=dict)  # the same for other pull requests
     minor: bool = False  # a step that is not the job's main work, and so like its namesakes in other jobs
@@ -22,7 +23,7 @@ class Movement:
 
 
 @dataclass
-class Suspect:
+class Candidate:
     """A change that becomes a finding if it stands out from the noise of the whole pull request."""
 
     key: str  # this and the sign name its movement
@@ -30,7 +31,8 @@ class Suspect:
     event: Event
     part_seconds: float = 0.0  # what it would take out of the breakdown's `unexplained`
     corroborated: bool = False  # a re-run shows it too, or a version was changed with it
-    doubt: str = ""  # why it cannot be laid at this pull request's door, however far it stands out
+    doubt: str = ""  # the kind of remark that says why it cannot be blamed, however far it stands out
+    by_work: bool = False  # the compiler's work shows it, so no noise can hide it
 
 
 @dataclass
@@ -39,10 +41,8 @@ class Draft:
     runs: int = 0  # of the base
     pulls: int = 0  # the other pull requests that it learnt from
     movements: list[Movement] = field(default_factory=list)
-    suspects: list[Suspect] = field(default_factory=list)
-    rise: float = (
-        0.0  # the size of the job's own rise, if that is beyond its everyday scatter and has no innocent cause
-    )
-    rise_doubt: str = ""  # what to say if the rise is notable and nothing is blamed for it
+    candidates: list[Candidate] = field(default_factory=list)
+    rise: float = 0.0  # the size of the job's own rise, if that is beyond its scatter and nothing recorded excuses it
+    rise_doubt: Remark | None = None  # what to say if the rise is notable and nothing is blamed for it
     watched: list[int] = field(default_factory=list)  # the tests and units that are long enough to matter
-    moved: list[int] = field(default_factory=list)  # those of them that broke their own records
+    moved: list[int] = field(default_factory=list)  # those of them that went beyond their own noise

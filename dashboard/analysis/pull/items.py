@@ -1,20 +1,22 @@
-"""Tests, units and models: each against its own record, in the same cache state, with the runner's speed out."""
+"""Tests, units and models: each against its own noise, in the same cache state, with the runner's speed out."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from dashboard.analysis.model.history import by_item
-from dashboard.analysis.pull.peers import Peers, habit
+from dashboard.analysis.pull.peers import Peers, with_offset
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.amounts import SIDE_RUNS
-from dashboard.analysis.stats.records import LEVEL_REACH, SCATTER_REACH, Record, read_record, size_of
+from dashboard.analysis.stats.amounts import SEVERAL_ITEMS, SIDE_RUNS
+from dashboard.analysis.stats.records import LEVEL_REACH, MARGIN, Record, read_record, size_of, without_outliers
 from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
-from dashboard.analysis.timings.speed import sensitivities
+from dashboard.analysis.timings.speed import RUNNER_RATIO, sensitivities, standing_still
 
-LEAST_JOB_SHARE = 0.01  # a smaller change of an item is lost in the job's time
-ITEM_DEVIATIONS = 4.0
+LEAST_JOB_SHARE = 0.005  # a smaller change of an item is lost in the job's time
+ITEM_DEVIATIONS = 3.5
+POOLED_RUNS = 4  # what all items show of noise weighs as much as this many of an item's own values
+RARE_SHARE = 0.05  # of an item's values: jumps that are rarer are no part of its everyday noise
 PARTLY_CACHED_RATIO = 0.5  # a miss that takes less than this share of its cold time had help, such as cached kernels
 
 
@@ -27,9 +29,9 @@ class Watched:
     record: Record
     usual: Floats  # seconds to expect on the base's recent runners
     took: Floats  # seconds as measured, in the attempt that came nearest to that
-    score: Floats  # that attempt's size over the item's record; 0 unless every attempt went the same way
+    score: Floats  # that attempt's size over the item's noise limit; 0 unless every attempt went the same way
     attempts: Ints
-    past_scores: Floats  # base runs × items: the same for a past value, against the item's other values
+    past_scores: Floats  # base runs × items: the same for a past value
     inherited: Mask  # the last base commits moved it this far already
     speed: Floats  # the factor by which the base's recent runners differ from its typical one
     moved_since: Floats  # the factor by which its level has moved since its last runs in this state
@@ -63,7 +65,7 @@ def _watch(
     usually_so = 2 * (timings.cold[:head, columns] == cold).sum(axis=0) > robust.count(timings.seconds[:head, columns])
     always_so = ~((timings.cold[:, columns] != cold) & ~np.isnan(timings.seconds[:, columns])).any(axis=0)
     if peers and always_so.any():  # nothing says which state a peer had an item in
-        level = level + always_so * _habit(timings, columns, record, peers)
+        level = with_offset(level, always_so * _offset(timings, columns, record, peers), robust.median(adjusted))
 
     sizes = size_of(adjusted, level, scale)
     nearest = np.nan_to_num(np.abs(sizes), nan=np.inf).argmin(axis=0)[None]
@@ -74,15 +76,15 @@ def _watch(
     visible = sign * (took - usual) >= least_seconds / 2
     matters = np.abs(np.take_along_axis(adjusted, nearest, 0)[0] - level) >= least_seconds
     helped = cold & ~usually_so & (took < PARTLY_CACHED_RATIO * usual)
-    floor = _floor(record, size)
-    score = np.where(
-        agreed & visible & matters & ~helped, size / np.fmax(robust.highest(np.abs(record.sizes)), floor), 0
-    )
-    past = np.where(np.abs(base - record.levels) >= least_seconds, _past_scores(record, floor), 0)
+    limit = _limit(record, size)
+    score = np.where(agreed & visible & matters & ~helped, size / limit, 0)
+    past = np.where(np.abs(base - record.levels) >= least_seconds, record.sizes / limit, 0)
     in_state = ~np.isnan(timings.by_run(timings.raw_logs(columns, cold))[:runs])
     then = robust.median(robust.latest(np.where(in_state, record.levels, NAN), LEVEL_REACH + 1))
     since = np.where(np.abs(size_of(level, then, scale)) >= record.floor, level / then, 1)
-    return Watched(cold, columns, record, usual, took, score, robust.count(measured), past, inherited, speed, since)
+    return Watched(
+        cold, columns, record, usual, took, score, robust.count(measured), robust.zeroed(past), inherited, speed, since
+    )
 
 
 def _without_runner(timings: Timings, head: int, columns: Ints, cold: bool) -> tuple[Floats, Floats]:
@@ -104,7 +106,7 @@ def _without_runner(timings: Timings, head: int, columns: Ints, cold: bool) -> t
     return logs, runner
 
 
-def _habit(timings: Timings, columns: Ints, record: Record, peers: Peers) -> Floats:
+def _offset(timings: Timings, columns: Ints, record: Record, peers: Peers) -> Floats:
     """What is particular to an item on pull requests, once each peer's own runner is taken out."""
     history = peers.history
     whole = peers.seconds_of(timings.history.items[columns], history.cost())
@@ -113,32 +115,42 @@ def _habit(timings: Timings, columns: Ints, record: Record, peers: Peers) -> Flo
     if timings.has_common_factor:
         ratios = seconds / record.levels[peers.base_rows]
         seconds = seconds / np.maximum(robust.median(ratios.T), 1e-6)[:, None]
-    return habit(peers.excess(seconds, record), record)
+    return peers.offset(peers.excess(seconds, record), record)
 
 
-def _floor(record: Record, sizes_now: Floats) -> Floats:
-    """The least that an item's record is taken to be. One run is all the evidence, so this errs on the high side."""
-    counts, furthest = robust.count(record.sizes), robust.highest(np.abs(record.sizes))
-    brief = np.maximum(record.scale / record.older, 1)  # a hiccup is a larger share of a shorter item
-    noise = np.minimum(ITEM_DEVIATIONS * robust.deviation(record.sizes, floor=0), SCATTER_REACH * furthest)
-    own = np.fmax(noise, record.floor * brief)
-    # A newcomer may yet spike as the others have. And in a run whose items are all over the place, none stands out.
+def _limit(record: Record, sizes_now: Floats) -> Floats:
+    """The size that an item's everyday noise stays within. One with few values borrows from what all items show."""
+    sizes, counts = np.abs(record.sizes), robust.count(record.sizes)
+    own = robust.zeroed(robust.deviation(record.sizes, floor=0))
+    known = counts >= SEVERAL_ITEMS
+    pooled = float(np.median(own[known])) if known.any() else 0.0
+    deviation = np.sqrt((counts * own**2 + POOLED_RUNS * pooled**2) / (counts + POOLED_RUNS))
+    limit = np.fmax(np.fmax(ITEM_DEVIATIONS * deviation, record.least), without_outliers(sizes, RARE_SHARE))
+    # A newcomer may yet spike as the others do.
     newcomer = counts < min(SIDE_RUNS, np.median(counts) / 2)
+    limit = np.where(newcomer & (np.median(counts) >= SIDE_RUNS), np.fmax(limit, np.nanmax(limit)), limit)
+    # With no history to go by, none stands out in a run whose items are all over the place.
     spread_now = robust.deviation(sizes_now[:, None], floor=0) if len(sizes_now) >= SIDE_RUNS > counts.max() else 0
-    floor: Floats = np.fmax(np.fmax(own, newcomer * furthest.max()), CLIP_DEVIATIONS * spread_now)
-    return floor
-
-
-def _past_scores(record: Record, floor: Floats) -> Floats:
-    """Only an item's furthest value can have broken the record of its others."""
-    signed, scores = np.nan_to_num(record.sizes), np.zeros(record.sizes.shape, np.float32)
-    furthest = np.abs(signed).argmax(axis=0), np.arange(signed.shape[1])
-    scores[furthest], signed[furthest] = signed[furthest], 0
-    broken: Floats = scores / np.maximum(np.abs(signed).max(axis=0), floor)
-    return broken
+    found: Floats = np.fmax(limit, CLIP_DEVIATIONS * spread_now)
+    return found
 
 
 def joint_score(scores: Floats) -> Floats:
-    """Down the columns: 1 and all that the scores have beyond their records; 0 where none has any."""
-    beyond = np.maximum(scores - 1, 0).sum(axis=0)
-    return np.where(beyond > 0, 1 + beyond, 0)
+    """Down the columns: the highest score, and what the others have beyond `MARGIN`; 0 where none reaches 1."""
+    highest = scores.max(axis=0, initial=0)
+    others = np.maximum(scores - MARGIN, 0).sum(axis=0) - np.maximum(highest - MARGIN, 0)
+    return np.where(highest > 1, highest + others, 0)
+
+
+def anchor_runner(timings: Timings, head: int) -> None:
+    """Where most items changed, their common factor is no runner's speed. Those that stood still tell that."""
+    history, common = timings.history, timings.common
+    columns = common.columns[robust.median(timings.seconds[:head, common.columns]) >= timings.thresholds.min_seconds]
+    speeds = robust.zeroed(by_item(common.logs, history.job[:, columns]))
+    for cold in timings.states:
+        logs = timings.raw_logs(columns, cold)
+        ratios = logs[head:] - robust.median(robust.latest((logs - speeds)[:head], SIDE_RUNS))
+        for point, position in np.argwhere(np.abs(common.logs[head:]) >= np.log(RUNNER_RATIO)).tolist():
+            own = ratios[point, (history.job[head + point, columns] == position) & ~np.isnan(ratios[point])]
+            if len(own) and (still := standing_still(own)).any():
+                common.logs[head + point, position] = np.median(own[still])

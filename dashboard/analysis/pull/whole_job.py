@@ -7,18 +7,19 @@ import numpy as np
 
 from dashboard.analysis.model.cache_facts import fetching_steps
 from dashboard.analysis.pull.draft import WALL, Movement
-from dashboard.analysis.pull.peers import Peers, habit
+from dashboard.analysis.pull.peers import RECENT_PULLS, Peers, with_offset
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.amounts import NEARLY_ALL
-from dashboard.analysis.stats.records import Record, read_record, size_of
+from dashboard.analysis.stats.amounts import FEW_RUNS, NEARLY_ALL, SIDE_RUNS
+from dashboard.analysis.stats.records import MARGIN, Record, read_record, size_of
 from dashboard.analysis.stats.robust import NAN, Floats, Ints
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.whole_job import comparable_points, job_seconds, least_job_seconds
 from ingest.schema.kinds import Level
 
+LINE_DEVIATIONS = 4.0
 MAIN_WORK_SHARE = 0.5  # of the job's time
-# Hosted runners of one label differ by this much, whether or not the history has met a slow one yet. So do downloads.
-# From this size on, a step has jumped, and is company for its namesakes.
+# Hosted runners of one label differ by this much, and a short history may not have met a slow one yet. So do downloads.
+# From this size on, a step has jumped.
 LUCK = float(np.log(1.2))
 
 
@@ -28,9 +29,10 @@ class WholeJob:
 
     steps: Ints  # columns in the history
     floors: Floats  # the record's, or higher where luck alone can move the series
+    lines: Floats  # no smaller size is a finding
     record: Record
     usual: Floats  # on a pull request
-    habit: Floats  # the part of that by which pull requests differ from the base
+    offset: Floats  # the part of that by which pull requests differ from the base
     took: Floats  # in the attempt that came nearest to the usual; NaN if none ran to its end
     sizes: Floats
     attempts: int
@@ -47,7 +49,7 @@ class WholeJob:
         """The last base commits moved the job this far already."""
         young = self.record.young[0]
         return not np.isnan(young) and bool(
-            np.isclose(self.usual[0] - self.habit[0], young) and not self.record.settled[0]
+            np.isclose(self.usual[0] - self.offset[0], young) and not self.record.settled[0]
         )
 
     def moved(self, sign: int) -> bool:
@@ -69,33 +71,55 @@ def read_whole_job(timings: Timings, head: int, peers: Peers | None) -> WholeJob
     length = float(robust.zeroed(robust.median(robust.latest(base[:, :1], 2 * limits.min_runs + 1))[0]))
     scale = max(length, least_job_seconds(history, limits) / np.expm1(timings.least_size))
     record = read_record(base, scale=scale, least_size=timings.least_size, settled_runs=limits.min_runs)
-    by_luck = (record.older >= NEARLY_ALL * record.older[0]) | np.append(True, fetching_steps(history)[steps])
-    habits: Floats = np.zeros(base.shape[1])
+    whole = (record.older >= NEARLY_ALL * record.older[0]) & (robust.count(base) < SIDE_RUNS)
+    by_luck = whole | np.append(False, fetching_steps(history)[steps])
+    offsets: Floats = np.zeros(base.shape[1])
     peer_sizes: Floats = np.empty((0, base.shape[1]))
     if peers and not state:
-        own = np.where(comparable_points(peers.history), job_seconds(peers.history), NAN)
-        excess = peers.excess(
-            np.column_stack([own, peers.seconds_of(history.items[steps], peers.history.cost())]), record
+        own = np.column_stack(
+            [job_seconds(peers.history), peers.seconds_of(history.items[steps], peers.history.cost())]
         )
-        habits = habit(excess, record)
-        peer_sizes = size_of(record.older + excess, record.older + habits, scale + habits[0])
-    usual = record.expected(robust.median(seconds[head:]) - habits) + habits
-    sizes = size_of(seconds[head:], usual, scale + habits[0])
+        excess = peers.excess(own, record)
+        offsets = _in_the_same_items(peers.offset(excess, record), excess, timings, head, peers)
+        peer_sizes = size_of(record.older + excess, record.older + offsets, scale + offsets[0])
+    typical = robust.median(seconds[head:])
+    level = record.expected(typical - offsets)
+    usual = with_offset(level, offsets, typical)
+    offsets = robust.zeroed(usual - level)
+    sizes = size_of(seconds[head:], usual, scale + offsets[0])
     nearest = np.fmin(np.abs(sizes), np.inf).argmin(axis=0)[None]
     size, took = (np.take_along_axis(values, nearest, 0)[0] for values in (sizes, seconds[head:]))
     size = np.where(robust.lowest(sizes * np.sign(size)) > 0, size, 0)
     return WholeJob(
         steps,
-        np.where(by_luck, np.fmax(record.floor, LUCK), record.floor),
+        np.fmax(record.floor, LUCK * by_luck),
+        np.fmax(MARGIN * np.fmax(record.least, LUCK * by_luck), LINE_DEVIATIONS * robust.deviation(record.sizes, 0)),
         record,
         usual,
-        habits,
+        offsets,
         took,
         size,
         int(robust.count(sizes)[0]),
         peer_sizes,
         float(robust.highest(base[:, 0])),
     )
+
+
+def _in_the_same_items(offsets: Floats, excess: Floats, timings: Timings, head: int, peers: Peers) -> Floats:
+    """Pull requests whose totals agree, each for a test or a step of its own, have nothing in common."""
+    if not offsets.any():
+        return offsets
+
+    def scattered(parts: Floats) -> float:
+        recent = parts[-RECENT_PULLS:]
+        return float(np.median(np.nansum(recent, axis=1)) - np.nansum(robust.median(recent)))
+
+    history = timings.history
+    fine = np.flatnonzero(history.at_level(Level.FINE))
+    usual = robust.median(history.cost()[:head][-FEW_RUNS:, fine])
+    apart = np.full(len(offsets), scattered(peers.seconds_of(history.items[fine], peers.history.cost()) - usual))
+    apart[0] = max(apart[0], scattered(excess[:, 1:]), key=abs)
+    return np.where(apart * offsets >= offsets**2 / 2, 0, offsets)
 
 
 def movements_of(job: WholeJob, timings: Timings, peers: Peers | None) -> dict[tuple[int, int], Movement]:
@@ -114,8 +138,10 @@ def movements_of(job: WholeJob, timings: Timings, peers: Peers | None) -> dict[t
                 sign=sign,
                 size=round(max(sign * float(job.sizes[position]), 0), 3),
                 floor=round(float(job.floors[position]), 3),
+                least_line=round(float(job.lines[position]), 3),
                 past=past[position],
-                past_pulls=past_pulls[position],
+                # Where the base is steady, other pull requests' jumps are their own doing.
+                past_pulls=past_pulls[position] if len(past[position]) > 1 else {},
                 minor=bool(position and job.usual[position] < MAIN_WORK_SHARE * job.usual[0]),
                 seconds=round(float(job.usual[position]), 1),
             )

@@ -9,3 +9,4 @@ SEVERAL_ITEMS = 3  # fewer that agree may be chance
 LARGEST_ITEMS = 200  # these stand for an event's other items
 NEARLY_ALL = 0.85
 COMPLETE_SHARE = 0.98  # a job with less of its usual count of items was cut short
+MOST_KEPT = 20  # rows of evidence, for a page

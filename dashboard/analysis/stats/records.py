@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, MAD_TO_DEVIATION, NAN, Floats, Mask, Packed
 
 LEVEL_REACH = 4  # a level is the median of a value and this many on either side
@@ -32,7 +33,8 @@ class Record:
     young: Floats  # the level that the latest runs moved to; NaN where they did not
     settled: Mask  # the young change has held for long enough to be the only level
     scatter: Floats  # the size that everyday noise stays within
-    floor: Floats  # no smaller size counts: the least that matters, or the scatter
+    least: Floats  # the least size that matters
+    floor: Floats  # no smaller size counts: the greater of those two
 
     @property
     def older(self) -> Floats:
@@ -53,7 +55,8 @@ def read_record(values: Floats, *, scale: Floats | float, least_size: float, set
     scatter = CLIP_DEVIATIONS * MAD_TO_DEVIATION * robust.median(np.abs(sizes))
     scatter = np.minimum(scatter, SCATTER_REACH * robust.highest(np.abs(sizes)))
     # A run or two say little of a series' noise.
-    floor = np.fmax(least_size * (1 + 1 / np.maximum(counts, 1)), scatter)
+    least = least_size * (1 + 1 / np.maximum(counts, 1))
+    floor = np.fmax(least, scatter)
     trailing = _trailing_jump(sizes, floor)
     direction = np.sign(robust.median(np.where(trailing, sizes, NAN)))
     earlier_record = np.fmax(robust.highest(np.where(trailing, NAN, direction * sizes)), floor)
@@ -62,7 +65,14 @@ def read_record(values: Floats, *, scale: Floats | float, least_size: float, set
     trailing &= (length > 1) | (robust.highest(np.where(trailing, np.abs(sizes), NAN)) >= MARGIN * earlier_record)
     young = robust.median(np.where(trailing, values, NAN))
     return Record(
-        scale, levels, np.where(trailing, NAN, sizes), young, trailing.sum(axis=0) >= settled_runs, scatter, floor
+        scale,
+        levels,
+        np.where(trailing, NAN, sizes),
+        young,
+        trailing.sum(axis=0) >= settled_runs,
+        scatter,
+        least,
+        floor,
     )
 
 
@@ -73,3 +83,11 @@ def _trailing_jump(sizes: Floats, floor: Floats) -> Mask:
     out_or_absent = ~(sizes * np.sign(latest) < floor)
     trailing: Mask = np.logical_and.accumulate(out_or_absent[::-1])[::-1] & ~np.isnan(sizes)
     return trailing
+
+
+def without_outliers(sizes: Floats, share: float) -> Floats:
+    """Each column's highest, less that share of its values. From ten values on, one at least is left out."""
+    counts = robust.count(sizes)
+    rank = counts - 1 - np.where(counts >= SIDE_RUNS, np.ceil(share * counts), 0).astype(np.intp)
+    highest: Floats = np.take_along_axis(np.sort(sizes, axis=0), np.maximum(rank, 0)[None], 0)[0]
+    return highest

@@ -1,4 +1,4 @@
-"""Whether something happened too often in a row to be the habit that it is elsewhere in its series."""
+"""Whether something happened too often in a row to be chance, at the rate that the rest of its series shows."""
 
 import numpy as np
 

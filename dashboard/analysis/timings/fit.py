@@ -13,9 +13,10 @@ from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.change_points import LEAST_NOISE, ChangePoints, find_change_points, fitted_levels
 from dashboard.analysis.stats.placement import place_common_change_points
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
-from dashboard.analysis.timings.judged import judged_seconds, log_seconds
+from dashboard.analysis.timings.judged import counted_items, judged_seconds, log_seconds
 from dashboard.analysis.timings.speed import CommonFactor, fit_common_factor, sensitivities
 from dashboard.analysis.timings.warmth import Warmth, find_warmth
+from ingest.schema.kinds import Level
 
 BAND_DEVIATIONS = 2.5
 
@@ -231,4 +232,6 @@ def fit_timings(history: History, thresholds: Thresholds | None = None, *, speed
 
 def _common_factor(history: History, seconds: Matrix, warmth: Warmth) -> CommonFactor:
     seconds[warmth.mixed] = NAN
+    if not history.at_level(Level.FINE)[counted_items(history)].any():
+        seconds = np.broadcast_to(NAN, seconds.shape)  # a download, a build and a test run have no speed in common
     return fit_common_factor(seconds, warmth.cold, history.job, warmth.cold_jobs.shape[1])

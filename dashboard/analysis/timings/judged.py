@@ -25,7 +25,7 @@ def judged_seconds(history: History) -> tuple[Matrix, Mask]:
     for point, position in stragglers(history):
         seconds[point, history.job[point] == position] = NAN
     _keep_usual(seconds, history.outcomes == OUTCOME_CODES["xfailed"])
-    _keep_usual(seconds, _paid_startup(history))
+    _keep_usual(seconds, paid_startup(history))
     return seconds, compiles
 
 
@@ -61,7 +61,7 @@ def _drop_steps_cut_short(history: History, seconds: Matrix) -> None:
     seconds[:, steps] = np.where(by_item(history.ended_badly, history.job[:, steps]), NAN, seconds[:, steps])
 
 
-def _paid_startup(history: History) -> Mask:
+def paid_startup(history: History) -> Mask:
     paid = np.zeros(history.job.shape, np.bool_)
     for cell, details in history.details.items():
         paid[cell] = bool(details.get("startup"))

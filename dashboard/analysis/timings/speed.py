@@ -6,6 +6,7 @@ import numpy as np
 
 from dashboard.analysis.model.history import Matrix, by_item
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import SEVERAL_ITEMS
 from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Mask, Packed
 from dashboard.analysis.timings.judged import log_seconds
 
@@ -14,6 +15,7 @@ REFERENCE_ITEMS = 300  # for each job of a point
 REFERENCE_SECONDS = 0.005
 LEAST_NOISE = 0.02  # no item outweighs the others by being steadier than this
 SENSITIVITY_SPREAD = 0.3  # how far items differ in their response to the runner, until their history says
+RUNNER_RATIO = 1.5  # hosted runners of one label seldom differ by more
 ALL_COLD_SHARE = 0.7
 LEAST_SENSITIVITY = 0.3
 FEW_VALUES_NOISE = 0.25  # over an item's count of values: a few of them can agree by chance
@@ -110,3 +112,15 @@ def _refine(logs: Floats, job: Ints, shown: list[Mask], common: Floats) -> tuple
         centres.append(robust.zeroed(weight * values).sum(axis=1) / total)
         errors.append(total**-0.5)
     return np.stack(centres, axis=1).astype(np.float32), np.stack(errors, axis=1).astype(np.float32)
+
+
+def standing_still(logs: Floats) -> Mask:
+    """Of items' log ratios in one run: a group that did not move, while the others moved further than runners differ.
+
+    A runner slows everything, so that group shows its speed, however few they are.
+    """
+    common = float(np.median(logs))
+    still: Mask = np.abs(logs) < min(abs(common) / 3, np.log(RUNNER_RATIO) / 2)
+    between = ~still & (logs * np.sign(common) < abs(common) * 2 / 3)
+    apart = abs(common) >= np.log(RUNNER_RATIO) and still.sum() >= max(SEVERAL_ITEMS, 2 * between.sum())
+    return still & apart

@@ -6,7 +6,7 @@ import numpy as np
 
 from dashboard.analysis.model import cache_facts
 from dashboard.analysis.model.cache_facts import CacheState
-from dashboard.analysis.model.compiles.pairs import MEMORY, TRACED, really_compiled
+from dashboard.analysis.model.compiles.pairs import measures_work, really_compiled
 from dashboard.analysis.model.history import History, Matrix, by_item
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import SEVERAL_ITEMS
@@ -30,13 +30,15 @@ class Warmth:
     cold: Mask  # points × items
     mixed: Mask  # partly cached, so like neither state
     cold_jobs: Mask  # points × jobs
+    guessed: Mask  # points × items: cold only by the look of its time, with no miss on record
     inferred: bool = False  # some of it rests on times, and gains from knowing the runner's speed
 
 
 def find_warmth(history: History, seconds: Matrix, common: Floats | None = None) -> Warmth:
     """`common` is the log of each job's speed, once that is known."""
     lost = cache_facts.in_state(history, CacheState.COLD)
-    warmth = Warmth(np.zeros(seconds.shape, np.bool_), np.zeros(seconds.shape, np.bool_), lost.copy())
+    cold, mixed, guessed = np.zeros((3, *seconds.shape), np.bool_)
+    warmth = Warmth(cold, mixed, lost.copy(), guessed)
     counted = _read_counters(history, seconds, warmth)
     columns = np.flatnonzero(~counted & (robust.highest(seconds) >= LEAST_SECONDS))
     columns = _mark_compiled_units(history, seconds, columns, warmth)
@@ -45,6 +47,7 @@ def find_warmth(history: History, seconds: Matrix, common: Floats | None = None)
         _infer(history, seconds, columns, lost, common, warmth)
     _mark_real_compiles(history, ~counted, warmth)
     warmth.cold &= history.present()
+    _confirm_guesses(history, warmth)
     return warmth
 
 
@@ -81,13 +84,13 @@ def _mark_compiled_units(history: History, seconds: Matrix, columns: Ints, warmt
         return columns
     cached = (high >= HIT_RATIO * low) | ((low < HIT_SECONDS) & (high >= JUMP_RATIO * low))
     limit = np.clip(np.sqrt(low * high), JUMP_RATIO * low, 2 * JUMP_RATIO * np.maximum(low, 0.1))
-    warmth.cold[:, units[cached]] = (values > limit)[:, cached]
+    warmth.cold[:, units[cached]] = warmth.guessed[:, units[cached]] = (values > limit)[:, cached]
     return np.setdiff1d(columns, units[cached], assume_unique=True)
 
 
 def _mark_real_compiles(history: History, inferred: Mask, warmth: Warmth) -> None:
     """A hit leaves no trace and no memory figure, so a time that has one is not warm, however short."""
-    if history.numbers.keys() & {MEMORY, TRACED}:
+    if measures_work(history):
         warmth.cold |= really_compiled(history) & inferred & warmth.cold.any(axis=0)
 
 
@@ -125,6 +128,7 @@ def _infer(history: History, seconds: Matrix, columns: Ints, lost: Mask, common:
     far_excess = logs - robust.running_median(np.where(without, NAN, logs), 2 * WARM_REACH + 1)
     rebuilt |= (gap >= np.log(JUMP_RATIO * REBUILT_TOLERANCE)) & (np.abs(far_excess - gap) <= np.log(HELPED_RATIO))
     warmth.cold[:, columns] |= np.where(without, helped, rebuilt)
+    warmth.guessed[:, columns] = np.where(without, helped & by_item(unrecorded, job), rebuilt)
     warmth.inferred = bool(rebuilt.any())
 
 
@@ -177,3 +181,15 @@ def _any_in_job(job: Ints, cells: Mask, shape: tuple[int, ...]) -> Mask:
     found = np.zeros(shape, np.bool_)
     found[np.nonzero(cells)[0], job[cells]] = True
     return found
+
+
+def _confirm_guesses(history: History, warmth: Warmth) -> None:
+    """It is no guess where the job counted about that many misses, or found no cache."""
+    if not warmth.guessed.any():
+        return
+    guessed = warmth.guessed & history.present() & ~really_compiled(history)
+    counts = guessed.sum(axis=1)
+    misses = np.nansum(history.job_table(lambda job: cache_facts.lookups(job)[1]), axis=1)
+    calls = misses + np.nansum(history.job_table(cache_facts.uncacheable_calls), axis=1)
+    guessed[(calls >= counts / 2) | cache_facts.in_state(history, CacheState.COLD).any(axis=1)] = False
+    warmth.guessed = guessed

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dashboard.analysis.model.history import History
-from dashboard.queries.shared.snapshots import Snapshot
+from dashboard.facts.snapshots import Snapshot
 from ingest.schema.columns import OUTCOME_NAMES
 
 LISTED_ITEMS = 20

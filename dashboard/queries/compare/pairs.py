@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 from django.db.models import Q
 
-from dashboard.analysis.model.events import PARTS, Comparison, ItemChange
+from dashboard.analysis.model.events import PARTS, ItemChange, netted
+from dashboard.facts.snapshots import Snapshot, by_stream, jobs_as_of
 from dashboard.findings.stand_ins import stand_in_for
 from dashboard.models import Finding
 from dashboard.queries.compare.differences import ItemDifferences
 from dashboard.queries.shared.choices import Side
-from dashboard.queries.shared.snapshots import Snapshot, by_stream, jobs_as_of
 from dashboard.queries.shared.trends import NOTABLE_CHANGE
+from dashboard.reports.report import JobReport
 from ingest.models import Repository, Role, Stream
 
 SEARCHED_JOBS = 30  # for findings between the two sides
@@ -29,9 +30,8 @@ class Pair:
     after: Snapshot | None
     wall_before: float | None
     wall_after: float | None
-    result: Comparison | None = None
+    result: JobReport | None = None
     differences: ItemDifferences | None = None
-    remark: str = ""
 
     @classmethod
     def of(cls, stream: Stream, before: Snapshot | None, after: Snapshot | None) -> "Pair":
@@ -183,4 +183,4 @@ def total_of(pairs: list[Pair]) -> PairSums:
         for part, seconds in pair.breakdown.items():
             parts[part] += seconds
     before, after = sum(p.seconds_before or 0 for p in pairs), sum(p.seconds_after or 0 for p in pairs)
-    return PairSums(before, after, dict(parts))
+    return PairSums(before, after, netted(dict(parts)))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from dashboard.analysis.model.history import FAILING_CODES
 from dashboard.analysis.stats.robust import Mask
-from dashboard.queries.shared.snapshots import Snapshot, by_stream, read_history
+from dashboard.facts.snapshots import Snapshot, by_stream, read_history
 from dashboard.queries.shared.trends import known, typical_at_first
 from ingest.models import Job, Repository, Role, Stream
 from ingest.schema.columns import OUTCOME_CODES, OUTCOME_NAMES

@@ -8,9 +8,9 @@ import pandas as pd
 from django.db.models import Exists, OuterRef, QuerySet
 
 from dashboard.analysis.model.environment import RESTLESS_SHARE
+from dashboard.facts.snapshots import Snapshot, merge_environments, snapshots, with_names
 from dashboard.queries.shared.sampling import spread
 from dashboard.queries.shared.scope import Scope
-from dashboard.queries.shared.snapshots import Snapshot, merge_environments, snapshots, with_names
 from ingest.models import Job, Role
 from ingest.models.runs import NEWEST_FIRST
 from ingest.schema.conclusions import ENDED_WELL

@@ -18,8 +18,8 @@ from dashboard.analysis.model.history import History
 from dashboard.analysis.model.stretches import alike_columns, gone_since
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import Floats, Ints, Mask
+from dashboard.facts.snapshots import Snapshot, read_history
 from dashboard.queries.shared.sampling import Sample, spread
-from dashboard.queries.shared.snapshots import Snapshot, read_history
 from dashboard.queries.shared.trends import Trend, finished_seconds, typical, typical_at_first
 from ingest.models import Job, Repository
 from ingest.schema.columns import OUTCOME_NAMES

@@ -7,9 +7,9 @@ from typing import TypeVar
 import numpy as np
 from django.db.models import QuerySet
 
+from dashboard.facts.snapshots import Snapshot, by_stream, snapshots_of, with_names
 from dashboard.loading import runs_of
 from dashboard.queries.shared.scope import Scope, jobs_among
-from dashboard.queries.shared.snapshots import Snapshot, by_stream, snapshots, with_names
 from dashboard.queries.shared.trends import TYPICAL_RUNS
 from ingest.models import Job, Role, Run, Stream
 from ingest.models.runs import RUN_ORDER
@@ -70,12 +70,6 @@ def sample_stream(scope: Scope, stream: Stream, keep: Iterable[Run | None] = (),
 def affordable_runs(stream: Stream, most_jobs: int = MOST_JOBS) -> int:
     shards = stream.job_names.values("shard").distinct().count() if stream.sharded else 1
     return max(LEAST_RUNS, min(MOST_RUNS, most_jobs // max(shards, 1)))
-
-
-def snapshots_of(stream: Stream, keys: Iterable[str]) -> list[Snapshot]:
-    """The stream's part of the runs with these keys, with all their attempts."""
-    runs = Run.objects.filter(repository_id=stream.repository_id, key__in=list(keys))
-    return snapshots(with_names(Job.objects.filter(run__in=runs, job_name__stream=stream)))
 
 
 def latest_snapshots(scope: Scope) -> dict[int, Snapshot]:

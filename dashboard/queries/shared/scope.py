@@ -8,9 +8,10 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from urllib.parse import urlencode
 
-from django.db.models import Count, F, Max, Min, Q, QuerySet
+from django.db.models import F, Max, QuerySet
 from django.utils import timezone
 
+from dashboard.facts.cost import paying_runs, runs_per_week
 from ingest.models import Job, JobName, Repository, Role, Run
 from ingest.schema.records import CLOCK_SLACK
 
@@ -18,8 +19,6 @@ DEFAULT_DAYS = 30
 MAX_DAYS = 3650
 PERIODS = {7: "7 days", 14: "14 days", 30: "30 days", 90: "90 days", 365: "1 year", MAX_DAYS: "All time"}
 MAX_BRANCHES = 50
-WEEK = timedelta(days=7)
-RATE_PERIOD = timedelta(days=15)  # so that a weekly job has run at least twice
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class Scope:
 
     @cached_property
     def runs_per_week(self) -> dict[int, float]:
-        return runs_per_week([self])
+        return rates_of_findings([self])
 
     def branches(self) -> list[str]:
         """The default and chosen branches, then the most recently built."""
@@ -96,29 +95,20 @@ def _query_text(query: Mapping[str, object]) -> str:
     return f"?{urlencode(given)}" if given else ""
 
 
-def runs_per_week(scopes: Iterable[Scope]) -> dict[int, float]:
-    """Of each stream that has an open finding, in one query. On the default branch, pull requests pay for it too."""
-    jobs = Q(pk__in=[])
-    for scope in scopes:
-        paying = Q(run__role=Role.HISTORY, run__branch=scope.branch)
-        if scope.branch == scope.repository.default_branch:
-            paying |= Q(run__role=Role.PULL)
-        streams = scope.repository.findings.filter(over=False, pull=None, branch=scope.branch).values("stream")
-        names = JobName.objects.filter(stream__in=streams).exclude(shard__gt=1)  # one shard tells of a run
-        jobs |= paying & Q(job_name__in=names, started__gte=scope.until - RATE_PERIOD)
-    by_stream = Job.objects.filter(jobs).values_list("job_name__stream")
-    spans = by_stream.annotate(Count("run", distinct=True), Min("started"), Max("started")).order_by()
-    return {stream: weekly_rate(count, last - first) for stream, count, first, last in spans}
+def rates_of_findings(scopes: Iterable[Scope]) -> dict[int, float]:
+    """The runs a week of each stream that has an open finding."""
+    return runs_per_week(
+        (
+            paying_runs(s.repository, s.branch),
+            s.repository.findings.filter(over=False, pull=None, branch=s.branch).values("stream"),
+        )
+        for s in scopes
+    )
 
 
 def jobs_among(runs: QuerySet[Run], names: QuerySet[JobName]) -> QuerySet[Job]:
     """Adding 0 hides the name from its index. SQLite would else look up every name in every run."""
     return Job.objects.alias(name_id=F("job_name_id") + 0).filter(run__in=runs, name_id__in=names.values("pk"))
-
-
-def weekly_rate(count: int, span: timedelta) -> float:
-    """`span` reaches from the first to the last of them. A burst within one day is not taken to go on all week."""
-    return max(count - 1, 1) * (WEEK / max(span, timedelta(days=1) if count > 1 else WEEK))
 
 
 def whole_number(value: object) -> int | None:

@@ -6,7 +6,6 @@ from statistics import fmean
 
 import numpy as np
 
-from dashboard.analysis.explain.wording import quote
 from dashboard.analysis.model.history import History
 from dashboard.analysis.stats.robust import Floats
 from dashboard.models import Basis, Saving
@@ -14,6 +13,7 @@ from dashboard.savings.compiling import read_build
 from dashboard.savings.leads import Lead
 from dashboard.savings.recent import RecentRuns, mean_wall
 from dashboard.units import duration
+from dashboard.wording.text import quote
 
 LEAST_UNITS = 6
 MOST_UNITS = 0.5  # of those that a build compiled

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from dashboard.analysis.explain.wording import quote
+from dashboard.facts.jobs import JobTotals, grouped, instant
+from dashboard.facts.period import Cut, Period
 from dashboard.models import Basis, Finding, Saving
-from dashboard.savings.leads import Cut, PeriodLead
+from dashboard.savings.leads import PeriodLead
 from dashboard.savings.lines import as_comment
-from dashboard.savings.period import Period
-from dashboard.savings.spans import JobSpan, grouped, instant
 from dashboard.units import counted, duration
+from dashboard.wording.text import quote
 from ingest.models import Job
 
 LEAST_RERUNS = 2
@@ -21,7 +21,7 @@ def find(period: Period) -> Iterator[PeriodLead]:
     for stream, jobs in grouped(period.jobs, lambda job: job.stream).items():
         if len(reruns := _reruns(jobs)) < LEAST_RERUNS:
             continue
-        runs = list(grouped(jobs, lambda job: job.run).values())
+        runs = list(grouped(jobs, lambda job: job.workflow_run).values())
         clean = sum(run[0].start > reruns[-1][1].start for run in runs)
         if _is_mended(len(reruns), len(runs) - clean, clean):
             continue
@@ -55,14 +55,14 @@ def find(period: Period) -> Iterator[PeriodLead]:
 
 def since_taken(period: Period, saving: Saving) -> list[float]:
     later = [job for job in period.jobs if job.stream == saving.stream_id and instant(job.start) > saving.promised_at]
-    runs = grouped(later, lambda job: job.run).values()
+    runs = grouped(later, lambda job: job.workflow_run).values()
     lost = [sum(failed.length for failed, _ in _reruns(run)) for run in runs]
     return lost if _is_mended(saving.facts["reruns"], saving.facts["runs"], len(runs)) and not any(lost) else []
 
 
-def _reruns(jobs: list[JobSpan]) -> list[tuple[JobSpan, JobSpan]]:
+def _reruns(jobs: list[JobTotals]) -> list[tuple[JobTotals, JobTotals]]:
     """Each attempt that had a failing item, with the next one, where the last passed."""
-    attempts = grouped(jobs, lambda job: (job.run, job.name)).values()
+    attempts = grouped(jobs, lambda job: (job.workflow_run, job.name)).values()
     pairs = [pair for tries in attempts if tries[-1].green for pair in pairwise(tries)]
     found = [(job, again) for job, again in pairs if job.failures and not job.green and job.attempt < again.attempt]
     return sorted(found, key=lambda pair: pair[1].start)

@@ -7,9 +7,9 @@ from statistics import median
 
 import numpy as np
 
+from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Basis, Saving
 from dashboard.queries.shared.sampling import spread
-from dashboard.queries.shared.snapshots import Snapshot
 from dashboard.savings.leads import Lead
 from dashboard.savings.recent import RecentRuns, mean_wall, wall
 from dashboard.units import counted, duration, size

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
+from dashboard.facts.conclusions import was_helped
 from dashboard.models import Basis, Saving
 from dashboard.savings.compiling import cache_gain
-from dashboard.savings.kinds.no_cache import was_helped
 from dashboard.savings.leads import Lead
 from dashboard.savings.lines import cache_steps
 from dashboard.savings.recent import RecentRuns, mean_wall
@@ -19,13 +19,13 @@ _FIND_THE_CAUSE = {
 
 def find(job: RecentRuns) -> Iterator[Lead]:
     findings = [found for found in job.open_findings("cache-miss") if found.evidence.get("cache") != "dependencies"]
-    cold = list(takewhile(lambda run: not was_helped(run), reversed(job.runs)))[::-1]
+    cold = list(takewhile(lambda run: not was_helped(run.jobs), reversed(job.runs)))[::-1]
     # One cold run refills an evicted cache, and needs no one's help.
     if not findings or len(cold) < job.thresholds.min_runs:
         return
     finding, latest, before = findings[0], cold[-1].jobs[0], mean_wall(cold)
     if finding.seconds_lost:
-        basis, evidence, runner_seconds = Basis.MEASURED, finding.summary, finding.seconds_lost
+        basis, evidence, runner_seconds = Basis.MEASURED, finding.summary, finding.seconds_lost * finding.paid_share
         seconds = min(runner_seconds / len(cold[-1].jobs), before)
     elif gain := cache_gain(job, cold):
         basis, evidence = Basis.ESTIMATED, f"{finding.summary} {gain.evidence}"
@@ -50,4 +50,4 @@ def find(job: RecentRuns) -> Iterator[Lead]:
 
 
 def since_taken(job: RecentRuns, saving: Saving) -> list[float]:
-    return job.walls_since(saving, was_helped)
+    return job.walls_since(saving, lambda run: was_helped(run.jobs))

@@ -6,12 +6,12 @@ from statistics import fmean
 import numpy as np
 
 from dashboard.analysis.detectors.builds.timelines import find_limits
-from dashboard.analysis.explain.wording import quote
 from dashboard.models import Basis, Finding, Saving
 from dashboard.savings.leads import Lead
 from dashboard.savings.lines import as_comment
 from dashboard.savings.recent import RecentRuns, mean_wall
 from dashboard.units import counted
+from dashboard.wording.text import quote
 from ingest.schema.names import source_of
 
 

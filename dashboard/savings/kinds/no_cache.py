@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-from dashboard.analysis.model.cache_facts import CacheState, cache_state
-from dashboard.loading import facts_of
+from dashboard.facts.conclusions import was_helped
+from dashboard.facts.uncached import needing_a_cache
 from dashboard.models import Basis, Saving
-from dashboard.queries.shared.snapshots import Snapshot
-from dashboard.queries.shared.uncached import needing_a_cache
 from dashboard.savings.compiling import cache_gain
 from dashboard.savings.leads import Lead
 from dashboard.savings.lines import cache_steps
@@ -19,7 +17,7 @@ def find(job: RecentRuns) -> Iterator[Lead]:
     latest = needing_a_cache(job.repository, job.branch, job.stream).get(job.stream.pk)
     if not latest or job.open_findings("cache-miss").exists():  # that finding says why a cache stopped helping
         return
-    helped = [index for index, run in enumerate(job.runs) if was_helped(run)]
+    helped = [index for index, run in enumerate(job.runs) if was_helped(run.jobs)]
     cold = job.runs[max(helped, default=-1) + 1 :]
     if gain := cache_gain(job, cold):
         yield Lead(
@@ -36,8 +34,4 @@ def find(job: RecentRuns) -> Iterator[Lead]:
 
 
 def since_taken(job: RecentRuns, saving: Saving) -> list[float]:
-    return job.walls_since(saving, was_helped)
-
-
-def was_helped(run: Snapshot) -> bool:
-    return any(cache_state(facts_of(job)) in (CacheState.WARM, CacheState.PARTLY_CACHED) for job in run.jobs)
+    return job.walls_since(saving, lambda run: was_helped(run.jobs))

@@ -5,7 +5,6 @@ from itertools import pairwise
 from textwrap import indent
 
 from dashboard.analysis.detectors.shards.plan import UnshardedJob
-from dashboard.analysis.explain.wording import quote
 from dashboard.analysis.stats.amounts import FEW_RUNS
 from dashboard.models import Basis, Saving
 from dashboard.savings.durations import is_pytest, plan_of
@@ -13,6 +12,7 @@ from dashboard.savings.leads import Lead
 from dashboard.savings.lines import split_command
 from dashboard.savings.recent import RecentRuns, mean_wall, wall
 from dashboard.units import counted, duration
+from dashboard.wording.text import quote
 
 LONG_SECONDS = 300
 COUNTS = (2, 4, 8)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from dashboard.analysis.detectors.builds.timelines import compiled_units
+from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Basis, Saving
-from dashboard.queries.shared.snapshots import Snapshot
 from dashboard.savings.compiling import CompiledUnits, read_build
 from dashboard.savings.leads import Lead
 from dashboard.savings.recent import RecentRuns, mean_wall

@@ -6,12 +6,12 @@ from statistics import fmean
 
 import numpy as np
 
-from dashboard.analysis.explain.wording import quote
+from dashboard.facts.jobs import JobTotals, grouped, instant
+from dashboard.facts.period import Cut, Period
 from dashboard.models import Basis, Saving
-from dashboard.savings.leads import Cut, PeriodLead
-from dashboard.savings.period import Period
-from dashboard.savings.spans import JobSpan, grouped, instant
+from dashboard.savings.leads import PeriodLead
 from dashboard.units import counted, duration
+from dashboard.wording.text import quote
 
 PICK_UP_SECONDS = 45.0  # a free runner may take this long to start
 # The longest waits are outages, or runs that awaited approval. They count only as much as this quantile.
@@ -65,11 +65,11 @@ def since_taken(period: Period, saving: Saving) -> list[float]:
     return lost if fmean(lost) < saving.promised_from / 2 else []
 
 
-def _by_runner(period: Period) -> dict[str, list[JobSpan]]:
+def _by_runner(period: Period) -> dict[str, list[JobTotals]]:
     return grouped((job for job in period.jobs if job.queued is not None), lambda job: job.runner)
 
 
-def _waits(period: Period, jobs: list[JobSpan]) -> list[float]:
+def _waits(period: Period, jobs: list[JobTotals]) -> list[float]:
     return [job.start - period.ready[job.id] for job in jobs]
 
 

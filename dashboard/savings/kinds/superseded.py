@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from dashboard.analysis.explain.wording import quote
+from dashboard.facts.jobs import JobTotals, grouped, instant
+from dashboard.facts.period import Cut, Period
 from dashboard.models import Basis, Saving
-from dashboard.savings.leads import Cut, PeriodLead
-from dashboard.savings.period import Period
-from dashboard.savings.spans import JobSpan, grouped, instant
+from dashboard.savings.leads import PeriodLead
 from dashboard.units import counted, duration
+from dashboard.wording.text import quote
 
 CANCELLING_SECONDS = 30.0  # a cancelled job takes a while to stop
 LEAST_RUNS = 3
@@ -27,7 +27,7 @@ concurrency:
 
 @dataclass(frozen=True)
 class _Overtaken:
-    jobs: list[JobSpan]
+    jobs: list[JobTotals]
     at: float
 
     @property
@@ -78,12 +78,12 @@ def since_taken(period: Period, saving: Saving) -> list[float]:
     return [run.wasted for run in later] if any(run.cancelled for run in later) else []
 
 
-def _by_workflow(period: Period) -> dict[str, list[JobSpan]]:
+def _by_workflow(period: Period) -> dict[str, list[JobTotals]]:
     """Whoever starts a re-run wants it."""
     return grouped((job for job in period.jobs if job.pull and job.attempt == 1), lambda job: job.workflow)
 
 
-def _overtaken(jobs: list[JobSpan]) -> list[_Overtaken]:
+def _overtaken(jobs: list[JobTotals]) -> list[_Overtaken]:
     found = []
     for of_pull in grouped(jobs, lambda job: job.pull).values():
         runs = sorted(grouped(of_pull, lambda job: job.key).values(), key=_created)
@@ -93,5 +93,5 @@ def _overtaken(jobs: list[JobSpan]) -> list[_Overtaken]:
     return sorted(found, key=lambda run: run.at)
 
 
-def _created(run: list[JobSpan]) -> float:
+def _created(run: list[JobTotals]) -> float:
     return min(job.created for job in run)

@@ -6,12 +6,13 @@ from statistics import fmean
 from dashboard.analysis.detectors.shards.plan import ShardPlan
 from dashboard.analysis.detectors.shards.slow_shards import is_mended
 from dashboard.analysis.stats.amounts import FEW_RUNS
+from dashboard.facts.jobs import length
+from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Basis, Saving
-from dashboard.queries.shared.snapshots import Snapshot
 from dashboard.savings.durations import is_pytest, plan_of
 from dashboard.savings.leads import Lead
 from dashboard.savings.lines import split_command
-from dashboard.savings.recent import RecentRuns, length, mean_wall, wall
+from dashboard.savings.recent import RecentRuns, mean_wall, wall
 
 
 def find(job: RecentRuns) -> Iterator[Lead]:

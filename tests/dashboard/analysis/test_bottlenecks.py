@@ -3,6 +3,7 @@ import pytest
 
 from dashboard.analysis.detectors.builds import bottlenecks, splits
 from dashboard.analysis.detectors.builds.timelines import limiting_units
+from dashboard.wording.findings import word
 from ingest.schema.results import Cache
 from tests.dashboard.analysis.small_streams import Stream, build, jitter, names, spans
 
@@ -64,7 +65,7 @@ def test_a_standing_bottleneck_is_one_event_from_the_first_build():
     [event] = stream(*[BIG | SMALL] * 8).on_branch(bottlenecks)
     assert (event.first, event.end, names(event)) == (0, None, list(BIG))
     assert event.seconds_lost == pytest.approx(210, rel=0.05)
-    assert "into 4 parts" in event.summary
+    assert "into 4 parts" in word(event).summary
 
 
 def test_two_equally_long_units_are_one_event():
@@ -74,7 +75,7 @@ def test_two_equally_long_units_are_one_event():
 
 def test_a_unit_that_starts_late_gets_advice_to_start_it_first():
     [event] = stream(SMALL | {"z.cpp.o": 60.0}).on_branch(bottlenecks)
-    assert "starting it first" in event.advice
+    assert "starting it first" in word(event).advice
 
 
 def test_one_slow_compile_is_not_enough_on_a_branch():
@@ -143,7 +144,7 @@ def test_a_split_is_an_improvement_although_the_summed_time_rises(parts):
     [event] = Stream.of([before] * 3).pull(after).on_pull(splits.judge_splits)
     assert (event.type, event.cause, set(names(event))) == ("improvement", "code", {*BIG, *parts})
     assert event.seconds_lost == pytest.approx(after[0].seconds - before[0].seconds, rel=0.02)
-    assert "ops.cpp.o (5m 00s) into 5 parts (5m 50s in all)" in event.summary
+    assert "ops.cpp.o (5m 00s) into 5 parts (5m 50s in all)" in word(event).summary
 
 
 def test_more_parts_than_before_are_a_split():

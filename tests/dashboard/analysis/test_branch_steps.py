@@ -5,6 +5,7 @@ import pytest
 
 from dashboard.analysis.branch import find_ends
 from dashboard.analysis.model.context import Context, Thresholds
+from dashboard.wording.findings import word
 from ingest.schema.results import Measurement
 from tests.dashboard.analysis.small_streams import Stream, job, names, sha
 from tests.dashboard.analysis.suites import TESTS, compiled, hosted, judged, run, scaled, steps, told
@@ -19,8 +20,8 @@ def test_a_step_says_what_since_when_and_at_what_cost():
     assert told([event]) == [("regression", "code", 18, None)]
     assert names(event) == ["test_10", "test_05"]
     assert event.seconds_lost == pytest.approx(55, rel=0.1)
-    assert f"between {sha(17)[:7]} and {sha(18)[:7]}" in event.summary
-    assert f"{sha(17)[:7]}..{sha(18)[:7]}" in event.advice
+    assert f"between {sha(17)[:7]} and {sha(18)[:7]}" in word(event).summary
+    assert f"{sha(17)[:7]}..{sha(18)[:7]}" in word(event).advice
     assert json.loads(json.dumps(event.evidence)) == event.evidence
 
 
@@ -134,7 +135,7 @@ def test_compile_seconds_are_judged_where_measured():
             row.compile_seconds = row.seconds / 10 * (1.5 if index >= 18 and row.name == "test_19" else 1)
     [event] = judged(runs)
     assert (names(event), event.after) == (["test_19"], pytest.approx(8.7, rel=0.05))
-    assert event.summary.startswith("Compile time rose")
+    assert word(event).summary.startswith("Compile time rose")
 
 
 @pytest.mark.parametrize("since", [8, 22])
@@ -163,7 +164,7 @@ def test_a_change_to_cold_times_alone_is_found():
         return compiled(index, ["test_05"] * cold, scaled(test_05=2 if cold and index >= 20 else 1))
 
     [event] = judged(map(at, range(40)))
-    assert (event.first, event.summary[:22]) == (21, "Cold compile time rose")
+    assert (event.first, word(event).summary[:22]) == (21, "Cold compile time rose")
 
 
 def test_a_step_is_judged_whether_or_not_the_job_has_tests():

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.analysis.detectors.caches.keys import mark_keys
 from dashboard.analysis.detectors.caches.reasons import explain_miss
+from dashboard.analysis.model.cache_keys import mark_keys
 from dashboard.analysis.model.context import Context, StoredCache
+from dashboard.wording.findings import word
 from ingest.schema.results import Cache
 from tests.dashboard.analysis.small_streams import START, Stream, job, sha
 
@@ -142,7 +143,7 @@ def test_errors_of_the_storage_explain_misses_when_they_are_enough(before, now, 
 def test_a_restored_cache_that_a_new_compiler_cannot_use_names_the_version():
     reason = explain(Stream.of(cached(restore("hit", "ccache-1"), environment={"GCC": gcc}) for gcc in ("12", "13")))
     assert reason.text == "Its entries stopped matching when GCC went from 12 to 13."
-    assert "in the key" in reason.advice
+    assert "in the key" in word(reason).advice
 
 
 def test_only_the_differing_parts_of_two_keys_are_marked():

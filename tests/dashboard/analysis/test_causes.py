@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from dashboard.wording.findings import word
 from ingest.schema.results import Cache
 from tests.dashboard.analysis.small_streams import Stream, names
 from tests.dashboard.analysis.suites import TESTS, calm, compiled, hosted, judged, restored, run, scaled, steps, told
@@ -49,14 +50,14 @@ def across(old, new, after=None, runners=calm, count=32):
 def test_a_broad_change_takes_the_cause_that_came_with_it(old, new, cause, words):
     [event] = judged(across(old, new, runners=hosted))
     assert told([event]) == [("regression", cause, 18, None)]
-    assert words in event.summary
+    assert words in word(event).summary
     assert set(names(event)) == set(TESTS)
 
 
 def test_a_new_version_does_not_take_the_blame_for_one_test():
     [event] = judged(across({"environment": {"six": "12"}}, {"environment": {"six": "13"}}, scaled(test_05=2)))
     assert event.cause == "code"
-    assert "six went from 12 to 13" in event.summary
+    assert "six went from 12 to 13" in word(event).summary
 
 
 def test_a_new_compiler_does():
@@ -80,7 +81,7 @@ def test_the_changed_files_point_to_the_cause(files, cause, words):
         stream.add(jobs, changed_files=files)
     [event] = judged(stream)
     assert event.cause == cause
-    assert words in event.summary
+    assert words in word(event).summary
 
 
 @pytest.mark.parametrize(
@@ -148,7 +149,7 @@ def test_a_falling_hit_rate_explains_a_slower_build_step():
 
     [event] = judged(map(at, range(30)))
     assert told([event]) == [("regression", "cache", 18, None)]
-    assert "from 95% to 50%" in event.summary
+    assert "from 95% to 50%" in word(event).summary
 
 
 def test_items_that_stop_hitting_a_working_cache_are_the_caches_doing():

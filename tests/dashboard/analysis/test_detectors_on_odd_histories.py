@@ -13,6 +13,7 @@ from dashboard.analysis.detectors.shards.plan import plan_shards
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.moves import follow_moves
 from dashboard.analysis.timings.fit import fit_timings
+from dashboard.findings.content import content_of
 from ingest.schema.results import Cache, Measurement
 from tests.dashboard.analysis.small_streams import Stream, job
 
@@ -64,4 +65,4 @@ def test_events_are_in_order_and_fit_to_store_whatever_was_measured(seed):
     for event in events:
         assert 0 <= event.first < (len(history.points) if event.end is None else event.end)
     plan, reason = plan_shards(history, timings), explain_miss(history, head, 0, context)
-    json.dumps([asdict(result) for result in (*events, plan, reason) if result], allow_nan=False)
+    json.dumps([*map(content_of, events), plan and asdict(plan), reason], allow_nan=False)

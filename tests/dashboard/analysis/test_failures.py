@@ -1,6 +1,7 @@
 import pytest
 
 from dashboard.analysis.detectors.failures import streaks
+from dashboard.wording.findings import word, worded_items
 from ingest.schema.results import Measurement
 from tests.dashboard.analysis.small_streams import Stream, job, names, sha, spans
 
@@ -51,8 +52,11 @@ def test_items_that_break_together_are_one_event_with_their_shared_error():
     runs = [job([*rows("passed"), Measurement("step", "Run tests", "passed", 9.0)]), job([*broken, step])]
     [event] = Stream.of(runs).on_branch(streaks)
     assert (event.cause, len(event.items)) == ("code", 50)
-    assert event.summary.startswith("50 tests (test_0, test_1, …) started to fail between")
-    assert event.summary.endswith(": ImportError: no module named ops")
+    assert word(event).summary.startswith("50 tests (test_0, test_1, …) started to fail between")
+    assert ("ImportError" in word(event).summary, worded_items(event)[0].note) == (
+        False,
+        "ImportError: no module named ops",
+    )
 
 
 def test_a_model_that_starts_to_time_out_after_a_bump_names_the_version():
@@ -62,12 +66,17 @@ def test_a_model_that_starts_to_time_out_after_a_bump_names_the_version():
         history.add(job([model], environment={"TRITON": "3.3" if night > 2 else "3.2"}), sha=sha("still"))
     [event] = history.on_branch(streaks)
     assert event.cause == "environment"
-    assert event.summary == "HugeLM [bf16] started to time out when TRITON went from 3.2 to 3.3."
+    assert word(event).summary == "HugeLM [bf16] started to time out when TRITON went from 3.2 to 3.3."
 
 
 def test_a_flaky_test_is_one_event_however_often_it_flips():
     [event] = stream("ppFpppFFppFppF").on_branch(streaks)
-    assert (event.flaky, event.first, event.end, event.items[0].note) == (True, 2, None, "failed in 5 of 14 runs")
+    assert (event.flaky, event.first, event.end, worded_items(event)[0].note) == (
+        True,
+        2,
+        None,
+        "failed in 5 of 14 runs",
+    )
 
 
 def test_flakiness_ends_after_a_long_calm():

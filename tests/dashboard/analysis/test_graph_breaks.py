@@ -3,6 +3,7 @@ import json
 import pytest
 
 from dashboard.analysis.detectors.graph_breaks import rises
+from dashboard.wording.findings import word
 from ingest.schema.results import Measurement
 from tests.dashboard.analysis.small_streams import Stream, job, names, sha, spans
 
@@ -49,7 +50,7 @@ def test_the_event_gives_the_new_reason_and_place_and_not_a_known_one_that_shift
     runs = [run(1, reasons=[PRINT])] * 3 + [run(2, reasons=[PRINT | {"line": 14}, BRANCH])]
     [event] = Stream.of(runs).on_branch(rises)
     assert (event.cause, event.before, event.after) == ("code", 1, 2)
-    assert event.summary == (
+    assert word(event).summary == (
         f"fno gained 1 graph break between {sha(2)[:7]} and {sha(3)[:7]}: Data-dependent branching at nets/fno.py:41."
     )
 
@@ -61,7 +62,7 @@ def test_breaks_and_recompiles_of_many_items_in_one_run_are_one_event():
 
     [event] = Stream.of(job(rows(int(index > 2))) for index in range(6)).on_branch(rises)
     assert names(event) == ["a", "b", "c"]
-    assert "3 graph breaks and 1 recompile" in event.summary
+    assert "3 graph breaks and 1 recompile" in word(event).summary
     assert event.items[2].note == "size mismatch at index 0"
 
 
@@ -71,7 +72,7 @@ def test_a_rise_on_an_unchanged_commit_names_the_version():
         history.add(job([row("fno", night // 3)], environment={"torch": f"2.{night // 3}"}), sha=sha("still"))
     [event] = history.on_branch(rises)
     assert event.cause == "environment"
-    assert "torch went from 2.0 to 2.1" in event.summary
+    assert "torch went from 2.0 to 2.1" in word(event).summary
 
 
 def test_the_time_that_the_break_costs_is_given():

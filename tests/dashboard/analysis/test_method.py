@@ -26,7 +26,6 @@ LIMITS = Thresholds()
         f"{change_points.CHANGE_SCORE:g} standard errors apart, or {change_points.RANK_SCORE:g} by ranks,"
         f" or {change_points.HINTED_CHANGE_SCORE:g}",
         f"{records.MARGIN:g} times its record, and items {weighing.ITEMS_MARGIN:g} times",
-        f"all but {weighing.FALSE_ALARM_BUDGET:.1%}",
         f"{items.LEAST_JOB_SHARE:.0%} of the job's time",
         f"{creep.CREEP_SHARE:.0%} over its lowest level",
         f"windows of about {tiling_for(1).runs} runs",
@@ -40,8 +39,6 @@ def test_the_page_gives_the_numbers_that_the_code_uses(phrase):
 def test_planted_faults_are_found_in_generated_histories():
     shares = {name: part / whole for name, (part, whole) in scoring.score([0]).items()}
     assert shares.pop("Clean pull requests flagged") <= 0.05
-    # Many of the planted slowdowns are 1% to 3% of their job, which one run often cannot show.
-    assert shares.pop("Slow pull requests caught") >= 0.65
     assert min(shares.values()) >= 0.9, shares
 
 

@@ -6,6 +6,7 @@ import pytest
 from benchmarks.accuracy import detectors
 from dashboard.analysis.branch import find_ends
 from dashboard.analysis.model.context import Context
+from dashboard.wording.findings import word
 from tests.dashboard.analysis.small_streams import Stream, names
 from tests.dashboard.analysis.suites import TESTS, compared, compiled, hosted, judged, restored, run, scaled, told
 
@@ -75,7 +76,7 @@ def test_a_regression_stays_open_in_a_window_that_has_its_test_only_where_it_mov
 
 def test_a_cold_run_says_that_its_cache_is_no_longer_restored():
     [event] = judged([*map(compiled, range(8)), compiled(8, TESTS, caches=[])])
-    assert "no longer restores" in event.summary
+    assert "no longer restores" in word(event).summary
 
 
 @pytest.mark.parametrize(("cold_runs", "expected"), [(1, []), (6, [("cache-miss", "cache", 20, None)])])

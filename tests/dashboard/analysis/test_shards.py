@@ -4,6 +4,7 @@ from dashboard.analysis.detectors.shards import slow_shards
 from dashboard.analysis.detectors.shards.plan import durations_by_id, plan_shards
 from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.timings.fit import fit_timings
+from dashboard.wording.findings import word
 from ingest.schema.node_ids import node_id
 from ingest.schema.results import Cache
 from tests.dashboard.analysis.small_streams import Stream, jitter, job, names, spans, timed
@@ -30,7 +31,7 @@ def test_a_standing_imbalance_is_one_event_that_costs_the_time_over_the_mean():
     [event] = stream(*[LOPSIDED] * 12).on_branch(slow_shards)
     assert (event.type, event.job, event.first, event.end) == ("slow-shard", "test (1/3)", 0, None)
     assert event.seconds_lost == pytest.approx(400, rel=0.03)
-    assert "67% of the test time" in event.summary
+    assert "67% of the test time" in word(event).summary
 
 
 def test_it_opens_after_three_runs_and_ends_with_the_rebalancing():
@@ -79,14 +80,14 @@ def test_time_outside_the_tests_is_said_to_be_so():
     for jobs in runs:
         jobs[1][0].seconds += 500
     [event] = Stream.of(runs).on_branch(slow_shards)
-    assert "outside its tests" in event.summary
+    assert "outside its tests" in word(event).summary
 
 
 def test_one_giant_test_is_named():
     tests = TESTS | {"tests.test_a::test_00": 1500}
     [event] = Stream.of(sharded(run, EVEN, tests=tests) for run in range(4)).on_branch(slow_shards)
     assert names(event)[0] == "tests.test_a::test_00"
-    assert "test_00 alone takes" in event.summary
+    assert "test_00 alone takes" in word(event).summary
 
 
 def test_a_shard_that_lost_its_cache_is_not_slow():

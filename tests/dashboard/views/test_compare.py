@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard.queries.compare import judging
+from dashboard.queries.compare import results
 from ingest.models import Block, Job
 from tests.dashboard.views.histories import based_before_a_slowdown, cached, shards, six_jobs_nearly_double
 from tests.support.builders import REPO, TESTS, job, load, pull_job, sha, slowed
@@ -76,7 +76,7 @@ def test_a_rerun_of_one_shard_keeps_the_others(visitor):
 
 
 def test_jobs_beyond_one_pages_reach_count_by_their_totals_until_chosen(visitor, monkeypatch):
-    monkeypatch.setattr(judging, "READ_JOBS", 1)
+    monkeypatch.setattr(results, "READ_JOBS", 1)
     factors = {"a": 3, "b": 2}
     load([job(i, slowed(f**i, 11), name, 0) for i in (0, 1) for name, f in factors.items()])
     page = visitor.page("compare/")

@@ -46,7 +46,6 @@ def secrets_seen(client, repository):
     return {address: words for address, words in seen.items() if words}
 
 
-@pytest.mark.xfail(reason="A failure's summary still quotes its message.")
 def test_a_stranger_sees_none_and_someone_who_is_logged_in_sees_all(repository, admin_client):
     assert set().union(*secrets_seen(admin_client, repository).values()) == set(SECRETS)
     assert secrets_seen(Client(), repository) == {}
@@ -59,13 +58,11 @@ def test_only_the_repositorys_own_token_shows_them(repository):
         assert (CURRENCY in holder.get(f"/api/v1/repos/{REPO}/savings").text) == sees
 
 
-@pytest.mark.xfail(reason="A failure's summary still quotes its message.")
 def test_a_stranger_cannot_guess_them_by_searching(repository, visitor, admin_client):
     assert "started to fail" in admin_client.get(f"/r/{REPO}/findings/?q={NOTE}").text
     assert not any("started to fail" in visitor.page("findings/", q=word).text for word in (MESSAGE, NOTE))
 
 
-@pytest.mark.xfail(reason="A failure's summary still quotes its message.")
 def test_the_page_in_a_file_has_none_and_commands_keep_all(repository, visitor, command):
     assert MESSAGE not in pull_page_file(repository, 1)
     visitor.get("findings.csv")

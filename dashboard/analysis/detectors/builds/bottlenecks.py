@@ -6,7 +6,7 @@ long and hold the build up together are one finding. It is over when the unit is
 which the saving is clearly under the line.
 
 Whatever file was edited is the longest of an incremental or cached build, so such builds count only for a unit that
-limits them by habit. Units need start times, as ninja and cargo give them.
+limits them again and again. Units need start times, as ninja and cargo give them.
 """
 
 from statistics import median, median_low
@@ -15,21 +15,18 @@ import numpy as np
 
 from dashboard.analysis.detectors.builds.timelines import Limit, find_limits
 from dashboard.analysis.detectors.builds.units import Builds, read_builds
-from dashboard.analysis.explain.wording import job_of, quote
 from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import History
-from dashboard.analysis.model.items import columns_of, item_change
+from dashboard.analysis.model.items import columns_of, item_change, job_of
 from dashboard.analysis.model.stretches import Standing, find_stretches, first_clear
 from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.timings.fit import Timings
-from dashboard.units import duration
-from ingest.schema.names import source_of
 
 # A bottleneck is over once its saving is under this share of what it takes to be flagged.
 CLEAR_SHARE = 0.5
-# A unit limits by habit when it holds up this many builds in a row, of whatever size.
-HABIT_BUILDS = 6
+# A unit is a recurring limit when it holds up this many builds in a row, of whatever size.
+RECURRING_BUILDS = 6
 
 
 def on_branch(history: History, timings: Timings, context: Context) -> list[Event]:
@@ -92,7 +89,7 @@ class _Judge:
     def verdicts(self, unit: int, stop: int | None = None) -> list[int]:
         margins = np.array([limit.margin if limit and unit in limit.units else 0 for limit in self.limits[:stop]])
         verdicts = np.select([margins >= 1, margins >= CLEAR_SHARE], [Standing.HOLDS, Standing.NEAR], Standing.CLEAR)
-        if not any(find_stretches(verdicts.tolist(), HABIT_BUILDS, 1)):
+        if not any(find_stretches(verdicts.tolist(), RECURRING_BUILDS, 1)):
             verdicts[~self.full[:stop]] = Standing.UNKNOWN
         verdicts[self.walls[:stop] == 0] = Standing.UNKNOWN
         return list(verdicts.tolist())
@@ -132,18 +129,7 @@ def _describe(history: History, judge: _Judge, held: list[int], first: int, end:
     parts = median_low(limit.parts for limit in limits)
     seconds = np.nanmedian(builds.seconds[np.ix_(recent, units)], axis=0).tolist()
     items = [item_change(history, builds.columns[u], after=round(s, 3)) for u, s in zip(units, seconds, strict=True)]
-    files = " and ".join(f"{quote(source_of(item.name).rpartition('/')[2])} ({duration(item.after)})" for item in items)
-    verb, them = ("holds", "it") if len(units) == 1 else ("hold", "each")
-    summary = (
-        f"{files} {verb} up a {duration(wall)} build that runs {cores} units at once. "
-        f"Splitting {them} into {parts} parts would save about {duration(saving)} a build."
-    )
-    advice = (
-        f"Split {them} into {parts} parts of about {duration(seconds[0] / parts)}, so that idle cores share the work."
-    )
     late = float(builds.starts[held[-1], units[0]] - np.nanmin(builds.starts[held[-1]]))
-    if late > saving / 2:
-        advice += f" It starts {duration(late)} into the build: if nothing makes it wait, starting it first helps too."
     evidence = {"parts": parts, "cores": cores, "builds": len(held), "start": round(late, 1)}
     job = job_of(history, builds.points[held[-1]], builds.columns[units[0]])
-    return Event("bottleneck", "code", job, first, end, summary, advice, items, wall - saving, wall, saving, evidence)
+    return Event("bottleneck", "code", job, first, end, items, wall - saving, wall, saving, evidence)

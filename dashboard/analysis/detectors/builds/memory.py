@@ -12,20 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from dashboard.analysis.detectors.builds.units import LISTED_SHARE
-from dashboard.analysis.explain.causes import Extent, diagnose
+from dashboard.analysis.explain.causes import Extent, diagnose, evidence_of
 from dashboard.analysis.explain.inside import look_inside
-from dashboard.analysis.explain.inside.suspects import Suspects
-from dashboard.analysis.explain.wording import evidence_of, job_of, name_items, say_when
+from dashboard.analysis.explain.inside.inspection import Inspection
 from dashboard.analysis.model.compiles.pairs import MEMORY
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import History
-from dashboard.analysis.model.items import columns_of, item_change
+from dashboard.analysis.model.items import columns_of, item_change, job_of
 from dashboard.analysis.model.stretches import gone_since, group_attempts, whole_runs
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import Floats, Mask
 from dashboard.analysis.timings.fit import Timings
-from dashboard.units import size
 
 LEAST_RATIO = 1.2
 LEAST_BYTES = 20 * 2**20
@@ -100,12 +98,8 @@ def _describe(history: History, previous: int, first: int, rises: list[_Rise]) -
     rises = sorted(rises, key=lambda rise: rise.before - rise.after)
     most, columns = rises[0], np.array([rise.column for rise in rises])
     diagnosis = diagnose(history, previous, first, columns, Extent.by_count(history, first, columns))
-    where = f"{name_items(history, columns)} {say_when(history, previous, first, diagnosis)}"
-    amount = f"{size(most.after - most.before)} ({size(most.before)} → {size(most.after)})"
-    summary = f"The compiler's peak memory rose by {'up to ' * (len(rises) > 1)}{amount} in {where}."
-    inside = look_inside(Suspects(history, previous, first, columns, by_code=diagnosis.cause in ("code", None)))
-    advice = inside.advice or "Look for a new include or template, and check that the build's parallel jobs still fit."
-    evidence = evidence_of(history, previous, first, diagnosis) | ({"inside": inside.evidence} if inside.text else {})
+    evidence = evidence_of(history, previous, first, columns, diagnosis)
+    evidence |= look_inside(Inspection(history, previous, first, columns))
     items = [item_change(history, rise.column, rise.before, rise.after) for rise in rises]
     job = job_of(history, most.first, most.column)
-    return Event("memory", diagnosis.cause, job, first, None, summary, advice, items, *most[2:], None, evidence)
+    return Event("memory", diagnosis.cause, job, first, None, items, *most[2:], None, evidence)

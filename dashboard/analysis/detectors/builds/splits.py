@@ -14,16 +14,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.detectors.builds.units import Builds, read_builds
-from dashboard.analysis.explain.wording import job_of, quote
 from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import History
-from dashboard.analysis.model.items import item_change
+from dashboard.analysis.model.items import item_change, job_of
 from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, MAD_TO_DEVIATION, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
-from dashboard.units import duration
-from ingest.schema.names import source_of
 
 # An old unit that stays must shrink to this share of its time.
 SHRUNK_SHARE = 0.7
@@ -155,16 +152,8 @@ def _describe(
     was, now = dict(zip(split.old, old.tolist(), strict=True)), dict(zip(split.new, new.tolist(), strict=True))
     units = sorted(was | now, key=lambda unit: -abs(now.get(unit, 0) - was.get(unit, 0)))
     items = [item_change(history, builds.columns[unit], was.get(unit), now.get(unit), "split") for unit in units]
-    longest = max(was, key=was.__getitem__)
-    file = quote(source_of(builds.names[longest]).rpartition("/")[2]) + (
-        f" and {len(was) - 1} more" if len(was) > 1 else ""
-    )
-    summary = (
-        f"Splitting {file} ({duration(old.sum())}) into {len(now)} parts ({duration(new.sum())} in all) "
-        f"{'cut' if lost < 0 else 'raised'} the build from {duration(before)} to {duration(before + lost)}."
-    )
-    advice = "" if lost < 0 else "Each part compiles the same headers again, with no core idle: use fewer parts."
     point, kind = builds.points[split.build], "improvement" if lost < 0 else "regression"
     job = job_of(history, point, builds.columns[split.new[0]])
     evidence = {"split": {"parts": len(now), "summed_before": float(old.sum()), "summed_after": float(new.sum())}}
-    return Event(kind, "code", job, point, None, summary, advice, items, before, before + lost, lost, evidence)
+    evidence["split"] |= {"longest": builds.names[max(was, key=was.__getitem__)], "others": len(was) - 1}
+    return Event(kind, "code", job, point, None, items, before, before + lost, lost, evidence)

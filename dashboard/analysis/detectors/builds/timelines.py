@@ -88,13 +88,13 @@ def _find(names: Sequence[str], starts: Floats, seconds: Floats, thresholds: Thr
     sweep = _Sweep(starts, seconds, long)
     loneliness = sweep.over_units(1 / np.maximum(sweep.running, 1, dtype=np.float32))
     loneliness[~_splittable(names, long, sweep) | (seconds[:, long] < line / 2)] = 0
-    suspects = np.argsort(-loneliness, axis=1, kind="stable")[:, :MAX_TOGETHER]
-    units = long[suspects]
+    candidates = np.argsort(-loneliness, axis=1, kind="stable")[:, :MAX_TOGETHER]
+    units = long[candidates]
     lengths = np.take_along_axis(seconds, units, axis=1)
-    spans, shortened = sweep.split(suspects)
+    spans, shortened = sweep.split(candidates)
     shortened = np.maximum(shortened, np.maximum.accumulate(lengths, axis=1) / MAX_PARTS)
-    savings = np.where(np.take_along_axis(loneliness, suspects, axis=1) > 0, spans - shortened, 0)
-    margins = savings / (line * np.arange(1, suspects.shape[1] + 1))
+    savings = np.where(np.take_along_axis(loneliness, candidates, axis=1) > 0, spans - shortened, 0)
+    margins = savings / (line * np.arange(1, candidates.shape[1] + 1))
     rows = zip(
         *(part.tolist() for part in (units, lengths, spans, shortened, margins, walls[:, 0], sweep.cores)), strict=True
     )
@@ -114,7 +114,7 @@ def _limit(
 
 
 def _choose(margins: Row, lengths: Row) -> int:
-    """The last suspect to name: as few as pass the thresholds, and any that are about as long."""
+    """The last candidate to name: as few as pass the thresholds, and any that are about as long."""
     passing = [rank for rank, margin in enumerate(margins) if margin >= 1]
     if not passing:
         return margins.index(max(margins))
@@ -152,17 +152,17 @@ class _Sweep:
         begun, ended = np.split(self._integral(rate, self.places), 2, axis=1)
         return np.asarray(ended - begun)
 
-    def split(self, suspects: Ints) -> tuple[Floats, Floats]:
-        """For the first suspect, the first two and so on: the time in which they run, and what splitting leaves."""
-        begun, ended = (np.take_along_axis(side, suspects, axis=1) for side in np.split(self.places, 2, axis=1))
+    def split(self, candidates: Ints) -> tuple[Floats, Floats]:
+        """For the first candidate, the first two and so on: the time in which they run, and what splitting leaves."""
+        begun, ended = (np.take_along_axis(side, candidates, axis=1) for side in np.split(self.places, 2, axis=1))
         edges = np.sort(np.concatenate([begun, ended], axis=1), axis=1)
-        # Builds × suspects × the pieces of time between edges: how many of the suspects so far run in each piece.
+        # Builds × candidates × the pieces of time between edges: how many of the candidates so far run in each piece.
         own = np.cumsum((begun[..., None] <= edges[:, None, :-1]) & (edges[:, None, 1:] <= ended[..., None]), axis=1)
 
         def total(rate: npt.NDArray[Any] | float, pieces: Mask) -> Floats:
             return np.asarray((np.diff(self._integral(rate, edges), axis=1)[:, None, :] * pieces).sum(axis=2))
 
-        shared = sum(total(self.running > count, own == count) for count in range(1, suspects.shape[1] + 1))
+        shared = sum(total(self.running > count, own == count) for count in range(1, candidates.shape[1] + 1))
         return total(1.0, own > 0), np.maximum(shared, total(self.running, own > 0) / self.cores[:, None])
 
 

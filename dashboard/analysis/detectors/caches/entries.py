@@ -3,44 +3,39 @@
 from datetime import timedelta
 from itertools import takewhile
 
-from dashboard.analysis.detectors.caches.trail import MissReason, Trail
-from dashboard.analysis.explain.wording import quote
+from dashboard.analysis.detectors.caches.trail import Trail
 from dashboard.analysis.model.context import Context, StoredCache
-from dashboard.units import size
+from dashboard.analysis.stats.amounts import MOST_KEPT
+from ingest.schema.results import Json
 
 FULL_QUOTA_SHARE = 0.9
 # GitHub removes an entry that has not been used for this long.
 IDLE_LIMIT = timedelta(days=7)
+SAVE_CONFLICT = "another job may be creating"  # as actions/cache logs it
 
-_QUOTA_ADVICE = "Save caches from the default branch only, delete closed pull requests' entries, or raise the limit."
 
-
-def save_failed(trail: Trail, context: Context) -> MissReason | None:
+def save_failed(trail: Trail, context: Context) -> Json | None:
     """In the last run that tried, unless something was restored since."""
     unhelped = len(list(takewhile(lambda restore: restore.missed, reversed(trail.earlier))))
     tried = [restore for restore in trail.earlier[-unhelped - 1 :] if restore.cache.saved is not None]
     if not tried or tried[-1].cache.saved or not tried[-1].key.startswith(trail.prefix):
         return None
-    error = quote(tried[-1].cache.why_not_saved or "").rstrip(".")
-    if "another job may be creating" in error:
+    error = tried[-1].cache.why_not_saved or ""
+    if SAVE_CONFLICT in error:
         return None  # that job saved it
-    text = f"The run of {tried[-1].point.sha[:7]} failed to save it{f': {error}' if error else ''}."
-    return MissReason(text, "Read the cache's post step in that run's log.", {"reason": "save-failed"})
+    return {"reason": "save-failed", "failed_sha": tried[-1].point.sha, "errors": [error] if error else []}
 
 
-def other_branch(trail: Trail, context: Context) -> MissReason | None:
+def other_branch(trail: Trail, context: Context) -> Json | None:
     readable, others = _entries(trail, context)
     refs = sorted({e.ref for e in others if e.gone_since is None or e.gone_since > trail.now.point.started})
     restored = any(not restore.missed and restore.key.startswith(trail.prefix) for restore in trail.earlier)
     if readable or restored or not refs:
         return None
-    where = quote(refs[0].removeprefix("refs/heads/")) + (f" and {len(refs) - 1} more" if len(refs) > 1 else "")
-    text = f"It was saved only on {where}, which this run cannot read."
-    advice = f"Save the cache in a run on {context.default_branch}: every branch can restore from there."
-    return MissReason(text, advice, {"reason": "other-branch", "refs": refs[:20]})
+    return {"reason": "other-branch", "refs": refs[:MOST_KEPT], "default_branch": context.default_branch}
 
 
-def expired(trail: Trail, context: Context) -> MissReason | None:
+def expired(trail: Trail, context: Context) -> Json | None:
     readable, now = _entries(trail, context)[0], trail.now.point
     # A pull request's history ends at its base, so only the cache's own listing says when it was last used.
     if not _all_gone(readable, trail) or not (readable or (trail.earlier and not now.pull)):
@@ -48,22 +43,18 @@ def expired(trail: Trail, context: Context) -> MissReason | None:
     idle = now.started - max([entry.last_accessed for entry in readable] + [r.point.started for r in trail.earlier])
     if idle <= IDLE_LIMIT:
         return None
-    text = f"It was evicted: nothing had used it for {idle.days} days, and GitHub keeps it for {IDLE_LIMIT.days}."
-    return MissReason(text, "Restore it in a scheduled run at least weekly.", {"reason": "expired"})
+    return {"reason": "expired", "idle_days": idle.days, "kept_days": IDLE_LIMIT.days}
 
 
-def evicted(trail: Trail, context: Context) -> MissReason | None:
+def evicted(trail: Trail, context: Context) -> Json | None:
     readable, used, limit = _entries(trail, context)[0], context.cache_used_bytes, context.cache_limit_bytes
     if not _all_gone(readable, trail):
         return None
     # Today's quota says nothing about a miss of long ago.
     recent = all(entry.last_accessed - trail.now.point.started < IDLE_LIMIT for entry in context.stored_caches)
-    evidence = {"reason": "evicted", "used_bytes": used, "limit_bytes": limit}
     if recent and used and limit and used >= FULL_QUOTA_SHARE * limit and (readable or trail.good):
-        fate = "Its entry was evicted" if readable else "No entry is left, as after an eviction"
-        text = f"{fate}: the repository's caches fill {size(used)} of its {size(limit)} quota."
-        return MissReason(text, _QUOTA_ADVICE, evidence | {"reason": "quota"})
-    return MissReason("Its entry was evicted or deleted.", "", evidence) if readable else None
+        return {"reason": "quota" if readable else "quota-no-entry", "used_bytes": used, "limit_bytes": limit}
+    return {"reason": "evicted"} if readable else None
 
 
 def _entries(trail: Trail, context: Context) -> tuple[list[StoredCache], list[StoredCache]]:

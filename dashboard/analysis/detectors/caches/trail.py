@@ -1,26 +1,14 @@
 """One Actions cache of one job, followed from run to run although its key changes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from dashboard.analysis.detectors.caches.keys import KeyChange, key_changes, split_key
 from dashboard.analysis.model.cache_facts import related_caches
+from dashboard.analysis.model.cache_keys import KeyChange, key_changes, split_key
 from dashboard.analysis.model.history import History, JobFacts, Point
 from dashboard.analysis.stats.amounts import FAR_RUNS
-from ingest.schema.results import ACTIONS_CACHE, Cache, Json
-
-
-@dataclass(frozen=True)
-class MissReason:
-    """`text` and `advice` are whole sentences, or empty.
-
-    `evidence` has `reason` (a short code or None), and `key` and `last_good_key` where a restore missed.
-    """
-
-    text: str = ""
-    advice: str = ""
-    evidence: Json = field(default_factory=dict)
+from ingest.schema.results import ACTIONS_CACHE, Cache
 
 
 @dataclass(frozen=True)

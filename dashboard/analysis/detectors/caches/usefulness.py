@@ -13,7 +13,6 @@ from dashboard.analysis.model.items import item_change
 from dashboard.analysis.stats.amounts import FAR_RUNS, FEW_RUNS
 from dashboard.analysis.timings.changes import large_enough
 from dashboard.analysis.timings.warmth import HELPED_RATIO
-from dashboard.units import counted, duration, percent_change
 
 
 def helped_items(history: History, cost: RunCost, sign: int = 1) -> list[ItemChange]:
@@ -38,13 +37,9 @@ def first_help(runs: CacheRuns, context: Context, head: int | None = None) -> li
     cost, history = costs[len(costs) // 2], timings.history
     if cost.seconds <= 0 or not large_enough(np.float64(cost.before), np.float64(cost.after), context.thresholds):
         return []
-    summary = (
-        f"The cache began to help{'' if head else f' at {history.points[first].sha[:7]}'}: it saves"
-        f" {duration(cost.seconds)} a run ({duration(cost.after)} → {duration(cost.before)},"
-        f" {percent_change(cost.after, cost.before)})."
-    )
+    evidence = {"first_help": True, "sha": "" if head else history.points[first].sha}
     job, items = history.points[first].jobs[int(runs.worked[first].argmax())].name, helped_items(history, cost, -1)
-    return [Event("improvement", "cache", job, first, None, summary, "", items, cost.after, cost.before, -cost.seconds)]
+    return [Event("improvement", "cache", job, first, None, items, cost.after, cost.before, -cost.seconds, evidence)]
 
 
 def never_helps(runs: CacheRuns) -> list[Event]:
@@ -58,14 +53,6 @@ def never_helps(runs: CacheRuns) -> list[Event]:
     if count < FEW_RUNS:
         return []
     first, share = int(points[0]), float(np.median(served[points][in_vain[points]]))
-    summary = (
-        f"The compile cache was restored in each of {counted(count, 'run')}, yet serves {share:.0%} of the compiler's"
-        " calls. The job pays for the download, and compiles nearly everything anyway."
-    )
-    advice = (
-        "Check that the restored folder is the one that the compiler cache uses, and that its size limit holds a whole"
-        " build. Then look for a path, date or flag that differs in every run."
-    )
     job, end = history.points[first].jobs[int(in_vain[first].argmax())].name, int(helped[0]) if len(helped) else None
-    evidence = {"cache": "lost", "reason": "never-hits", "hit_rate": [share, share]}
-    return [Event("cache-miss", "cache", job, first, end, summary, advice, evidence=evidence)]
+    evidence = {"cache": "lost", "reason": "never-hits", "hit_rate": [share, share], "runs": count}
+    return [Event("cache-miss", "cache", job, first, end, evidence=evidence)]

@@ -17,7 +17,7 @@ from itertools import groupby
 import numpy as np
 import numpy.typing as npt
 
-from dashboard.analysis.detectors.failures import wording
+from dashboard.analysis.detectors.failures import events as failures
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import ABSENT, FAILING_CODES, History
@@ -71,7 +71,7 @@ def on_branch(history: History, timings: Timings, context: Context) -> list[Even
     events = []
     for first, groups in sorted(started.items()):
         failed = np.sort(np.concatenate([alike for _, _, alike in groups]))
-        event = wording.started(history, runs[min(passed for passed, _, _ in groups)].start, runs[first], failed)
+        event = failures.started(history, runs[min(passed for passed, _, _ in groups)].start, runs[first], failed)
         event.end = last_end([end for _, end, _ in groups], runs)
         events.append(event)
     return events + ([_flaky_on_branch(history, runs, flaky)] if flaky else [])
@@ -88,7 +88,7 @@ def on_pull(history: History, head: int, timings: Timings, context: Context) -> 
         base = _read_record(results[:-1], whole, context.thresholds.min_runs)
         groups[_classify(results[-1], base, any(results[:-1]))].append(columns[alike])
     return [
-        wording.on_pull(history, attempts, sort, np.sort(np.concatenate(groups[sort])))
+        failures.on_pull(history, attempts, sort, np.sort(np.concatenate(groups[sort])))
         for sort in ("new", "added", "inherited", "flaky")
         if sort in groups
     ]
@@ -116,7 +116,7 @@ def _flaky_on_branch(history: History, runs: list[range], flaky: list[tuple[_Rec
     current = [pair for pair in flaky if pair[0].flaky_until is None] or flaky
     counts = {column: len(record.flakes) for record, alike in current for column in alike.tolist()}
     spoiled = len({run for record, _ in current for run in record.flakes})
-    event = wording.flaky(history, runs[first].start, counts, spoiled, len(runs))
+    event = failures.flaky(history, runs[first].start, counts, spoiled, len(runs))
     event.end = last_end([record.flaky_until for record, _ in flaky], runs)
     return event
 

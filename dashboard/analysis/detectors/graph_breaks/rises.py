@@ -16,7 +16,7 @@ from itertools import groupby
 
 import numpy as np
 
-from dashboard.analysis.detectors.graph_breaks.wording import NOUNS, Rise, describe, only_moved
+from dashboard.analysis.detectors.graph_breaks.events import COUNTS, Rise, describe, only_moved
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import FAILING_CODES, History
@@ -69,7 +69,7 @@ def find_end(event: Event, history: History, timings: Timings, context: Context)
 
 def _varying(history: History, runs: Sequence[range]) -> Iterator[tuple[str, list[int], Ints]]:
     """Each distinct series of counts, by run, that is not constant."""
-    for field in NOUNS:
+    for field in COUNTS:
         if field in history.numbers and len(runs) > 1:
             values = history.numbers[field]
             columns = np.flatnonzero(np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0))

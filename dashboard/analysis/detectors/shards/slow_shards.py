@@ -15,7 +15,6 @@ from statistics import fmean, median
 import numpy as np
 
 from dashboard.analysis.detectors.shards.runs import Shard, ShardedRun, read_runs
-from dashboard.analysis.explain.wording import quote
 from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.model.events import Event, ItemChange
 from dashboard.analysis.model.history import History
@@ -23,8 +22,8 @@ from dashboard.analysis.model.items import item_change
 from dashboard.analysis.model.stretches import Standing, find_stretches, first_clear
 from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.timings.fit import Timings
-from dashboard.units import duration
 from ingest.schema.conclusions import STOPPED
+from ingest.schema.results import Json
 
 # A slow shard is over once its time over the mean is under this share of what it takes to be flagged.
 CLEAR_SHARE = 0.8
@@ -43,7 +42,7 @@ def on_branch(history: History, timings: Timings, context: Context) -> list[Even
         event = _describe(history, slow, runs[first].point, None if end is None else runs[end].point)
         latest = next(run for run in reversed(runs) if run.shards)
         if end is None and is_mended(latest.slowest.seconds - latest.mean, event.seconds_lost):
-            event.advice = f"The latest run is balanced. This closes once {limits.min_runs} in a row have been."
+            event.evidence["closes_after"] = limits.min_runs
         events.append(event)
     return events
 
@@ -116,19 +115,10 @@ def _describe(history: History, slow: Sequence[ShardedRun], first: int, end: int
     recent, latest = slow[-SIDE_RUNS:], slow[-1]
     mean, lost = median(run.mean for run in recent), median(run.slowest.seconds - run.mean for run in recent)
     items = _largest_items(history, latest.slowest)
-    summary = (
-        f"{quote(latest.slowest.facts.name)} takes {duration(mean + lost)}, {1 + lost / mean:.1f} times the mean of "
-        f"the {len(latest.shards)} shards ({duration(mean)}), which holds each run up by {duration(lost)}."
-    )
-    if latest.slowest.facts.conclusion in STOPPED:
-        summary += " It was stopped before its end, so it needs longer still."
-    reason, advice = _explain(history, latest, items)
     shards = [{"job": s.facts.name, "shard": s.facts.shard, "seconds": round(s.seconds, 1)} for s in latest.shards]
     evidence = {"shard": latest.slowest.facts.shard, "runs": len(slow), "shards": shards}
-    job = latest.slowest.facts.name
-    return Event(
-        "slow-shard", None, job, first, end, summary + reason, advice, items, mean, mean + lost, lost, evidence
-    )
+    evidence |= {"stopped": latest.slowest.facts.conclusion in STOPPED, **_explain(history, latest, items)}
+    return Event("slow-shard", None, latest.slowest.facts.name, first, end, items, mean, mean + lost, lost, evidence)
 
 
 def _largest_items(history: History, shard: Shard) -> list[ItemChange]:
@@ -139,24 +129,11 @@ def _largest_items(history: History, shard: Shard) -> list[ItemChange]:
     return [item_change(history, column, after=round(float(seconds[column]), 3)) for column in columns]
 
 
-def _explain(history: History, run: ShardedRun, items: list[ItemChange]) -> tuple[str, str]:
-    """Why the shard is slow, as a sentence to append, and what to do."""
+def _explain(history: History, run: ShardedRun, items: list[ItemChange]) -> Json:
     if not items:
-        return "", "Spread its work over the other shards. Upload JUnit reports to get a balanced plan."
-    over = run.slowest.seconds - run.mean
+        return {"why": "untimed"}
     work = [float(shard.item_seconds(history).sum()) for shard in run.shards]
     own = work[run.shards.index(run.slowest)]
-    if own - fmean(work) < over / 2:
-        return (
-            " Most of the difference is outside its tests.",
-            "Compare its steps with the other shards': moving tests helps little while it has that extra work.",
-        )
-    if (items[0].after or 0) > fmean(work):
-        return (
-            f" {quote(items[0].name)} alone takes {duration(items[0].after)}, more than an even share.",
-            "Split or shorten that test, then rebalance with the plan on the Shards page.",
-        )
-    return (
-        f" It runs {own / sum(work):.0%} of the test time.",
-        "Rebalance by duration: the Shards page has a plan, and a .test_durations file for pytest-split.",
-    )
+    if own - fmean(work) < (run.slowest.seconds - run.mean) / 2:
+        return {"why": "outside tests"}
+    return {"why": "one test" if (items[0].after or 0) > fmean(work) else "uneven", "test_share": own / sum(work)}

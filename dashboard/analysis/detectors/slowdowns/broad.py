@@ -15,6 +15,7 @@ from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.speed import LEAST_ITEMS, sensitivities
 
 MEMBER_SHARE = 0.7  # of the smallest change that counts; an item that moved this much along with the rest is named
+MEMBER_ERRORS = 2.0  # if that is also this many of its own standard errors
 
 
 @dataclass
@@ -96,8 +97,10 @@ def _changes_at(timings: Timings, found: _Break, changed: Ints, elsewhere: Chang
     for direction in (1, -1):
         # An item that stood still seems to move against the rest by whatever the common change is misjudged by.
         moved = has_change_point & (direction * shift >= timings.least_size + max(-direction * found.size / 3, 0))
-        if found.size * direction > 0 and (found.scope != "all" or _most_moved(timings, everything, direction * shift)):
-            along = direction * shift >= MEMBER_SHARE * timings.least_size
+        if found.size * direction > 0 and (
+            found.scope != "all" or _most_moved(timings, found, everything, direction * shift)
+        ):
+            along = direction * shift >= np.fmax(MEMBER_SHARE * timings.least_size, MEMBER_ERRORS * error)
             if found.scope == "quick":
                 along &= quick_items(timings)[everything.columns] & (np.abs(shift) >= CLIP_DEVIATIONS * error)
             moved |= along
@@ -105,11 +108,13 @@ def _changes_at(timings: Timings, found: _Break, changed: Ints, elsewhere: Chang
     return changes
 
 
-def _most_moved(timings: Timings, everything: TimeChange, shift: Floats) -> bool:
+def _most_moved(timings: Timings, found: _Break, everything: TimeChange, shift: Floats) -> bool:
     """On noisy runners, a few items' own changes can pull the common factor along while the others stand still."""
+    sides = np.minimum([found.first - found.since, found.until - found.first], FAR_RUNS)
+    by_chance = CLIP_DEVIATIONS * timings.runner_noise * np.sqrt((1 / sides).sum()) * (not timings.hints[found.first])
     fitted = np.isin(everything.columns, timings.common.columns)
     states = (fitted & (everything.cold == cold) for cold in timings.states)
-    return any(robust.median(shift[state]) >= timings.least_size for state in states)
+    return any(robust.median(shift[state]) >= max(timings.least_size, by_chance) for state in states)
 
 
 def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: ChangePoints) -> tuple[TimeChange, Floats]:

@@ -4,26 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard.analysis.explain.narration import size_of_change
-from dashboard.analysis.explain.wording import name_items, name_job_time
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import History
-from dashboard.analysis.model.items import item_change
+from dashboard.analysis.model.items import item_change, subject_of
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.amounts import SIDE_RUNS
+from dashboard.analysis.stats.amounts import FEW_RUNS, SIDE_RUNS
 from dashboard.analysis.stats.change_points import CHANGE_SCORE, neighbour_noise
 from dashboard.analysis.stats.robust import Floats
 from dashboard.analysis.timings.judged import counted_items, log_seconds
 from dashboard.analysis.timings.whole_job import START_UP_SECONDS
-from dashboard.units import duration
 
 CREEP_SHARE = 0.25
+AT_ONCE_SHARE = 0.6
 NAMED_ITEMS = 50
 
 
 @dataclass(frozen=True)
 class Creep:
     lowest: range  # the runs of the lowest level
+    first: int  # the run from which it is dated
+    at_once: bool  # most of the growth came with that run
     before: float
     after: float
     lost: float  # what other findings leave unexplained
@@ -41,11 +41,21 @@ def find_creep(seconds: Floats, explained_since: Floats) -> Creep | None:
     least_share = max(CREEP_SHARE, np.expm1(CHANGE_SCORE * noise * np.sqrt(2 / SIDE_RUNS)))
     if lost < max(least_share * (after - lost), START_UP_SECONDS):
         return None
-    return Creep(range(first, first + SIDE_RUNS), before, after, lost)
+    jump = _largest_jump(seconds[first:], explained_since[first:], lost)
+    dated = first + (SIDE_RUNS if jump is None else jump)
+    return Creep(range(first, first + SIDE_RUNS), dated, jump is not None, before, after, lost)
 
 
-def describe_creep(history: History, creep: Creep) -> Event:
-    """`history` has the runs of the lowest level, and then as many of the latest."""
+def _largest_jump(seconds: Floats, explained_since: Floats, lost: float) -> int | None:
+    """The run at which one step fits the unexplained growth best, if the runs beside it show most of that growth."""
+    seconds, counts = seconds + explained_since, np.arange(1, len(seconds))
+    run = int((-np.cumsum(seconds - seconds.mean())[:-1] / np.sqrt(counts * counts[::-1])).argmax()) + 1
+    step = np.median(seconds[run:][:FEW_RUNS]) - np.median(seconds[:run][-FEW_RUNS:])
+    return run if step >= AT_ONCE_SHARE * lost else None
+
+
+def describe_creep(history: History, creep: Creep, shas: tuple[str, str]) -> Event:
+    """`history` has the runs of the lowest level, and then as many of the latest. `shas` lie around its date."""
     cost = np.where(counted_items(history), history.cost(), np.nan)
     old, new = (robust.median(side) for side in np.split(cost, [SIDE_RUNS]))
     growth = np.nan_to_num(new) - np.nan_to_num(old)
@@ -55,14 +65,8 @@ def describe_creep(history: History, creep: Creep) -> Event:
         item_change(history, column, None if np.isnan(old[column]) else float(old[column]), float(new[column]))
         for column in columns.tolist()
     ]
-    since = history.points[SIDE_RUNS - 1]
-    summary = f"{name_job_time(history.points[-1])} {size_of_change(creep.before, creep.after)} since {since.sha[:7]}."
-    if creep.lost < creep.after - creep.before:
-        summary += f" Other findings leave {duration(creep.lost)} of that unexplained."
-    if (added := float(np.nansum(new[np.isnan(old)]))) >= creep.lost / 10:
-        summary += f" What was added takes {duration(added)}, summed."
-    if items:
-        summary += f" Most of the growth is in {name_items(history, columns)}."
-    advice = "Open the job's trend to see where it climbs. If the new level is intended, accept this or pin a late run."
-    job, evidence = history.points[-1].jobs[0].name, {"creep": True, "before_sha": since.sha}
-    return Event("drift", None, job, 0, None, summary, advice, items, creep.before, creep.after, creep.lost, evidence)
+    added, latest = float(np.nansum(new[np.isnan(old)])), history.points[-1].jobs
+    evidence = {"creep": True, "at_once": creep.at_once, "added": added, "subject": subject_of(history, columns)}
+    evidence |= {"before_sha": shas[0], "sharded": len(latest) > 1} | ({"after_sha": shas[1]} if creep.at_once else {})
+    cause = "code" if creep.at_once and added >= creep.lost / 2 else None
+    return Event("drift", cause, latest[0].name, 0, None, items, creep.before, creep.after, creep.lost, evidence)

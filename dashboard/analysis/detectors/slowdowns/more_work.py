@@ -1,31 +1,36 @@
 """Units whose compiler has more or less to do. With a cache they compile once, so no series of times would show it."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from dashboard.analysis.model.compiles.pairs import MEMORY, TRACED, really_compiled
-from dashboard.analysis.model.compiles.work import SAME_MEMORY_RATIO
+from dashboard.analysis.model.compiles.pairs import (
+    CPU,
+    MEMORY,
+    SIZES,
+    TRACED,
+    measures_work,
+    with_known_work,
+)
+from dashboard.analysis.model.compiles.sizes import SAME_RATIO
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.stats import robust
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
-from dashboard.analysis.timings.steady import read_steady
+from dashboard.analysis.timings.work import CPU_AMONG_OTHERS, read_work
 
 
 def find_work_changes(timings: Timings) -> list[TimeChange]:
     """With the runner's speed out."""
     history = timings.history
-    if not history.numbers.keys() & {MEMORY, TRACED}:
+    if not measures_work(history):
         return []
-    compiled = really_compiled(history)
-    memory = np.log(np.maximum(history.number(MEMORY), 1))
-    unmoved = np.abs(memory[1:] - robust.carry(memory)[:-1]) <= np.log(SAME_MEMORY_RATIO)
-    changes = []
-    for point in (np.flatnonzero((compiled[1:] & ~unmoved).any(axis=1)) + 1).tolist():
-        steady = read_steady(timings, point, np.flatnonzero(compiled[point]))
-        found = filter(None, map(steady.change, (1, -1)))
-        changes += [replace(change, after=change.after / steady.speed) for change in found]
+    compiled, changes = with_known_work(history), []
+    moved = compiled[1:] & np.isnan(history.number(MEMORY)[1:]) & ~np.isnan(history.number(TRACED)[1:])
+    for metric in history.numbers.keys() & {*SIZES, CPU}:
+        logs = np.log(np.maximum(history.numbers[metric], 1e-3))
+        moved |= np.abs(logs[1:] - robust.carry(logs)[:-1]) > np.log(CPU_AMONG_OTHERS if metric == CPU else SAME_RATIO)
+    for point in (np.flatnonzero(moved.any(axis=1)) + 1).tolist():
+        work = read_work(history, point - 1, point, np.flatnonzero(compiled[point]), compiled)
+        changes += filter(None, (work.change(timings, which) for which in (work.more, work.less)))
     return changes
 
 

@@ -1,4 +1,4 @@
-"""On a branch, the job's own time has the last word: it adds what the items miss, and overrules what it belies."""
+"""On a branch, the job's own time has the last word: it adds what the items miss, and overrules what it contradicts."""
 
 from functools import cached_property
 
@@ -17,7 +17,7 @@ from dashboard.analysis.timings.judged import counted_items, log_seconds
 from dashboard.analysis.timings.whole_job import comparable_points, job_seconds, least_job_seconds
 from ingest.schema.kinds import Level
 
-SAME_RUN = 1  # changes this many runs apart may be one
+MOVED_TOLERANCE = 0.25  # of one change: what is left when others in the same run make up for it
 
 
 class WholeJobSeries:
@@ -74,19 +74,19 @@ class WholeJobSeries:
         previous = int(starts[known.max(initial=0)])
         return TimeChange(previous, int(starts[run]), columns, np.zeros(len(columns), np.bool_), before, after)
 
-    def belies(self, change: TimeChange, others: list[TimeChange]) -> bool:
-        """Whether the job went the other way, or the time only moved between its items."""
+    def contradicts(self, change: TimeChange, others: list[TimeChange]) -> bool:
+        """Whether the time only moved between the job's items, or the job went the other way for no item's sake."""
         timings, run = self._timings, int(self._timings.run_of[change.first])
         before, after = _sides(self.seconds[:, 0], run)
         noise = float(neighbour_noise(Packed.of(log_seconds(self.seconds[:, :1])).values, with_runner=True)[0])
-        against = -np.sign(change.seconds_lost) * np.log(after / before)
-        if against >= max(timings.least_size, CLIP_DEVIATIONS * noise):
+        least, way = max(timings.least_size, CLIP_DEVIATIONS * noise), np.sign(change.seconds_lost)
+        near = [other.seconds_lost for other in others if abs(timings.run_of[other.first] - run) < SIDE_RUNS]
+        if way * (after - sum(lost for lost in near if lost * way < 0) - before) <= before * np.expm1(-least):
             return True
         if not timings.history.at_level(Level.FINE)[change.columns].any():
             return bool(abs(change.seconds_lost) < self._least_seconds(before) / 2)
-        together = [other for other in others if abs(timings.run_of[other.first] - run) <= SAME_RUN]
-        moved = sum(other.seconds_lost for other in together) + self._came_and_went(change)
-        return moved / change.seconds_lost < 0.5 and abs(moved) < abs(change.seconds_lost) / 2
+        moved = sum(other.seconds_lost for other in others if other.first == change.first) + self._came_and_went(change)
+        return abs(moved) < MOVED_TOLERANCE * abs(change.seconds_lost)
 
     def _came_and_went(self, change: TimeChange) -> float:
         """An item that failed has not gone."""

@@ -1,27 +1,17 @@
 """What changed inside the compile of the items that an event names."""
 
-from collections.abc import Callable
-
 from dashboard.analysis.explain.inside.bypasses import explain_bypasses
 from dashboard.analysis.explain.inside.includes import explain_traces
+from dashboard.analysis.explain.inside.inspection import Inspection
 from dashboard.analysis.explain.inside.key_parts import explain_key
 from dashboard.analysis.explain.inside.phases import explain_phases
-from dashboard.analysis.explain.inside.suspects import Insight, Suspects
+from ingest.schema.results import Json
 
-# Each returns None unless the history has its kind of evidence. They speak in this order.
-EXPLAINERS: tuple[Callable[[Suspects], Insight | None], ...] = (
-    explain_bypasses,
-    explain_key,
-    explain_phases,
-    explain_traces,
-)
+# Each returns nothing unless the history has its kind of evidence.
+EXPLAINERS = (explain_bypasses, explain_key, explain_phases, explain_traces)
 
 
-def look_inside(suspects: Suspects) -> Insight:
-    """All that the explainers found, with the advice of the first that has any."""
-    found = [insight for explain in EXPLAINERS if (insight := explain(suspects))]
-    return Insight(
-        text=" ".join(insight.text for insight in found if insight.text),
-        advice=next((insight.advice for insight in found if insight.advice), ""),
-        evidence={key: value for insight in found for key, value in insight.evidence.items()},
-    )
+def look_inside(inspection: Inspection) -> Json:
+    """To join an event's evidence."""
+    found = {key: value for explain in EXPLAINERS for key, value in explain(inspection).items()}
+    return {"inside": found} if found else {}

@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from dashboard.analysis.explain.inside.suspects import Insight, Suspects
-from dashboard.analysis.explain.wording import MOST_TOLD, quote
+import numpy as np
+
+from dashboard.analysis.explain.inside.inspection import Inspection
 from dashboard.analysis.model.compiles.growth import TracePair
 from dashboard.analysis.model.compiles.pairs import TRACED, pair_up
-from dashboard.units import counted, delta
 from ingest.schema.names import source_of
 from ingest.schema.outlines import Entry
 from ingest.schema.results import Json
 
 TOLD_SHARE = 0.15  # of what the traced units lost or gained
-KEPT_ROWS = 5
+KEPT_ROWS, MAIN_ROWS = 5, 2
+_PARTS = ("header_seconds", "template_seconds", "backend_seconds")
 
 
 @dataclass
@@ -36,39 +37,36 @@ class _Culprit:
         return chain
 
 
-def explain_traces(suspects: Suspects) -> Insight | None:
-    pairs, sign = _trace_pairs(suspects)
+def explain_traces(inspection: Inspection) -> Json:
+    pairs, sign = _trace_pairs(inspection)
     if not pairs:
-        return None
+        return {}
     least = TOLD_SHARE * sum(pair.new.whole_seconds - pair.old.whole_seconds for pair in pairs.values())
     culprits = [culprit for culprit in _culprits(pairs) if culprit.seconds >= least / 3][:KEPT_ROWS]
     # A new include may cost far more in templates and the backend than in its own span.
-    named = [culprit for culprit in culprits[:MOST_TOLD] if culprit.added or culprit.seconds >= least]
+    main = [culprit for culprit in culprits[:MAIN_ROWS] if culprit.added or culprit.seconds >= least]
     templates = [(name, seconds) for name, seconds in _templates(pairs.values()) if seconds >= least / 100]
-    parts = {
-        part: sum(pair.more(f"{part}_seconds") for pair in pairs.values()) for part in ("header", "template", "backend")
-    }
-    unseen = any(not pair.new.includes.root.children and pair.new.includes.unlisted_seconds for pair in pairs.values())
-    sentences = [_say_header(culprit, sign, at_least=unseen) for culprit in named]
+    parts = {part: sum(pair.more(part) for pair in pairs.values()) for part in _PARTS}
     # Beside a header, even a little is worth telling: it belongs to that header's cost.
-    besides = _besides(parts, templates, sign, least / 10 if named else least)
-    if besides:
-        sentences.append(f"{'With it came' if named else 'The traces show'} {' and '.join(besides)}.")
-    if not sentences or least <= 0:
-        return None
-    evidence: Json = {
-        "headers": [_header_evidence(culprit, sign) for culprit in culprits],
+    main_parts = [part for part in _PARTS[1:] if parts[part] >= (least / 10 if main else least)]
+    if not (main or main_parts) or least <= 0:
+        return {}
+    return {
+        "headers": [_header_evidence(culprit, sign) | {"main": culprit in main} for culprit in culprits],
         "templates": [{"name": name, "seconds": round(sign * seconds, 3)} for name, seconds in templates],
-        "unit_parts": [{"part": f"{part}_seconds", "seconds": round(sign * more, 3)} for part, more in parts.items()],
+        "unit_parts": [
+            {"part": part, "seconds": round(sign * parts[part], 3), "main": part in main_parts} for part in parts
+        ],
     }
-    return Insight(" ".join(sentences), _advice(named, templates, parts) if suspects.by_code else "", evidence)
 
 
-def _trace_pairs(suspects: Suspects) -> tuple[dict[str, TracePair], int]:
+def _trace_pairs(inspection: Inspection) -> tuple[dict[str, TracePair], int]:
     """By unit, the quicker side first; and -1 if that is the later one."""
-    history = suspects.history
-    found = pair_up(history, TRACED, suspects.previous, suspects.first, suspects.columns)
-    pairs = {history.names[cells[0]]: TracePair.of(history, *cells) for cells in found.cells() if not suspects.by_cache}
+    history = inspection.history
+    found = pair_up(~np.isnan(history.number(TRACED)), inspection.previous, inspection.first, inspection.columns)
+    pairs = {
+        history.names[cells[0]]: TracePair.of(history, *cells) for cells in found.cells() if not inspection.by_cache
+    }
     if sum(pair.new.whole_seconds - pair.old.whole_seconds for pair in pairs.values()) >= 0:
         return pairs, 1
     return {name: pair.reversed() for name, pair in pairs.items()}, -1
@@ -112,51 +110,12 @@ def _by_includer(culprits: Iterable[_Culprit]) -> list[_Culprit]:
     return joined
 
 
-def _subject(culprit: _Culprit) -> str:
-    if culprit.header or len(culprit.units) == 1:
-        return quote(culprit.header or source_of(min(culprit.units)))
-    return f"Each of {len(culprit.units):,} sources"
-
-
-def _say_header(culprit: _Culprit, sign: int, *, at_least: bool) -> str:
-    if culprit.added:
-        what = f"{'now' if sign > 0 else 'no longer'} includes {' → '.join(map(quote, culprit.chain()))}"
-        if others := culprit.others:
-            what += f" and {quote(others[0]) if len(others) == 1 else f'{len(others)} more headers'}"
-    else:
-        what = f"itself takes {'longer' if sign > 0 else 'less time'} to parse"
-    where = f" in {'at least ' * at_least}{counted(len(culprit.units), 'unit')}" if culprit.header else ""
-    return f"{_subject(culprit)} {what}: {delta(sign * culprit.seconds)}{where}."
-
-
-def _besides(parts: dict[str, float], templates: list[tuple[str, float]], sign: int, least: float) -> list[str]:
-    said = []
-    if parts["template"] >= least:
-        most = f" ({delta(sign * templates[0][1])} in {quote(templates[0][0])})" if templates else ""
-        said.append(f"{delta(sign * parts['template'])} of template instantiation{most}")
-    if parts["backend"] >= least:
-        said.append(f"{delta(sign * parts['backend'])} in the backend")
-    return said
-
-
 def _header_evidence(culprit: _Culprit, sign: int) -> Json:
     return {
-        "name": culprit.header or _subject(culprit),
+        "name": culprit.header or (source_of(min(culprit.units)) if len(culprit.units) == 1 else ""),
+        "in_header": bool(culprit.header),
         "chain": culprit.chain(),
         "also": culprit.others,
         "seconds": round(sign * culprit.seconds, 3),
         "units": len(culprit.units),
     }
-
-
-def _advice(named: list[_Culprit], templates: list[tuple[str, float]], parts: dict[str, float]) -> str:
-    if named and not named[0].added:
-        return f"Move the new definitions in {quote(named[0].header)} to a source file, or to a header that fewer use."
-    if named and named[0].header:
-        added, header = quote(named[0].added), quote(named[0].header)
-        return f"Include {added} only in the sources that need it, not in {header}, or precompile it."
-    if named:
-        return f"Do without {quote(named[0].added)} there, or keep its use to one source that seldom changes."
-    if templates and parts["template"] >= parts["backend"]:
-        return f"Instantiate {quote(templates[0][0])} with fewer types, or once, with `extern template`."
-    return "The optimiser has more to do. Look for a changed flag, or for large inlined or generated functions."

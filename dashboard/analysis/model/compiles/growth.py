@@ -25,6 +25,10 @@ class UnitTrace:
     def whole_seconds(self) -> float:
         return self.seconds("frontend_seconds") + self.seconds("backend_seconds")
 
+    @property
+    def outlined(self) -> bool:
+        return INCLUDES in self._history.details.get(self._cell, {})
+
     @cached_property
     def includes(self) -> Outline:
         return self._outline(INCLUDES, "header_seconds")
@@ -54,6 +58,11 @@ class TracePair:
     def of(cls, history: History, column: int, before: int, after: int) -> "TracePair":
         return cls(UnitTrace(history, before, column), UnitTrace(history, after, column))
 
+    @property
+    def outlined(self) -> bool:
+        """In a large build, only some units keep their outlines."""
+        return self.old.outlined and self.new.outlined
+
     def reversed(self) -> "TracePair":
         return TracePair(self.new, self.old)
 
@@ -74,7 +83,7 @@ class TracePair:
 
     def grown_headers(self) -> list[Growth]:
         """Together, no more than all headers grew: a guarded header's time moves to whoever includes it first."""
-        found = list(self._grown_within(self.new.includes.root))
+        found = list(self._grown_within(self.new.includes.root)) if self.outlined else []
         total, room = sum(growth.seconds for growth in found), self.more("header_seconds")
         if min(total, room) <= 0:
             return []

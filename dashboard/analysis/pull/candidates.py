@@ -5,20 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
-from dashboard.analysis.explain.causes import Diagnosis
-from dashboard.analysis.explain.narration import narrate
 from dashboard.analysis.explain.time_causes import diagnose_time
-from dashboard.analysis.explain.wording import say_changes
+from dashboard.analysis.explain.time_events import time_event
+from dashboard.analysis.model.cache_facts import fetching_steps
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.pull.breakdown import ItemSeconds, all_over_factor
-from dashboard.analysis.pull.draft import ITEMS, Movement, Suspect
+from dashboard.analysis.pull.draft import ITEMS, Candidate, Movement
 from dashboard.analysis.pull.items import Watched, joint_score
 from dashboard.analysis.pull.whole_job import WholeJob, jumps, run_keys
 from dashboard.analysis.stats.records import LEVEL_REACH, MARGIN, size_of
 from dashboard.analysis.stats.robust import Floats, Ints, Mask, zeroed
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
-from dashboard.analysis.timings.steady import Steady
+from dashboard.analysis.timings.work import CompileWork
+from ingest.schema.kinds import Level
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Inquiry:
     watched: list[Watched]
     totals: ItemSeconds
     told: Ints  # the items that have an event of their own, such as a split or a new graph break
-    steady: Steady
+    work: CompileWork
 
     @cached_property
     def parallelism(self) -> float:
@@ -49,9 +49,9 @@ class Inquiry:
         return {
             "added": came_and_went,
             "cache": self._cache_seconds(),
-            "runner": self._sum(self.totals.runner[~self.steady.work.same]),
-            "same work": self._sum(self.totals.runner[self.steady.work.same]),
-            "told": self._sum((after - before)[self.told]),
+            "runner": self._sum(self.totals.runner[~self.work.settled]),
+            "same work": self._sum(self.totals.runner[self.work.settled]),
+            "told": self._sum((after - before)[self.told]) + self._sum(self.work.after - self.work.before),
         }
 
     def _cache_seconds(self) -> float:
@@ -72,7 +72,7 @@ class Inquiry:
             return None
         return max(self.innocent, key=lambda cause: sign * self.innocent[cause])
 
-    def belies(self, lost: float) -> bool:
+    def contradicts(self, lost: float) -> bool:
         """Whether the job is steady enough to have shown these items' change, and shows less than half of it."""
         expected, noise = lost / self.parallelism, float(self.job.record.scatter[0] * self.job.usual[0])
         shown = self.job.rise - (self.innocent["cache"] + self._sum(self.totals.runner)) / self.parallelism
@@ -84,9 +84,9 @@ class Inquiry:
     def all_over(self) -> float:
         """The factor that the items have in common, in the attempts' coldest state."""
         for watched in self.watched[::-1]:
-            took = np.where(self.steady.work.same[watched.columns], np.nan, watched.took)
+            took = np.where(self.work.settled[watched.columns], np.nan, watched.took)
             if np.isnan(took).all():
-                break  # all that compiled did the same work
+                break  # the work of all that compiled is known
             if (factor := all_over_factor(took, watched.usual, self.timings.thresholds.min_seconds)) != 1:
                 return factor
         return 1.0
@@ -94,21 +94,15 @@ class Inquiry:
     def change(self, columns: Ints, cold: Mask, before: Floats, after: Floats) -> TimeChange:
         return TimeChange(self.head - 1, self.head, columns, cold, before, after)
 
-    def suspect(self, movement: Movement, change: TimeChange, *, repeated: bool) -> Suspect:
+    def candidate(self, key: str, sign: int, change: TimeChange, *, repeated: bool) -> Candidate:
         diagnosis = diagnose_time(self.timings, change)
         upgraded = diagnosis.cause in ("environment", "runner") and any(
             not (moved.by_luck or moved.restless) for moved in diagnosis.differences
         )
-        event = narrate(self.timings, change, diagnosis, when="", cost=self._cost(change))
-        taken = self.totals.rest() + (self.totals.runner if movement.key != ITEMS else 0)
-        return Suspect(
-            movement.key,
-            movement.sign,
-            event,
-            self._sum(taken[change.columns]),
-            repeated or upgraded,
-            _doubt(diagnosis),
-        )
+        event = time_event(self.timings, change, diagnosis, "pull", self._cost(change))
+        taken = self.totals.rest() + (self.totals.runner if key != ITEMS else 0)
+        doubt = "by luck" if diagnosis.by_luck else "only documentation" * diagnosis.only_documentation
+        return Candidate(key, sign, event, self._sum(taken[change.columns]), repeated or upgraded, doubt)
 
     def _cost(self, change: TimeChange) -> float:
         """Never more than the job's own change, unless something else hid that."""
@@ -119,16 +113,8 @@ class Inquiry:
         return min(lost, rise, key=abs) if shows else lost / self.parallelism
 
 
-def _doubt(diagnosis: Diagnosis) -> str:
-    if diagnosis.by_luck:
-        return f"It ran where {say_changes(diagnosis.differences)}, which a pull request does not choose."
-    if diagnosis.only_documentation:
-        return "Only documentation changed, so look at the runner and the network first."
-    return ""
-
-
-def item_suspects(inquiry: Inquiry) -> tuple[list[Movement], list[Suspect]]:
-    """The items that broke their records are one suspect for each direction."""
+def item_candidates(inquiry: Inquiry) -> tuple[list[Movement], list[Candidate]]:
+    """The items that went beyond their noise are one candidate for each direction."""
     if not inquiry.watched:
         return [], []
     timings, parts = inquiry.timings, inquiry.watched
@@ -138,37 +124,39 @@ def item_suspects(inquiry: Inquiry) -> tuple[list[Movement], list[Suspect]]:
     )
     cold = np.concatenate([np.full(len(part.columns), part.cold) for part in parts])
     past = np.hstack([part.past_scores for part in parts])
-    score = np.where(np.isin(columns, inquiry.told) | inquiry.steady.settled[columns], 0, score)
-    net = float((took - usual)[np.abs(score) > 1].sum())
-    movements, suspects = [], []
+    score = np.where(np.isin(columns, inquiry.told) | inquiry.work.settled[columns], 0, score)
+    standing_out = np.abs(score) > max(1, np.abs(score).max() / 3)
+    net = float((took - usual)[standing_out].sum())
+    movements, candidates = [], []
     for sign in (1, -1):
-        # A movement of items holds scores, which have each item's record in them already.
+        # A movement of items holds scores, which have each item's noise in them already.
         [past_runs] = jumps(joint_score(sign * past.T)[:, None], run_keys(timings), least_size=1)
         size = round(float(joint_score(sign * score[:, None])[0]), 3)
-        movements.append(movement := Movement(ITEMS, sign, size, floor=1, past=past_runs))
+        movements.append(Movement(ITEMS, sign, size, floor=1, past=past_runs))
         named = np.flatnonzero(sign * score > max(1, min((sign * score).max() / 3, MARGIN)))
         named = named[np.unique(columns[named], return_index=True)[1]]
         change = inquiry.change(columns[named], cold[named], usual[named], took[named])
         # Time that only moves between tests, or that the job more than makes up for, keeps no one waiting.
         made_up_for = sign * net + min(sign * inquiry.innocent["added"], 0) < abs(change.seconds_lost) / 2
-        if change.matters(timings.thresholds) and not made_up_for and not inquiry.belies(change.seconds_lost):
-            suspects.append(inquiry.suspect(movement, change, repeated=bool(attempts[named].min() > 1)))
-    return movements, suspects
+        made_up_for &= not timings.history.of_kind("unit")[change.columns].all()  # units share no fixtures
+        if change.matters(timings.thresholds) and not made_up_for and not inquiry.contradicts(change.seconds_lost):
+            candidates.append(inquiry.candidate(ITEMS, sign, change, repeated=bool(attempts[named].min() > 1)))
+    return movements, candidates
 
 
-def whole_job_suspects(inquiry: Inquiry, movements: dict[tuple[int, int], Movement]) -> list[Suspect]:
+def whole_job_candidates(inquiry: Inquiry, movements: dict[tuple[int, int], Movement]) -> list[Candidate]:
     """Each step that moved the job; or the job itself, where no step did."""
     job = inquiry.job
     sign = int(np.sign(job.sizes[0]))
     if abs(job.sizes[0]) < inquiry.timings.least_size:
         return []
     excuse, repeated = inquiry.excuse(), job.attempts > 1
-    if excuse not in (None, "runner"):
-        return []
     moved = [
         position for position in range(1, len(job.usual)) if sign * job.sizes[position] >= job.record.floor[position]
     ]
-    if moved and not excuse:
+    if recorded := excuse not in (None, "runner"):
+        moved = _steps_beside_the_items(inquiry, moved) if sign > 0 else []
+    if recorded or (moved and not excuse):
         changes = {
             position: inquiry.change(
                 job.steps[[position - 1]], np.zeros(1, np.bool_), job.usual[[position]], job.took[[position]]
@@ -178,11 +166,23 @@ def whole_job_suspects(inquiry: Inquiry, movements: dict[tuple[int, int], Moveme
     else:
         changes = {0: _largest_shares(inquiry, sign)}
     found = [
-        inquiry.suspect(movements[position, sign], change, repeated=repeated) for position, change in changes.items()
+        inquiry.candidate(movements[position, sign].key, sign, change, repeated=repeated)
+        for position, change in changes.items()
     ]
-    if excuse and not repeated:  # a slow runner looks the same, unless something that was recorded changed too
-        return [suspect for suspect in found if suspect.event.cause in ("environment", "runner")]
+    if (
+        excuse == "runner" and not repeated
+    ):  # a slow runner looks the same, unless something that was recorded changed too
+        return [candidate for candidate in found if candidate.event.cause in ("environment", "runner")]
     return found
+
+
+def _steps_beside_the_items(inquiry: Inquiry, moved: list[int]) -> list[int]:
+    """What excuses the items excuses the steps that hold them, and no other step."""
+    job, history = inquiry.job, inquiry.timings.history
+    kinds = len(set(history.kinds[history.at_level(Level.FINE) & history.present()[-1]].tolist()))
+    fetching, slowest = fetching_steps(history)[job.steps], max(inquiry.work.speed, inquiry.all_over(), 1)
+    others = sorted(moved, key=lambda position: -job.sizes[position])[kinds:] if kinds else []
+    return [at for at in others if not fetching[at - 1] and job.took[at] > MARGIN * slowest * job.usual[at]]
 
 
 def _largest_shares(inquiry: Inquiry, sign: int) -> TimeChange:
@@ -200,8 +200,8 @@ def _largest_shares(inquiry: Inquiry, sign: int) -> TimeChange:
 
 
 def inherited_events(inquiry: Inquiry) -> list[Event]:
-    """Changes in the last base commits, too young to be findings on that branch yet."""
-    timings, head, job = inquiry.timings, inquiry.head, inquiry.job
+    """Changes to tests and units in the last base commits, too young to be findings on that branch yet."""
+    timings, head = inquiry.timings, inquiry.head
     previous = int(timings.starts[max(timings.run_of[head - 1] - timings.thresholds.min_runs + 1, 0)])
     changes = []
     for watched in inquiry.watched:
@@ -211,11 +211,7 @@ def inherited_events(inquiry: Inquiry) -> list[Event]:
             cold = np.full(len(at), watched.cold)
             changes.append(TimeChange(previous, head - 1, watched.columns[at], cold, older[at], young[at]))
     changes = [change for change in changes if change.matters(timings.thresholds)]
-    record = job.record
-    if not changes and job.inherited:
-        none = np.empty(0, np.intp)
-        changes = [TimeChange(previous, head - 1, none, none > 0, record.older[:1], record.young[:1])]
-    events = [narrate(timings, change, diagnose_time(timings, change), when="on the base branch") for change in changes]
+    events = [time_event(timings, change, diagnose_time(timings, change), "base") for change in changes]
     for event in events:
-        event.first, event.inherited, event.advice = head, True, ""
+        event.first, event.inherited = head, True
     return [event for event in events if event.cause != "cache"]

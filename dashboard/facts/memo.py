@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 
 from django.core.cache import cache
 
-from dashboard.queries.shared.snapshots import Snapshot
+from dashboard.facts.snapshots import Snapshot
 from ingest.models import Job, Repository
 
 KEPT_SECONDS = 3600

@@ -1,4 +1,4 @@
-"""What a rise in graph breaks or recompiles is told with: its reasons, places and cost."""
+"""A rise in graph breaks or recompiles as an event, with its reasons, places and cost."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -6,25 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard.analysis.explain.causes import Extent, diagnose
-from dashboard.analysis.explain.wording import evidence_of, job_of, name_items, quote, say_reasons, say_when
+from dashboard.analysis.explain.causes import Extent, diagnose, evidence_of
+from dashboard.analysis.model.compiles.pairs import GRAPH_NODES
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import FAILING_CODES, History
-from dashboard.analysis.model.items import item_change
+from dashboard.analysis.model.items import item_change, job_of
 from dashboard.analysis.model.stretches import last_end
 from dashboard.analysis.stats import robust
-from dashboard.analysis.stats.amounts import SIDE_RUNS
+from dashboard.analysis.stats.amounts import MOST_KEPT, SIDE_RUNS
 from dashboard.analysis.stats.robust import Ints
 from dashboard.analysis.timings.fit import Timings
-from dashboard.units import counted, duration
 
-NOUNS = {"graph_breaks": "graph break", "recompiles": "recompile"}
-
-_ADVICE = {
-    "graph_breaks": "Run it with TORCH_LOGS=graph_breaks to see each break; fullgraph=True keeps new ones out.",
-    "recompiles": "Run it with TORCH_LOGS=recompiles to see which guard fails; mark a size that varies as dynamic.",
-}
+COUNTS = ("graph_breaks", "recompiles")
 
 
 @dataclass(frozen=True)
@@ -58,17 +52,11 @@ def describe(history: History, timings: Timings, context: Context, runs: Sequenc
     columns, end = np.array(order), last_end([rise.end for rise in rises], runs)
     blame = diagnose(history, previous, first, columns, Extent.by_count(history, first, columns))
     lost = _cost(history, timings, context, columns, first, end)
-    gained = " and ".join(counted(count, NOUNS[field]) for field, count in added.items())
-    summary = f"{name_items(history, columns)} gained {gained} {say_when(history, previous, first, blame)}"
-    summary += f", at a cost of {duration(lost)} a run" if lost else ""
-    summary += _say_reasons(list(dict.fromkeys(reason for column in order for reason in notes[column])))
-    advice = " ".join(_ADVICE[field] for field in added)
-    evidence = evidence_of(history, previous, first, blame) | {"baselines": dict(baselines)}
+    reasons = list(dict.fromkeys(reason for column in order for reason in notes[column]))
+    evidence = evidence_of(history, previous, first, columns, blame)
+    evidence |= {"baselines": dict(baselines), "gained": dict(added), "reasons": reasons[:MOST_KEPT]}
     job, counts = job_of(history, first, order[0]), (before.total(), after.total())
-    title = " and ".join(f"{noun}s" for field, noun in NOUNS.items() if field in added).capitalize()
-    return Event(
-        "graph-breaks", blame.cause, job, first, end, summary, advice, items, *counts, lost, evidence, title=title
-    )
+    return Event("graph-breaks", blame.cause, job, first, end, items, *counts, lost, evidence)
 
 
 def only_moved(history: History, runs: Sequence[range], rises: list[Rise]) -> bool:
@@ -76,6 +64,9 @@ def only_moved(history: History, runs: Sequence[range], rises: list[Rise]) -> bo
     for field in {rise.field for rise in rises}:
         own, counts = [rise for rise in rises if rise.field == field], history.numbers[field]
         earlier, later = runs[max(rise.previous for rise in own)], runs[own[0].first]
+        nodes = history.number(GRAPH_NODES)[np.ix_([earlier.start, later.start], np.hstack([r.columns for r in own]))]
+        if field == "recompiles" and (nodes[1] <= nodes[0]).all():
+            continue  # the same graphs, which Dynamo calls recompiles when another test ran first
         change = np.nan_to_num(counts[later.start]) - np.nan_to_num(counts[earlier.start])
         if change.sum() > 0:
             return False
@@ -86,20 +77,16 @@ def only_moved(history: History, runs: Sequence[range], rises: list[Rise]) -> bo
     return True
 
 
-def _say_reasons(reasons: list[str]) -> str:
-    return f": {say_reasons(reasons)}." if reasons else "."
-
-
 def _reasons(history: History, field: str, attempts: range, column: int) -> list[str]:
     reasons = []
     for point in attempts:
         details = history.details.get((point, column), {})
         if field == "recompiles":
-            reasons += [quote(reason) for reason in details.get("recompile_reasons", ())]
+            reasons += [_first_line(reason) for reason in details.get("recompile_reasons", ())]
             continue
         for found in details.get("break_reasons", ()):
             place = ":".join(str(found[part]) for part in ("file", "line") if found.get(part))
-            reasons.append(" at ".join(filter(None, (quote(found.get("reason") or ""), quote(place)))))
+            reasons.append(" at ".join(filter(None, (_first_line(found.get("reason") or ""), _first_line(place)))))
     return list(dict.fromkeys(filter(None, reasons)))
 
 
@@ -124,3 +111,7 @@ def _cost(
     old, new = map(robust.median, np.split(seconds, [first - points.start]))
     lost = float(np.nansum(new - old))
     return lost if lost >= max(limits.min_seconds, limits.min_percent / 100 * float(np.nansum(old))) else None
+
+
+def _first_line(text: str) -> str:
+    return text.strip().partition("\n")[0].strip()

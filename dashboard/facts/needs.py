@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dashboard.savings.spans import JobSpan, grouped
+from dashboard.facts.jobs import JobTotals, grouped
 
 CLOCK_SECONDS = 2.0  # times are reported to the second
 FOLLOWING_SHARE = 0.95  # of the runs: a job that needs another starts after that one's end
@@ -11,9 +11,9 @@ SOON_SECONDS, SOON_SHARE = 60.0, 0.25
 SAMPLED_RUNS = 40
 
 
-def find_needs(all_jobs: list[JobSpan]) -> dict[int, list[JobSpan]]:
+def find_needs(all_jobs: list[JobTotals]) -> dict[int, list[JobTotals]]:
     """By job, those of its own attempt that it waited for."""
-    needs: dict[int, list[JobSpan]] = {}
+    needs: dict[int, list[JobTotals]] = {}
     for jobs in grouped(all_jobs, lambda job: job.workflow).values():
         attempts = list(grouped(jobs, lambda job: (job.key, job.attempt)).values())
         needed = _needed_streams([attempt for attempt in attempts if len(attempt) > 1][-SAMPLED_RUNS:])
@@ -25,7 +25,7 @@ def find_needs(all_jobs: list[JobSpan]) -> dict[int, list[JobSpan]]:
     return needs
 
 
-def _needed_streams(attempts: list[list[JobSpan]]) -> dict[int, list[int]]:
+def _needed_streams(attempts: list[list[JobTotals]]) -> dict[int, list[int]]:
     streams = sorted({job.stream for attempt in attempts for job in attempt})
     places = {stream: place for place, stream in enumerate(streams)}
     both, after, soon, created_after = np.zeros((4, len(streams), len(streams)))

@@ -2,7 +2,8 @@
 
 from django.db.models import OuterRef, Subquery
 
-from dashboard.analysis.model.cache_facts import CacheState, cache_state, related_caches
+from dashboard.analysis.model.cache_facts import related_caches
+from dashboard.facts.conclusions import was_helped
 from dashboard.loading import facts_of
 from ingest.models import Job, Repository, Role, Stream
 from ingest.schema.conclusions import ENDED_WELL
@@ -15,7 +16,7 @@ def needing_a_cache(repository: Repository, branch: str, stream: Stream | None =
     """By stream, the latest job of those that compile for minutes, restore no compile cache, and have lately never
     had the help of one. A benchmark is cold on purpose."""
     finished = Job.objects.filter(run__role=Role.HISTORY, run__branch=branch, conclusion__in=ENDED_WELL)
-    finished = finished.select_related("job_name").defer("job_name__signature").order_by("-started")
+    finished = finished.select_related("job_name", "concluded").defer("job_name__signature").order_by("-started")
     latest = Subquery(finished.filter(job_name=OuterRef("pk")).values("pk")[:1])
     found: dict[int, Job] = {}
     for job in finished.filter(pk__in=(stream or repository).job_names.annotate(latest=latest).values("latest")):
@@ -31,5 +32,4 @@ def needing_a_cache(repository: Repository, branch: str, stream: Stream | None =
 
 
 def _goes_without(job: Job) -> bool:
-    facts = facts_of(job)
-    return cache_state(facts) in (None, CacheState.COLD) and not any(cache.state for cache in related_caches(facts))
+    return not was_helped([job]) and not any(cache.state for cache in related_caches(facts_of(job)))

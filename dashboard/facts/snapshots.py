@@ -67,7 +67,11 @@ def merge_environments(jobs: Iterable[tuple[dict[str, str], str]]) -> dict[str, 
 def with_names(jobs: QuerySet[Job]) -> QuerySet[Job]:
     """Jobs share their names and runs, so each of those is read once."""
     names = Prefetch("job_name", JobName.objects.select_related("stream").defer("signature"))
-    return jobs.defer("stored_at").prefetch_related(names, Prefetch("run", Run.objects.defer("skipped", "warnings")))
+    return (
+        jobs.defer("stored_at")
+        .select_related("concluded")
+        .prefetch_related(names, Prefetch("run", Run.objects.defer("skipped", "warnings")))
+    )
 
 
 def latest_jobs(jobs: QuerySet[Job], limit: int) -> tuple[list[Job], bool]:
@@ -117,3 +121,9 @@ def _merge(jobs: list[Job]) -> Snapshot:
     latest = {job.job_name_id: job.run.attempt for job in jobs}
     kept = [job for job in jobs if job.run.attempt == latest[job.job_name_id]]
     return Snapshot(jobs[-1].run, sorted(kept, key=lambda job: (job.job_name.shard or 0, job.name, job.github_id)))
+
+
+def snapshots_of(stream: Stream, keys: Iterable[str]) -> list[Snapshot]:
+    """The stream's part of the runs with these keys, with all their attempts."""
+    runs = Run.objects.filter(repository_id=stream.repository_id, key__in=list(keys))
+    return snapshots(with_names(Job.objects.filter(run__in=runs, job_name__stream=stream)))

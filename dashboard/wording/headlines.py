@@ -12,11 +12,13 @@ NOTABLE_SECONDS = 1.0
 LONGER_SHARE = 0.25  # a job that took this much longer is never headed "No slowdown"
 
 _NOT_THE_CODE = {"environment": "the environment changed", "runner": "it ran on another kind of runner"}
-_EXPLAINED_BY = {  # when time rose, and when it fell
-    "runner": ("the runner was slower", "the runner was faster"),
-    "cache": ("less came from the cache", "more came from the cache"),
-    "added": ("of what was added",) * 2,
-    "removed": ("of what was removed or did not run",) * 2,
+# By a job's `reason`: when its time rose, and when it fell. Only what was recorded is said as a fact.
+_REASONS = {
+    "runner": ("maybe because the runner was slower", "maybe because the runner was faster"),
+    "same work": ("though it compiled the same work",) * 2,
+    "cache": ("because less came from the cache", "because more came from the cache"),
+    "added": ("because of what was added", "because of what was removed or did not run"),
+    "shards": ("because it ran in fewer shards", "because it ran in more shards"),
 }
 
 
@@ -129,8 +131,8 @@ def _neutral(report: Report) -> Headline:
         action = f"{_no_action(report)}{_why_the_total_moved(report)}"
         return Headline("✅", f"No slowdown from this {_subject(report)}{so_far}", action)
     longer = f"{'A job' if len(report.jobs) > 1 else 'It'} took {duration(job.change)} longer"
-    if reason := _reason(report, job.breakdown, job.after - job.before):
-        return Headline("🔵", f"{longer}, because {reason}", f"{_no_action(report)} What ran before is no slower.")
+    if reason := _reason(report, job):
+        return Headline("🔵", f"{longer}, {reason}", f"{_no_action(report)} Nothing shows that the code is slower.")
     return Headline("✅", f"Within the usual range{so_far}", f"{_no_action(report)} {longer}, as it often does here.")
 
 
@@ -150,22 +152,22 @@ def _is_notable(seconds: float, report: Report) -> bool:
     return bool(report.before) and abs(seconds) >= max(NOTABLE_SHARE * report.before, NOTABLE_SECONDS)
 
 
-def _reason(report: Report, parts: dict[str, float], change: float) -> str | None:
-    part = max(parts, key=lambda name: parts[name] * change, default="")
-    if part == "cache" and any(finding["type"] == "cache-miss" for finding in report.findings):
-        return "the cache was cold"
-    if part in _EXPLAINED_BY and change:
-        return _EXPLAINED_BY[part][change < 0]
+def _reason(report: Report, job: JobReport) -> str | None:
+    if job.reason == "cache" and job.change > 0 and any(finding["type"] == "cache-miss" for finding in job.findings):
+        return "because the cache was cold"
+    if job.reason in _REASONS:
+        return _REASONS[job.reason][job.change < 0]
     if report.baseline.newer_than_base:
-        return "its base is older than the pin"
+        return "because its base is older than the pin"
     if report.baseline.pinned and any(finding["inherited"] for finding in report.findings):
-        return "the base branch has changed since the pin"
+        return "because the base branch has changed since the pin"
     return None
 
 
 def _why_the_total_moved(report: Report) -> str:
     """So that no one goes looking for it in the diff."""
-    change = report.after - report.before
-    if not _is_notable(change, report) or not (reason := _reason(report, report.breakdown, change)):
+    job = max((job for job in report.jobs if job.compared), key=lambda job: abs(job.change), default=None)
+    if not job or abs(job.change) < max(NOTABLE_SHARE * job.usual_seconds, NOTABLE_SECONDS):
         return ""
-    return f" It took {'longer' if change > 0 else 'less time'} because {reason}."
+    took = f"{'A job' if len(report.jobs) > 1 else 'It'} took {'longer' if job.change > 0 else 'less time'}"
+    return f" {took}, {reason}." if (reason := _reason(report, job)) else ""

@@ -1,53 +1,16 @@
-"""All that CI did for each commit, for a repository's headline figures.
+"""A repository's headline figures, commit by commit.
 
 This groups without pandas: the front page reads a few hundred jobs, and would take twice as long with it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from functools import cached_property
 
-from dashboard.queries.shared.totals import JobTotals, known_sum, last_attempts
+from dashboard.facts.commits import Batch
+from dashboard.facts.jobs import JobTotals, known_sum
 from dashboard.queries.shared.trends import Trend
-
-NIGHT = timedelta(hours=6)  # scheduled runs that start further apart did not wait for each other
-
-
-@dataclass
-class Batch:
-    """The jobs that one push, or one night, set off. They are in order of run and attempt."""
-
-    jobs: list[JobTotals]
-
-    @cached_property
-    def final(self) -> list[JobTotals]:
-        return last_attempts(self.jobs)
-
-    @property
-    def last(self) -> JobTotals:
-        return self.jobs[-1]
-
-    @property
-    def green(self) -> bool:
-        return all(job.green for job in self.final)
-
-    def time_to_green(self) -> float | None:
-        """From the first job's queueing to the last job's end, re-runs included; None unless all ended well."""
-        timed = [(job.started.timestamp(), job) for job in self.jobs if job.length is not None]
-        if not timed or not self.green:
-            return None
-        first = min(start - (job.queued_seconds or 0) for start, job in timed)
-        return max(start + (job.length or 0) for start, job in timed) - first
-
-    def wall_seconds(self) -> float | None:
-        """The slowest job's."""
-        return max((job.length for job in self.final if job.length is not None), default=None)
-
-    def hit_rate(self) -> float | None:
-        lookups = sum(job.lookups for job in self.final)
-        return sum(job.hits for job in self.final) / lookups if lookups else None
 
 
 @dataclass
@@ -67,7 +30,7 @@ class KeyFigures:
 
     @cached_property
     def runner_seconds(self) -> Trend:
-        return self._trend(lambda commits: _sums(commits, lambda commit: commit.jobs, lambda job: job.length))
+        return self._trend(lambda commits: _sums(commits, lambda commit: commit.jobs, lambda job: job.seconds))
 
     @cached_property
     def hit_rate(self) -> Trend:
@@ -86,20 +49,6 @@ class KeyFigures:
     def _trend(self, read: Callable[[list[Batch]], list[float | None]], is_rate: bool = False) -> Trend:
         pushed = Trend.of(read(self._pushed), is_rate)
         return pushed if pushed.values else Trend.of(read(self.commits), is_rate)
-
-
-def by_commit(jobs: Iterable[JobTotals]) -> list[Batch]:
-    """A commit that stands still and is built again, as every night, makes a batch each time."""
-    found: dict[tuple[str, datetime | None, int], list[JobTotals]] = defaultdict(list)
-    runs: dict[tuple[str, datetime | None, int], dict[str, int]] = defaultdict(dict)
-    tonight = None
-    for job in jobs:
-        if job.event == "schedule" and (not tonight or job.position - tonight > NIGHT):
-            tonight = job.position
-        night = tonight if job.event == "schedule" else None
-        turns = runs[job.sha, night, job.name]
-        found[job.sha, night, turns.setdefault(job.key, len(turns))].append(job)
-    return [*map(Batch, found.values())]
 
 
 def _sums(

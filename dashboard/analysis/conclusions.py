@@ -1,0 +1,95 @@
+"""What the analysis makes of each job in a history: its runner's speed, and what its cache did for it."""
+
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import median
+
+import numpy as np
+
+from dashboard.analysis.detectors.caches.misses import failing_stretches, miss_evidence
+from dashboard.analysis.detectors.caches.runs import CacheRuns, read_cache_runs
+from dashboard.analysis.finding_types import TIME_CHANGE_TYPES
+from dashboard.analysis.model import cache_facts
+from dashboard.analysis.model.cache_facts import CacheState
+from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.events import HELPED, CacheOutcome, Conclusion, Event
+from dashboard.analysis.model.history import History
+from dashboard.analysis.stats.amounts import FEW_RUNS
+from dashboard.analysis.timings.fit import Timings
+from dashboard.analysis.timings.whole_job import summed_seconds
+from ingest.schema.kinds import Level
+
+# Two runs are of the same code unless changes between them explain more than this share of their gap.
+SAME_CODE_SHARE = 0.1
+
+Grid = dict[tuple[int, int], Conclusion]  # by point and position
+
+
+def conclude(timings: Timings, events: Sequence[Event], points: range, context: Context) -> list[Conclusion]:
+    """For the jobs of these points. `events` are those found in the same history."""
+    history = timings.history
+    found = {
+        (row, at): Conclusion(job.id) for row, point in enumerate(history.points) for at, job in enumerate(point.jobs)
+    }
+    for (row, at), job in found.items() if timings.has_common_factor else ():
+        job.speed = round(float(timings.speed[row][at]), 3)
+    if ways := read_cache_runs(timings):
+        _name_states(found, *ways[:2])
+        for runs in ways[:2]:
+            _price_losses(found, runs, points, context)
+        _price_hits(found, history, events, points)
+    return [job for (row, _), job in found.items() if row in points]
+
+
+def _name_states(found: Grid, lost: CacheRuns, bypassed: CacheRuns) -> None:
+    history, has_tried = lost.timings.history, False
+    for (row, at), job in found.items():
+        facts = history.points[row].jobs[at]
+        state = cache_facts.cache_state(facts)
+        has_tried = has_tried or bool(cache_facts.related_caches(facts) or facts.cache_hits)
+        if lost.failed[row, at] or bypassed.failed[row, at]:
+            job.cache = CacheOutcome.LOST if has_tried else CacheOutcome.UNCACHED
+        elif lost.timings.warmth.cold_jobs[row, at]:
+            job.cache = CacheOutcome.REBUILT if has_tried else CacheOutcome.UNCACHED
+        elif state:
+            job.cache = {CacheState.WARM: CacheOutcome.WARM, CacheState.COLD: CacheOutcome.LOST}.get(
+                state, CacheOutcome.PARTLY
+            )
+
+
+def _price_losses(found: Grid, runs: CacheRuns, points: range, context: Context) -> None:
+    """By the same rule as a finding of the loss."""
+    for stretch, _ in failing_stretches(runs):
+        first = int(stretch[0])
+        if first in points:
+            found[first, runs.job_at(first)].cache_reason = miss_evidence(runs, first, context)
+        usual = runs.usual_seconds(np.arange(first))
+        for row in (row for row in stretch.tolist() if row in points and len(usual[0])):
+            jobs = np.flatnonzero(runs.failed[row]).tolist()
+            if not runs.timings.history.ended_badly[row].any() and (cost := runs.cost(row, usual)).after > 0:
+                for at in jobs:
+                    found[row, at].cache_seconds = -round(max(cost.seconds, 0) / len(jobs), 3)
+
+
+def _price_hits(found: Grid, history: History, events: Sequence[Event], points: range) -> None:
+    """A run that had help saved what the nearest cold runs of the same code took more."""
+    moved = np.zeros(len(history.points))
+    for event in (event for event in events if event.type in TIME_CHANGE_TYPES and event.cause != "cache"):
+        moved[event.first : event.end if event.type == "regression" else None] += event.seconds_lost or 0
+    items = np.nan_to_num(np.fmax(*(summed_seconds(history, level) for level in (Level.STEP, Level.FINE))))
+    lengths = np.where(history.wall_seconds > 0, history.wall_seconds, (items / history.has_job.sum(axis=1))[:, None])
+    usable = {cell: job for cell, job in found.items() if job.cache and lengths[cell] and not history.ended_badly[cell]}
+    cold = defaultdict(list)
+    for (row, at), job in usable.items():
+        if job.cache not in HELPED:
+            cold[history.points[row].jobs[at].shard].append((row, float(lengths[row, at])))
+    for (row, at), job in usable.items():
+        if job.cache in HELPED and row in points:
+            others = cold[history.points[row].jobs[at].shard]
+            near = others[max((middle := bisect(others, (row,))) - FEW_RUNS, 0) : middle + FEW_RUNS]
+            gaps = sorted(
+                (abs(other - row), length - lengths[row, at], moved[other] - moved[row]) for other, length in near
+            )
+            if alike := [gap for _, gap, code in gaps if abs(code) <= SAME_CODE_SHARE * abs(gap)][:FEW_RUNS]:
+                job.cache_seconds = round(max(float(median(alike)), 0), 3)

@@ -1,0 +1,172 @@
+"""The Caches page: what the analysis concluded of each job's compile cache. No measurement is read."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+from django.db.models import QuerySet
+
+from dashboard.analysis.model.cache_keys import KeyPiece, mark_keys
+from dashboard.analysis.model.events import HELPED, CacheOutcome
+from dashboard.facts.conclusions import conclusion_of
+from dashboard.facts.jobs import hit_rate, known_sum, length
+from dashboard.facts.snapshots import latest_jobs, with_names
+from dashboard.queries.shared.choices import run_ref
+from dashboard.queries.shared.scope import Scope
+from dashboard.queries.shared.trends import Trend
+from dashboard.wording.caches import why_missed
+from dashboard.wording.findings import PULL_REQUEST
+from dashboard.wording.text import Words
+from ingest.models import Job, Role, Stream
+from ingest.schema.conclusions import ended_well
+from ingest.schema.results import Json
+
+READ_JOBS = 600
+
+
+@dataclass
+class Use:
+    """One job's use of its compile cache. `seconds` is what it saved, or as a negative number what it lost."""
+
+    job: Job
+    state: str
+    seconds: float | None
+
+    @cached_property
+    def hit_rate(self) -> float | None:
+        return hit_rate([self.job])
+
+    @property
+    def length(self) -> float:
+        return length(self.job)
+
+    @property
+    def cold(self) -> bool:
+        return self.state not in HELPED
+
+    @property
+    def missed(self) -> bool:
+        return self.state == CacheOutcome.LOST
+
+
+@dataclass
+class Service:
+    """One stream's cache over the period."""
+
+    stream: Stream
+    jobs: list[Job]
+
+    @cached_property
+    def uses(self) -> list[Use]:
+        return [Use(job, own.cache, own.cache_seconds) for job in self.jobs if (own := conclusion_of(job)).cache]
+
+    @cached_property
+    def tools(self) -> list[str]:
+        return sorted({cache.tool for use in self.uses for cache in use.job.caches})
+
+    @cached_property
+    def hit_rate(self) -> float | None:
+        return hit_rate([use.job for use in self.uses])
+
+    @cached_property
+    def cold(self) -> int:
+        return sum(use.cold for use in self.uses)
+
+    @cached_property
+    def saved(self) -> float | None:
+        return known_sum([use.seconds for use in self.uses if not use.cold])
+
+    @cached_property
+    def lost(self) -> float | None:
+        return _lost(self.uses)
+
+    @property
+    def compile_seconds(self) -> float | None:
+        return Trend.of(job.compile_seconds for job in self.jobs if ended_well(job.conclusion)).level
+
+
+@dataclass
+class Streak:
+    """Misses in a row. It may have begun before the period."""
+
+    service: Service
+    uses: list[Use]
+    over: bool = False
+
+    @cached_property
+    def _earlier(self) -> QuerySet[Job]:
+        run = self.uses[0].job.run
+        jobs = Job.objects.filter(job_name__stream=self.service.stream, run__role=Role.HISTORY, run__branch=run.branch)
+        return with_names(jobs.filter(run__position__lte=run.position)).order_by("-run__position", "-run__attempt")
+
+    @cached_property
+    def job(self) -> Job:
+        """Its first."""
+        own = next((use.job for use in self.uses if conclusion_of(use.job).cache_reason), None)
+        return own or self._earlier.filter(concluded__cache_reason__isnull=False).first() or self.uses[0].job
+
+    @cached_property
+    def last_warm(self) -> Job | None:
+        return self._earlier.filter(concluded__cache__in=HELPED).exclude(run=self.job.run).first()
+
+    @property
+    def refs(self) -> list[str]:
+        return [run_ref(job.run) for job in (self.last_warm, self.job) if job]
+
+    @property
+    def runs(self) -> int:
+        return len({use.job.run.key for use in self.uses})
+
+    @property
+    def lost(self) -> float | None:
+        return _lost(self.uses)
+
+    @cached_property
+    def evidence(self) -> Json:
+        return conclusion_of(self.job).cache_reason or {"reason": None, "symptom": "missed"}
+
+    @cached_property
+    def reason(self) -> Words:
+        return why_missed(self.evidence | PULL_REQUEST)
+
+    @cached_property
+    def marked_keys(self) -> tuple[list[KeyPiece], list[KeyPiece]]:
+        return mark_keys(self.evidence["last_good_key"] or self.evidence["key"], self.evidence["key"])
+
+
+def _lost(uses: list[Use]) -> float | None:
+    return known_sum([-use.seconds for use in uses if use.missed and use.seconds is not None])
+
+
+def read_services(scope: Scope, stream: int | None) -> tuple[list[Service], bool]:
+    """The stream that lost the most comes first. Also whether the period had too many jobs to read."""
+    jobs = Job.objects.filter(run__in=scope.runs())
+    found, cut = latest_jobs(jobs.filter(job_name__stream_id=stream) if stream else jobs, READ_JOBS)
+    by_stream: dict[int, list[Job]] = defaultdict(list)
+    for job in found:
+        by_stream[job.job_name.stream_id].append(job)
+    services = [Service(own[-1].job_name.stream, own) for own in by_stream.values()]
+    return sorted(services, key=lambda service: (-(service.lost or 0), -(service.saved or 0), service.stream.name)), cut
+
+
+def find_streaks(services: list[Service]) -> list[Streak]:
+    """Those that last come first, then the newest."""
+    streaks = []
+    for service in services:
+        missed, streak = {use.job.run_id for use in service.uses if use.missed}, None
+        for use in service.uses:
+            if use.missed and streak:
+                streak.uses.append(use)
+            elif use.missed:
+                streaks.append(streak := Streak(service, [use]))
+            elif streak and not use.cold and use.job.run_id not in missed:
+                streak.over, streak = True, None
+    return sorted(streaks, key=lambda streak: (not streak.over, streak.uses[0].job.started), reverse=True)
+
+
+def seconds_by_day(services: list[Service]) -> dict[bool, "pd.Series[float]"]:
+    """What was saved each day, and what was lost, by whether the jobs were cold."""
+    rows = [(use.cold, use.job.started.date(), use.seconds) for s in services for use in s.uses if use.seconds]
+    priced = pd.DataFrame(rows, columns=["cold", "day", "seconds"])
+    return {bool(cold): own.groupby("day")["seconds"].sum() for cold, own in priced.groupby("cold")}

@@ -1,1 +1,0 @@
-"""The Caches page. Only jobs' totals and cache records are read, never their items."""
