@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
@@ -14,7 +15,7 @@ from ingest.models import CacheUsage, Job, Repository, Role, Run, Stream
 from ingest.models.runs import RUN_ORDER
 from ingest.schema.catalogue import Catalogue, Ids
 from ingest.schema.columns import Columns
-from ingest.store import each_columns, load_catalogue
+from ingest.store import each_columns, load_catalogue, read_graph
 
 KEPT_MEASUREMENTS = 4_000_000  # more are read again when needed, which leaves the memory to the analysis
 
@@ -141,4 +142,5 @@ def facts_of(job: Job) -> JobFacts:
 
 def point_of(run: Run, jobs: list[Job]) -> Point:
     origin = run.number, run.attempt, run.event, run.branch, run.pull, run.changed_files, run.fork
-    return Point(run.pk, run.sha, run.started, [facts_of(job) for job in jobs], *origin)
+    graph = partial(read_graph, [job.pk for job in jobs])
+    return Point(run.pk, run.sha, run.started, [facts_of(job) for job in jobs], *origin, graph)

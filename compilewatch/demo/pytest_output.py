@@ -10,7 +10,7 @@ from compilewatch.demo.jobs import SimulatedJob, header
 ENVIRONMENT = {"python": "3.12.8", "torch": "2.13.0", "cpu": "AMD EPYC 7763 64-Core Processor", "vector_isa": "AVX2"}
 
 
-class Work(NamedTuple):
+class GraphSize(NamedTuple):
     graph_nodes: int
     guards: int
     kernels: int
@@ -36,12 +36,14 @@ class SimulatedTest:
     phases: dict[str, float] = field(default_factory=dict)  # by their names in the block
     bypasses: list[str] = field(default_factory=list)  # a reason for each graph
     graph: str = ""  # the hash of that part of its cache key
-    work: Work | None = None
+    work: GraphSize | None = None
 
 
-def work_of(job: SimulatedJob, cold_seconds: float, usual_seconds: float) -> Work:
+def work_of(job: SimulatedJob, cold_seconds: float, usual_seconds: float) -> GraphSize:
     """Of a model that takes `cold_seconds` to compile with no cache, and `usual_seconds` as the cache stands."""
-    return Work(round(cold_seconds * 5.7), round(90 + cold_seconds * 7), round(cold_seconds), job.timed(usual_seconds))
+    return GraphSize(
+        round(cold_seconds * 5.7), round(90 + cold_seconds * 7), round(cold_seconds), job.timed(usual_seconds)
+    )
 
 
 def install(job: SimulatedJob, python: str = ENVIRONMENT["python"]) -> None:

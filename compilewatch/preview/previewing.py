@@ -57,7 +57,7 @@ class Preview:
         pairs = self._trials(*sides)
         if pairs:
             pairs = self._measured(pairs, sample=sample)
-        from dashboard.reports.files import diff_report  # numpy
+        from dashboard.findings.two_results import diff_report  # numpy
 
         before, after = (results_of(side, filter(None, (pair[at] for pair in pairs))) for at, side in enumerate(sides))
         report = diff_report(before, after, JOB)

@@ -14,7 +14,7 @@ def main(arguments: list[str]) -> int:
     before, after = (read_paths([path], options.job, job_must_exist=True) for path in (options.before, options.after))
     for warning in before.warnings + after.warnings:
         print(f"warning: {one_line(warning, PROSE_LENGTH)}", file=sys.stderr)
-    from dashboard.reports.files import diff_report  # numpy: a mistyped path should not wait for it
+    from dashboard.findings.two_results import diff_report  # numpy: a mistyped path should not wait for it
 
     report = diff_report(before, after, options.after.name)
     print(render(report, as_json=options.as_json))

@@ -18,7 +18,7 @@ from ingest.models import Job, Repository, Role, Run, Stream
 
 
 @dataclass
-class Candidate:
+class RunChoice:
     run: Run
     duration: str
     cache: str
@@ -29,14 +29,14 @@ def with_jobs(runs: QuerySet[Run]) -> QuerySet[Run]:
     return runs.prefetch_related(Prefetch("jobs", Job.objects.defer("counts").select_related("concluded")))
 
 
-def describe(repository: Repository, runs: list[Run]) -> list[Candidate]:
+def describe(repository: Repository, runs: list[Run]) -> list[RunChoice]:
     return [_candidate(run, list(run.jobs.all())) for run in with_messages(repository, runs)]
 
 
-def _candidate(run: Run, jobs: list[Job]) -> Candidate:
+def _candidate(run: Run, jobs: list[Job]) -> RunChoice:
     wall = (max(job.ended for job in jobs) - run.started).total_seconds()
     seconds = wall if any(job.seconds for job in jobs) else sum(job.item_seconds or 0 for job in jobs)
-    return Candidate(run, duration(seconds), cache_outcome(jobs) or "no cache data", any(map(has_failed, jobs)))
+    return RunChoice(run, duration(seconds), cache_outcome(jobs) or "no cache data", any(map(has_failed, jobs)))
 
 
 class PinForm(forms.ModelForm):  # type: ignore[type-arg]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from dashboard.analysis.model.events import HELPED
-from dashboard.facts.conclusions import conclusion_of, was_helped
+from dashboard.facts.conclusions import conclusion_of
 from dashboard.units import counted, duration
 from ingest.models import Job, Role, Run, Stream
 from ingest.schema.conclusions import ended_well
@@ -67,7 +67,7 @@ def _neighbours(run: Run) -> list[dict[int, list[Job]]]:
 
 
 def _is_alike(job: Job, other: Job) -> bool:
-    return not has_failed(other) and was_helped([other]) == was_helped([job])
+    return not has_failed(other) and conclusion_of(other).cache == conclusion_of(job).cache
 
 
 def _stands_out(seconds: float, times: list[float]) -> bool:

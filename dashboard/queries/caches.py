@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
-from django.db.models import QuerySet
+from django.db.models import Q
 
 from dashboard.analysis.model.cache_keys import KeyPiece, mark_keys
 from dashboard.analysis.model.events import HELPED, CacheOutcome
 from dashboard.facts.conclusions import conclusion_of
 from dashboard.facts.jobs import hit_rate, known_sum, length
-from dashboard.facts.snapshots import latest_jobs, with_names
+from dashboard.facts.snapshots import latest_jobs
 from dashboard.queries.shared.choices import run_ref
 from dashboard.queries.shared.scope import Scope
 from dashboard.queries.shared.trends import Trend
@@ -22,7 +22,7 @@ from ingest.models import Job, Role, Stream
 from ingest.schema.conclusions import ended_well
 from ingest.schema.results import Json
 
-READ_JOBS = 600
+READ_JOBS, EARLIER_JOBS = 600, 200
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Service:
 
     @cached_property
     def uses(self) -> list[Use]:
-        return [Use(job, own.cache, own.cache_seconds) for job in self.jobs if (own := conclusion_of(job)).cache]
+        return _uses(self.jobs)
 
     @cached_property
     def tools(self) -> list[str]:
@@ -92,23 +92,12 @@ class Streak:
 
     service: Service
     uses: list[Use]
+    last_warm: Job | None
     over: bool = False
 
-    @cached_property
-    def _earlier(self) -> QuerySet[Job]:
-        run = self.uses[0].job.run
-        jobs = Job.objects.filter(job_name__stream=self.service.stream, run__role=Role.HISTORY, run__branch=run.branch)
-        return with_names(jobs.filter(run__position__lte=run.position)).order_by("-run__position", "-run__attempt")
-
-    @cached_property
+    @property
     def job(self) -> Job:
-        """Its first."""
-        own = next((use.job for use in self.uses if conclusion_of(use.job).cache_reason), None)
-        return own or self._earlier.filter(concluded__cache_reason__isnull=False).first() or self.uses[0].job
-
-    @cached_property
-    def last_warm(self) -> Job | None:
-        return self._earlier.filter(concluded__cache__in=HELPED).exclude(run=self.job.run).first()
+        return self.uses[0].job
 
     @property
     def refs(self) -> list[str]:
@@ -135,6 +124,18 @@ class Streak:
         return mark_keys(self.evidence["last_good_key"] or self.evidence["key"], self.evidence["key"])
 
 
+def _uses(jobs: list[Job]) -> list[Use]:
+    return [Use(job, own.cache, own.cache_seconds) for job in jobs if (own := conclusion_of(job)).cache]
+
+
+def _lead_in(service: Service) -> list[Use]:
+    """When the period opens on a miss, the jobs before it."""
+    if not (first := service.uses[0]).missed:
+        return []
+    runs = Q(run__role=Role.HISTORY, run__branch=first.job.run.branch, run__position__lt=first.job.run.position)
+    return _uses(latest_jobs(Job.objects.filter(runs, job_name__stream=service.stream), EARLIER_JOBS)[0])
+
+
 def _lost(uses: list[Use]) -> float | None:
     return known_sum([-use.seconds for use in uses if use.missed and use.seconds is not None])
 
@@ -151,18 +152,25 @@ def read_services(scope: Scope, stream: int | None) -> tuple[list[Service], bool
 
 
 def find_streaks(services: list[Service]) -> list[Streak]:
-    """Those that last come first, then the newest."""
-    streaks = []
-    for service in services:
-        missed, streak = {use.job.run_id for use in service.uses if use.missed}, None
-        for use in service.uses:
-            if use.missed and streak:
-                streak.uses.append(use)
-            elif use.missed:
-                streaks.append(streak := Streak(service, [use]))
-            elif streak and not use.cold and use.job.run_id not in missed:
-                streak.over, streak = True, None
-    return sorted(streaks, key=lambda streak: (not streak.over, streak.uses[0].job.started), reverse=True)
+    """All that reach into the period: those that last come first, then the newest."""
+    found = [streak for service in services for streak in _streaks(service) if streak.uses[-1] in service.uses]
+    return sorted(found, key=lambda streak: (not streak.over, streak.job.started), reverse=True)
+
+
+def _streaks(service: Service) -> list[Streak]:
+    uses = _lead_in(service) + service.uses
+    streaks: list[Streak] = []
+    missed, warm = {use.job.run_id for use in uses if use.missed}, None
+    for use in uses:
+        if use.missed and streaks and not streaks[-1].over:
+            streaks[-1].uses.append(use)
+        elif use.missed:
+            streaks.append(Streak(service, [use], warm))
+        elif not use.cold and use.job.run_id not in missed:
+            warm = use.job
+            if streaks:
+                streaks[-1].over = True
+    return streaks
 
 
 def seconds_by_day(services: list[Service]) -> dict[bool, "pd.Series[float]"]:

@@ -9,9 +9,9 @@ import pandas as pd
 from dashboard.analysis.detectors.shards.plan import ShardPlan
 from dashboard.analysis.detectors.shards.slow_shards import is_mended
 from dashboard.analysis.stats.amounts import COMPLETE_SHARE, SIDE_RUNS
+from dashboard.facts.memo import remembered
+from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Finding
-from dashboard.queries.shared.memo import remembered
-from dashboard.queries.shared.snapshots import Snapshot
 from dashboard.queries.shared.trends import typical
 from dashboard.savings.durations import plan_of, planned_from
 from dashboard.savings.recent import RecentRuns

@@ -30,6 +30,7 @@ CONDITIONS: dict[str, tuple[str, Callable[[Json], bool]]] = {
     "regression": ("a regression", lambda report: report["blocking"]),
     "inconclusive": ("an inconclusive verdict", lambda report: report["verdict"] == "inconclusive"),
     "cache-miss": ("a lost cache", lambda report: any(map(_loses_a_cache, _own(report)))),
+    "memory": ("more compiler memory", lambda report: any(f["type"] == "memory" for f in _own(report))),
     "graph-breaks": ("new graph breaks", lambda report: any(f["type"] == "graph-breaks" for f in _own(report))),
 }
 

@@ -5,8 +5,7 @@ from itertools import islice
 
 from dashboard.analysis.detectors.shards.plan import ShardPlan, UnshardedJob, plan_shards, read_unsharded_job
 from dashboard.analysis.timings.fit import fit_timings
-from dashboard.queries.shared.sampling import snapshots_of
-from dashboard.queries.shared.snapshots import Snapshot, read_history
+from dashboard.facts.snapshots import Snapshot, read_history, snapshots_of
 from dashboard.savings.recent import READ_MEASUREMENTS, RECENT_RUNS, RecentRuns
 from ingest.models import Job
 from ingest.schema.kinds import Level, summed_level

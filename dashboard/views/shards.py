@@ -8,10 +8,10 @@ from django.utils.http import content_disposition_header
 
 from dashboard.analysis.detectors.shards.plan import ShardPlan, durations_by_id
 from dashboard.charts.shards import balance_over_time, now_and_planned
+from dashboard.facts.snapshots import Snapshot, latest_jobs, snapshots
 from dashboard.models import Finding
 from dashboard.queries.shards import brief_plan, read_balance
 from dashboard.queries.shared.scope import Scope, whole_number
-from dashboard.queries.shared.snapshots import Snapshot, latest_jobs, snapshots
 from dashboard.savings.durations import plan_of
 from dashboard.savings.recent import RecentRuns
 from dashboard.views.access import render_page, repository_view

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from dashboard.analysis.model.compiles.pairs import CPU, MEMORY
+from dashboard.analysis.stats.records import MARGIN
 from dashboard.wording.text import MOST_NAMED, Words, quote, say, sentences
 from ingest.schema.cache_keys import GRAPH, INPUTS, MACHINE, PART_TITLES, THREADS, TORCH
 from ingest.schema.metrics import METRICS
@@ -72,6 +74,14 @@ _PHASE_ADVICE = {
 }
 
 
+_WORK = {
+    MEMORY: "The compiler's peak memory {way} from {before:size} to {after:size}, summed.",
+    "included_bytes": "What is included {way} from {before:size} to {after:size}.",
+    "graph_nodes": "The graph {way} from {before:,.0f} to {after:,.0f} nodes.",
+    "kernels": "The generated code {way} from {before:,.0f} to {after:,.0f} kernels.",
+}
+
+
 def inside_the_compile(facts: Json) -> Words:
     """All that was found, with the first advice. An upgrade or a runner has its own advice, and gets none here."""
     inside = facts.get("inside", {})
@@ -100,6 +110,39 @@ def _key_parts(facts: Json) -> Words:
     listed = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
     text = say("In Inductor's key, {listed} changed for {new_key:count}.", facts, listed=listed)
     return Words(text, _KEY_ADVICE.get(parts[0], _SETTING_ADVICE) if facts["key_is_why"] else "")
+
+
+def _flags(facts: Json) -> Words:
+    flags = facts["flags"]
+    change = (
+        "{gone:names} → {come:names}"
+        if flags["gone"] and flags["come"]
+        else "{come:names} came"
+        if flags["come"]
+        else "{gone:names} went"
+    )
+    advice = "If only some files need the new flags, set them for those alone. If they are intended, accept the cost."
+    return Words(say(f"The flags changed in {{units:n unit}}: {change}.", flags), advice * facts["by_code"])
+
+
+def _work(facts: Json) -> Words:
+    """An include or a flag says it better, where one is known."""
+    rows = {row["metric"]: row for row in facts["work"]}
+    moved = [
+        row | {"way": "grew" if row["after"] > row["before"] else "shrank"} for row in rows.values() if row["moved"]
+    ]
+    if "flags" in facts or any(row["main"] for row in facts.get("headers", ())):
+        return Words("")
+    if moved:
+        return Words(sentences(*(say(_WORK[row["metric"]], row) for row in moved)))
+    if CPU not in rows or MEMORY not in rows or rows[CPU]["after"] < MARGIN * rows[CPU]["before"]:
+        return Words("")
+    advice = (
+        "Look for a longer loop or deeper recursion in a `constexpr`, or for a function that the optimiser labours on."
+    )
+    return Words(
+        "The compiler's memory and includes stayed the same, and its CPU time did not.", advice * facts["by_code"]
+    )
 
 
 def _phases(facts: Json) -> Words:
@@ -137,11 +180,13 @@ def _headers(facts: Json) -> Words:
 def _header(row: Json) -> str:
     text = "{name:name}" if row["name"] else "Each of {units:,} sources"
     if row["chain"]:
-        text += f" {'now' if row['seconds'] > 0 else 'no longer'} includes {{path}}"
+        text += f" {'now' if row['added'] else 'no longer'} includes {{path}}"
         text += {0: "", 1: " and {also[0]:name}"}.get(len(row["also"]), " and {others} more headers")
     else:
         text += f" itself takes {'longer' if row['seconds'] > 0 else 'less time'} to parse"
-    text += ": {seconds:delta}" + " in {units:n unit}" * row["in_header"] + "."
+    text += (
+        (": {seconds:delta}" if row["seconds"] else ": {bytes:size}") + " in {units:n unit}" * row["in_header"] + "."
+    )
     return say(text, row, path=" → ".join(map(quote, row["chain"])), others=len(row["also"]))
 
 
@@ -163,6 +208,8 @@ _TELLERS: dict[str, Callable[[Json], Words]] = {
     "bypasses": _bypasses,
     "same_key": _same_key,
     "key_parts": _key_parts,
+    "flags": _flags,
     "phases": _phases,
     "headers": _headers,
+    "work": _work,
 }

@@ -36,7 +36,13 @@ def time_event(
         "stopped_hitting": change.stopped_hitting,
     }
     inspection = Inspection(
-        history, change.previous, change.first, columns, diagnosis.cause == "cache", cold == change.cold
+        history,
+        change.previous,
+        change.first,
+        columns,
+        diagnosis.cause == "cache",
+        cold == change.cold,
+        change.after - change.before,
     )
     evidence |= look_inside(inspection) if len(columns) else {}
     kind = "regression" if lost > 0 else "improvement"
@@ -51,7 +57,7 @@ def _paid_share(timings: Timings, change: TimeChange) -> float:
     history, columns = timings.history, change.columns
     if not history.at_level(Level.FINE)[columns].any() or not change.seconds_lost:
         return 1.0
-    ran = ~history.ended_badly.any(axis=1)
+    ran = ~np.any(history.ended_badly, axis=1)
     paying = history.present()[:, columns] & ((timings.cold[:, columns] == change.cold) | ~change.cold)
     at_once = np.fmax(summed_seconds(history, Level.FINE) / job_seconds(history), 1)
     paid = paying @ ((change.after - change.before) / change.seconds_lost) / at_once

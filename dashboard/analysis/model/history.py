@@ -16,6 +16,7 @@ from dashboard.analysis.stats.robust import Mask
 from ingest.schema.catalogue import Catalogue, Ids
 from ingest.schema.columns import NO_OUTCOME, OUTCOME_CODES, Columns, at_level
 from ingest.schema.conclusions import ended_well
+from ingest.schema.include_graph import IncludeGraph
 from ingest.schema.kinds import KINDS, Level, summed_level
 from ingest.schema.metrics import METRICS, Repeats
 from ingest.schema.results import FAILING_OUTCOMES, Cache, Json
@@ -70,6 +71,7 @@ class Point:
     pull: int | None = None
     changed_files: list[str] | None = None  # None when unknown
     fork: bool = False
+    read_graph: Callable[[], IncludeGraph | None] | None = field(default=None, compare=False)  # who includes whom
     accepted: bool = False  # a maintainer accepted what this pull request costs the job
 
 
@@ -87,6 +89,7 @@ class History:
     flaky: Mask  # both failed and passed within the point
     numbers: dict[str, Matrix]
     details: dict[tuple[int, int], Json]  # by point and column
+    texts: dict[str, npt.NDArray[np.object_]] = field(default_factory=dict)  # each unit's compiler and flags, or None
 
     def number(self, name: str) -> Matrix:
         """A field of `Measurement`, with NaN where it was not measured. Do not write to it."""
@@ -183,6 +186,7 @@ class History:
             self.flaky[index],
             {name: values[index] for name, values in self.numbers.items()},
             {(moved[row], column): value for (row, column), value in self.details.items() if row in moved},
+            {name: values[index] for name, values in self.texts.items()},
         )
 
     def take_items(self, columns: Sequence[int]) -> History:
@@ -198,6 +202,7 @@ class History:
             self.flaky[:, index],
             {name: values[:, index] for name, values in self.numbers.items()},
             {(row, moved[column]): value for (row, column), value in self.details.items() if column in moved},
+            {name: values[:, index] for name, values in self.texts.items()},
         )
 
 
@@ -230,6 +235,7 @@ def build_history(points: list[Point], measured: Sequence[Sequence[Columns]], ca
         np.zeros(shape, np.bool_),
         {name: np.full(shape, np.nan, np.float32) for name in fields},
         {},
+        {name: np.empty(shape, object) for name in {name for jobs in measured for each in jobs for name in each.texts}},
     )
     column_of = (np.cumsum(latest_label >= 0) - 1)[item_of]
     if fields & _COUNTERS:
@@ -268,6 +274,8 @@ def _fill_points(history: History, rows: slice, measured: Sequence[Sequence[Colu
     history.outcomes.ravel()[cells] = joined.outcomes
     for name, values in joined.numbers.items():
         history.numbers[name].ravel()[cells] = values
+    for name, texts in joined.texts.items():
+        history.texts[name].ravel()[cells] = texts
     if np.count_nonzero(present := history.job[rows] != ABSENT) < len(cells):
         for row in np.flatnonzero(present.sum(axis=1) < np.bincount(point_of, sizes, len(measured))).tolist():
             own = Columns.join(measured[row])

@@ -104,6 +104,8 @@ def _merge(history: History, chains: list[list[int]]) -> History:
     merged.flaky[target] = history.flaky[source]
     for name, values in history.numbers.items():
         merged.numbers[name][target] = values[source]
+    for name, texts in history.texts.items():
+        merged.texts[name][target] = texts[source]
     moved = dict(zip(latest, new.tolist(), strict=True))
     merged.details |= {(point, moved[column]): d for (point, column), d in history.details.items() if column in moved}
     return merged

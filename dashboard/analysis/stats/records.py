@@ -55,7 +55,7 @@ def read_record(values: Floats, *, scale: Floats | float, least_size: float, set
     scatter = CLIP_DEVIATIONS * MAD_TO_DEVIATION * robust.median(np.abs(sizes))
     scatter = np.minimum(scatter, SCATTER_REACH * robust.highest(np.abs(sizes)))
     # A run or two say little of a series' noise.
-    least = least_size * (1 + 1 / np.maximum(counts, 1))
+    least = least_size * (1 + 0.5 / np.maximum(counts, 1))
     floor = np.fmax(least, scatter)
     trailing = _trailing_jump(sizes, floor)
     direction = np.sign(robust.median(np.where(trailing, sizes, NAN)))

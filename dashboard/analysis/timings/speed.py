@@ -123,4 +123,4 @@ def standing_still(logs: Floats) -> Mask:
     still: Mask = np.abs(logs) < min(abs(common) / 3, np.log(RUNNER_RATIO) / 2)
     between = ~still & (logs * np.sign(common) < abs(common) * 2 / 3)
     apart = abs(common) >= np.log(RUNNER_RATIO) and still.sum() >= max(SEVERAL_ITEMS, 2 * between.sum())
-    return still & apart
+    return still & bool(apart)

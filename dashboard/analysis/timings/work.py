@@ -30,7 +30,7 @@ from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.judged import paid_startup
 
 SAMPLED_TRACES = 30
-LEAST_CPU_SECONDS = 0.1
+LEAST_CPU_SECONDS = 0.1  # less is mostly the clock's tick
 # CPU time for the same work differs between machines, and with their load, by nearly the first of these ratios. A lone
 # compile has more to do from the second on.
 CPU_NOISE, CPU_CLEAR = 1.8, 2.25
@@ -82,14 +82,14 @@ def read_work(history: History, previous: int, first: int, columns: Ints, compil
     alike = _like_compiles(history, pairs)
     usual_seconds, seconds = _clock_seconds(history, alike, pairs)
     usual_cpu, cpu_seconds = _sides(history, CPU, alike, pairs)
-    cpu = cpu_seconds / usual_cpu
+    cpu: Floats = np.where(np.maximum(usual_cpu, cpu_seconds) >= LEAST_CPU_SECONDS, cpu_seconds / usual_cpu, NAN)
     way[np.isnan(way) & ~np.isnan(size + cpu)] = 0  # a small step in size leaves it to the CPU time
     new_options = options_changed(history, pairs)
     way[(way == 0) & new_options & np.isnan(cpu)] = np.nan
     anchors = (way == 0) & ~new_options
     work.speed = _speed((seconds / usual_seconds)[anchors]) or _speed_in_traces(history, pairs)
     cpu, clear = _against_the_others(cpu, anchors)
-    by_cpu = (np.fmax(cpu, 1 / cpu) >= clear) & (np.maximum(usual_cpu, cpu_seconds) >= LEAST_CPU_SECONDS)
+    by_cpu = np.fmax(cpu, 1 / cpu) >= clear
     by_cpu &= (cpu > 1) | history.of_kind("unit")[columns]  # a test's miss may find its kernels cached
 
     # A time that the sizes cannot account for is the runner's, unless the CPU time is clear by itself.

@@ -1,6 +1,7 @@
 """A job's traces as one reading: its units with their outlines, and its costliest headers and templates."""
 
 import heapq
+import zlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -36,8 +37,11 @@ def join_traces(readings: list[Reading]) -> Reading:
     found = {(unit.name, unit.seconds): (unit, each.costs) for each in readings for unit in each.results.measurements}
     traced = [(unit, costs) for unit, costs in found.values() if costs]
     short = _from_checkout(traced)
-    slowest = heapq.nlargest(OUTLINED_UNITS, traced, key=lambda pair: pair[0].seconds or 0)
-    outlines = {id(unit): _outlines(costs, short) for unit, costs in slowest}
+    # The others are chosen by name, so that two builds have outlines of the same units to compare.
+    slowest = heapq.nlargest(OUTLINED_UNITS // 2, traced, key=lambda pair: pair[0].seconds or 0)
+    chosen = {id(unit) for unit, _ in slowest}
+    by_name = sorted(traced, key=lambda pair: (id(pair[0]) not in chosen, zlib.crc32(ascii(pair[0].name).encode())))
+    outlines = {id(unit): _outlines(costs, short) for unit, costs in by_name[:OUTLINED_UNITS]}
     joined = Reading(readings[0].file, readings[0].format_name, readings[0].rank)
     joined.results.measurements = [
         *(replace(unit, details=outlines.get(id(unit))) for unit, _ in found.values()),

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +9,9 @@ from hypothesis import strategies as st
 from dashboard.analysis.detectors.caches.reasons import explain_miss
 from dashboard.analysis.model.cache_keys import mark_keys
 from dashboard.analysis.model.context import Context, StoredCache
-from dashboard.wording.findings import word
+from dashboard.wording.caches import why_missed
+from dashboard.wording.findings import PULL_REQUEST
+from dashboard.wording.text import Words
 from ingest.schema.results import Cache
 from tests.dashboard.analysis.small_streams import START, Stream, job, sha
 
@@ -38,7 +41,9 @@ def entry(key=f"{PREFIX}-earlier", ref="refs/heads/main", gone=False):
 
 
 def explain(stream, point=-1, **context):
-    return explain_miss(stream.history(), point % len(stream.points), 0, Context(**context))
+    evidence = explain_miss(stream.history(), point % len(stream.points), 0, Context(**context))
+    words = why_missed(evidence | PULL_REQUEST) if evidence["reason"] else Words("")
+    return SimpleNamespace(text=words.summary, advice=words.advice, evidence=evidence)
 
 
 def test_the_changed_part_is_named_and_the_hash_that_always_changes_is_not():
@@ -143,7 +148,7 @@ def test_errors_of_the_storage_explain_misses_when_they_are_enough(before, now, 
 def test_a_restored_cache_that_a_new_compiler_cannot_use_names_the_version():
     reason = explain(Stream.of(cached(restore("hit", "ccache-1"), environment={"GCC": gcc}) for gcc in ("12", "13")))
     assert reason.text == "Its entries stopped matching when GCC went from 12 to 13."
-    assert "in the key" in word(reason).advice
+    assert "in the key" in reason.advice
 
 
 def test_only_the_differing_parts_of_two_keys_are_marked():

@@ -25,8 +25,9 @@ LIMITS = Thresholds()
         f"parallel build {LIMITS.bottleneck_percent:g}% and {LIMITS.bottleneck_seconds:g} s",
         f"{change_points.CHANGE_SCORE:g} standard errors apart, or {change_points.RANK_SCORE:g} by ranks,"
         f" or {change_points.HINTED_CHANGE_SCORE:g}",
-        f"{records.MARGIN:g} times its record, and items {weighing.ITEMS_MARGIN:g} times",
-        f"{items.LEAST_JOB_SHARE:.0%} of the job's time",
+        f"{records.MARGIN:g} times the largest jump",
+        f"{weighing.ITEMS_MARGIN:g} times its noise limit",
+        f"{items.LEAST_JOB_SHARE:.1%} of the job's time",
         f"{creep.CREEP_SHARE:.0%} over its lowest level",
         f"windows of about {tiling_for(1).runs} runs",
         f"of {tiling_for(50_001).runs} runs, and one of over 100,000 gets {tiling_for(100_001).runs}",

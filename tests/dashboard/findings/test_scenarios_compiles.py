@@ -148,7 +148,7 @@ def test_units_that_stay_slower_with_the_same_work_are_not_the_codes_doing(comma
     load(on_main(*[run(index >= 8) for index in range(13)]))
     (slower,) = [each for each in command("findings", REPO, "--json") if each["type"] == "regression"]
     assert slower["cause"] is None
-    assert "memory and includes did not move" in slower["summary"]
+    assert "did the same work as before" in slower["summary"]
 
 
 def test_a_units_page_has_its_memory_and_a_headers_its_time_in_each_unit(visitor):

@@ -32,7 +32,7 @@ def pinned(command):
 def test_a_pin_moves_the_figures_but_not_the_blame(repository, command):
     command("pin", REPO, sha(7)[:7].upper(), "--note", "release 1.0")
     text = command("report", REPO, "--pull", 1, "--fail-on", "regression")
-    assert "It took longer because the base branch has changed since the pin." in text
+    assert "A job took longer, because the base branch has changed since the pin." in text
     assert f"baseline `{sha(7)[:7]}`, pinned as `release 1.0`" in text
     command("unpin", REPO)
     assert command("report", REPO, "--pull", 1, "--json")["baseline"]["sha"] == sha(15)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dashboard.analysis.finding_types import TYPES
 from dashboard.reports import Baseline, JobReport, Report, to_markdown
 from tests.dashboard.bot.scenes import BASE, main_history, render
 from tests.support.builders import REPO, load, pull_job
@@ -38,7 +39,7 @@ def report_with(name, *, jobs=2, findings=3, items=3):
     shared |= {"summary": f"Time rose in {name}0 and {name}1 when {name} went from {name}: {name}"}
     kinds = ("regression", "failure", "graph-breaks") * findings
     found = [
-        shared | {"type": kind, "inherited": inherited, "flaky": flaky}
+        shared | {"type": kind, "title": TYPES[kind].title, "inherited": inherited, "flaky": flaky}
         for kind in kinds[:findings]
         for inherited, flaky in ((False, False), (True, False), (False, True))
     ]

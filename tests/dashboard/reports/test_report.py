@@ -27,7 +27,9 @@ def test_a_regression_reads_verdict_first(report, settings):
     finding = Finding.objects.get(pull=1)
     blocks = report().split("\n\n")
     assert blocks.pop(2) == "Wall time: **6m 42s → 8m 12s**, +1m 30s (+22%) against its usual time."
-    assert blocks[blocks.index("#### Notes") + 1].startswith("- One run of this job can show a rise of 31% in its time")
+    added, sensitivity = blocks[blocks.index("#### Notes") + 1].splitlines()
+    assert added == "- New: `tests/test_app.py::test_new`, taking 6.0 s."
+    assert sensitivity.startswith("- One run of this job can show a rise of 16% in its time")
     assert blocks[:3] == [
         "### 🔴 Slower: this pull request costs 1m 24s a run",
         "**Action needed:** fix it, or say why it is worth the cost.",
@@ -70,7 +72,7 @@ def test_a_cold_cache_is_explained_and_blames_no_one(report):
     load([*(cached(record, "hit") for record in main_history()), cached(pull_job(1, BASE, slowed(5)), "miss")])
     comment = report("--fail-on", "regression")
     assert comment.startswith("### ⚪ Can't tell")
-    assert "A cold run of both would settle it." in comment
+    assert "Running the base again with an empty cache would settle it." in comment
 
 
 def test_splitting_a_file_is_faster_though_the_sum_rises(report):

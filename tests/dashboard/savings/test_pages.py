@@ -1,7 +1,7 @@
 import pytest
 from django.contrib.auth.models import Permission
 
-from dashboard.models import RunnerPrice, Saving, WaitSurvey
+from dashboard.models import RunnerPrice, Saving
 from tests.dashboard.savings.histories import FILES, build, compiling, listed, plain
 from tests.dashboard.views.histories import HOSTILE
 from tests.support.builders import REPO, load
@@ -52,12 +52,6 @@ def test_a_dismissal_needs_permission_outlasts_new_runs_and_can_be_undone(
     assert "No saving is known" not in page.text
 
     visitor.client.post(address, form | {"restore": ""})
-    assert len(listed(command)) == 1
-
-
-def test_a_history_from_before_savings_gets_them_on_the_first_look(repository, command):
-    Saving.objects.all().delete()
-    WaitSurvey.objects.all().delete()
     assert len(listed(command)) == 1
 
 

@@ -57,7 +57,7 @@ def test_size_is_set_against_the_quota(visitor):
 
 
 def test_a_period_with_too_many_jobs_says_where_it_starts(visitor, monkeypatch):
-    monkeypatch.setattr("dashboard.queries.caches.uses.READ_JOBS", 3)
+    monkeypatch.setattr("dashboard.queries.caches.READ_JOBS", 3)
     load(upgrade())
     text = visitor.page("caches/").text
     assert "too many jobs to read at once" in text
@@ -65,7 +65,7 @@ def test_a_period_with_too_many_jobs_says_where_it_starts(visitor, monkeypatch):
 
 
 def test_no_cache_is_claimed_only_of_the_jobs_that_were_read(visitor, monkeypatch):
-    monkeypatch.setattr("dashboard.queries.caches.uses.READ_JOBS", 2)
+    monkeypatch.setattr("dashboard.queries.caches.READ_JOBS", 2)
     load([cached(0), *(job(index) for index in (1, 2, 3))])
     text = visitor.page("caches/").text
     assert "No compile cache was recorded in the jobs since" in text

@@ -144,7 +144,8 @@ def test_a_sampled_history_keeps_both_sides_of_a_step(visitor, monkeypatch):
     assert "8 of 40 runs" in page.text
 
 
-def test_an_item_shows_its_breaks_its_failure_and_its_other_jobs(visitor):
+def test_an_item_shows_its_breaks_its_failure_and_its_other_jobs(visitor, admin_user):
+    visitor.client.force_login(admin_user)
     jobs = [job(0), job(1), job(1, slowed(2), "windows", 0), job(1, {"other": 1.0}, "lint")]
     reasons = {
         "break_reasons": [{"reason": "Tensor.item()", "file": "net.py", "line": 7}],

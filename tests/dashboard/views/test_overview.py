@@ -39,11 +39,11 @@ def test_headline_figures_come_from_whole_commits(visitor):
     assert page.stat("Compile time") == page.stat("Cache hit rate") == "–"
 
 
-def test_a_rerun_counts_towards_green_and_a_red_commit_does_not(visitor):
+def test_a_rerun_counts_towards_green_but_not_the_pause_before_it_nor_a_red_commit(visitor):
     later = (START + timedelta(minutes=10)).isoformat()
     red = {"conclusion": "failure"}
     load([job(0, **red) | {"seconds": 60}, job(0, attempt=2, started=later) | {"seconds": 120}, job(1, **red)])
-    assert visitor.page("").stat("Time to green") == "12m 00s"
+    assert visitor.page("").stat("Time to green") == "3m 00s"
 
 
 def test_a_nightly_run_of_the_same_commit_is_not_its_time_to_green(visitor):
@@ -67,7 +67,7 @@ def test_findings_are_ranked_by_their_cost_a_week_not_a_run(visitor):
 def test_jobs_slowest_items_and_cache_state_are_listed(visitor):
     load([cached(0), cached(1, cold=True), pull_job(5, 1)])
     page = visitor.page("")
-    assert page.rows("Jobs")[0][-1] == "0% hits Miss"
+    assert page.rows("Jobs")[0][-1] == "0% hits Lost"
     assert page.rows("Slowest items")[0] == ["tests/test_app.py::test_11test", "2m 48s"]
     assert "#5" in page.rows("Latest runs")[0][0]
     assert visitor.csv("jobs.csv")[0]["hit_rate"] == "0.0"
@@ -108,7 +108,7 @@ def test_a_long_period_is_sampled_from_end_to_end(visitor, monkeypatch):
 
 def test_a_job_that_last_ran_long_before_the_others_is_listed_with_that_run(visitor):
     load([*(job(index) for index in range(40)), cached(1, name="docs"), cached(2, cold=True, name="docs")])
-    assert [row[-1] for row in visitor.page("").rows("Jobs") if row[0].startswith("docs")] == ["0% hits Miss"]
+    assert [row[-1] for row in visitor.page("").rows("Jobs") if row[0].startswith("docs")] == ["0% hits Lost"]
 
 
 def test_the_front_page_names_each_repositorys_worst_finding(visitor):
@@ -195,7 +195,7 @@ def test_calls_that_cannot_be_cached_count_as_misses_on_every_page(visitor):
     job_page = visitor.page(f"jobs/{repository.streams.get().pk}/")
     for page in (visitor.page(""), job_page, visitor.page("/")):
         assert "0% −100 points" in page.text
-    assert visitor.page("").rows("Jobs")[0][-1] == "0% hits"
+    assert visitor.page("").rows("Jobs")[0][-1] == "0% hits Lost"
     assert visitor.page("caches/").stat("Hit rate") == "60%"
 
 

@@ -21,6 +21,7 @@ from dashboard.analysis.model.items import item_change, job_of
 from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, MAD_TO_DEVIATION, Floats, Ints, Mask
 from dashboard.analysis.timings.fit import Timings
+from ingest.schema.results import Json
 
 # An old unit that stays must shrink to this share of its time.
 SHRUNK_SHARE = 0.7
@@ -154,6 +155,6 @@ def _describe(
     items = [item_change(history, builds.columns[unit], was.get(unit), now.get(unit), "split") for unit in units]
     point, kind = builds.points[split.build], "improvement" if lost < 0 else "regression"
     job = job_of(history, point, builds.columns[split.new[0]])
-    evidence = {"split": {"parts": len(now), "summed_before": float(old.sum()), "summed_after": float(new.sum())}}
+    evidence: Json = {"split": {"parts": len(now), "summed_before": float(old.sum()), "summed_after": float(new.sum())}}
     evidence["split"] |= {"longest": builds.names[max(was, key=was.__getitem__)], "others": len(was) - 1}
     return Event(kind, "code", job, point, None, items, before, before + lost, lost, evidence)

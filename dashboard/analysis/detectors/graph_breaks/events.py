@@ -64,7 +64,7 @@ def only_moved(history: History, runs: Sequence[range], rises: list[Rise]) -> bo
     for field in {rise.field for rise in rises}:
         own, counts = [rise for rise in rises if rise.field == field], history.numbers[field]
         earlier, later = runs[max(rise.previous for rise in own)], runs[own[0].first]
-        nodes = history.number(GRAPH_NODES)[np.ix_([earlier.start, later.start], np.hstack([r.columns for r in own]))]
+        nodes = history.number(GRAPH_NODES)[[earlier.start, later.start]][:, np.hstack([r.columns for r in own])]
         if field == "recompiles" and (nodes[1] <= nodes[0]).all():
             continue  # the same graphs, which Dynamo calls recompiles when another test ran first
         change = np.nan_to_num(counts[later.start]) - np.nan_to_num(counts[earlier.start])

@@ -23,7 +23,8 @@ def find_work_changes(timings: Timings) -> list[TimeChange]:
     history = timings.history
     if not measures_work(history):
         return []
-    compiled, changes = with_known_work(history), []
+    compiled = with_known_work(history)
+    changes: list[TimeChange] = []
     moved = compiled[1:] & np.isnan(history.number(MEMORY)[1:]) & ~np.isnan(history.number(TRACED)[1:])
     for metric in history.numbers.keys() & {*SIZES, CPU}:
         logs = np.log(np.maximum(history.numbers[metric], 1e-3))

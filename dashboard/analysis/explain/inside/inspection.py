@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dashboard.analysis.model.history import History
-from dashboard.analysis.stats.robust import Ints, Mask
+from dashboard.analysis.stats.robust import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -14,3 +14,4 @@ class Inspection:
     columns: Ints  # the items that the event names, largest first
     by_cache: bool = False  # the event is about misses or bypasses, and not about more work
     alike: Mask | None = None  # points × columns: as cold or warm as the times that the event compares
+    lost: Floats | None = None  # the seconds that each column lost

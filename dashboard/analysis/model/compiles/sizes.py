@@ -66,7 +66,8 @@ def flag_changes(history: History, pairs: Pairs) -> list[tuple[frozenset[str], f
     """For each pair, the flags that went and those that came."""
 
     def flags(point: int, column: int) -> str | None:
-        return history.details.get((point, column), {}).get("flags")
+        text: str | None = history.texts["flags"][point, column] if "flags" in history.texts else None
+        return text
 
     @cache
     def changes(old: str | None, new: str | None) -> tuple[frozenset[str], frozenset[str]]:

@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("dashboard", "0012_summaries_without_messages"), ("ingest", "0007_messages_and_links")]
+    dependencies = [("dashboard", "0013_accepting_label"), ("ingest", "0007_messages_and_links")]
 
     operations = [
         migrations.RenameModel("RunnerSpeed", "JobConclusion"),

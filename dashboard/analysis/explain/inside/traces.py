@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class _Culprit:
     units: set[str] = field(default_factory=set)
     costliest: Entry | None = None
     others: list[str] = field(default_factory=list)  # that the same header gained
+    unseen_units: int = 0  # that have it too, and kept no outline
 
     def chain(self) -> list[str]:
         """From what was added, down through the costliest of each header's includes while that is much of it."""
@@ -42,7 +43,8 @@ def explain_traces(inspection: Inspection) -> Json:
     if not pairs:
         return {}
     least = TOLD_SHARE * sum(pair.new.whole_seconds - pair.old.whole_seconds for pair in pairs.values())
-    culprits = [culprit for culprit in _culprits(pairs) if culprit.seconds >= least / 3][:KEPT_ROWS]
+    culprits = [_in_all_units(culprit, pairs, inspection, sign) for culprit in _culprits(pairs)]
+    culprits = [culprit for culprit in culprits if culprit.seconds >= least / 3][:KEPT_ROWS]
     # A new include may cost far more in templates and the backend than in its own span.
     main = [culprit for culprit in culprits[:MAIN_ROWS] if culprit.added or culprit.seconds >= least]
     templates = [(name, seconds) for name, seconds in _templates(pairs.values()) if seconds >= least / 100]
@@ -95,6 +97,18 @@ def _culprits(pairs: dict[str, TracePair]) -> list[_Culprit]:
     return sorted(_by_includer(found.values()), key=lambda culprit: (-culprit.seconds, culprit.header, culprit.added))
 
 
+def _in_all_units(culprit: _Culprit, pairs: dict[str, TracePair], inspection: Inspection, sign: int) -> _Culprit:
+    """A large build keeps only some units' outlines. Its count of each costly header's units has them all."""
+    history, outlined = inspection.history, sum(pair.outlined for pair in pairs.values())
+    if outlined == len(pairs) or len(culprit.units) == 1:
+        return culprit
+    named = [column for column in np.flatnonzero(history.of_kind("header")) if history.names[column] == culprit.added]
+    before, after = np.nansum(history.number("units")[[inspection.previous, inspection.first]][:, named], axis=1)
+    units = max(int(sign * (after - before)), 0) or round(len(culprit.units) * len(pairs) / outlined)
+    unseen = max(units - len(culprit.units), 0)
+    return replace(culprit, seconds=culprit.seconds * (1 + unseen / len(culprit.units)), unseen_units=unseen)
+
+
 def _by_includer(culprits: Iterable[_Culprit]) -> list[_Culprit]:
     """What one header gained is one change, told by its costliest new include."""
     groups: dict[object, list[_Culprit]] = defaultdict(list)
@@ -117,5 +131,6 @@ def _header_evidence(culprit: _Culprit, sign: int) -> Json:
         "chain": culprit.chain(),
         "also": culprit.others,
         "seconds": round(sign * culprit.seconds, 3),
-        "units": len(culprit.units),
+        "units": len(culprit.units) + culprit.unseen_units,
+        "added": sign > 0,
     }

@@ -1,10 +1,12 @@
+from typing import Any
+
 from django.db import migrations, models
 
 TITLES = {"regression": "Slower", "improvement": "Faster", "graph-breaks": "Graph breaks or recompiles"}
 BATCH = 40  # the work's priority
 
 
-def judge_again(apps, schema_editor):
+def judge_again(apps: Any, schema_editor: Any) -> None:
     """Drafts have a new layout, and no job has its conclusion yet. Stored verdicts stand until they are replaced."""
     change, job_name, work_row = (apps.get_model("ingest", name) for name in ("Change", "JobName", "Work"))
     apps.get_model("dashboard", "PullComparison").objects.update(draft=None, weighed=True)
@@ -15,7 +17,7 @@ def judge_again(apps, schema_editor):
     work_row.objects.bulk_create(work, ignore_conflicts=True)
 
 
-def conclude_from_totals(apps, schema_editor):
+def conclude_from_totals(apps: Any, schema_editor: Any) -> None:
     """A job whose detail is gone is never judged again, so its counters alone must tell."""
     conclusion = apps.get_model("dashboard", "JobConclusion")
     jobs = apps.get_model("ingest", "Job").objects.filter(thinned=True).exclude(cache_hits=None)
@@ -27,7 +29,7 @@ def conclude_from_totals(apps, schema_editor):
     conclusion.objects.bulk_create(rows, 500, update_conflicts=True, update_fields=["cache"], unique_fields=["job"])
 
 
-def give_titles(apps, schema_editor):
+def give_titles(apps: Any, schema_editor: Any) -> None:
     """A report of format 1 has only its findings' types."""
     for row in apps.get_model("dashboard", "PullComparison").objects.only("findings").iterator():
         if untitled := [finding for finding in row.findings if not finding.get("title")]:
@@ -37,6 +39,6 @@ def give_titles(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("dashboard", "0013_conclusions")]
+    dependencies = [("dashboard", "0014_conclusions")]
 
     operations = [migrations.RunPython(step) for step in (judge_again, conclude_from_totals, give_titles)]

@@ -23,8 +23,17 @@ def diff_report(before: Results, after: Results, job: str) -> Report:
     ]
     measured = [[Columns.from_measurements(side, catalogue.add(side))] for side in sides]
     points = [
-        Point(1, "BEFORE", _NO_TIME, [_facts(before, job)], run=1),
-        Point(2, "AFTER", _NO_TIME, [_facts(after, job)], run=2, event="pull_request", pull=1),
+        Point(1, "BEFORE", _NO_TIME, [_facts(before, job)], run=1, read_graph=lambda: before.include_graph),
+        Point(
+            2,
+            "AFTER",
+            _NO_TIME,
+            [_facts(after, job)],
+            run=2,
+            event="pull_request",
+            pull=1,
+            read_graph=lambda: after.include_graph,
+        ),
     ]
     found = compare(build_history(points, measured, catalogue), 1, Context())
     return Report([unstored_report(job, found, TWO_RESULTS)])
