@@ -129,8 +129,8 @@ class WorkflowFile:
         for mine, its in zip(own, theirs, strict=False):
             if mine.job is not its.job:
                 return its.job.id.lower() in self._needed(mine.job)
-            if mine.name != its.name:  # cells of one matrix
-                return False
+            if mine.name != its.name:  # cells of one matrix, which may have to take turns
+                return None if mine.job.node["strategy"]["max-parallel"].text else False
         return False if name == other else None
 
     def _needed(self, job: WorkflowJob) -> set[str]:

@@ -2,7 +2,8 @@
 
 import pytest
 
-from ingest.models import Repository, Run, WorkflowSource
+from dashboard.facts.period import read_period
+from ingest.models import Job, Repository, Run, WorkflowSource
 from ingest.store.workflows import current_workflow
 from tests.ingest.github.helpers import days_ago
 from tests.support.builders import sha
@@ -64,3 +65,22 @@ def test_without_a_usable_file_the_runs_are_stored_all_the_same(github, repo, sy
         push(repo, index, ["a.c"] if index else files)
     assert len(sync()) == 4
     assert (job_ids(), asked(github)) == ([None] * 4, 1)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({CI: "jobs: {build: {}, lint: {}, test: {needs: build}}"}, {"test": ["build"], "new": ["build", "lint"]}),
+        (["a.c"], {"test": ["build", "lint"], "new": ["build", "lint"]}),
+    ],
+    ids=["stated", "guessed"],
+)
+def test_the_file_says_which_job_waits_for_which_and_timing_fills_its_gaps(repo, sync, files, expected):
+    repo.add_commit(sha(0), files=files)
+    run = repo.add_run(sha(0))
+    for name, seconds, delay in [("build", 100, 3), ("lint", 90, 3), ("test", 60, 105), ("new", 60, 105)]:
+        run.add_job(name, seconds, delay=delay)
+    sync()
+    names = dict(Job.objects.values_list("pk", "job_name__name"))
+    needs = read_period(Repository.objects.get()).needs
+    assert {names[job]: sorted(names[one.id] for one in ones) for job, ones in needs.items() if ones} == expected
