@@ -1,11 +1,19 @@
 """What a kind of saving finds, before it is priced."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from dashboard.facts.period import Cut
+from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Basis, Finding
+from dashboard.savings.sums import Sum
 from ingest.schema.results import Json
+from ingest.workflows.files import WorkflowJob
+from ingest.workflows.patches import WorkflowPatch
+
+# Makes the advised change in the job's workflow file, or raises `PatchError`.
+Edit = Callable[[WorkflowPatch, WorkflowJob], None]
 
 
 @dataclass(kw_only=True)
@@ -15,13 +23,21 @@ class Lead:
     advice: str
     lines: str
     basis: Basis
-    seconds: float  # off each run; of shards, off the slowest
-    runner_seconds: float
+    sum: Sum | None = None  # off each run; of shards, off the slowest
+    runner_sum: Sum | None = None  # off a run's runner time, where that is another figure
+    runs: Sequence[Snapshot] = ()  # that the sum was taken from
+    edit: Edit | None = None
+    seconds: float = 0
+    runner_seconds: float = 0
     before: float  # the figure of a run that it would lower: for a job, its wall time
     subject: str = ""
     finding: Finding | None = None
     facts: Json = field(default_factory=dict)
     since: datetime | None = None  # when the waste began, if the job ran without it before
+
+    def __post_init__(self) -> None:
+        if self.sum:
+            self.seconds, self.runner_seconds = self.sum.value, (self.runner_sum or self.sum).value
 
 
 @dataclass(kw_only=True)

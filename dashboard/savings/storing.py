@@ -88,7 +88,7 @@ def _reopened(saving: Saving, kind: str, lead: PeriodLead, period: Period) -> Sa
 
 def _opened(saving: Saving, kind: str, lead: Lead) -> Saving:
     for spec in fields(Lead):
-        if spec.name != "before":
+        if spec.name not in {"before", "sum", "runner_sum", "runs", "edit"}:
             setattr(saving, spec.name, getattr(lead, spec.name))
     saving.kind, saving.progress, saving.saved_seconds, saving.saved_runs = kind, Progress.OPEN, None, 0
     return saving

@@ -1,0 +1,76 @@
+"""An estimate as a short sum. A figure is worked out from the terms that are shown, so no factor can hide."""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from dashboard.models import Finding
+
+Measure = Literal["seconds", "share", "count"]
+Span = tuple[float, float]
+
+_OPERATIONS = {"+": operator.add, "−": operator.sub, "×": operator.mul, "÷": operator.truediv}
+
+
+class Term(NamedTuple):
+    sign: str
+    value: float
+    measure: Measure
+    words: str  # they follow the value: "5m 35s" "of compiling in a run"
+    span: Span | None = None  # from the least to the most that it may be, where the value is assumed
+
+
+@dataclass(frozen=True)
+class Sum:
+    """Seconds, worked out from the first term to the last, as on a till roll."""
+
+    terms: tuple[Term, ...]
+
+    @classmethod
+    def of(cls, seconds: float, words: str, span: Span | None = None) -> Sum:
+        return cls(())._then("+", seconds, "seconds", words, span)
+
+    @classmethod
+    def cost_of(cls, finding: Finding, words: str) -> Sum:
+        """A run's runner time, as the finding's own card counts it."""
+        lost = cls.of(finding.seconds_lost or 0, words)
+        return lost if finding.paid_share == 1 else lost.share(finding.paid_share, "of it is paid in an average run")
+
+    @classmethod
+    def stored(cls, terms: list[list[Any]]) -> Sum:
+        return cls(tuple(Term(*term) for term in terms))
+
+    def plus(self, seconds: float, words: str, span: Span | None = None) -> Sum:
+        return self._then("+", seconds, "seconds", words, span)
+
+    def minus(self, seconds: float, words: str, span: Span | None = None) -> Sum:
+        return self._then("−", seconds, "seconds", words, span)
+
+    def share(self, share: float, words: str, span: Span | None = None) -> Sum:
+        return self._then("×", share, "share", words, span)
+
+    def times(self, count: float, words: str) -> Sum:
+        return self._then("×", count, "count", words)
+
+    def over(self, count: float, words: str) -> Sum:
+        return self._then("÷", count, "count", words)
+
+    @property
+    def value(self) -> float:
+        total = 0.0
+        for term in self.terms:
+            total = _OPERATIONS[term.sign](total, term.value)
+        return total
+
+    @property
+    def span(self) -> Span | None:
+        """None unless something is assumed."""
+        ends = [0.0]
+        for term in self.terms:
+            ends = [_OPERATIONS[term.sign](end, value) for end in ends for value in term.span or [term.value]]
+        return (min(ends), max(ends)) if min(ends) < max(ends) else None
+
+    def _then(self, sign: str, value: float, measure: Measure, words: str, span: Span | None = None) -> Sum:
+        return Sum((*self.terms, Term(sign, float(value), measure, words, span)))
