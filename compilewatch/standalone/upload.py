@@ -71,9 +71,11 @@ def _wait(server: Server, upload_id: int, facts: Facts, options: argparse.Namesp
     if not (pull := facts.get("pull") or mirrored_pull(facts["branch"])):
         _note("It is stored. Only a pull request has a report and a gate.")
         return 0
-    report = server.wait(f"pulls/{pull}/report", lambda answer: not answer["pending"], deadline)
+    gate = gate_of(vars(options))
+    # A gate would fail on another workflow's run that sync is just reading.
+    report = server.wait(f"pulls/{pull}/report", lambda now: not (now["pending"] or (gate and now["unread"])), deadline)
     print(json.dumps(report, indent=1) if options.as_json else server.text(f"pulls/{pull}/report.md"))
-    return exit_status(report, gate_of(vars(options)))
+    return exit_status(report, gate)
 
 
 def _note(text: str) -> None:
