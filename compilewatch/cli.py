@@ -12,6 +12,7 @@ from ingest.errors import InputError, ServiceError
 # These need no database, so they run before Django loads. Each module has `main(arguments) -> exit status`.
 STANDALONE = {
     "preview": "compilewatch.standalone.preview",
+    "includes": "compilewatch.standalone.includes",
     "record": "compilewatch_record.cli",
     "parse": "compilewatch.standalone.parse",
     "diff": "compilewatch.standalone.diff",
@@ -29,6 +30,7 @@ usage: compilewatch COMMAND [--help]
   action    run a step of the GitHub Action
   record    run a build, and record the work of each compile
   preview   print the report for the working tree's changes
+  includes  print what each #include costs a recorded build
   parse     print what files, folders or archives hold
   ingest    store files as one job
   upload    send files to a server as one job, from any CI

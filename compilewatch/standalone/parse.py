@@ -3,9 +3,10 @@
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
+from compilewatch.standalone.terminal import aligned, printable
 from dashboard.units import MISSING, counted, duration, size
 from ingest.formats import read_paths
 from ingest.formats.job import WHAT_TO_ADD
@@ -27,11 +28,11 @@ def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
     results = read_paths(options.paths, options.job, job_must_exist=True)
     for warning in results.warnings:
-        print(f"warning: {_printable(warning)}", file=sys.stderr)
+        print(f"warning: {printable(warning)}", file=sys.stderr)
     if options.json:
         sys.stdout.writelines(_json_pieces(results))
     else:
-        print("\n".join(map(_printable, _summary(results, options.top))))
+        print("\n".join(map(printable, _summary(results, options.top))))
     return 0
 
 
@@ -73,7 +74,7 @@ def _summary(results: Results, top: int) -> Iterator[str]:
     if results.caches:
         yield from ("", "Caches", *(f"  {_describe(cache)}" for cache in results.caches))
     if results.environment:
-        yield from ("", "Environment", *_aligned(sorted(results.environment.items()), right=0))
+        yield from ("", "Environment", *aligned(sorted(results.environment.items()), right=0))
 
 
 def _headline(kind: str, items: list[Measurement]) -> str:
@@ -93,7 +94,7 @@ def _slowest(items: list[Measurement], top: int) -> Iterator[str]:
     titles = {"seconds": "time", "compile_seconds": "compile", **_COUNT_TITLES, "outcome": "outcome"}
     fields = [field for field in titles if any(_value(item, field) is not None for item in shown)]
     rows = [(*(_cell(item, field) for field in fields), _label(item)) for item in shown]
-    yield from _aligned([(*(titles[field] for field in fields), "name"), *rows], right=len(fields))
+    yield from aligned([(*(titles[field] for field in fields), "name"), *rows], right=len(fields))
     if len(shown) < len(items):
         yield f"  and {len(items) - len(shown):,} more (--top 0 lists all)"
 
@@ -131,16 +132,3 @@ def _describe(cache: Cache) -> str:
     ]
     job = f" ({cache.job})" if cache.job else ""
     return f"{cache.action or cache.tool}{job}: {', '.join(part for part in parts if part)}"
-
-
-def _aligned(rows: Sequence[tuple[str, ...]], right: int) -> Iterator[str]:
-    """The first `right` columns are set flush right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = [cell.rjust(widths[at]) if at < right else cell.ljust(widths[at]) for at, cell in enumerate(row[:-1])]
-        yield "  " + "  ".join([*cells, row[-1]])
-
-
-def _printable(text: str) -> str:
-    """Names are a stranger's text, and must not drive the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

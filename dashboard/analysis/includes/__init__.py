@@ -1,0 +1,1 @@
+"""What a C or C++ build spends on its headers, and what each #include adds to that."""

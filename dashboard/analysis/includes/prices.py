@@ -1,0 +1,75 @@
+"""What each unit's compile costs, and what one byte that it includes costs, from the build's own measurements."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from dashboard.analysis.model.compiles.pairs import CPU
+from dashboard.analysis.model.history import History
+from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.robust import NAN, Floats, Ints
+from ingest.schema.include_graph import IncludeGraph
+
+INCLUDED = "included_bytes"
+LEAST_FITTED = 4  # units
+_OTHER_LANGUAGES = (".c", ".cu", ".s", ".S")  # a byte of C costs far less than one of C++
+
+
+@dataclass(frozen=True)
+class UnitPrices:
+    """One entry a unit of the graph. Seconds are CPU time; all are 0 if no unit was seen to compile."""
+
+    seconds: Floats
+    per_byte: Floats
+    compiled: int  # the other units are priced by their bytes
+    traced: int
+
+
+def of_units(history: History, graph: IncludeGraph, metric: str) -> Floats:
+    """Points × the graph's units."""
+    column_of = {history.names[column]: column for column in np.flatnonzero(history.of_kind("unit")).tolist()}
+    columns = np.array([column_of.get(unit, -1) for unit in graph.sources], np.intp)
+    return np.where(columns >= 0, history.number(metric)[:, columns], NAN).astype(np.float64)
+
+
+def price_units(history: History, graph: IncludeGraph, speeds: Floats | None = None) -> UnitPrices:
+    """By each unit's latest real compile. `speeds` has each point's runner's factor."""
+    cpu, units = of_units(history, graph, CPU), np.arange(len(graph.sources))
+    point = len(cpu) - 1 - (cpu[::-1] > 0).argmax(axis=0)
+    seconds = np.where(cpu > 0, cpu, NAN)[point, units] / (1 if speeds is None else speeds[point])
+    included = of_units(history, graph, INCLUDED)
+    size = np.fmax(np.where(np.isnan(seconds), robust.latest(included, 1)[0], included[point, units]), 1)
+    own = np.array([graph.sizes[source] for source in graph.sources.values()], np.float64)
+    # A trace has wall time, so it gives the headers' share of the CPU time.
+    parsing, wall = (of_units(history, graph, metric)[point, units] for metric in ("header_seconds", "seconds"))
+    traced = np.minimum(parsing / np.maximum(wall, 1e-3), 1) * seconds / np.maximum(size - own, 1)
+    compiled, per_byte = ~np.isnan(seconds), np.zeros(len(units))
+    for group in _by_language(graph):
+        if len(known := group[compiled[group]]):
+            rates = traced[known][traced[known] > 0]
+            per_byte[group] = np.median(rates) if len(rates) else _fitted(seconds[known], size[known], own[known])
+            seconds[group] = np.where(compiled[group], seconds[group], size[group] * np.median((seconds / size)[known]))
+    seconds = np.nan_to_num(seconds)
+    per_byte = np.minimum(np.where(traced > 0, traced, per_byte), seconds / size)
+    return UnitPrices(seconds, per_byte, int(compiled.sum()), int((traced > 0).sum()))
+
+
+def _by_language(graph: IncludeGraph) -> list[Ints]:
+    groups: dict[str, list[int]] = defaultdict(list)
+    for unit, source in enumerate(graph.sources.values()):
+        suffix = PurePosixPath(graph.files[source]).suffix
+        groups[suffix if suffix in _OTHER_LANGUAGES else ""].append(unit)
+    return [np.array(units, np.intp) for units in groups.values()]
+
+
+def _fitted(seconds: Floats, size: Floats, own: Floats) -> float:
+    """Seconds a byte included. A source's own bytes become code and cost far more, so they have a rate of their own.
+
+    Errors count relative to each unit's time, so that a few units full of templates do not set the rate.
+    """
+    ratios = seconds / size
+    rates = np.linalg.lstsq(np.stack([size, own], axis=1) / seconds[:, None], np.ones(len(seconds)))[0]
+    tells = len(seconds) >= LEAST_FITTED and rates[0] > 0
+    return float(min(rates[0], np.median(ratios)) if tells else ratios.min())
