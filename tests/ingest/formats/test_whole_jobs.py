@@ -53,7 +53,7 @@ def test_steps_and_wall_time_come_from_the_timestamps():
     assert results.seconds == 340
     [warning] = results.warnings
     assert "holds no test or build" in warning
-    assert ".ninja_log" in warning
+    assert "compilewatch record" in warning
 
 
 @seeded
