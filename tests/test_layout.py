@@ -77,3 +77,18 @@ def test_commands_that_draw_no_page_load_neither_pandas_nor_plotly(tmp_path):
         command = [sys.executable, str(ROOT / "manage.py"), *words.split()]
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=True)
         assert {"django", "pandas", "plotly"} & set(done.stderr.split()) == {"django"}
+
+
+JUDGING = ("branch", "compare", "pinned", "windows", "conclusions", "explain", "pull", "timings.fit", "timings.work")
+READERS = ["queries", "views", "charts", "api", "admin", "templatetags", "savings", "reports", "bot", "pins", "facts"]
+
+
+@pytest.mark.parametrize("folder", [*READERS, "wording"])
+def test_only_findings_has_anything_judged(folder):
+    judging = tuple(f"dashboard.analysis.{module}" for module in JUDGING)
+    assert [found for found in imports_of(f"dashboard/{folder}") if found[1].startswith(judging)] == []
+
+
+def test_the_analysis_words_nothing():
+    wording = ("dashboard.wording", "dashboard.units")
+    assert [found for found in imports_of("dashboard/analysis") if found[1].startswith(wording)] == []

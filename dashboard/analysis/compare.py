@@ -60,7 +60,7 @@ def draft_comparison(history: History, head: int, context: Context, other_pulls:
     totals = split_by_work(total_up(timings, head, recent_runs, job, watched), work)
     inquiry = Inquiry(timings, head, job, watched, totals, _told_items(history, events), work)
 
-    draft = Draft(_figures(inquiry, events), runs=len(base_starts), pulls=len(job.peer_sizes))
+    draft = Draft(_figures(inquiry, events, context), runs=len(base_starts), pulls=len(job.peer_sizes))
     job_movements = movements_of(job, timings, peers)
     draft.movements, draft.candidates = item_candidates(inquiry)
     draft.movements += job_movements.values()
@@ -89,15 +89,18 @@ def _told_items(history: History, events: list[Event]) -> Ints:
     return np.flatnonzero(np.isin(history.items, [item.item for event in own_work for item in event.items]))
 
 
-def _figures(inquiry: Inquiry, events: list[Event]) -> Comparison:
+def _figures(inquiry: Inquiry, events: list[Event], context: Context) -> Comparison:
     timings, totals = inquiry.timings, inquiry.totals
-    found = Comparison("inconclusive", events=events + inherited_events(inquiry), notes=notes_on(inquiry, events))
+    found = Comparison(
+        "inconclusive", events=events + inherited_events(inquiry), notes=notes_on(inquiry, events, context)
+    )
     found.reason = "shards" if shard_change(inquiry) else inquiry.excuse() or ""
     found.before, found.after = (float(np.nansum(side, dtype=np.float64)) for side in (totals.before, totals.after))
     found.breakdown, found.deltas = split_up(totals, inquiry.told), largest_deltas(timings.history, totals)
     found.wall_before, found.wall_after = doubts.wall_times(inquiry)
     comparable = not np.isnan(totals.before + totals.after).all() or (found.wall_before and found.wall_after)
     doubt = doubts.unfinished(inquiry, found.wall_before or 0) or doubts.unjudged(inquiry)
+    found.reason = "unfinished" if doubt and doubt.kind == "unfinished" else found.reason
     found.doubts = [doubt] if doubt else [] if comparable else [Remark("nothing comparable")]
     return found
 
@@ -122,6 +125,9 @@ def _note_rise(draft: Draft, inquiry: Inquiry) -> None:
         draft.rise, draft.rise_doubt = float(rise), doubts.all_over(inquiry, factor)
     elif (job.moved(1) or (job.sizes[0] >= LUCK and not known_runner)) and excuse in (None, "runner"):
         draft.rise, draft.rise_doubt = float(job.sizes[0]), doubts.spike(inquiry)
+    elif excuse == "added" and inquiry.parallelism == 1 and (rest := job.rise - sum(inquiry.innocent.values())) > 0:
+        # New tests excuse their own time, and no more.
+        draft.rise, draft.rise_doubt = float(np.log1p(rest / job.usual[0])), doubts.spike(inquiry)
 
 
 def _set_cache_apart(draft: Draft, *, items_judged: bool) -> None:

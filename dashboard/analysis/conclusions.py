@@ -16,6 +16,7 @@ from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import HELPED, CacheOutcome, Conclusion, Event
 from dashboard.analysis.model.history import History
 from dashboard.analysis.stats.amounts import FEW_RUNS
+from dashboard.analysis.timings.cold_build import ColdBuild, cold_build
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.whole_job import summed_seconds
 from ingest.schema.kinds import Level
@@ -34,12 +35,25 @@ def conclude(timings: Timings, events: Sequence[Event], points: range, context: 
     }
     for (row, at), job in found.items() if timings.has_common_factor else ():
         job.speed = round(float(timings.speed[row][at]), 3)
+    if build := cold_build(history, context.unit_costs):
+        _note_cold_build(found, history, build, points)
     if ways := read_cache_runs(timings):
         _name_states(found, *ways[:2])
         for runs in ways[:2]:
             _price_losses(found, runs, points, context)
         _price_hits(found, history, events, points)
     return [job for (row, _), job in found.items() if row in points]
+
+
+def _note_cold_build(found: Grid, history: History, build: ColdBuild, points: range) -> None:
+    """A run's first job stands for all of its shards."""
+    items, last = history.items[build.columns], np.full(len(build.columns), np.nan)
+    for row in (row for row, total in enumerate(build.totals.tolist()) if row in points and total == total):
+        seconds = build.seconds[row].round(3)
+        changed = (seconds != last) & ~np.isnan(seconds)
+        found[row, 0].cold_build_seconds = round(float(np.nansum(seconds)), 3)
+        found[row, 0].unit_costs = dict(zip(items[changed].tolist(), seconds[changed].tolist(), strict=True))
+        last = seconds
 
 
 def _name_states(found: Grid, lost: CacheRuns, bypassed: CacheRuns) -> None:

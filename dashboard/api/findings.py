@@ -41,6 +41,7 @@ class Finding(Schema):
     before: float | None
     after: float | None
     seconds_lost: float | None = Field(description="Per run.")
+    paid_share: float = Field(1, description="How much of `seconds_lost` an average run pays, cold and warm alike.")
     summary: str
     advice: str
     flaky: bool

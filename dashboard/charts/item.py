@@ -5,9 +5,9 @@ from collections.abc import Callable
 import plotly.graph_objects as go
 
 from dashboard import units
-from dashboard.analysis.timings.fit import Band
 from dashboard.charts.figures import Figure, color, duration_axis, hover, numbers, series_style
 from dashboard.charts.run_axis import MARK_AXIS, Mark, RunAxis
+from dashboard.findings.like_for_like import Band
 from dashboard.queries.item import ItemPage, ItemRun
 from dashboard.queries.shared.scope import Scope
 from ingest.schema.metrics import METRICS
@@ -106,7 +106,7 @@ def _band(band: Band, rows: range, in_legend: bool) -> go.Scatter:
     known = [row for row in rows if band.expected[row] == band.expected[row]]
     return go.Scatter(
         mode="none",
-        name="Usual noise",
+        name="Would pass",
         legendgroup="noise",
         legendrank=2000,
         showlegend=in_legend,

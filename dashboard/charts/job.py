@@ -15,7 +15,7 @@ from dashboard.queries.shared.scope import Scope
 from dashboard.queries.shared.trends import known
 from ingest.schema.results import Json
 
-LINES = {"wall": "Wall time", "compile": "Compile time", "queued": "Queue time"}
+LINES = {"wall": "Wall time", "compile": "Compile time", "queued": "Queue time", "cold_build": "Cold build cost"}
 
 
 def times_chart(scope: Scope, parts: list[Snapshot], runs: pd.DataFrame, findings: Iterable[Finding]) -> Figure | None:

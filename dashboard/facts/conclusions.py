@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from dashboard.analysis.model.events import HELPED, CacheOutcome
 from dashboard.models import JobConclusion
-from ingest.models import Job
+from dashboard.models.conclusions import ColdCosts
+from ingest.models import Job, Stream
 
 
 def conclusion_of(job: Job) -> JobConclusion:
@@ -20,3 +21,8 @@ def cache_outcome(jobs: Iterable[Job]) -> str:
 
 def was_helped(jobs: Iterable[Job]) -> bool:
     return any(conclusion_of(job).cache in HELPED for job in jobs)
+
+
+def unit_costs(stream: Stream, branch: str) -> ColdCosts:
+    """Empty where no work was measured."""
+    return stream.unit_costs.filter(branch=branch).first() or ColdCosts(stream=stream, branch=branch)

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
 
+from dashboard.facts.conclusions import conclusion_of
 from ingest.models import Job
 from ingest.models.runs import RUN_ORDER
 from ingest.schema.conclusions import ended_well
@@ -47,6 +48,7 @@ class JobTotals(NamedTuple):
     shard: int | None
     name: int
     seconds: float | None
+    cold_build: float | None
     hits: int
     lookups: int
     start: float
@@ -56,7 +58,16 @@ class JobTotals(NamedTuple):
         own = *(getattr(job.run, name) for name in _OF_RUN), *(getattr(job, name) for name in _OWN)
         name, seconds = job.job_name, job.item_seconds if job.seconds is None else job.seconds
         return cls._make(
-            (*own, name.stream_id, name.shard, name.pk, seconds, *lookups_of(job), job.started.timestamp())
+            (
+                *own,
+                name.stream_id,
+                name.shard,
+                name.pk,
+                seconds,
+                conclusion_of(job).cold_build_seconds,
+                *lookups_of(job),
+                job.started.timestamp(),
+            )
         )
 
     @property
@@ -92,7 +103,9 @@ def length(job: Job) -> float:
 def read_totals(jobs: QuerySet[Job], latest: int | None = None) -> list[JobTotals]:
     """Oldest first; with `latest`, only that many."""
     columns = *(f"run__{name}" for name in _OF_RUN), *_OWN, "job_name__stream", "job_name__shard", "job_name"
-    rows = jobs.order_by(*(f"-run__{name}" for name in RUN_ORDER), "-pk").values_list(*columns, LENGTH, *_LOOKUPS)
+    rows = jobs.order_by(*(f"-run__{name}" for name in RUN_ORDER), "-pk").values_list(
+        *columns, LENGTH, "concluded__cold_build_seconds", *_LOOKUPS
+    )
     started = JobTotals._fields.index("started")
     return [JobTotals._make((*row[:-3], *_lookups(*row[-3:]), row[started].timestamp())) for row in rows[:latest]][::-1]
 

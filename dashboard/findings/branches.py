@@ -1,7 +1,7 @@
 """Judges a stream's history on one branch, from the first window that changed."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -10,6 +10,7 @@ from dashboard.analysis.branch import take_apart
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Conclusion, Event
 from dashboard.analysis.windows import SLACK, judge_window
+from dashboard.facts.conclusions import unit_costs
 from dashboard.findings import storing
 from dashboard.findings.backlog import BranchBacklog
 from dashboard.findings.content import content_of
@@ -67,6 +68,8 @@ def judge(stream: Stream, branch: str, backlog: BranchBacklog, context: Context)
     settled, revisable = _stored(stream, branch, tail, tiling.core_of(windows.start).start, final)
 
     events, reader = [event for _, event in settled], HistoryReader(stream)
+    costs = unit_costs(stream, branch)
+    context = replace(context, unit_costs=costs.at())
     found_in: list[int] = []
     conclusions: list[Conclusion] = []
     for window in windows:
@@ -81,6 +84,7 @@ def judge(stream: Stream, branch: str, backlog: BranchBacklog, context: Context)
     found = events[len(settled) :]
     with writing(stream):
         storing.keep_conclusions(conclusions)
+        storing.keep_unit_costs(costs, conclusions)
         for finding, event in settled:
             if finding.end_run is None or tail.position_of(finding.end_run) >= offset:
                 storing.update(finding, **_ending(event, tail))

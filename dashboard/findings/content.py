@@ -61,7 +61,7 @@ def unstored_report(job: str, found: Comparison, sides: Json = PULL_REQUEST) -> 
 
 def _unstored(event: Event, sides: Json) -> Json:
     content = content_of(event, sides)
-    kept = ("type", "job", "before", "after", "seconds_lost", "summary", "flaky")
+    kept = ("type", "job", "before", "after", "seconds_lost", "paid_share", "summary", "flaky")
     return dict.fromkeys(("id", "workflow", "run", "sha", "pull", "url")) | {
         **{name: content[name] for name in kept},
         "state": "open",

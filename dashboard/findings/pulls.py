@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from dashboard.analysis.compare import compare, draft_comparison
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Remark
+from dashboard.facts.conclusions import unit_costs
 from dashboard.findings import storing
 from dashboard.findings.bases import Base, BaseFinder
 from dashboard.findings.drafts import StoredDraft
@@ -30,7 +31,8 @@ class PullJudge:
     """Judges one stream's pull requests. Neighbours in age share most of their reading."""
 
     def __init__(self, stream: Stream, context: Context) -> None:
-        self._stream, self._context, self._repository = stream, context, stream.repository
+        self._stream, self._repository = stream, stream.repository
+        self._context = replace(context, unit_costs=unit_costs(stream, stream.repository.default_branch).at())
         self._bases, self._established = BaseFinder(stream.repository), has_own_history(stream)
         self._reader = cache(lambda purpose, stand_in: HistoryReader(stream, stand_in and stand_in.pk))
         self._runs = cache(lambda stand_in: runs_of(stream, *filter(None, [stand_in])))

@@ -7,6 +7,7 @@ from django.db.models import Min
 from django.db.models.signals import post_save
 
 from dashboard.models import Finding, Pin
+from dashboard.models.conclusions import ColdCosts
 from ingest.arrange.sightings import refresh_sightings
 from ingest.arrange.stage import request_arranging
 from ingest.models import Change, PullRequest, Repository, Stream
@@ -56,6 +57,7 @@ def _hand_over(old: Stream, new: Stream, **_: Any) -> None:
 def _follow_branch(repository: Repository, old: str, new: str, **_: Any) -> None:
     repository.findings.filter(branch=old).update(branch=new)
     repository.pins.filter(branch=old).update(branch=new)
+    ColdCosts.objects.filter(stream__repository=repository, branch=old).delete()
     reanalyse(repository)
 
 

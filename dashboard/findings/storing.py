@@ -1,5 +1,6 @@
 """Stores events as findings. A finding keeps its id, triage and sent alert for as long as analysis means the same."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields as fields_of
 from typing import Any
@@ -7,8 +8,11 @@ from typing import Any
 from dashboard.analysis.model.events import Conclusion, Event, ItemChange
 from dashboard.analysis.windows import is_same
 from dashboard.models import Finding, JobConclusion
+from dashboard.models.conclusions import ColdCosts
 from ingest.models import Job
 from ingest.schema.validation import clean_json
+
+KEPT_COSTS = 8  # of each unit
 
 
 def as_event(finding: Finding, first: int = 0, end: int | None = None) -> Event:
@@ -59,13 +63,26 @@ def _shared(one: Event, other: Event) -> int:
 
 def keep_conclusions(conclusions: Sequence[Conclusion]) -> None:
     """Writes only those that differ. A job may have been deleted while it was judged."""
-    names = [spec.name for spec in fields_of(Conclusion)][1:]
+    names = [spec.name for spec in fields_of(Conclusion)][1:-1]
     jobs = Job.objects.filter(pk__in=[each.job_id for each in conclusions])
     stored = {pk: row for pk, *row in jobs.values_list("pk", *(f"concluded__{name}" for name in names))}
     rows = [
-        JobConclusion(**vars(each) | {"cache_reason": each.cache_reason and clean_json(each.cache_reason)})
+        JobConclusion(job_id=each.job_id, **clean_json({name: getattr(each, name) for name in names}))
         for each in conclusions
         if each.job_id in stored
         and [value or None for value in stored[each.job_id]] != [getattr(each, n) or None for n in names]
     ]
     JobConclusion.objects.bulk_create(rows, update_conflicts=True, update_fields=names, unique_fields=["job"])
+
+
+def keep_unit_costs(costs: ColdCosts, conclusions: Sequence[Conclusion]) -> None:
+    """From the first of these jobs on, their costs replace the stored ones."""
+    if not (changed := {each.job_id: each.unit_costs for each in conclusions if each.unit_costs}):
+        return
+    found: dict[str, list[list[float]]] = defaultdict(list)
+    for pk, position in Job.objects.filter(pk__in=changed).order_by("run__position").values_list("pk", "run__position"):
+        for item, seconds in changed[pk].items():
+            found[str(item)].append([position.timestamp(), seconds])
+    for key, steps in found.items():
+        costs.steps[key] = [*(step for step in costs.steps.get(key, ()) if step[0] < steps[0][0]), *steps][-KEPT_COSTS:]
+    costs.save()

@@ -1,5 +1,5 @@
 from dashboard.models.bot import MissingPermission, Publication, QueuePass
-from dashboard.models.conclusions import JobConclusion
+from dashboard.models.conclusions import ColdCosts, JobConclusion
 from dashboard.models.findings import Finding, Triage
 from dashboard.models.pins import Pin
 from dashboard.models.preferences import BotMode, Preferences
@@ -9,6 +9,7 @@ from dashboard.models.savings import Basis, Progress, RunnerPrice, Saving, WaitS
 __all__ = [
     "Basis",
     "BotMode",
+    "ColdCosts",
     "Finding",
     "JobConclusion",
     "MissingPermission",

@@ -171,6 +171,7 @@ class Finding(models.Model):
             "before": self.before,
             "after": self.after,
             "seconds_lost": self.seconds_lost,
+            "paid_share": self.paid_share,
             "summary": self.summary,
             "advice": self.advice,
             "flaky": self.flaky,

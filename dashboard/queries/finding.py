@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 
 from dashboard.analysis.model.cache_keys import KeyPiece, mark_keys
 from dashboard.analysis.model.history import History, Matrix
-from dashboard.analysis.timings.fit import fit_timings
 from dashboard.facts.snapshots import Snapshot, read_history, snapshots_of
-from dashboard.loading import branch_runs, runs_of, stored_speeds
+from dashboard.findings.like_for_like import as_judged
+from dashboard.loading import branch_runs, runs_of
 from dashboard.models import Finding, PullComparison
 from dashboard.queries.item import with_neighbours
 from dashboard.queries.shared.sampling import affordable_runs, spread
@@ -50,7 +50,7 @@ class Evidence:
 
     def like_for_like(self) -> tuple[Matrix, str]:
         """The seconds that a step was judged by, each item's only in the state in which it moved; and their name."""
-        timings = fit_timings(self.history, speeds=stored_speeds(self.history))
+        timings = as_judged(self.finding.repository, self.history)
         charted = np.isin(self.history.items, [change["item"] for change in self.charted_items])
         moved_cold = [change["item"] for change in self.charted_items if change.get("note") == "cold"]
         cold = np.isin(self.history.items, moved_cold)

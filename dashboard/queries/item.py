@@ -7,10 +7,9 @@ import numpy as np
 from dashboard.analysis.model.environment import Difference, change_hints, differences
 from dashboard.analysis.model.history import History, Point
 from dashboard.analysis.stats.amounts import SIDE_RUNS
-from dashboard.analysis.timings.fit import Band, fit_timings
 from dashboard.facts.snapshots import Snapshot, read_history
-from dashboard.loading import stored_speeds
-from dashboard.models import Finding, Pin, Preferences
+from dashboard.findings.like_for_like import Band, as_judged, band_of
+from dashboard.models import Finding, Pin
 from dashboard.queries.findings import findings_of
 from dashboard.queries.shared.sampling import Sample, latest_snapshots, sample_stream
 from dashboard.queries.shared.scope import Scope
@@ -164,12 +163,14 @@ def _series(repository: Repository, parts: list[Snapshot], history: History, ite
     if item not in history.items:
         return Series(catalogue.names[item], catalogue.kind(item), catalogue.params_of(item), [], "seconds", {})
     column = int(np.searchsorted(history.items, item))
-    timings = fit_timings(history, Preferences.of(repository).thresholds(), speeds=stored_speeds(history))
+    timings = as_judged(repository, history)
     readings = _readings(parts, history, column, timings.cold[:, column])
     timed_only_compiling = all(reading.seconds is None for reading in readings)
     judged = "compile_seconds" if timings.compiles[column] or timed_only_compiling else "seconds"
     counts = {cold: np.count_nonzero(~np.isnan(timings.measured(cold)[:, column])) for cold in timings.states}
-    bands = {cold: timings.band(column, cold) for cold, count in counts.items() if count > timings.thresholds.min_runs}
+    bands = {
+        cold: band_of(timings, column, cold) for cold, count in counts.items() if count > timings.thresholds.min_runs
+    }
     return Series(history.names[column], catalogue.kind(item), history.params[column], readings, judged, bands)
 
 

@@ -20,6 +20,7 @@ def job_trends(runs: pd.DataFrame) -> dict[str, Trend]:
     return {
         "wall": wall,
         "compile": compiling,
+        "cold_build": Trend.of(runs["cold_build"].tolist()).exact,
         "queued": replace(queued, least_seconds=NOTABLE_QUEUE_SECONDS),
         "hit_rate": replace(hit_rate, is_rate=True),
     }

@@ -10,7 +10,7 @@ import pandas as pd
 from django.db.models import Q, QuerySet
 
 from dashboard.facts.commits import Batch, by_commit
-from dashboard.facts.conclusions import cache_outcome
+from dashboard.facts.conclusions import cache_outcome, conclusion_of, unit_costs
 from dashboard.facts.cost import weekly_rate
 from dashboard.facts.jobs import JobTotals, hit_rate, known_sum, read_totals
 from dashboard.facts.snapshots import Snapshot, by_stream, with_names
@@ -94,7 +94,9 @@ def read_overview(scope: Scope) -> Overview:
 def slowest_items(scope: Scope, overview: Overview) -> list[SlowItem]:
     """From the longest jobs' latest runs that ended well. Steps are left out: they hold the others' time."""
     parts, room = [], MOST_MEASUREMENTS
-    for part in sorted(_latest_finished(overview), key=lambda part: -part.item_seconds):
+    for part in sorted(
+        _latest_finished(overview), key=lambda p: -(conclusion_of(p.jobs[0]).cold_build_seconds or p.item_seconds)
+    ):
         if room > 0 and any(job.counts.keys() - {"step"} for job in part.jobs):
             parts.append(part)
             room -= max(part.size, MOST_MEASUREMENTS // 100)
@@ -103,6 +105,9 @@ def slowest_items(scope: Scope, overview: Overview) -> list[SlowItem]:
     for part in parts:
         columns = Columns.join([measured[job.pk] for job in part.jobs])
         cost = np.nan_to_num(columns.cost()) * at_level(catalogue.kinds_of(columns.labels), Level.FINE)
+        if any(conclusion_of(job).cold_build_seconds for job in part.jobs):
+            cold, items = unit_costs(part.stream, scope.branch).at(), catalogue.items_of(columns.labels).tolist()
+            cost = np.array([cold.get(item, seconds) for item, seconds in zip(items, cost.tolist(), strict=True)])
         totals = np.bincount(columns.labels, cost)
         ran = np.flatnonzero(totals)
         count = min(SLOWEST_ITEMS, len(ran))

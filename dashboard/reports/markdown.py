@@ -92,7 +92,10 @@ def _wall_times(report: Report, room: Room) -> Iterator[str]:
     for job in jobs or ([longest] if longest else []):
         whose = "" if len(report.jobs) == 1 else f" of {'' if told else 'the longest job, '}{code(job.job)}"
         times = f"**{duration(job.wall_before)} → {duration(job.wall_after)}**"
-        yield f"Wall time{whose}: {times}, {sections.change(job.wall_before, job.wall_after)} against {against}."
+        line = f"Wall time{whose}: {times}, {sections.change(job.wall_before, job.wall_after)} against {against}."
+        if told and 0 < (own := job.seconds_lost("regression")) < (1 - NOTABLE_SHARE) * job.change:
+            line += f" Of that, {duration(own)} is the cost named below. The rest is the cache, the runner or noise."
+        yield line
 
 
 def _totals(report: Report) -> Iterator[str]:

@@ -81,8 +81,10 @@ def _fill(
         elif job.after or (job.wall_after and not job.before):
             report.jobs.append(job)
         else:
-            report.without_data += [] if job.doubts and job.compared and job.wall_after else [job.job]
-            if job.findings or job.has_wall_times:  # Its items were not measured, which is not the same as removed.
+            report.without_data += [] if job.reason == "unfinished" else [job.job]
+            if (
+                job.findings or job.has_wall_times or job.reason == "unfinished"
+            ):  # Its items were not measured, which is not the same as removed.
                 report.jobs.append(replace(job, before=0.0, breakdown={}, deltas=[], notes=[]))
 
 

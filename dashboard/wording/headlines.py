@@ -54,7 +54,9 @@ def _price(report: Report, kind: str) -> str | None:
     if (shown := job.change * (1 if kind == "regression" else -1)) < seconds / 2:
         return None
     price = duration(min(seconds, shown))
-    return f"{price} a run" if len(costs) == 1 else f"up to {price} in each of {len(costs):,} jobs"
+    always = any(found.get("paid_share", 1) > 0.5 for found in job.findings if found["type"] == kind)
+    each = "a run" if always else "in a run that compiles it anew"
+    return f"{price} {each}" if len(costs) == 1 else f"up to {price} in each of {len(costs):,} jobs"
 
 
 def _regression(report: Report) -> Headline:

@@ -53,7 +53,7 @@ _REMARKS: dict[str, str | Callable[[Json], str]] = {
     ),
     "less cached": (
         "{change}, as the compiler cache's hit rate went from {hit_rate[0]:.0%} to {hit_rate[1]:.0%}."
-        f" A slower compile may hide in that. {_MEASURE}"
+        f" That may be all, or a slowdown may hide in it. {_MEASURE}"
     ),
     "may be noise": f"{{change}}. The base shows as much now and then, so it may be noise. {_RE_RUN}",
     "in some jobs": (
@@ -66,6 +66,9 @@ _REMARKS: dict[str, str | Callable[[Json], str]] = {
     "everyday wide rise": "A step took longer in several jobs at once, as it does every few runs here.",
     "one sample": "One sample each is weak evidence: only large changes can be told from noise.",
     "little history": "Too little history ({runs:n run}): only large changes can be told from noise.",
+    "cold build": lambda facts: (
+        "The cost of a cold build " + ("stays at {sides[0]:time}." if facts["same"] else "{sides:moved}.")
+    ),
     "offset": (
         "It takes about {usual:time} on every recent pull request and {on_base:time} on the base branch, so it is held"
         " against the former."

@@ -2,6 +2,7 @@
 
 from dashboard.analysis.finding_types import TIME_CHANGE_TYPES
 from dashboard.analysis.model.environment import IMAGE_VERSION, MATRIX_VALUE, SHARD_COUNT
+from dashboard.analysis.stats.records import MARGIN
 from dashboard.wording.inside import inside_the_compile
 from dashboard.wording.outcomes import counts_title
 from dashboard.wording.text import Words, say, sentences
@@ -24,6 +25,8 @@ def time_change(facts: Json) -> Words:
     facts = facts | {"them": "them" if len(facts["items"]) > 1 else "it"}
     slower, inside = facts["seconds_lost"] > 0, inside_the_compile(facts)
     cost = f"The change {'costs' if slower else 'saves'} {{lost:time}} {'an uncached' if facts['seldom'] else 'a'} run."
+    if facts["place"] == "pull" and MARGIN * facts["lost"] < abs(facts["after"] - facts["before"]):
+        cost = f"Those times are summed. On the job's own clock, {cost[0].lower()}{cost[1:]}"
     adjusted = "Times are adjusted to a typical runner." if facts["adjusted"] else ""
     summary = sentences(what_changed(facts) + say(f"{when}{_why(facts)}. {cost}", facts), adjusted, inside.summary)
     if facts["type"] == "drift":

@@ -48,18 +48,18 @@ def time_event(
     kind = "regression" if lost > 0 else "improvement"
     job = job_of(history, change.first, columns[0]) if len(columns) else point.jobs[0].name
     event = Event(kind, diagnosis.cause, job, change.first, None, items, before, after, lost, evidence)
-    event.paid_share = _paid_share(timings, change) if cost is None else 1.0
+    event.paid_share = _paid_share(timings, change, summed=cost is None)
     return event
 
 
-def _paid_share(timings: Timings, change: TimeChange) -> float:
+def _paid_share(timings: Timings, change: TimeChange, *, summed: bool) -> float:
     """A cold compile is paid for only in the runs that have it cold, and items that run side by side share a clock."""
     history, columns = timings.history, change.columns
     if not history.at_level(Level.FINE)[columns].any() or not change.seconds_lost:
         return 1.0
     ran = ~np.any(history.ended_badly, axis=1)
     paying = history.present()[:, columns] & ((timings.cold[:, columns] == change.cold) | ~change.cold)
-    at_once = np.fmax(summed_seconds(history, Level.FINE) / job_seconds(history), 1)
+    at_once = np.fmax(summed_seconds(history, Level.FINE) / job_seconds(history), 1) if summed else 1
     paid = paying @ ((change.after - change.before) / change.seconds_lost) / at_once
     # The commit that brought a change had to compile it, so a young one would seem to be paid in every run.
     since = change.first if change.stopped_hitting else int(history.present()[:, columns].any(axis=1).argmax())

@@ -1,5 +1,6 @@
 """What analysis knows beside the measurements: a repository's thresholds and its Actions cache."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -37,3 +38,4 @@ class Context:
     stored_caches: list[StoredCache] = field(default_factory=list)
     cache_used_bytes: int | None = None  # None when the cache API was never read
     cache_limit_bytes: int | None = None
+    unit_costs: Mapping[int, float] = field(default_factory=dict)  # of the job at hand: by item, as last concluded

@@ -89,7 +89,7 @@ HELPED = (CacheOutcome.WARM, CacheOutcome.PARTLY)
 
 @dataclass
 class Conclusion:
-    """Of one job. The fields are those of a `JobConclusion`."""
+    """Of one job. All but the last field are those of a `JobConclusion`."""
 
     job_id: int
     speed: float | None = None
@@ -97,3 +97,4 @@ class Conclusion:
     cache_seconds: float | None = None
     cache_reason: Json | None = None
     cold_build_seconds: float | None = None
+    unit_costs: dict[int, float] = field(default_factory=dict)  # by item, those that changed with this job

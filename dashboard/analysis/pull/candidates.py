@@ -169,9 +169,10 @@ def whole_job_candidates(inquiry: Inquiry, movements: dict[tuple[int, int], Move
         inquiry.candidate(movements[position, sign].key, sign, change, repeated=repeated)
         for position, change in changes.items()
     ]
-    if (
-        excuse == "runner" and not repeated
-    ):  # a slow runner looks the same, unless something that was recorded changed too
+    for candidate in (candidate for candidate in found if recorded and "hit_rate" in candidate.event.evidence):
+        candidate.event.cause, candidate.doubt = None, "less cached"  # it may compile too, or hold none of the items
+    # A slow runner looks the same, unless something that was recorded changed too.
+    if excuse == "runner" and not repeated:
         return [candidate for candidate in found if candidate.event.cause in ("environment", "runner")]
     return found
 

@@ -51,11 +51,11 @@ def watch_items(timings: Timings, head: int, least_seconds: float, peers: Peers 
 def _watch(
     timings: Timings, head: int, columns: Ints, cold: bool, least_seconds: float, peers: Peers | None
 ) -> Watched:
-    limits, runs = timings.thresholds, int(timings.run_of[head - 1]) + 1
+    runs = int(timings.run_of[head - 1]) + 1
     logs, runner = _without_runner(timings, head, columns, cold)
     base = np.exp(timings.by_run(logs)[:runs])
-    scale = limits.min_seconds / np.expm1(timings.least_size)
-    record = read_record(base, scale=scale, least_size=timings.least_size, settled_runs=limits.min_runs)
+    record = item_record(timings, base)
+    scale = record.scale
     speed = np.exp(np.nan_to_num(robust.median(robust.latest(runner[:head], 2 * LEVEL_REACH + 1))))
 
     measured = np.where(timings.cold[head:, columns] == cold, timings.seconds[head:, columns], NAN)
@@ -76,7 +76,7 @@ def _watch(
     visible = sign * (took - usual) >= least_seconds / 2
     matters = np.abs(np.take_along_axis(adjusted, nearest, 0)[0] - level) >= least_seconds
     helped = cold & ~usually_so & (took < PARTLY_CACHED_RATIO * usual)
-    limit = _limit(record, size)
+    limit = noise_limit(record, size)
     score = np.where(agreed & visible & matters & ~helped, size / limit, 0)
     past = np.where(np.abs(base - record.levels) >= least_seconds, record.sizes / limit, 0)
     in_state = ~np.isnan(timings.by_run(timings.raw_logs(columns, cold))[:runs])
@@ -85,6 +85,11 @@ def _watch(
     return Watched(
         cold, columns, record, usual, took, score, robust.count(measured), robust.zeroed(past), inherited, speed, since
     )
+
+
+def item_record(timings: Timings, by_run: Floats) -> Record:
+    scale = timings.thresholds.min_seconds / np.expm1(timings.least_size)
+    return read_record(by_run, scale=scale, least_size=timings.least_size, settled_runs=timings.thresholds.min_runs)
 
 
 def _without_runner(timings: Timings, head: int, columns: Ints, cold: bool) -> tuple[Floats, Floats]:
@@ -118,7 +123,7 @@ def _offset(timings: Timings, columns: Ints, record: Record, peers: Peers) -> Fl
     return peers.offset(peers.excess(seconds, record), record)
 
 
-def _limit(record: Record, sizes_now: Floats) -> Floats:
+def noise_limit(record: Record, sizes_now: Floats) -> Floats:
     """The size that an item's everyday noise stays within. One with few values borrows from what all items show."""
     sizes, counts = np.abs(record.sizes), robust.count(record.sizes)
     own = robust.zeroed(robust.deviation(record.sizes, floor=0))

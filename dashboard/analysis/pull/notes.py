@@ -1,22 +1,40 @@
 """What is worth saying of a job's run, though it is no finding and changes no verdict."""
 
+from functools import partial
+
 import numpy as np
 
 from dashboard.analysis.explain.inside.bypasses import explain_bypasses
 from dashboard.analysis.explain.inside.inspection import Inspection
 from dashboard.analysis.explain.inside.key_parts import explain_key
+from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event, Remark
 from dashboard.analysis.model.items import subject_of
 from dashboard.analysis.pull.candidates import Inquiry
 from dashboard.analysis.stats.amounts import FEW_RUNS, NEARLY_ALL
 from dashboard.analysis.timings.changes import large_enough
+from dashboard.analysis.timings.cold_build import cold_build
 
 _EXPLAINERS = {"bypasses": explain_bypasses, "key_parts": explain_key}  # by the evidence that each leaves
 
 
-def notes_on(inquiry: Inquiry, events: list[Event]) -> list[Remark]:
-    found = (_history, _base_moved, _offset, shard_change, _same_work, _added)
+def notes_on(inquiry: Inquiry, events: list[Event], context: Context) -> list[Remark]:
+    found = (partial(_cold_build, context), _history, _base_moved, _offset, shard_change, _same_work, _added)
     return [note for find in found if (note := find(inquiry))] + _cache_notes(inquiry, events)
+
+
+def _cold_build(context: Context, inquiry: Inquiry) -> Remark | None:
+    """The base's, and that with the work which this run added or took away."""
+    history, work = inquiry.timings.history, inquiry.work
+    if not work.settled.any() or not (build := cold_build(history, context.unit_costs)):
+        return None
+    before, after = build.seconds[inquiry.head - 1], build.seconds[-1]
+    came_and_went = np.nansum(after[np.isnan(before)]) - np.nansum(before[np.isnan(after)])
+    change = float(np.nansum((work.after - work.before)[build.columns][~work.unclear[build.columns]]) + came_and_went)
+    total = float(np.nansum(before))
+    return (
+        Remark("cold build", {"sides": (total, total + change), "same": abs(change) < total / 200}) if total else None
+    )
 
 
 def _history(inquiry: Inquiry) -> Remark | None:

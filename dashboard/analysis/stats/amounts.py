@@ -9,4 +9,5 @@ SEVERAL_ITEMS = 3  # fewer that agree may be chance
 LARGEST_ITEMS = 200  # these stand for an event's other items
 NEARLY_ALL = 0.85
 COMPLETE_SHARE = 0.98  # a job with less of its usual count of items was cut short
+LISTED_SHARE = 0.8  # a build with this much of the longest list of units lists them all, cached or not
 MOST_KEPT = 20  # rows of evidence, for a page

@@ -18,17 +18,6 @@ from dashboard.analysis.timings.speed import CommonFactor, fit_common_factor, se
 from dashboard.analysis.timings.warmth import Warmth, find_warmth
 from ingest.schema.kinds import Level
 
-BAND_DEVIATIONS = 2.5
-
-
-@dataclass
-class Band:
-    """Seconds at each point, on a typical runner; NaN throughout for a state that the item was never in."""
-
-    expected: Floats
-    low: Floats
-    high: Floats
-
 
 @dataclass
 class OwnLogs:
@@ -205,13 +194,6 @@ class Timings:
         return fitted_levels(own, self.item_change_points(own))[self.run_of] + series.sensitivity * self.lasting_logs(
             columns
         )
-
-    def band(self, column: int, cold: bool) -> Band:
-        """Where nearly all of an item's `seconds` in that state should fall, whichever runner it gets."""
-        columns = np.array([column])
-        level = self.levels(columns, cold)[:, 0]
-        reach = BAND_DEVIATIONS * robust.wide_deviation(self.raw_logs(columns, cold)[:, 0] - level, LEAST_NOISE)
-        return Band(np.exp(level), np.exp(level - reach), np.exp(level + reach))
 
 
 def fit_timings(history: History, thresholds: Thresholds | None = None, *, speeds: Floats | None = None) -> Timings:

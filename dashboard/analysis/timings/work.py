@@ -3,6 +3,7 @@
 Memory, includes and graphs say which way the work went. CPU time says how far, and finds work that takes no memory.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import median
 
@@ -12,6 +13,7 @@ from dashboard.analysis.model.compiles.growth import TracePair
 from dashboard.analysis.model.compiles.pairs import (
     CPU,
     GRAPH_NODES,
+    MEMORY,
     SIGNS_OF_A_COMPILE,
     SIZES,
     TRACED,
@@ -20,7 +22,7 @@ from dashboard.analysis.model.compiles.pairs import (
     pair_up,
     with_known_work,
 )
-from dashboard.analysis.model.compiles.sizes import compare_sizes, options_changed, same_size
+from dashboard.analysis.model.compiles.sizes import SAME_RATIO, compare_sizes, options_changed, same_size
 from dashboard.analysis.model.history import History
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import FEW_RUNS, SEVERAL_ITEMS
@@ -105,6 +107,19 @@ def read_work(history: History, previous: int, first: int, columns: Ints, compil
     work.before[columns] = np.where(np.isnan(before), seconds / ratio, before)
     work.after[columns] = work.before[columns] * np.where(same[columns], 1, ratio)
     return work
+
+
+def work_at_changes(history: History) -> Iterator[CompileWork]:
+    """At each point where some item's work may have moved."""
+    if not measures_work(history):
+        return
+    compiled = with_known_work(history)
+    moved = compiled[1:] & np.isnan(history.number(MEMORY)[1:]) & ~np.isnan(history.number(TRACED)[1:])
+    for metric in history.numbers.keys() & {*SIZES, CPU}:
+        logs = np.log(np.maximum(np.where(compiled, history.numbers[metric], NAN), 1e-3))
+        moved |= np.abs(logs[1:] - robust.carry(logs)[:-1]) > np.log(CPU_AMONG_OTHERS if metric == CPU else SAME_RATIO)
+    for point in (np.flatnonzero(moved.any(axis=1)) + 1).tolist():
+        yield read_work(history, point - 1, point, np.flatnonzero(compiled[point]), compiled)
 
 
 def _like_compiles(history: History, pairs: Pairs) -> Mask:

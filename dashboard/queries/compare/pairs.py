@@ -14,6 +14,7 @@ from dashboard.queries.shared.choices import Side
 from dashboard.queries.shared.trends import NOTABLE_CHANGE
 from dashboard.reports.report import JobReport
 from ingest.models import Repository, Role, Stream
+from ingest.schema.conclusions import STOPPED
 
 SEARCHED_JOBS = 30  # for findings between the two sides
 LISTED_FINDINGS = 10
@@ -139,7 +140,10 @@ class Waits:
 
 
 def waits_of(pairs: list[Pair]) -> Waits | None:
-    timed = [pair for pair in pairs if pair.wall_change is not None]
+    finished = [
+        pair for pair in pairs if not any(job.conclusion in STOPPED for side in pair.sides for job in side.jobs)
+    ]
+    timed = [pair for pair in finished if pair.wall_change is not None]
     before, after = [pair.wall_before or 0 for pair in timed], [pair.wall_after or 0 for pair in timed]
     return Waits(len(timed), max(before), max(after), sum(before), sum(after)) if timed else None
 

@@ -18,7 +18,9 @@ from dashboard.analysis.model.history import History
 from dashboard.analysis.model.stretches import alike_columns, gone_since
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import Floats, Ints, Mask
+from dashboard.facts.conclusions import conclusion_of, unit_costs
 from dashboard.facts.snapshots import Snapshot, read_history
+from dashboard.models.conclusions import ColdCosts
 from dashboard.queries.shared.sampling import Sample, spread
 from dashboard.queries.shared.trends import Trend, finished_seconds, typical, typical_at_first
 from ingest.models import Job, Repository
@@ -68,9 +70,11 @@ class Location:
 
 
 class ItemTable:
-    """`typical` leaves out the runs in which an item did not finish. `change` is since the period began."""
+    """`typical` leaves out the runs in which an item did not finish. `change` is since the period began.
 
-    def __init__(self, history: History) -> None:
+    A unit whose work is measured has its cold cost in both, since its times show only its luck with the cache."""
+
+    def __init__(self, history: History, costs: ColdCosts) -> None:
         self.runs = len(history.points)
         self.items, self.names, self.kinds, self.params = history.items, history.names, history.kinds, history.params
         self.seconds = finished_seconds(history)
@@ -82,6 +86,13 @@ class ItemTable:
             "typical": now,
             "change": np.where(robust.count(self.seconds) > 1, now - typical_at_first(self.seconds), robust.NAN),
         } | {name: history.numbers[name][-1].copy() for name in FIGURES if (history.number(name) > 0).any()}
+        # A header's or a template's time is summed over the units that happened to compile.
+        self.figures["change"][history.of_kind("header") | history.of_kind("template")] = np.nan
+        if costs.steps:
+            sides = costs.at(history.points[0].started.timestamp()), costs.at()
+            first, last = (np.array([side.get(item, np.nan) for item in self.items.tolist()]) for side in sides)
+            known = ~np.isnan(last)
+            self.figures["typical"][known], self.figures["change"][known] = last[known], (last - first)[known]
 
     @cached_property
     def kind_names(self) -> list[str]:
@@ -157,7 +168,8 @@ def item_table(repository: Repository, sample: Sample) -> ItemTable | None:
     jobs = tuple(job.pk for part in parts for job in part.jobs)
     # A job that is stored again gets new blocks, and so is read anew.
     newest = Job.objects.filter(pk__in=jobs).aggregate(block=Max("blocks"))["block"]
-    return summarise(_Question((repository.uid, jobs, newest), repository, parts))
+    judged = conclusion_of(parts[-1].jobs[0]).cold_build_seconds
+    return summarise(_Question((repository.uid, jobs, newest, judged), repository, parts))
 
 
 @dataclass(frozen=True)
@@ -170,7 +182,8 @@ class _Question:
 @lru_cache(maxsize=KEPT_TABLES)
 def summarise(question: _Question) -> ItemTable | None:
     history = read_history(question.repository, question.parts)
-    return ItemTable(history) if len(history.items) else None
+    latest = question.parts[-1]
+    return ItemTable(history, unit_costs(latest.stream, latest.run.branch)) if len(history.items) else None
 
 
 def _gone(history: History) -> Mask:

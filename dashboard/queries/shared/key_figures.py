@@ -29,6 +29,10 @@ class KeyFigures:
         return self._trend(lambda commits: _sums(commits, lambda commit: commit.final, lambda j: j.compile_seconds))
 
     @cached_property
+    def cold_build(self) -> Trend:
+        return self._trend(lambda commits: _sums(commits, lambda commit: commit.final, lambda j: j.cold_build)).exact
+
+    @cached_property
     def runner_seconds(self) -> Trend:
         return self._trend(lambda commits: _sums(commits, lambda commit: commit.jobs, lambda job: job.seconds))
 

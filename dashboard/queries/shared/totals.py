@@ -19,8 +19,8 @@ def by_run(jobs: Sequence[JobTotals]) -> pd.DataFrame:
     speed-up, so it has no `wall` or `compile`; `elapsed` is its time until it stopped, and `job` its last `JobTotals`.
     """
     final = last_attempts(jobs)
-    rows = [(j.seconds, j.queued, not j.finished, j.compile_seconds, j.hits, j.lookups) for j in final]
-    figures = ["elapsed", "queued", "stopped", "compile", "hits", "lookups"]
+    rows = [(j.seconds, j.queued, not j.finished, j.compile_seconds, j.cold_build, j.hits, j.lookups) for j in final]
+    figures = ["elapsed", "queued", "stopped", "compile", "cold_build", "hits", "lookups"]
     table = pd.DataFrame(np.array(rows, np.float64).reshape(-1, len(figures)), columns=figures)
     last = {(job.stream, job.key): job for job in final}
     places = {run: place for place, run in enumerate(last)}
@@ -36,6 +36,7 @@ def by_run(jobs: Sequence[JobTotals]) -> pd.DataFrame:
             "wall": longest["elapsed"].where(finished),
             "queued": longest["queued"],
             "compile": sums["compile"].where(finished),
+            "cold_build": sums["cold_build"],
             "hit_rate": sums["hits"] / sums["lookups"],
         }
     )

@@ -70,6 +70,15 @@ class Trend:
         return [cls(values, now if values else None, then if values[1:] else None) for values, now, then in levels]
 
     @property
+    def exact(self) -> Trend:
+        """For a figure that has no noise, whose latest value is its level."""
+        return (
+            replace(self, level=self.values[-1], earlier=self.values[0] if self.values[1:] else None)
+            if self.values
+            else self
+        )
+
+    @property
     def change(self) -> str:
         """Empty when there is none."""
         if self.earlier is None or self.level is None:

@@ -115,8 +115,8 @@ def test_an_items_cold_and_warm_runs_are_apart_each_in_its_band(visitor, counter
     warm, cold = traces(figure)["Warm"], traces(figure)["Cold"]
     assert cold["x"] == [1, 5, 9, 13, 17]
     assert len(warm["x"]) == 15
-    bands = [trace["y"] for trace in figure["data"] if trace.get("name") == "Usual noise"]
-    assert [(min(band) < usual < max(band) < 1.2 * usual) for band, usual in zip(bands, (42, 168), strict=True)] == [
+    bands = [trace["y"] for trace in figure["data"] if trace.get("name") == "Would pass"]
+    assert [(min(band) < usual < max(band) < 1.5 * usual) for band, usual in zip(bands, (42, 168), strict=True)] == [
         True
     ] * 2
 

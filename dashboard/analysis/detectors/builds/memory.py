@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dashboard.analysis.detectors.builds.units import LISTED_SHARE
 from dashboard.analysis.explain.causes import Extent, diagnose, evidence_of
 from dashboard.analysis.explain.inside import look_inside
 from dashboard.analysis.explain.inside.inspection import Inspection
@@ -22,6 +21,7 @@ from dashboard.analysis.model.history import History
 from dashboard.analysis.model.items import columns_of, item_change, job_of
 from dashboard.analysis.model.stretches import gone_since, group_attempts, whole_runs
 from dashboard.analysis.stats import robust
+from dashboard.analysis.stats.amounts import LISTED_SHARE
 from dashboard.analysis.stats.robust import Floats, Mask
 from dashboard.analysis.timings.fit import Timings
 

@@ -8,13 +8,11 @@ import numpy as np
 
 from dashboard.analysis.model.history import FAILING_CODES, History
 from dashboard.analysis.model.stretches import group_attempts
-from dashboard.analysis.stats.amounts import COMPLETE_SHARE
+from dashboard.analysis.stats.amounts import COMPLETE_SHARE, LISTED_SHARE
 from dashboard.analysis.stats.robust import Floats, Ints, Mask
 
 # A build is full when it compiles for this share of the time of the largest; the others are incremental or cached.
 FULL_SHARE = 0.4
-# A build lists every unit, cached or not, when it has this share of the longest list.
-LISTED_SHARE = 0.8
 
 
 @dataclass

@@ -2,37 +2,16 @@
 
 import numpy as np
 
-from dashboard.analysis.model.compiles.pairs import (
-    CPU,
-    MEMORY,
-    SIZES,
-    TRACED,
-    measures_work,
-    with_known_work,
-)
-from dashboard.analysis.model.compiles.sizes import SAME_RATIO
 from dashboard.analysis.model.events import Event
-from dashboard.analysis.stats import robust
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
-from dashboard.analysis.timings.work import CPU_AMONG_OTHERS, read_work
+from dashboard.analysis.timings.work import work_at_changes
 
 
 def find_work_changes(timings: Timings) -> list[TimeChange]:
     """With the runner's speed out."""
-    history = timings.history
-    if not measures_work(history):
-        return []
-    compiled = with_known_work(history)
-    changes: list[TimeChange] = []
-    moved = compiled[1:] & np.isnan(history.number(MEMORY)[1:]) & ~np.isnan(history.number(TRACED)[1:])
-    for metric in history.numbers.keys() & {*SIZES, CPU}:
-        logs = np.log(np.maximum(history.numbers[metric], 1e-3))
-        moved |= np.abs(logs[1:] - robust.carry(logs)[:-1]) > np.log(CPU_AMONG_OTHERS if metric == CPU else SAME_RATIO)
-    for point in (np.flatnonzero(moved.any(axis=1)) + 1).tolist():
-        work = read_work(history, point - 1, point, np.flatnonzero(compiled[point]), compiled)
-        changes += filter(None, (work.change(timings, which) for which in (work.more, work.less)))
-    return changes
+    found = work_at_changes(timings.history)
+    return [change for work in found for which in (work.more, work.less) if (change := work.change(timings, which))]
 
 
 def without_told(change: TimeChange, told: list[TimeChange], slack: int) -> TimeChange:
