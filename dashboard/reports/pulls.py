@@ -82,9 +82,8 @@ def _fill(
             report.jobs.append(job)
         else:
             report.without_data += [] if job.reason == "unfinished" else [job.job]
-            if (
-                job.findings or job.has_wall_times or job.reason == "unfinished"
-            ):  # Its items were not measured, which is not the same as removed.
+            # Its items were not measured, which is not the same as removed.
+            if job.findings or job.has_wall_times or job.reason == "unfinished":
                 report.jobs.append(replace(job, before=0.0, breakdown={}, deltas=[], notes=[]))
 
 

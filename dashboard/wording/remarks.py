@@ -76,6 +76,7 @@ _REMARKS: dict[str, str | Callable[[Json], str]] = {
     "base moved": f"The base's latest run {_TIMES}, so it is held against that.",
     "shards": "It ran in {after:n shard} in place of {before}. Its shards' times are judged as a sum.",
     "same work": f"{{subject:count}} {_TIMES}, summed, for the same work as when last compiled.",
+    "slight work": "Compile time {sides:moved} in {subject:items}. That is more work, but too little to be a finding.",
     "added": "New: {subject:items}, taking {took:time}.",
     "unusual before": "The verdict is against the {usual:time} that it usually takes, not against Before.",
     "stand-in": "It is compared with the job {job}.",

@@ -19,7 +19,16 @@ _EXPLAINERS = {"bypasses": explain_bypasses, "key_parts": explain_key}  # by the
 
 
 def notes_on(inquiry: Inquiry, events: list[Event], context: Context) -> list[Remark]:
-    found = (partial(_cold_build, context), _history, _base_moved, _offset, shard_change, _same_work, _added)
+    found = (
+        partial(_cold_build, context),
+        _history,
+        _base_moved,
+        _offset,
+        shard_change,
+        _same_work,
+        _slight_work,
+        _added,
+    )
     return [note for find in found if (note := find(inquiry))] + _cache_notes(inquiry, events)
 
 
@@ -72,6 +81,14 @@ def _same_work(inquiry: Inquiry) -> Remark | None:
         return None
     subject = subject_of(inquiry.timings.history, np.flatnonzero(same))
     return Remark("same work", {"subject": subject, "took": float(took), "usual": float(usual)})
+
+
+def _slight_work(inquiry: Inquiry) -> Remark | None:
+    work, timings = inquiry.work, inquiry.timings
+    if not work.more.any() or work.change(timings, work.more):
+        return None
+    sides = float(work.before[work.more].sum()), float(work.after[work.more].sum())
+    return Remark("slight work", {"subject": subject_of(timings.history, np.flatnonzero(work.more)), "sides": sides})
 
 
 def _added(inquiry: Inquiry) -> Remark | None:
