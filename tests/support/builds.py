@@ -5,6 +5,7 @@ import subprocess
 
 from tests.support.programs import missing
 
+SLOW_TO_COMPILE = '#include <regex>\nstatic bool matches = std::regex_match("a", std::regex("a+"));\n'
 UNITS = ("area", "mesh")
 COMMON = "#pragma once\n#include <cstddef>\n#include <utility>\n"
 HEAVY = COMMON + '#include "util.h"\n'
@@ -20,7 +21,7 @@ PROJECT = {
     "Makefile": ("all: area.o mesh.o\n%.o: src/%.cpp\n\t$(CXX) $(CXXFLAGS) -Iinclude -DPASSWORD=2718281 -c $< -o $@\n"),
     "version.h.in": "#define VERSION 1\n",
     "include/common.h": COMMON,
-    "include/util.h": "#pragma once\n#include <regex>\n",
+    "include/util.h": f"#pragma once\n{SLOW_TO_COMPILE}",
     **{f"src/{unit}.cpp": f'#include "common.h"\nint {unit}() {{ return 1; }}\n' for unit in UNITS},
     ".gitignore": "/build\n/home\n/ccache\n*.o\n*.json\n",
 }

@@ -9,11 +9,10 @@ import psutil
 import pytest
 
 from compilewatch.preview import previewing
-from tests.support.builds import COMMIT, COMMON, HEAVY, PROJECT, needs, shell, small_project
+from tests.support.builds import COMMIT, COMMON, HEAVY, PROJECT, SLOW_TO_COMPILE, needs, shell, small_project
 from tests.support.product import wait_for
 
 STATE = "find . -path ./home -prune -o -type f -printf '%p %T@ %s\\n' | sort"
-SLOW_TO_COMPILE = "#include <future>\n#include <random>\n#include <regex>\n"
 
 
 @pytest.fixture
@@ -65,9 +64,9 @@ def test_a_changed_cmake_file_is_configured_on_both_sides(project):
     shell(project, "git rm -q src/mesh.cpp")
     lists = (
         PROJECT["CMakeLists.txt"].replace("mesh", "extra")
-        + 'target_compile_options(geo PRIVATE "SHELL:-include regex" -O2)'
+        + 'target_compile_options(geo PRIVATE "SHELL:-include util.h")'
     )
-    project.write("CMakeLists.txt", lists + '\nfile(WRITE ${CMAKE_SOURCE_DIR}/include/util.h "")')
+    project.write("CMakeLists.txt", lists + '\nfile(WRITE ${CMAKE_SOURCE_DIR}/include/common.h "")')
     state = shell(project, STATE)
 
     report = project.json("preview", "build")
@@ -155,7 +154,7 @@ def test_of_many_units_a_sample_is_compiled(product, tmp_path_factory, monkeypat
 
 
 def test_ctrl_c_leaves_nothing_behind(project, tmp_path_factory):
-    project.write("src/area.cpp", SLOW_TO_COMPILE + 'std::regex slow("a");')
+    project.write("src/area.cpp", SLOW_TO_COMPILE)
     project.env["TMPDIR"] = str(temporary := tmp_path_factory.mktemp("temporary"))
     state = shell(project, STATE)
     command = ["env", "--default-signal=INT", *project.command, "preview", "build"]
