@@ -54,8 +54,9 @@ runs:
         compilewatch/uv/bin/uv venv --quiet --clear --python "$PYTHON" compilewatch/venv
         grep -vE "^($SERVER_ONLY)[=-]" "$GITHUB_ACTION_PATH/requirements.txt" |
           compilewatch/uv/bin/uv pip sync --quiet --python compilewatch/venv/bin/python -
+        source="$GITHUB_ACTION_PATH:$GITHUB_ACTION_PATH/recorder/src"
         printf '#!/bin/bash\nLD_LIBRARY_PATH=%q PYTHONPATH=%q exec %q -P -m compilewatch "$@"\n' \
-          "$LD_LIBRARY_PATH" "$GITHUB_ACTION_PATH" "$PWD/compilewatch/venv/bin/python" >compilewatch/venv/bin/compilewatch
+          "$LD_LIBRARY_PATH" "$source" "$PWD/compilewatch/venv/bin/python" >compilewatch/venv/bin/compilewatch
         chmod +x compilewatch/venv/bin/compilewatch
 
     - id: prepare

@@ -5,6 +5,7 @@ import io
 import re
 import shutil
 import subprocess
+import tomllib
 import zipfile
 
 import pytest
@@ -190,6 +191,12 @@ def test_the_history_follows_a_renamed_default_branch(repo, action, event):
     action(event=event).go()
     repo.rename_default_branch("trunk")
     assert "Restored the history" in action().go().log
+
+
+def test_it_runs_from_every_folder_that_the_wheel_packs():
+    wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    folders = re.search(r'source="(.*)"', (ROOT / "action.yml").read_text())[1].split(":")
+    assert set(folders) == {f"$GITHUB_ACTION_PATH/{package}".rpartition("/")[0] for package in wheel["packages"]}
 
 
 def test_the_actions_that_it_uses_are_pinned_by_sha():
