@@ -3,11 +3,13 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
 
-from dashboard.analysis.detectors.caches.misses import failing_stretches, miss_evidence
+from dashboard.analysis.detectors.caches.losses import find_losses, miss_evidence
+from dashboard.analysis.detectors.caches.reasons import explain_rebuild
 from dashboard.analysis.detectors.caches.runs import CacheRuns, read_cache_runs
 from dashboard.analysis.finding_types import TIME_CHANGE_TYPES
 from dashboard.analysis.model import cache_facts
@@ -41,6 +43,7 @@ def conclude(timings: Timings, events: Sequence[Event], points: range, context: 
         _name_states(found, *ways[:2])
         for runs in ways[:2]:
             _price_losses(found, runs, points, context)
+        _price_rebuilds(found, ways[0], points)
         _price_hits(found, history, events, points)
     return [job for (row, _), job in found.items() if row in points]
 
@@ -74,16 +77,33 @@ def _name_states(found: Grid, lost: CacheRuns, bypassed: CacheRuns) -> None:
 
 def _price_losses(found: Grid, runs: CacheRuns, points: range, context: Context) -> None:
     """By the same rule as a finding of the loss."""
-    for stretch, _ in failing_stretches(runs):
-        first = int(stretch[0])
-        if first in points:
-            found[first, runs.job_at(first)].cache_reason = miss_evidence(runs, first, context)
-        usual = runs.usual_seconds(np.arange(first))
-        for row in (row for row in stretch.tolist() if row in points and len(usual[0])):
-            jobs = np.flatnonzero(runs.failed[row]).tolist()
-            if not runs.timings.history.ended_badly[row].any() and (cost := runs.cost(row, usual)).after > 0:
-                for at in jobs:
-                    found[row, at].cache_seconds = -round(max(cost.seconds, 0) / len(jobs), 3)
+    for loss in find_losses(runs, context):
+        if not (rows := [row for row in loss.points.tolist() if row in points]):
+            continue
+        evidence = miss_evidence(loss, context)
+        for first in (int(spell[0]) for spell in loss.spells if int(spell[0]) in points):
+            found[first, runs.job_at(first)].cache_reason = evidence | {"goes_on": first > loss.first}
+        for row in (row for row in rows if not runs.timings.history.ended_badly[row].any()):
+            if loss.is_estimated and evidence["reason"] and (seconds := loss.estimate(row)):
+                _charge(found, runs, row, seconds)
+            elif len(loss.usual[0]) and (cost := runs.cost(row, loss.usual)).after > 0:
+                _charge(found, runs, row, cost.seconds)
+
+
+def _price_rebuilds(found: Grid, lost: CacheRuns, points: range) -> None:
+    history, runs = lost.timings.history, replace(lost, failed=np.zeros_like(lost.failed))
+    for cell, job in found.items():
+        runs.failed[cell] = job.cache == CacheOutcome.REBUILT and cell[0] in points
+    for row in np.flatnonzero(runs.failed.any(axis=1)).tolist():
+        found[row, runs.job_at(row)].cache_reason = explain_rebuild(history, row, runs.job_at(row))
+        if len((usual := runs.usual_seconds(np.arange(row)))[0]) and not history.ended_badly[row].any():
+            _charge(found, runs, row, runs.cost(row, usual).seconds)
+
+
+def _charge(found: Grid, runs: CacheRuns, row: int, seconds: float) -> None:
+    jobs = np.flatnonzero(runs.failed[row]).tolist()
+    for at in jobs:
+        found[row, at].cache_seconds = -round(max(seconds, 0) / len(jobs), 3)
 
 
 def _price_hits(found: Grid, history: History, events: Sequence[Event], points: range) -> None:

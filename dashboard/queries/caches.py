@@ -7,6 +7,7 @@ from functools import cached_property
 import pandas as pd
 from django.db.models import Q
 
+from dashboard.analysis.detectors.caches.losses import QUIET_RUNS
 from dashboard.analysis.model.cache_keys import KeyPiece, mark_keys
 from dashboard.analysis.model.events import HELPED, CacheOutcome
 from dashboard.facts.conclusions import conclusion_of
@@ -88,12 +89,20 @@ class Service:
 
 @dataclass
 class Streak:
-    """Misses in a row. It may have begun before the period."""
+    """Misses that have one fault in common, or a rebuild. It may have begun before the period."""
 
     service: Service
     uses: list[Use]
     last_warm: Job | None
-    over: bool = False
+    quiet: int = 0  # the warm runs since
+
+    @property
+    def rebuilt(self) -> bool:
+        return not self.uses[0].missed
+
+    @property
+    def over(self) -> bool:
+        return self.rebuilt or self.quiet >= (QUIET_RUNS if "spells" in self.evidence else 1)
 
     @property
     def job(self) -> Job:
@@ -109,11 +118,12 @@ class Streak:
 
     @property
     def lost(self) -> float | None:
-        return _lost(self.uses)
+        return known_sum([-use.seconds for use in self.uses if use.seconds is not None])
 
     @cached_property
     def evidence(self) -> Json:
-        return conclusion_of(self.job).cache_reason or {"reason": None, "symptom": "missed"}
+        reasons = (conclusion_of(use.job).cache_reason for use in self.uses)
+        return next(filter(None, reasons), {"reason": None, "symptom": "unproven" if self.rebuilt else "missed"})
 
     @cached_property
     def reason(self) -> Words:
@@ -121,7 +131,7 @@ class Streak:
 
     @cached_property
     def marked_keys(self) -> tuple[list[KeyPiece], list[KeyPiece]]:
-        return mark_keys(self.evidence["last_good_key"] or self.evidence["key"], self.evidence["key"])
+        return mark_keys(self.evidence.get("last_good_key") or self.evidence["key"], self.evidence["key"])
 
 
 def _uses(jobs: list[Job]) -> list[Use]:
@@ -152,29 +162,44 @@ def read_services(scope: Scope, stream: int | None) -> tuple[list[Service], bool
 
 
 def find_streaks(services: list[Service]) -> list[Streak]:
-    """All that reach into the period: those that last come first, then the newest."""
+    """All that reach into the period: those that last come first, the costliest ahead, then the newest."""
     found = [streak for service in services for streak in _streaks(service) if streak.uses[-1] in service.uses]
-    return sorted(found, key=lambda streak: (not streak.over, streak.job.started), reverse=True)
+    return sorted(
+        found,
+        key=lambda streak: (
+            not streak.over,
+            not streak.rebuilt,
+            0 if streak.over else streak.lost or 0,
+            streak.job.started,
+        ),
+        reverse=True,
+    )
 
 
 def _streaks(service: Service) -> list[Streak]:
     uses = _lead_in(service) + service.uses
     streaks: list[Streak] = []
+    rebuilds: dict[int, Streak] = {}
     missed, warm = {use.job.run_id for use in uses if use.missed}, None
     for use in uses:
-        if use.missed and streaks and not streaks[-1].over:
+        reason = conclusion_of(use.job).cache_reason or {}
+        if use.missed and streaks and (not streaks[-1].quiet or reason.get("goes_on")):
             streaks[-1].uses.append(use)
+            streaks[-1].quiet = 0
         elif use.missed:
             streaks.append(Streak(service, [use], warm))
+        elif use.state == CacheOutcome.REBUILT:
+            rebuilds.setdefault(use.job.run_id, Streak(service, [], warm)).uses.append(use)
         elif not use.cold and use.job.run_id not in missed:
+            if streaks and (not warm or warm.run_id != use.job.run_id):
+                streaks[-1].quiet += 1
             warm = use.job
-            if streaks:
-                streaks[-1].over = True
-    return streaks
+    return streaks + list(rebuilds.values())
 
 
 def seconds_by_day(services: list[Service]) -> dict[bool, "pd.Series[float]"]:
     """What was saved each day, and what was lost, by whether the jobs were cold."""
-    rows = [(use.cold, use.job.started.date(), use.seconds) for s in services for use in s.uses if use.seconds]
+    uses = [use for service in services for use in service.uses if use.seconds and (use.missed or not use.cold)]
+    rows = [(use.cold, use.job.started.date(), use.seconds) for use in uses]
     priced = pd.DataFrame(rows, columns=["cold", "day", "seconds"])
     return {bool(cold): own.groupby("day")["seconds"].sum() for cold, own in priced.groupby("cold")}

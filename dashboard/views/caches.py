@@ -24,7 +24,8 @@ def caches_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     needing = needing_a_cache(scope.repository, scope.branch)
     used = [service for service in services if service.uses]
     uses = [use for service in used for use in service.uses]
-    page = Paginator(find_streaks(used), MISSES_PER_PAGE).get_page(request.GET.get("page"))
+    streaks = find_streaks(used)
+    page = Paginator(streaks, MISSES_PER_PAGE).get_page(request.GET.get("page"))
     return render_page(
         request,
         scope,
@@ -32,7 +33,11 @@ def caches_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         streams=scope.repository.streams.all(),
         chosen=whole_number(request.GET.get("stream")),
         services=used,
-        uncached=[service for service in services if service.stream.pk in needing],
+        uncached=[
+            service
+            for service in services
+            if service.stream.pk in needing and not any(use.missed for use in service.uses)
+        ],
         cut_at=min(service.jobs[0].started for service in services) if cut else None,
         uses=len(uses),
         warm=sum(not use.cold for use in uses),
@@ -44,6 +49,7 @@ def caches_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         lost=known_sum([service.lost for service in used]),
         rates_chart=hit_rates(used, lambda job: scope.url("runs", job.run_id, job=job.pk)),
         balance_chart=daily_balance(used),
+        estimated={streak.service.stream.pk for streak in streaks if streak.lost and "estimate" in streak.evidence},
         page=page,
         streaks=list(page),
         **_storage(scope),

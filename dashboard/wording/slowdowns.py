@@ -50,6 +50,8 @@ def _why(facts: Json) -> str:
         return ", with a change to {files:names}"
     if facts["cause"] in ("environment", "runner"):
         return ", when {environment:changes}"
+    if facts.get("language"):
+        return ", as the cache's hit rate for {language:name} went from {hit_rate[0]:.0%} to {hit_rate[1]:.0%}"
     if facts.get("hit_rate"):
         return ", as the compiler cache's hit rate went from {hit_rate[0]:.0%} to {hit_rate[1]:.0%}"
     if facts["cause"] == "cache":

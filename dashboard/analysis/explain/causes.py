@@ -38,6 +38,7 @@ class Diagnosis:
     changed: ChangedFiles | None = None
     files: list[str] = field(default_factory=list)  # the changed files that the cause points to
     hit_rates: tuple[float, float] | None = None
+    language: str = ""  # whose hit rates those are, if not all calls'
     same_work: bool = False  # its units' memory and includes did not move
     nothing_recorded: bool = False  # that could rule any cause in or out
 
@@ -77,6 +78,10 @@ def diagnose(history: History, previous: int, first: int, columns: Ints, extent:
         found.cause, found.files = "code", bearing
     elif found.changed and found.changed.surroundings and (code_stood_still or extent.broad or fetching):
         found.cause, found.files = "environment", found.changed.surroundings
+    elif found.changed and found.changed.lone_build_file:
+        # One run in which everything is slower may have had a slow runner.
+        found.cause = "environment" if fetching else None if extent.everything and on_pull else "code"
+        found.files = found.changed.lone_build_file
     elif not (extent.everything or fetching or found.nothing_recorded):
         found.cause = "code"
     return found
@@ -100,6 +105,7 @@ def evidence_of(history: History, previous: int, first: int, columns: Ints, diag
     optional = {
         "files": diagnosis.files[:MOST_KEPT],
         "hit_rate": list(diagnosis.hit_rates or ()),
+        "language": diagnosis.language,
         "unknown": next(filter(unknown.get, unknown), None),
     }
     return {

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dashboard.analysis.explain.causes import BROAD_SHARE, Diagnosis, Extent, diagnose
+from dashboard.analysis.model.cache_facts import collapsed, language_shares
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import NEARLY_ALL, SEVERAL_ITEMS, SIDE_RUNS
 from dashboard.analysis.timings.changes import TimeChange
@@ -23,7 +24,7 @@ def diagnose_time(timings: Timings, change: TimeChange) -> Diagnosis:
     )
     found = diagnose(timings.history, change.previous, change.first, change.columns, extent)
     _weigh_work(timings, change, found)
-    found.hit_rates = _moved_hit_rates(timings, change)
+    found.hit_rates, found.language = _moved_hit_rates(timings, change)
     if change.stopped_hitting or found.hit_rates or _went_cold(timings, change):
         found.cause, found.files = "cache", []
     return found
@@ -63,18 +64,25 @@ def _extent(timings: Timings, change: TimeChange) -> Extent:
     )
 
 
-def _moved_hit_rates(timings: Timings, change: TimeChange) -> tuple[float, float] | None:
+def _moved_hit_rates(timings: Timings, change: TimeChange) -> tuple[tuple[float, float] | None, str]:
     """The share that the compiler cache served on both sides, if it moved against the time. An item whose own cache
-    state is known has been compared like for like, so the share cannot explain it."""
+    state is known has been compared like for like, so the share cannot explain it. Where only one language's
+    share moved, that one's, and its name."""
     own_state = timings.cold[:, change.columns] & ~timings.warmth.cold_jobs.any(axis=1, keepdims=True)
     known = own_state.any() or "cache_hits" in timings.history.numbers
     if known and not change.stopped_hitting and timings.history.at_level(Level.FINE)[change.columns].any():
-        return None
+        return None, ""
     shares = timings.served_shares
     before = float(robust.median(shares[: change.first][-SIDE_RUNS:]))
     after = float(robust.median(shares[change.first :][:SIDE_RUNS]))
     against_time = (before - after) * np.sign(change.seconds_lost)
-    return (before, after) if against_time >= HIT_RATE_CHANGE else None
+    if against_time >= HIT_RATE_CHANGE:
+        return (before, after), ""
+    for language, table in language_shares(timings.history).items():
+        before, after = robust.lowest(table[[change.previous, change.first]].T).tolist()
+        if collapsed(*((before, after) if change.seconds_lost > 0 else (after, before))):
+            return (before, after), language
+    return None, ""
 
 
 def _went_cold(timings: Timings, change: TimeChange) -> bool:

@@ -2,16 +2,19 @@
 
 import re
 from enum import StrEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
-from dashboard.analysis.model.history import History, JobFacts
-from dashboard.analysis.stats.robust import Mask
+from dashboard.analysis.model.history import History, JobFacts, Matrix
+from dashboard.analysis.stats.robust import Floats, Mask
 from ingest.schema.results import ACTIONS_CACHE, Cache
 
 COLD_SHARE = 0.1  # of its calls: a job that the cache served no more than this ran cold
 WARM_SHARE = 0.5  # and one that it served more than this ran warm, even if a restore missed
+FULL_SHARE = 0.9  # of its size limit, to which ccache trims itself
+ERROR_SHARE = 0.5  # errors of a cache's storage matter when they could account for this share of its misses
+LEAST_CALLS = 5  # of one language, for its hit rate to mean something
 
 
 class CacheState(StrEnum):
@@ -20,7 +23,9 @@ class CacheState(StrEnum):
     WARM = "warm"
 
 
-_COMPILER = re.compile(r"inductor|ccache|triton|compil|bazel|rust-cache|v0-rust|go-build|\bxla\b|\btarget\b", re.I)
+_COMPILER = re.compile(
+    r"inductor|ccache|triton|compil|bazel|rust-cache|v0-rust|go-build|deriveddata|buildx|\bxla\b|\btarget\b", re.I
+)
 _DEPENDENCIES = re.compile(
     r"(?<![a-z])(pip|pipenv|pipx|uv|poetry|pdm|conda|mamba|micromamba|v?env|virtualenv|npm|yarn|pnpm|node|apt|brew|gems?"
     r"|maven|nuget|pre-commit|mypy|setup-python|site-packages|huggingface|datasets?|playwright)(?![a-z])",
@@ -79,6 +84,37 @@ def served_share(job: JobFacts) -> float:
     hits, misses = lookups(job)
     calls = hits + misses + sum(cache.uncacheable or 0 for cache in job.caches)
     return hits / calls if calls else np.nan
+
+
+def language_shares(history: History) -> dict[str, Matrix]:
+    """Points × jobs: the hit rate of each language, in a job that compiles several."""
+    mixed = [cache.languages or {} for job in history.all_jobs for cache in job.caches]
+    names = sorted({name for languages in mixed if len(languages) > 1 for name in languages})
+    return {name: history.job_table(partial(_language_share, name)) for name in names}
+
+
+def _language_share(name: str, job: JobFacts) -> float | None:
+    counts = [(cache.languages or {}).get(name, {}) for cache in job.caches]
+    hits, misses = (sum(count.get(field, 0) for count in counts) for field in ("hits", "misses"))
+    return hits / (hits + misses) if hits + misses >= LEAST_CALLS else None
+
+
+def collapsed(usual: Floats | float, share: Floats | float) -> Mask:
+    return np.asarray((usual > WARM_SHARE) & (share <= usual / 3))
+
+
+def is_full(cache: Cache) -> bool:
+    return bool(cache.cleanups or (cache.limit_bytes and (cache.used_bytes or 0) >= FULL_SHARE * cache.limit_bytes))
+
+
+def is_refused(cache: Cache) -> bool:
+    errors = max(cache.read_errors or 0, cache.write_errors or 0)
+    return bool(cache.remote_error or (errors and errors >= ERROR_SHARE * (cache.misses or 0)))
+
+
+def failed_to_save(cache: Cache) -> bool:
+    """It is no failure if another job saved the same key first."""
+    return cache.saved is False and "another job may be creating" not in (cache.why_not_saved or "")
 
 
 def uncacheable_calls(job: JobFacts) -> float:

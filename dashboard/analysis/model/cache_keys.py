@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 _SEPARATORS = "-/|:, "
 _DIGEST = re.compile(r"(?=.*\d)[0-9a-f]{16,}")
+_SERIAL = re.compile(r"(?=[a-f]*\d)[0-9a-f]{7,}|\d{5,}|\dT\d|\dZ$")
 # Keys hold at most 512 characters on GitHub; an upload's may be anything, and alignment is quadratic.
 _MAX_PARTS = 200
 
@@ -38,6 +39,11 @@ def bare(part: str) -> str:
 
 def is_digest(part: str) -> bool:
     return bool(_DIGEST.fullmatch(bare(part)))
+
+
+def readable(changes: list[KeyChange]) -> list[KeyChange]:
+    """Without hashes, run ids and dates, which say only that time has passed."""
+    return [change for change in changes if not (_SERIAL.search(change.old) and _SERIAL.search(change.new))]
 
 
 def shorten(text: str) -> str:

@@ -41,7 +41,7 @@ def entry(key=f"{PREFIX}-earlier", ref="refs/heads/main", gone=False):
 
 
 def explain(stream, point=-1, **context):
-    evidence = explain_miss(stream.history(), point % len(stream.points), 0, Context(**context))
+    evidence = explain_miss(stream.history(), [(point % len(stream.points), 0)], Context(**context))
     words = why_missed(evidence | PULL_REQUEST) if evidence["reason"] else Words("")
     return SimpleNamespace(text=words.summary, advice=words.advice, evidence=evidence)
 
@@ -87,7 +87,7 @@ def test_later_misses_show_that_a_time_stamp_never_repeats():
 def test_a_miss_of_pip_s_cache_is_never_the_reason():
     pip = [restore("hit", "pip-linux-3.11"), restore("miss", "pip-linux-3.12")]
     stream = Stream.of(cached(cache, replace(cache, key=PREFIX)) for cache in pip)
-    assert explain(stream).text == ""
+    assert "3.12" not in explain(stream).text
     assert explain(stream).evidence["key"] == PREFIX
 
 

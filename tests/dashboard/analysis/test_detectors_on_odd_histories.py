@@ -64,5 +64,5 @@ def test_events_are_in_order_and_fit_to_store_whatever_was_measured(seed):
         events += found + detector.on_pull(history, head, timings, context)
     for event in events:
         assert 0 <= event.first < (len(history.points) if event.end is None else event.end)
-    plan, reason = plan_shards(history, timings), explain_miss(history, head, 0, context)
+    plan, reason = plan_shards(history, timings), explain_miss(history, [(head, 0)], context)
     json.dumps([*map(content_of, events), plan and asdict(plan), reason], allow_nan=False)

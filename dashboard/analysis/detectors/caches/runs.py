@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dashboard.analysis.detectors.caches.layers import has_layers, reinstalled_layers
+from dashboard.analysis.detectors.caches.trail import follow_caches
 from dashboard.analysis.model import cache_facts
 from dashboard.analysis.model.cache_facts import CacheState
 from dashboard.analysis.model.changed_files import changed_in
 from dashboard.analysis.model.environment import IMAGE_KEYS, Difference, differences
-from dashboard.analysis.model.history import History, by_item
+from dashboard.analysis.model.history import History, JobFacts, by_item
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import FAR_RUNS, FEW_RUNS
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
@@ -20,6 +22,7 @@ PARALLEL_RATIO = 1.2  # items that add up to this much more than the job's time 
 UNCACHEABLE_SHARE = 0.05  # of all calls
 UNCACHEABLE_RATIO = 2.0
 NOTHING_SHARE = 0.02  # a cache that served no more than this held nothing of use
+SUNK_SHARE = 0.2  # of all calls: a fall of the hit rate that is more than commits make
 REBUILD_STREAK_CHANCE = 1e-4
 
 
@@ -79,34 +82,72 @@ def read_cache_runs(timings: Timings) -> list[CacheRuns]:
         return []
     cold, bypassed = timings.warmth.cold_jobs, _bypassed(timings)
     helped = cache_facts.in_state(timings.history, CacheState.WARM, CacheState.PARTLY_CACHED) & ~cold
-    lost = cold & ~bypassed & ~_only_rebuilt(timings, cold & ~bypassed)
+    lost = _lost(timings, cold & ~bypassed, helped & ~bypassed)
     consulted = (timings.history.job_table(lambda job: sum(cache_facts.lookups(job))) > 0) & ~bypassed & ~cold
     return [
-        CacheRuns("lost", timings, lost, helped, timings.seconds),
+        CacheRuns("lost", timings, lost, helped & ~lost, _lost_seconds(timings, lost & ~cold)),
         CacheRuns("uncacheable", timings, bypassed, consulted, timings.seconds),
         _dependency_runs(timings, lost),
     ]
 
 
-def _only_rebuilt(timings: Timings, cold: Mask) -> Mask:
-    """Cold jobs whose cache was there and working, as after an edit to a header that every unit includes.
+def _lost_seconds(timings: Timings, partly: Mask) -> Floats:
+    """A partly cached item is compared with nothing, but its time is part of what a loss costs."""
+    mixed = timings.warmth.mixed & by_item(partly, timings.history.job)
+    return np.where(mixed, timings.history.cost(), timings.seconds) if mixed.any() else timings.seconds
 
-    Such a cache is lost after all if a new version emptied it, or if it stays cold for longer than rebuilds do.
+
+def _lost(timings: Timings, cold: Mask, helped: Mask) -> Mask:
+    """The jobs that lost all of their cache's help, or much of it to a recorded fault.
+
+    A cache that was there and working is not lost, as after an edit to a header that every unit includes. It is lost
+    after all if it has never helped, or serves little for longer than rebuilds do.
     """
     history = timings.history
     served = history.job_table(cache_facts.served_share)
-    missed = history.job_table(cache_facts.restore_missed) == 1
-    restored = history.job_table(cache_facts.was_restored) == 1
-    rebuilt: Mask = cold & ~missed & ~np.isnan(served)
-    for point in np.flatnonzero((rebuilt & (served <= NOTHING_SHARE)).any(axis=1)).tolist():
-        changed = changed_in([history.points[point]])
-        upgraded = any(not moved.by_luck or moved.key in IMAGE_KEYS for moved in _moved_at(history, point))
-        explained = bool(changed.source) if changed else restored[point]
-        rebuilt[point] &= (served[point] > NOTHING_SHARE) | (explained & (not upgraded))
-    in_a_row = streak_lengths(np.any(rebuilt, axis=1))
-    chance = streak_chance(in_a_row, occurrences=rebuilt.any(axis=1).sum(), trials=len(rebuilt))
-    rebuilt[(in_a_row >= timings.thresholds.min_runs) & (chance < REBUILD_STREAK_CHANCE)] = False
-    return rebuilt
+    sunk = served <= max(cache_facts.WARM_SHARE, usual_best(served) - SUNK_SHARE)
+    doubtful = cold & (history.job_table(cache_facts.restore_missed) == 0) & ~np.isnan(served)
+    doubtful |= helped & sunk & (history.job_table(_is_strained) == 1)
+    for shares in cache_facts.language_shares(history).values():
+        doubtful |= helped & cache_facts.collapsed(usual_best(shares), shares)
+    refused = (cold | helped) & sunk & (history.job_table(lambda j: any(map(cache_facts.is_refused, j.caches))) == 1)
+    lost: Mask = (cold & ~doubtful) | refused
+    rows, columns = np.nonzero(reinstalled_layers(history))
+    lost[rows, history.job[rows, columns]] = True
+    for point, job in np.argwhere(doubtful & cold & ~lost).tolist():
+        lost[point, job] = _was_emptied(history, point, job, served[point, job] <= NOTHING_SHARE)
+    doubtful &= ~lost
+    in_a_row = streak_lengths(np.any(doubtful, axis=1))
+    chance = streak_chance(in_a_row, occurrences=doubtful.any(axis=1).sum(), trials=len(doubtful))
+    too_long = (in_a_row >= timings.thresholds.min_runs) & (chance < REBUILD_STREAK_CHANCE)
+    unhelped = ~np.logical_or.accumulate((helped & ~doubtful & ~lost).any(axis=1))
+    too_long |= unhelped & (len(set(timings.run_of[unhelped & (doubtful | lost).any(axis=1)])) >= FEW_RUNS)
+    lost |= doubtful & too_long[:, None]
+    return lost
+
+
+def usual_best(shares: Floats) -> float:
+    """What the cache serves when all is well."""
+    known = np.sort(shares[~np.isnan(shares)])
+    return float(np.median(known[-FEW_RUNS:])) if len(known) else 0.0
+
+
+def _is_strained(job: JobFacts) -> bool:
+    return any(cache_facts.is_full(c) or cache_facts.failed_to_save(c) for c in cache_facts.related_caches(job))
+
+
+def _was_emptied(history: History, point: int, job: int, served_nothing: bool) -> bool:
+    """By a new version, or with no change to a source that could account for it."""
+    if any(trail.crossed for trail in follow_caches(history, point, job)):
+        return True
+    if not served_nothing:
+        return False
+    changed, facts = changed_in([history.points[point]]), history.points[point].jobs[job]
+    if changed and changed.surroundings and has_layers(facts):
+        return False  # a new Dockerfile or lock file
+    if any(not moved.by_luck or moved.key in IMAGE_KEYS for moved in _moved_at(history, point)):
+        return True
+    return not (changed.source if changed else cache_facts.was_restored(facts))
 
 
 def _moved_at(history: History, point: int) -> list[Difference]:

@@ -1,11 +1,10 @@
-"""A cache that begins to help, and one that is restored for nothing."""
+"""What a cache does for each item, and a cache that begins to help."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from dashboard.analysis.detectors.caches.runs import CacheRuns, RunCost
-from dashboard.analysis.model import cache_facts
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event, ItemChange
 from dashboard.analysis.model.history import History
@@ -40,19 +39,3 @@ def first_help(runs: CacheRuns, context: Context, head: int | None = None) -> li
     evidence = {"first_help": True, "sha": "" if head else history.points[first].sha}
     job, items = history.points[first].jobs[int(runs.worked[first].argmax())].name, helped_items(history, cost, -1)
     return [Event("improvement", "cache", job, first, None, items, cost.after, cost.before, -cost.seconds, evidence)]
-
-
-def never_helps(runs: CacheRuns) -> list[Event]:
-    """What it would save is unknown, since no run ever had its help."""
-    history = runs.timings.history
-    served = history.job_table(cache_facts.served_share)
-    in_vain = (history.job_table(cache_facts.was_restored) == 1) & (served <= cache_facts.COLD_SHARE)
-    helped = np.flatnonzero(runs.worked.any(axis=1))
-    points = np.flatnonzero(in_vain[: helped.min(initial=len(served))].any(axis=1))
-    count = len(set(runs.timings.run_of[points].tolist()))
-    if count < FEW_RUNS:
-        return []
-    first, share = int(points[0]), float(np.median(served[points][in_vain[points]]))
-    job, end = history.points[first].jobs[int(in_vain[first].argmax())].name, int(helped[0]) if len(helped) else None
-    evidence = {"cache": "lost", "reason": "never-hits", "hit_rate": [share, share], "runs": count}
-    return [Event("cache-miss", "cache", job, first, end, evidence=evidence)]
