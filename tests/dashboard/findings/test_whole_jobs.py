@@ -195,7 +195,7 @@ def test_a_rebuild_in_a_working_cache_is_no_lost_cache(findings):
 def test_a_cache_that_is_restored_and_never_hits(findings):
     [finding] = findings([build(index, 4, 96) for index in range(8)])
     assert (finding["cause"], finding["state"]) == ("cache", "open")
-    assert "serves 4%" in finding["summary"]
+    assert "served 4%" in finding["summary"]
 
 
 def test_a_test_that_starts_to_time_out_does_not_double_the_finding(findings):

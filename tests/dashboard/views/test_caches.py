@@ -1,6 +1,6 @@
 from ingest.models import CacheUsage
 from tests.dashboard.views.histories import at, build, cached, split_file
-from tests.support.builders import START, job, load
+from tests.support.builders import START, job, load, sha
 
 NEW_KEY = "inductor-py3.12-linux"
 
@@ -100,7 +100,11 @@ def test_a_miss_that_began_before_the_period_has_its_start_its_cost_and_its_last
 
 
 def test_every_miss_is_listed(visitor):
-    load(cached(index, cold=index % 2) for index in range(30))
+    def at_index(index):
+        restore = {"tool": "actions/cache", "state": "partial", "key": f"inductor-{sha(index)}"}
+        return cached(index, cold=index % 2, caches=[restore], changed_files=["model.py"])
+
+    load(map(at_index, range(30)))
     pages = [visitor.page("caches/", page=number) for number in (1, 2)]
     assert "15 in this period" in pages[0].text
     assert sum(len(page.texts("//ul[@class='entries']/li")) for page in pages) == 15
