@@ -34,6 +34,7 @@ repository_pages = [
     path("findings/<int:finding_id>/items.csv", findings.items_csv),
     path("savings/", savings.savings_page),
     path("savings.csv", savings.savings_csv),
+    path("savings/<int:saving_id>/patch/", savings.patch_file),
     path("savings/dismiss/", savings.decide),
     path("runs/", runs.run_list),
     path("runs.csv", runs.run_list_csv),

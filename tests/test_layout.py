@@ -35,6 +35,7 @@ def imports_of(folder):
         ("dashboard/analysis", ("django", "ingest.models", "dashboard.models")),
         ("dashboard/analysis/stats", ("ingest",)),
         ("dashboard/queries", ("dashboard.charts", "dashboard.views")),
+        *((f"dashboard/{folder}", ("dashboard.queries",)) for folder in ("savings", "reports", "bot", "pins")),
         ("recorder/src", ("compilewatch.", "dashboard", "ingest", "django", "numpy")),
         ("plugin/src", ("compilewatch", "dashboard", "ingest", "django")),
     ],

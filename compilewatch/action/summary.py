@@ -6,7 +6,7 @@ from dashboard.bot.status import bot_problem
 from dashboard.reports import pull_report, to_markdown
 from dashboard.reports.text import block, code, folded, prose
 from dashboard.savings.listing import Listed, list_savings
-from dashboard.savings.wording import worth
+from dashboard.savings.wording import worth, written_sums
 from dashboard.units import counted
 from ingest.github.status import SyncStatus
 from ingest.models import Repository
@@ -38,5 +38,7 @@ def job_summary(repository: Repository, pull: int | None, status: SyncStatus, le
 def _saving(row: Listed) -> str:
     saving = row.saving
     job = f"{code(str(saving.stream))}: " if saving.stream else ""
-    how = folded("Why, and how", prose(saving.evidence), prose(saving.advice), saving.lines and block(saving.lines))
+    sums = map(prose, written_sums(row))
+    change = saving.patch or saving.lines
+    how = folded("Why, and how", prose(saving.evidence), *sums, prose(saving.advice), change and block(change))
     return f"{job}**{prose(saving.title)}**\n\n{prose(worth(row))}\n\n{how}"

@@ -22,6 +22,16 @@ class ShardOption(Schema):
     extra_runner_seconds: float = Field(description="Per run.")
 
 
+class Term(Schema):
+    """Terms are worked out from the first to the last, starting at 0."""
+
+    sign: Literal["+", "−", "×", "÷", "≤"] = Field(description="≤ takes the lesser.")
+    value: float
+    measure: Literal["seconds", "share", "count"]
+    words: str
+    span: list[float] | None = Field(description="The least and the most, where the value is assumed.")
+
+
 class Saving(Schema):
     """One change that would make CI faster."""
 
@@ -34,8 +44,11 @@ class Saving(Schema):
     evidence: str
     advice: str
     lines: str = Field(description="To paste. Empty where no lines would fit every project.")
+    patch: str = Field(description="To the workflow's file, for `git apply`. Empty where none can be made.")
     basis: Literal["measured", "estimated", "at-most"]
     seconds: float = Field(description="Off each run of the job; for a queue, off each job's wait.")
+    seconds_range: list[float] | None = Field(description="The least and the most, where something is assumed.")
+    sums: dict[str, list[Term]] = Field(description="`run` gives `seconds`; `waiting` and `runner` give a week's.")
     waiting_seconds: float = Field(description="Off the wait for green, per commit.")
     weekly_waiting_seconds: float
     weekly_runner_seconds: float = Field(description="Negative where the change takes more runner time.")
@@ -46,6 +59,9 @@ class Saving(Schema):
     promised_seconds: float = Field(description="`seconds`, as it last stood before the change.")
     saved_seconds: float | None = Field(description="What it really saved, once taken and measured.")
     saved_runs: int
+    promised_from: float = Field(description="The seconds of a run before the change.")
+    after_seconds: float | None = Field(description="The same since, once measured.")
+    taken_sha: str | None = Field(description="The first commit that showed the change.")
     url: str = Field(description="The path of its page.")
 
 

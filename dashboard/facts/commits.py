@@ -29,10 +29,12 @@ class Batch:
     def green(self) -> bool:
         return all(job.green for job in self.final)
 
+    def wait(self) -> float:
+        """While one of its jobs was queued or running, so not the hours before a re-run."""
+        return covered((job.created, job.end) for job in self.jobs if job.seconds is not None)
+
     def time_to_green(self) -> float | None:
-        """While one of its jobs was queued or running, so not the hours before a re-run. None unless green."""
-        timed = [(job.created, job.end) for job in self.jobs if job.seconds is not None]
-        return covered(timed) if timed and self.green else None
+        return self.wait() if self.green and any(job.seconds is not None for job in self.jobs) else None
 
     def wall_seconds(self) -> float | None:
         """The slowest job's."""

@@ -42,13 +42,15 @@ class Period:
         return [sorted(batch.jobs, key=_in_order) for batch in self._batches]
 
     @cached_property
+    def watched(self) -> list[list[JobTotals]]:
+        """The commits that someone pushed. Nobody waits for a scheduled run."""
+        return [jobs for jobs, batch in zip(self.commits, self._batches, strict=True) if batch.last.event != "schedule"]
+
+    @cached_property
     def awaited(self) -> list[list[JobTotals]]:
-        """The commits that ended green. Nobody waits for a scheduled run."""
-        return [
-            jobs
-            for jobs, batch in zip(self.commits, self._batches, strict=True)
-            if batch.green and batch.last.event != "schedule"
-        ]
+        """Those that ended green."""
+        green = {job.id for batch in self._batches if batch.green for job in batch.jobs}
+        return [jobs for jobs in self.watched if jobs[0].id in green]
 
     @cached_property
     def needs(self) -> dict[int, list[JobTotals]]:
@@ -64,8 +66,8 @@ class Period:
 
     @cached_property
     def waits(self) -> dict[int, float]:
-        """For each awaited commit, by its first job."""
-        return {jobs[0].id: self.replay(jobs, {}) for jobs in self.awaited}
+        """For each commit, by its first job."""
+        return {jobs[0].id: batch.wait() for jobs, batch in zip(self.commits, self._batches, strict=True)}
 
     def replay(self, jobs: list[JobTotals], cuts: Mapping[int, Cut]) -> float:
         """The commit's time to green, had its jobs been cut short like this."""

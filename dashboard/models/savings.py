@@ -7,7 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from dashboard.models.findings import Finding
-from ingest.models import Repository, Stream
+from ingest.models import Repository, Run, Stream
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -38,22 +38,29 @@ class Saving(models.Model):
     evidence = models.TextField()
     advice = models.TextField()
     lines = models.TextField(blank=True)
+    patch = models.TextField(blank=True, default="", help_text="To the workflow's file, for git apply.")
     basis = models.CharField(max_length=10, choices=Basis)
     finding = models.ForeignKey(Finding, models.SET_NULL, null=True, blank=True, related_name="+")
     facts = models.JSONField(default=dict, blank=True, help_text="What its kind keeps, such as the choices of shards.")
 
     seconds = models.FloatField(help_text="Off each run.")
-    runner_seconds = models.FloatField(help_text="The same in runner time. More shards make it negative.")
+    sums = models.JSONField(
+        default=dict, blank=True, help_text="The terms of a run's figures, and the runs behind them."
+    )
     since = models.DateTimeField(null=True, blank=True, help_text="Earlier runs of the job did not have the waste.")
     waiting_seconds = models.FloatField(default=0, help_text="Off the wait for a commit that it concerns.")
     weekly_waiting_seconds = models.FloatField(default=0)
     weekly_by_runner = models.JSONField(default=dict, blank=True, help_text="Seconds, by the runner's labels.")
+    weekly = models.JSONField(default=dict, blank=True, help_text="The terms of a week's figures, and its minutes.")
 
     promised_seconds = models.FloatField()
     promised_from = models.FloatField(help_text="The figure of a run that the promise would lower.")
     promised_at = models.DateTimeField(help_text="The start of the latest run at that time.")
     saved_seconds = models.FloatField(null=True, blank=True)
     saved_runs = models.IntegerField(default=0, help_text="How many runs have shown the change.")
+    taken_run = models.ForeignKey(
+        Run, models.SET_NULL, null=True, blank=True, related_name="+", help_text="The first run that showed it."
+    )
 
     dismissed_at = models.DateTimeField(null=True, blank=True)
     dismissed_by = models.CharField(max_length=150, blank=True)
@@ -73,6 +80,10 @@ class Saving(models.Model):
     def weekly_runner_seconds(self) -> float:
         return float(sum(self.weekly_by_runner.values()))
 
+    @property
+    def after_seconds(self) -> float | None:
+        return None if self.saved_seconds is None else self.promised_from - self.saved_seconds
+
     def dismiss(self, user: User, note: str) -> None:
         self.dismissed_at, self.dismissed_by, self.dismissal_note = timezone.now(), user.get_username(), note
         self.save(update_fields=["dismissed_at", "dismissed_by", "dismissal_note"])
@@ -88,8 +99,7 @@ class WaitSurvey(models.Model):
     repository = models.OneToOneField(Repository, models.CASCADE, related_name="+")
     since = models.DateTimeField(null=True, blank=True)
     until = models.DateTimeField(null=True, blank=True)
-    green_commits = models.IntegerField(default=0)
-    wait_seconds = models.FloatField(null=True, blank=True, help_text="The median.")
+    waits = models.JSONField(default=list, blank=True, help_text="Time to green, on the branch and on pull requests.")
     last_jobs = models.JSONField(default=list, blank=True, help_text="The jobs that people wait for most.")
 
     def __str__(self) -> str:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
+from dashboard.facts.recipes import Recipe, cache_recipe
 from dashboard.facts.uncached import needing_a_cache
 from dashboard.models import PullComparison
-from dashboard.queries import setup
 from dashboard.queries.shared.scope import Scope
 from dashboard.queries.shared.trends import Trend
 from ingest.models import Stream
@@ -31,10 +31,10 @@ def latest_unfinished(runs: pd.DataFrame) -> int:
     return int((~runs["finished"][::-1]).cummin().sum())
 
 
-def caching_recipe(scope: Scope, stream: Stream) -> setup.Recipe | None:
+def caching_recipe(scope: Scope, stream: Stream) -> Recipe | None:
     if not (job := needing_a_cache(scope.repository, scope.branch).get(stream.pk)):
         return None
-    return setup.cache_recipe(job)
+    return cache_recipe(job)
 
 
 def sensitivity(stream: Stream) -> PullComparison | None:

@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 
 import numpy as np
 from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 
 from dashboard.analysis.model.cache_facts import fetching_steps, is_compiler_cache
+from dashboard.facts.recipes import CARGO, CMAKE, JAX, JAX_WORDS, NIGHTLY, PYTEST, RUST_WORDS, Recipe, cache_recipe
 from dashboard.facts.snapshots import Snapshot, read_history, with_names
 from dashboard.facts.uncached import needing_a_cache
 from dashboard.units import counted
@@ -25,8 +24,6 @@ WARNED_JOBS = 300
 _REFUSED_OPTION = "unsupported compiler option"
 _RECORDABLE = {"ninja", "cargo", "time-trace", "ccache-log"}  # formats of a build that the recorder can follow
 _TORCH = re.compile("torch", re.I)
-_JAX = re.compile(r"\bjax", re.I)
-_RUST = re.compile(r"rust|cargo", re.I)
 _CMAKE = re.compile(r"cmake|ninja|meson|\bmake\b|\bccache|clang|\bg(cc|\+\+)", re.I)
 _CTEST = re.compile(r"\bctest\b|\bcmake\b", re.I)
 _BUILD = re.compile(r"build|compil", re.I)
@@ -35,33 +32,6 @@ _TEST = re.compile(r"test|\b[tn]ox\b|\bjest\b|\brspec\b", re.I)
 WORTH_A_LOOK_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Recipe:
-    slug: str
-    title: str
-    gives: str
-
-    @property
-    def text(self) -> str:
-        return _read_recipe(self.slug)
-
-
-PYTEST = Recipe(
-    "pytest-inductor",
-    "pytest with a persisted Inductor cache",
-    "Each test's time, compile time, cache hits, graph breaks and recompiles.",
-)
-CMAKE = Recipe(
-    "cmake-ninja-ccache",
-    "CMake with ninja and ccache",
-    "Each file's time, memory, cache outcome and includes. The same line works for Make and meson.",
-)
-CARGO = Recipe("cargo", "cargo", "Each crate's time and memory, and the build's timeline.")
-NIGHTLY = Recipe("nightly-benchmark", "A nightly benchmark", "Each model's compile time, and the versions in use.")
-JAX = Recipe(
-    "pytest-jax", "pytest with JAX's persistent cache", "Each test's tracing, lowering and XLA time, and cache hits."
-)
-RECIPES = (PYTEST, JAX, CMAKE, CARGO, NIGHTLY)
 ANY_RECIPE = "recipes"  # the anchor of them all
 
 
@@ -102,7 +72,7 @@ class Coverage:
         words = " ".join([*self.steps, *job.environment, *(cache.key or cache.tool for cache in job.caches)])
         if "model" in counts:
             return None if job.environment else Advice("Print dependency versions in the log", NIGHTLY.slug)
-        pytest_recipe = JAX if _JAX.search(words) else PYTEST
+        pytest_recipe = JAX if JAX_WORDS.search(words) else PYTEST
         if "test" in counts and not self.has_compile_time and (pytest_recipe is JAX or _TORCH.search(words)):
             return Advice("Add the pytest plugin for compile times", pytest_recipe.slug)
         if refused := sum((cache.uncacheable_reasons or {}).get(_REFUSED_OPTION, 0) for cache in job.caches):
@@ -120,16 +90,16 @@ class Coverage:
     def _advice_from_steps(self, words: str, *, has_items: bool) -> Advice | None:
         """The longest step that builds or tests decides. A bare "Build" takes its tool from the rest of the log."""
         for step in self.steps:
-            if _TEST.search(step) and not _RUST.search(step):
+            if _TEST.search(step) and not RUST_WORDS.search(step):
                 if has_items:
                     continue
                 if self.uses_ctest and "pytest" not in step:
                     return Advice(f"Run ctest with --output-junit junit.xml in “{step}”, and upload that", "junit")
                 return Advice(f"Upload a JUnit report for each test's time in “{step}”", "junit")
-            tools = step if _RUST.search(step) or _CMAKE.search(step) else words if _BUILD.search(step) else None
-            if tools and _CMAKE.search(tools) and not _RUST.search(step):
+            tools = step if RUST_WORDS.search(step) or _CMAKE.search(step) else words if _BUILD.search(step) else None
+            if tools and _CMAKE.search(tools) and not RUST_WORDS.search(step):
                 return _record_advice(CMAKE, f"“{step}”")
-            if tools and _RUST.search(tools):
+            if tools and RUST_WORDS.search(tools):
                 return _record_advice(CARGO, f"“{step}”")
             if tools and not has_items:
                 return Advice(f"Upload your build tool's timings, to see inside “{step}”", ANY_RECIPE)
@@ -150,14 +120,6 @@ class Note:
 
 def _record_advice(recipe: Recipe, step: str) -> Advice:
     return Advice(f"Put compilewatch-record in front of {step}, to measure the work of each compile", recipe.slug)
-
-
-def cache_recipe(job: Job, more_words: str = "") -> Recipe:
-    """The one that keeps this job's compile cache."""
-    words = " ".join([more_words, *job.environment, *job.formats])
-    if "unit" in job.counts:
-        return CARGO if _RUST.search(words) else CMAKE
-    return JAX if _JAX.search(words) else PYTEST
 
 
 def coverage(repository: Repository) -> list[Coverage]:
@@ -221,8 +183,3 @@ def _counted(notes: list[Note]) -> list[Note]:
         if (known := first.setdefault((note.what, note.why), note)) is not note:
             known.count += 1
     return sorted(first.values(), key=lambda note: -note.count)
-
-
-@cache
-def _read_recipe(slug: str) -> str:
-    return (files("dashboard") / "recipes" / f"{slug}.yml").read_text(encoding="utf-8")

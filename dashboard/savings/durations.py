@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from itertools import islice
 
 from dashboard.analysis.detectors.shards.plan import ShardPlan, UnshardedJob, plan_shards, read_unsharded_job
-from dashboard.analysis.timings.fit import fit_timings
 from dashboard.facts.snapshots import Snapshot, read_history, snapshots_of
+from dashboard.findings.like_for_like import as_judged
 from dashboard.savings.recent import READ_MEASUREMENTS, RECENT_RUNS, RecentRuns
 from ingest.models import Job
 from ingest.schema.kinds import Level, summed_level
@@ -21,7 +21,7 @@ def plan_of(job: RecentRuns, runs: list[Snapshot] | None = None) -> ShardPlan | 
         return None
     if any(len(run.jobs) > 1 for run in runs) and any(each.job_name.shard is not None for each in runs[-1].jobs):
         history = read_history(job.repository, runs)
-        return plan_shards(history, fit_timings(history, job.thresholds))
+        return plan_shards(history, as_judged(job.repository, history))
     alone = [run for run in runs if len(run.jobs) == 1]
     return read_unsharded_job(job.history_of("test", alone)) if alone else None
 

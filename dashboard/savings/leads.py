@@ -1,19 +1,15 @@
 """What a kind of saving finds, before it is priced."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from dashboard.facts.period import Cut
 from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Basis, Finding
+from dashboard.savings.edits import Edit
 from dashboard.savings.sums import Sum
 from ingest.schema.results import Json
-from ingest.workflows.files import WorkflowJob
-from ingest.workflows.patches import WorkflowPatch
-
-# Makes the advised change in the job's workflow file, or raises `PatchError`.
-Edit = Callable[[WorkflowPatch, WorkflowJob], None]
 
 
 @dataclass(kw_only=True)
@@ -23,12 +19,12 @@ class Lead:
     advice: str
     lines: str
     basis: Basis
-    sum: Sum | None = None  # off each run; of shards, off the slowest
+    seconds: float = 0
+    runner_seconds: float | None = None
+    sum: Sum = Sum(())  # noqa: RUF009  # off each run; of shards, off the slowest
     runner_sum: Sum | None = None  # off a run's runner time, where that is another figure
     runs: Sequence[Snapshot] = ()  # that the sum was taken from
     edit: Edit | None = None
-    seconds: float = 0
-    runner_seconds: float = 0
     before: float  # the figure of a run that it would lower: for a job, its wall time
     subject: str = ""
     finding: Finding | None = None
@@ -36,8 +32,10 @@ class Lead:
     since: datetime | None = None  # when the waste began, if the job ran without it before
 
     def __post_init__(self) -> None:
-        if self.sum:
-            self.seconds, self.runner_seconds = self.sum.value, (self.runner_sum or self.sum).value
+        if not self.sum.terms:
+            self.sum = Sum.of(self.seconds, "a run")
+            self.runner_sum = Sum.of(self.runner_seconds or 0, "a run")
+        self.seconds = self.sum.value
 
 
 @dataclass(kw_only=True)
@@ -45,6 +43,8 @@ class PeriodLead(Lead):
     """Waste that only some runs have, so it says which."""
 
     cuts: dict[int, Cut]  # by job
+    count: int  # of the runs or jobs that its sum is the mean of
     last_seen: datetime
     stream_id: int | None = None
     saves_waiting: bool = True
+    patch: str = ""

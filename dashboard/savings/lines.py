@@ -3,8 +3,11 @@
 import re
 from textwrap import dedent
 
-from dashboard.queries.setup import CMAKE, cache_recipe
+from dashboard.facts.recipes import CMAKE, cache_recipe
 from ingest.models import Job
+
+BY_DURATION = "--splitting-algorithm least_duration"
+EVERY_CORE = '"$(getconf _NPROCESSORS_ONLN)"'
 
 # The CMake recipe also records traces, and replaces the job's own steps. These only add to them.
 _CCACHE = """\
@@ -33,7 +36,8 @@ def cache_steps(job: Job) -> str:
     if (recipe := cache_recipe(job)) is CMAKE:
         return _CCACHE
     steps = re.split(r"(?m)^(?=- )", dedent(recipe.text.partition("    steps:\n")[2]))
-    return "".join(step for step in steps if "cache" in step.lower()).rstrip()
+    named = "".join(step for step in steps if "cache" in step.lower()).rstrip()
+    return named.replace("${{ runner.os }}", "${{ github.job }}-${{ strategy.job-index }}")  # a key is saved only once
 
 
 def as_comment(text: str) -> str:
@@ -41,7 +45,7 @@ def as_comment(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text).replace("${{", "$ {{")
 
 
-def split_command(shards: int, first: int = 1) -> str:
+def split_flags(shards: int, key: str = "shard", first: int = 1) -> str:
     """pytest-split counts its groups from 1."""
-    group = "${{ matrix.shard }}" if first else "$((${{ matrix.shard }} + 1))"
-    return f"- run: pytest --splits {shards} --group {group} --splitting-algorithm least_duration"
+    shard = "${{ matrix." + key + " }}"
+    return f"--splits {shards} --group {shard if first else f'$(({shard} + 1))'} {BY_DURATION}"

@@ -3,23 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dashboard.models import Progress, RunnerPrice, Saving, WaitSurvey
+from dashboard.models import Progress, Saving, WaitSurvey
+from dashboard.savings.money import Money, money_of
+from dashboard.savings.sums import Sum
 from dashboard.savings.table import KINDS
 from ingest.models import Repository, Stream
 from ingest.schema.results import Json
 
 STATES = ("open", "taken", "dismissed")
 LEAST_WEEKLY_SECONDS = 60.0
-ANY_RUNNER = "*"
-
-
-@dataclass(frozen=True)
-class Money:
-    amount: float
-    currency: str
-
-    def __str__(self) -> str:
-        return f"{abs(self.amount):,.2f} {self.currency}"
 
 
 @dataclass(frozen=True)
@@ -36,8 +28,18 @@ class Listed:
         return KINDS[self.saving.kind].each
 
     @property
+    def is_of_job(self) -> bool:
+        return KINDS[self.saving.kind].of_job
+
+    @property
     def saves_waiting(self) -> bool:
         return self.saving.weekly_waiting_seconds >= LEAST_WEEKLY_SECONDS
+
+    @property
+    def sums(self) -> dict[str, Sum]:
+        """`run` is off each run; `runner` and `waiting` are a week's."""
+        stored = {"run": self.saving.sums.get("run"), **self.saving.weekly.get("sums", {})}
+        return {name: Sum.stored(terms) for name, terms in stored.items() if terms}
 
     def to_json(self) -> Json:
         saving, stream = self.saving, self.saving.stream
@@ -47,29 +49,34 @@ class Listed:
             "state": saving.state,
             "workflow": stream.workflow if stream else saving.facts.get("workflow"),
             "job": stream.name if stream else None,
-            **{name: getattr(saving, name) for name in ("title", "evidence", "advice", "lines", "basis")},
+            **{name: getattr(saving, name) for name in ("title", "evidence", "advice", "lines", "patch", "basis")},
             **{name: _rounded(getattr(saving, name)) for name in _FIGURES},
+            "seconds_range": (run := self.sums.get("run")) and run.span and [*map(_rounded, run.span)],
+            "sums": {name: total.to_json() for name, total in self.sums.items()},
             "weekly_money": round(self.money.amount, 2) if self.money else None,
             "currency": self.money.currency if self.money else None,
             "options": saving.facts.get("options", []),
             "finding": saving.finding_id,
             "saved_runs": saving.saved_runs,
+            "taken_sha": saving.taken_run.sha if saving.taken_run else None,
             "url": saving.get_absolute_url(),
         }
 
 
 _FIGURES = (
     *("seconds", "waiting_seconds", "weekly_waiting_seconds", "weekly_runner_seconds"),
-    *("promised_seconds", "saved_seconds"),
+    *("promised_seconds", "saved_seconds", "promised_from", "after_seconds"),
 )
 
 
 def list_savings(repository: Repository, states: Sequence[str] = STATES) -> list[Listed]:
     """Open ones first: by the waiting that they save, and then by runner time."""
-    rows = repository.savings.exclude(progress=Progress.LAPSED).select_related("stream")
+    rows = repository.savings.exclude(progress=Progress.LAPSED).select_related("stream", "finding", "taken_run")
     shown = [saving for saving in rows if saving.state in states and _is_worthwhile(saving)]
     prices = list(repository.runner_prices.all()) if shown else []
-    return sorted((Listed(saving, _money(saving, prices)) for saving in shown), key=_rank)
+    return sorted(
+        (Listed(saving, money_of(saving, prices, public=not repository.private)) for saving in shown), key=_rank
+    )
 
 
 def survey_of(repository: Repository) -> WaitSurvey | None:
@@ -91,25 +98,6 @@ def _is_worthwhile(saving: Saving) -> bool:
 def _rank(row: Listed) -> tuple[int, float, float, int]:
     waiting = row.saving.weekly_waiting_seconds * row.saves_waiting
     return STATES.index(row.saving.state), -waiting, -row.saving.weekly_runner_seconds, row.saving.pk
-
-
-def _money(saving: Saving, prices: list[RunnerPrice]) -> Money | None:
-    """None unless every runner concerned has a price, in one currency: a part of the sum would mislead."""
-    priced = [(price, time) for runner, time in saving.weekly_by_runner.items() if (price := _price(runner, prices))]
-    currencies = {price.currency for price, _ in priced}
-    if len(priced) < len(saving.weekly_by_runner) or len(currencies) != 1:
-        return None
-    return Money(sum(float(price.price) * seconds / 60 for price, seconds in priced), currencies.pop())
-
-
-def _price(runner: str, prices: list[RunnerPrice]) -> RunnerPrice | None:
-    """Of those whose labels the runner has, the one with the most."""
-    fitting = [price for price in prices if _labels(price.label) <= _labels(runner)]
-    return max(fitting, key=lambda price: (len(_labels(price.label)), price.price), default=None)
-
-
-def _labels(text: str) -> set[str]:
-    return {label.strip().lower() for label in text.split(",")} - {"", ANY_RUNNER}
 
 
 def _rounded(seconds: float | None) -> float | None:

@@ -1,49 +1,115 @@
 """What a saving is worth a week, in waiting for green and in runner time."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from math import ceil
 from statistics import fmean
 
 from dashboard.facts.jobs import JobTotals, grouped
-from dashboard.facts.period import Period
+from dashboard.facts.period import Cut, Period
 from dashboard.models import Saving
 from dashboard.savings.leads import PeriodLead
-from dashboard.savings.waiting import shortened, waits_saved
+from dashboard.savings.runners import is_rounded
+from dashboard.savings.sums import Sum
+from dashboard.savings.table import KINDS
+from dashboard.savings.waiting import queue_losses, shortened, waits_for_runners, waits_saved
+from dashboard.units import counted, duration
 
-PRICED_FIELDS = ("waiting_seconds", "weekly_waiting_seconds", "weekly_by_runner")
+PRICED_FIELDS = ("waiting_seconds", "weekly_waiting_seconds", "weekly_by_runner", "weekly")
 MISSED_RUNS = 5
 
 
 def price_in_job(saving: Saving, period: Period) -> None:
     """The commits since the waste began stand for all that run the job."""
     own = [job for job in period.jobs if job.stream == saving.stream_id and job.conclusion != "cancelled"]
-    if _was_removed(own, period):
-        saving.waiting_seconds, saving.weekly_waiting_seconds, saving.weekly_by_runner = 0, 0, {}
+    shards = saving.facts.get("shards", 1)
+    # More shards would only lengthen the queue that such a job is in.
+    if _was_removed(own, period) or (shards > 1 and waits_for_runners(queue_losses(period, own))):
+        _record(saving, None, None, {})
         return
-    commits = [jobs for jobs in period.awaited if any(job.stream == saving.stream_id for job in jobs)]
-    since = saving.since.timestamp() if saving.since else 0
+    each = Sum.stored(saving.sums["run"])
+    runner = Sum.stored(saving.sums["runner"]) if "runner" in saving.sums else each.restated("a run")
+    since, rate = saving.since.timestamp() if saving.since else 0, period.runs_per_week.get(own[0].stream, 0)
     runs = list(grouped(own, lambda job: job.workflow_run).values())
-    wall, seconds = (
-        fmean([max(job.length for job in run) for run in runs if run[-1].start >= since] or [0]),
-        saving.seconds,
-    )
-    rate = period.runs_per_week.get(saving.stream_id or 0, 0)
+    wasteful = [run for run in runs if run[-1].start >= since] or runs
+    wall = fmean(max(job.length for job in run) for run in wasteful) or 1
+
+    # Where the job never passes, people wait for its result all the same.
+    green = _running(period.awaited, own[0].stream)
+    commits = green or _running(period.watched, own[0].stream)
     replayed = [jobs for jobs in commits if jobs[-1].start >= since]
-    saving.waiting_seconds = fmean(waits_saved(period, replayed, shortened(own, min(seconds / (wall or 1), 1))) or [0])
-    saving.weekly_waiting_seconds = saving.waiting_seconds * len(commits) / len(runs) * rate
-    weekly = saving.runner_seconds * rate
+    cuts = [shortened(own, min(seconds / wall, 1)) for seconds in _cases(each)]
+    waiting = _waiting(period, replayed, cuts, len(commits) / len(runs) * rate, "green commit" if green else "commit")
+
     # A job that has moved to another runner is paid for there.
     labels = Counter(job.runner for job in runs[-1])
-    saving.weekly_by_runner = {label: weekly * count / labels.total() for label, count in labels.items()}
+    minutes = {
+        label: [
+            _minutes_saved(label, wasteful, case, shards) * rate * count / labels.total() for case in _cases(runner)
+        ]
+        for label, count in labels.items()
+    }
+    _record(saving, waiting, runner.times(rate, "runs a week"), minutes)
+    saving.weekly_by_runner = {label: runner.value * rate * count / labels.total() for label, count in labels.items()}
 
 
 def price_in_period(saving: Saving, lead: PeriodLead, period: Period) -> None:
-    commits = [jobs for jobs in period.awaited if lead.saves_waiting and any(job.id in lead.cuts for job in jobs)]
-    saved = sum(waits_saved(period, commits, lead.cuts))
-    saving.waiting_seconds = saved / max(len(period.awaited), 1)
-    saving.weekly_waiting_seconds = saved * period.weekly
-    shorter = grouped((job for job in period.jobs if job.id in lead.cuts), lambda job: job.runner)
-    totals = {label: sum(lead.cuts[job.id].length for job in jobs) for label, jobs in shorter.items()}
-    saving.weekly_by_runner = {label: total * period.weekly for label, total in totals.items() if total}
+    commits = period.awaited if lead.saves_waiting else []
+    waiting = _waiting(period, commits, [lead.cuts], len(commits) * period.weekly, "green commit")
+    cut = ((job, lead.cuts[job.id].length) for job in period.jobs if job.id in lead.cuts)
+    seconds: dict[str, float] = {}
+    minutes: dict[str, list[float]] = {}
+    for job, saved in (pair for pair in cut if pair[1]):
+        seconds[job.runner] = seconds.get(job.runner, 0) + saved * period.weekly
+        billed = _minutes(job.runner, [job.length]) - _minutes(job.runner, [job.length - saved])
+        minutes.setdefault(job.runner, [0])[0] += billed * period.weekly
+    each = KINDS[saving.kind].each
+    runner = lead.sum.restated(f"a {each}").times(lead.count * period.weekly, f"{each}s a week")
+    _record(saving, waiting, runner if seconds else None, minutes)
+    saving.weekly_by_runner = seconds
+
+
+def _record(saving: Saving, waiting: Sum | None, runner: Sum | None, minutes: dict[str, list[float]]) -> None:
+    saving.waiting_seconds, saving.weekly_waiting_seconds = (
+        (waiting.terms[0].value, waiting.value) if waiting else (0, 0)
+    )
+    sums = {
+        name: total.to_json() for name, total in (("waiting", waiting), ("runner", runner)) if total and total.value
+    }
+    saving.weekly, saving.weekly_by_runner = {"sums": sums, "minutes": minutes if "runner" in sums else {}}, {}
+
+
+def _cases(total: Sum) -> list[float]:
+    """The estimate; then, if something is assumed, the least and the most."""
+    return [total.value, *(max(end, 0) if total.value > 0 else end for end in total.span or ())]
+
+
+def _running(commits: list[list[JobTotals]], stream: int) -> list[list[JobTotals]]:
+    return [jobs for jobs in commits if any(job.stream == stream for job in jobs)]
+
+
+def _waiting(
+    period: Period, commits: list[list[JobTotals]], cuts: Sequence[Mapping[int, Cut]], rate: float, noun: str
+) -> Sum | None:
+    """`cuts` has those of each case."""
+    if not commits:
+        return None
+    saved, *ends = (fmean(waits_saved(period, commits, case)) for case in cuts)
+    wait = fmean(period.waits[jobs[0].id] for jobs in commits)
+    words = f"off the mean wait of {duration(wait)}, in a replay of {counted(len(commits), noun)}"
+    return Sum.of(saved, words, (ends[0], ends[1]) if ends else None).times(rate, f"{noun}s a week")
+
+
+def _minutes_saved(runner: str, runs: list[list[JobTotals]], seconds: float, shards: int) -> float:
+    """In a mean run, if `seconds` come off it and each of its jobs becomes `shards` jobs."""
+    kept = max(1 - seconds / (fmean(sum(job.length for job in run) for run in runs) or 1), 0)
+    lengths = [job.length for run in runs for job in run]
+    after = shards * _minutes(runner, (length * kept / shards for length in lengths))
+    return (_minutes(runner, lengths) - after) / len(runs)
+
+
+def _minutes(runner: str, lengths: Iterable[float]) -> float:
+    return sum(ceil(round(length) / 60) if is_rounded(runner) else length / 60 for length in lengths)
 
 
 def _was_removed(own: list[JobTotals], period: Period) -> bool:

@@ -1,10 +1,10 @@
 """Brings the stored savings up to date: first each job that changed, then the repository's prices."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import fields
 from datetime import datetime
-from statistics import fmean, median
+from statistics import fmean
+from types import ModuleType
 
 from django.db import transaction
 
@@ -12,15 +12,17 @@ from dashboard.facts.period import Period, read_period
 from dashboard.findings.writing import writing
 from dashboard.models import Preferences, Progress, Saving, WaitSurvey
 from dashboard.savings import waiting
+from dashboard.savings.edits import patch_of
 from dashboard.savings.leads import Lead, PeriodLead
+from dashboard.savings.overlap import allow_for_overlap
 from dashboard.savings.pricing import PRICED_FIELDS, price_in_job, price_in_period
 from dashboard.savings.recent import RecentRuns
 from dashboard.savings.scheduling import request_pricing
-from dashboard.savings.table import finders
-from ingest.models import Repository, Stream, Work
+from dashboard.savings.table import KINDS, finders
+from ingest.models import Repository, Run, Stream, Work
 
-# A job's saving must reach both, or the runners' noise would hide whether it came true.
-LEAST_SECONDS, LEAST_SHARE = 10.0, 0.05
+LINKED_RUNS = 10
+SEARCHED_WINDOWS = 20
 SETTLED_RUNS = 8  # after this many, what it really saved stands: later changes have other causes
 
 _DISMISSAL = {"dismissed_at", "dismissed_by", "dismissal_note"}
@@ -40,7 +42,7 @@ def price(work: Work) -> None:
     assert repository
     period = read_period(repository)
     changed = list(_in_period(period)) if period.jobs else []
-    in_jobs = list(repository.savings.filter(progress=Progress.OPEN, kind__in=finders(of_job=True)))
+    in_jobs = repository.savings.filter(progress=Progress.OPEN, kind__in=finders(of_job=True), sums__has_key="run")
     for saving in in_jobs if period.jobs else []:
         price_in_job(saving, period)
     survey = _survey(period)
@@ -58,13 +60,28 @@ def _in_job(job: RecentRuns) -> Iterator[Saving]:
     known = {(row.kind, row.subject): row for row in job.stream.savings.select_related("finding__end_run")}
     modules, latest = finders(of_job=True), job.runs[-1].run.started
     for kind, module in modules.items():
-        for lead in module.find(job):
-            if lead.seconds >= max(LEAST_SECONDS, LEAST_SHARE * lead.before):
+        for lead in (allow_for_overlap(job, found) for found in module.find(job)):
+            if lead.seconds >= max(KINDS[kind].least_seconds, KINDS[kind].least_share * lead.before):
                 saving = known.pop((kind, lead.subject), None) or Saving(repository=job.repository, stream=job.stream)
-                yield _promised(_opened(saving, kind, lead), lead, latest)
+                saving.patch = patch_of(job.workflow, job.runs[-1].jobs[0].name, lead.edit) if lead.edit else ""
+                runs = [(run.run.pk, run.run.sha) for run in lead.runs or job.runs]
+                yield _promised(_opened(saving, kind, lead, runs[::-1]), lead, latest)
     for saving in known.values():
         if saving.kind in modules and saving.saved_runs < SETTLED_RUNS:
-            yield _closed(saving, modules[saving.kind].since_taken(job, saving), job.thresholds.min_runs)
+            after = modules[saving.kind].since_taken(job, saving)
+            if after and not saving.taken_run_id:
+                saving.taken_run = _first_mended(job, saving, modules[saving.kind], len(after))
+            yield _closed(saving, after, job.thresholds.min_runs)
+
+
+def _first_mended(job: RecentRuns, saving: Saving, module: ModuleType, count: int) -> Run:
+    """The job's last `count` runs show the change. If many runs arrived at once, earlier ones may too."""
+    for _ in range(SEARCHED_WINDOWS):
+        earlier = RecentRuns(job.stream, until=job.runs[len(job.runs) // 2].run.position)
+        if count < len(job.runs) or not earlier.detailed or not (after := module.since_taken(earlier, saving)):
+            break
+        job, count = earlier, len(after)
+    return job.runs[-count].run
 
 
 def _in_period(period: Period) -> Iterator[Saving]:
@@ -81,15 +98,18 @@ def _in_period(period: Period) -> Iterator[Saving]:
 
 def _reopened(saving: Saving, kind: str, lead: PeriodLead, period: Period) -> Saving:
     """After a fix the estimate fades as clean runs fill the period. The promise must not fade with it."""
-    price_in_period(_opened(saving, kind, lead), lead, period)
+    worst = sorted((job for job in period.jobs if job.id in lead.cuts), key=lambda job: -sum(lead.cuts[job.id]))
+    saving.patch = lead.patch
+    price_in_period(_opened(saving, kind, lead, ((job.run, job.sha) for job in worst)), lead, period)
     fading = saving.pk and lead.last_seen <= saving.promised_at < period.until
     return saving if fading else _promised(saving, lead, period.until)
 
 
-def _opened(saving: Saving, kind: str, lead: Lead) -> Saving:
-    for spec in fields(Lead):
-        if spec.name not in {"before", "sum", "runner_sum", "runs", "edit"}:
-            setattr(saving, spec.name, getattr(lead, spec.name))
+def _opened(saving: Saving, kind: str, lead: Lead, runs: Iterable[tuple[int, str]]) -> Saving:
+    for name in ("title", "evidence", "advice", "lines", "basis", "seconds", "subject", "finding", "facts", "since"):
+        setattr(saving, name, getattr(lead, name))
+    saving.sums = {name: total.to_json() for name, total in (("run", lead.sum), ("runner", lead.runner_sum)) if total}
+    saving.sums["runs"], saving.taken_run = list(dict.fromkeys(runs))[:LINKED_RUNS], None
     saving.kind, saving.progress, saving.saved_seconds, saving.saved_runs = kind, Progress.OPEN, None, 0
     return saving
 
@@ -117,11 +137,9 @@ def _store(savings: list[Saving]) -> None:
 
 
 def _survey(period: Period) -> dict[str, object]:
-    waits = period.waits.values()
     return {
         "since": period.since if period.jobs else None,
         "until": period.until if period.jobs else None,
-        "green_commits": len(waits),
-        "wait_seconds": median(waits) if waits else None,
+        "waits": waiting.times_to_green(period),
         "last_jobs": waiting.last_jobs(period),
     }

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from dashboard.models import Finding
+from ingest.schema.results import Json
 
 Measure = Literal["seconds", "share", "count"]
 Span = tuple[float, float]
 
-_OPERATIONS = {"+": operator.add, "−": operator.sub, "×": operator.mul, "÷": operator.truediv}
+_OPERATIONS: dict[str, Callable[[float, float], float]] = {
+    "+": operator.add,
+    "−": operator.sub,
+    "×": operator.mul,
+    "÷": operator.truediv,
+    "≤": min,
+}
 
 
 class Term(NamedTuple):
@@ -39,8 +47,8 @@ class Sum:
         return lost if finding.paid_share == 1 else lost.share(finding.paid_share, "of it is paid in an average run")
 
     @classmethod
-    def stored(cls, terms: list[list[Any]]) -> Sum:
-        return cls(tuple(Term(*term) for term in terms))
+    def stored(cls, terms: list[Json]) -> Sum:
+        return cls(tuple(Term(**term) for term in terms))
 
     def plus(self, seconds: float, words: str, span: Span | None = None) -> Sum:
         return self._then("+", seconds, "seconds", words, span)
@@ -53,6 +61,13 @@ class Sum:
 
     def times(self, count: float, words: str) -> Sum:
         return self._then("×", count, "count", words)
+
+    def at_most(self, seconds: float, words: str) -> Sum:
+        return self._then("≤", seconds, "seconds", words) if max(self.span or [self.value]) > seconds else self
+
+    def restated(self, words: str) -> Sum:
+        """Its result, as the first term of another."""
+        return Sum.of(self.value, words, self.span)
 
     def over(self, count: float, words: str) -> Sum:
         return self._then("÷", count, "count", words)
@@ -71,6 +86,9 @@ class Sum:
         for term in self.terms:
             ends = [_OPERATIONS[term.sign](end, value) for end in ends for value in term.span or [term.value]]
         return (min(ends), max(ends)) if min(ends) < max(ends) else None
+
+    def to_json(self) -> list[Json]:
+        return [term._asdict() | {"span": term.span and list(term.span)} for term in self.terms]
 
     def _then(self, sign: str, value: float, measure: Measure, words: str, span: Span | None = None) -> Sum:
         return Sum((*self.terms, Term(sign, float(value), measure, words, span)))

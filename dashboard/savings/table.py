@@ -16,6 +16,10 @@ class SavingKind(NamedTuple):
     module: str
     of_job: bool = True
     each: str = "run"  # what its seconds are saved in
+    lowers: str = "the job took"
+    # A job's saving must reach both, or the runners' noise would hide whether it came true.
+    least_seconds: float = 10.0
+    least_share: float = 0.05
 
 
 _ROWS = (
@@ -27,9 +31,9 @@ _ROWS = (
     SavingKind("common-header", "Common header", "common_header"),
     SavingKind("uneven-shards", "Uneven shards", "uneven_shards"),
     SavingKind("no-shards", "No shards", "no_shards"),
-    SavingKind("queue", "Queue", "queue", of_job=False, each="job"),
-    SavingKind("superseded", "Superseded runs", "superseded", of_job=False, each="superseded run"),
-    SavingKind("flaky", "Flaky tests", "flaky", of_job=False),
+    SavingKind("queue", "Queue", "queue", of_job=False, each="job", lowers="a job lost"),
+    SavingKind("superseded", "Superseded runs", "superseded", of_job=False, each="superseded run", lowers="one wasted"),
+    SavingKind("flaky", "Flaky tests", "flaky", of_job=False, lowers="a run lost"),
 )
 
 KINDS = {row.name: row for row in _ROWS}

@@ -6,5 +6,6 @@ from dashboard.savings import wording
 
 register = template.Library()
 
-register.filter(wording.outcome)
+for words in (wording.outcome, wording.per_commit, wording.weekly, wording.workings):
+    register.filter(words)
 register.filter("magnitude", lambda seconds: abs(seconds))

@@ -42,6 +42,13 @@ def savings_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
 
 
 @repository_view
+def patch_file(request: HttpRequest, scope: Scope, saving_id: int) -> HttpResponse:
+    saving = get_object_or_404(scope.repository.savings.exclude(patch=""), pk=saving_id)
+    headers = {"Content-Disposition": f'attachment; filename="{saving.kind}-{saving.pk}.patch"'}
+    return HttpResponse(saving.patch, content_type="text/x-diff; charset=utf-8", headers=headers)
+
+
+@repository_view
 @require_POST
 def decide(request: HttpRequest, scope: Scope) -> HttpResponse:
     """Dismisses a saving, or brings it back."""

@@ -3,7 +3,8 @@
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
-from dashboard.queries.setup import RECENT_RUNS, RECIPES, coverage, left_out
+from dashboard.facts.recipes import RECIPES
+from dashboard.queries.setup import RECENT_RUNS, coverage, left_out
 from dashboard.queries.shared.scope import Scope
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response

@@ -22,7 +22,7 @@ def test_the_summary_has_the_three_largest_savings_and_keeps_names_as_text(db):
             weekly_waiting_seconds=3600 * hours,
             promised_at=timezone.now(),
             **dict.fromkeys(("evidence", "advice", "lines"), f"```\n{ODD}"),
-            **dict.fromkeys(("seconds", "runner_seconds", "promised_seconds", "promised_from"), 60),
+            **dict.fromkeys(("seconds", "promised_seconds", "promised_from"), 60),
         )
     page = render(job_summary(repository, None, SyncStatus("current")))
     assert [text[:2] for text in page.split("Saves about ")[1:]] == ["4h", "3h", "2h"]

@@ -9,9 +9,8 @@ import numpy as np
 
 from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Basis, Saving
-from dashboard.queries.shared.sampling import spread
 from dashboard.savings.leads import Lead
-from dashboard.savings.recent import RecentRuns, mean_wall, wall
+from dashboard.savings.recent import RECENT_RUNS, RecentRuns, mean_wall, wall
 from dashboard.units import counted, duration, size
 from ingest.limits import MIB
 from ingest.models import Job
@@ -89,7 +88,8 @@ def since_taken(job: RecentRuns, saving: Saving) -> list[float]:
 
 def _read_uses(job: RecentRuns) -> list[_Use]:
     keys = list(job.all_runs.reverse().values_list("key", flat=True)[:EARLIER_RUNS])[::-1]
-    runs = [run for run in job.finished(spread(keys, SAMPLED_RUNS)) if not run.thinned]
+    sampled = {*keys[:: len(keys) // SAMPLED_RUNS + 1], *keys[:LATEST_RUNS], *keys[-RECENT_RUNS:]}
+    runs = [run for run in job.finished(sampled) if not run.thinned]
     steps = job.history_of("step", runs)
     posts = {name.removeprefix("Post ") for name in steps.names if name.startswith("Post ")}
     moves = [

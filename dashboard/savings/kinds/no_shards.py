@@ -1,16 +1,18 @@
 """A long job whose tests all run on one machine."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
-from textwrap import indent
 
 from dashboard.analysis.detectors.shards.plan import UnshardedJob
 from dashboard.analysis.stats.amounts import FEW_RUNS
 from dashboard.models import Basis, Saving
 from dashboard.savings.durations import is_pytest, plan_of
+from dashboard.savings.edits import adding_shards
 from dashboard.savings.leads import Lead
-from dashboard.savings.lines import split_command
+from dashboard.savings.lines import split_flags
 from dashboard.savings.recent import RecentRuns, mean_wall, wall
+from dashboard.savings.sums import Sum
 from dashboard.units import counted, duration
 from dashboard.wording.text import quote
 
@@ -44,11 +46,18 @@ def find(job: RecentRuns) -> Iterator[Lead]:
     yield Lead(
         title=f"Run its tests in {chosen} shards",
         evidence=evidence,
-        advice=f"{how} Put the shard in any cache key and artifact name. This needs {chosen} free runners at once.",
+        advice=(
+            f"{how} Put the shard in any cache key and artifact name. This needs {chosen} free runners at once. The"
+            " job's name changes, so update any required check."
+        ),
         lines=_matrix(chosen, splits),
         basis=Basis.ESTIMATED,
-        seconds=walls[1] - walls[chosen],
-        runner_seconds=-_extra(whole, chosen),
+        edit=partial(adding_shards, chosen) if splits else None,
+        sum=Sum.of(walls[1], "on one machine").minus(walls[chosen], f"for the slowest of {chosen} shards"),
+        runner_sum=Sum.of(-whole.outside, "outside tests").times(
+            chosen - 1, "new shards" if chosen > 2 else "new shard"
+        ),
+        runs=runs,
         before=walls[1],
         facts={"options": options, "shards": chosen, "durations": True},
     )
@@ -71,4 +80,4 @@ def _extra(whole: UnshardedJob, shards: int) -> float:
 
 def _matrix(shards: int, splits: bool) -> str:
     matrix = f"strategy:\n  fail-fast: false\n  matrix:\n    shard: {list(range(1, shards + 1))}"
-    return f"{matrix}\nsteps:\n{indent(split_command(shards), '  ')}" if splits else matrix
+    return f"{matrix}\nsteps:\n  - run: pytest {split_flags(shards)}" if splits else matrix

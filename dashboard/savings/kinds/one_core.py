@@ -1,6 +1,5 @@
 """A build that compiles one file at a time."""
 
-import re
 from collections.abc import Iterator
 from statistics import fmean
 
@@ -8,14 +7,16 @@ from dashboard.analysis.detectors.builds.timelines import compiled_units
 from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Basis, Saving
 from dashboard.savings.compiling import CompiledUnits, read_build
+from dashboard.savings.edits import building_on_every_core
 from dashboard.savings.leads import Lead
+from dashboard.savings.lines import EVERY_CORE
 from dashboard.savings.recent import RecentRuns, mean_wall
-from dashboard.units import counted, duration
+from dashboard.savings.runners import cores_of
+from dashboard.savings.sums import Sum
+from dashboard.units import counted
 
 LEAST_UNITS = 6  # fewer may be a chain, in which each needs the one before
-
-_STATED_CORES = re.compile(r"(\d+)[-_ ]?(?:cores?|vcpus?|cpus?)\b|\bcpu=(\d+)", re.I)
-_STANDARD = re.compile(r"(ubuntu|windows|macos)-(latest|[\d.]+)(-arm)?")
+ASSUMED_CORES = (2, 4)  # those of GitHub's standard runners
 
 
 def find(job: RecentRuns) -> Iterator[Lead]:
@@ -25,22 +26,25 @@ def find(job: RecentRuns) -> Iterator[Lead]:
     parallel = [index for index, (_, build) in enumerate(builds) if build.at_once != 1]
     serial = builds[max(parallel, default=-1) + 1 :]
     large = [build for _, build in serial if compiled_units(build.names).sum() >= LEAST_UNITS]
-    cores, known = _cores(job.runs[-1].jobs[0].runner, public=not job.repository.private)
+    known = cores_of(job.runs[-1].jobs[0].runner, public=not job.repository.private)
+    cores = known or ASSUMED_CORES[0]
     if not large or cores < 2:
         return
-    seconds = fmean(build.wall - build.wall_of(build.seconds, cores) for _, build in serial)
-    runner = f"Its runner has {cores} cores." if known else "Its runner's cores are not known, so this counts on 2."
+
+    def wall_on(count: int) -> float:
+        return fmean(build.wall_of(build.seconds, count) for _, build in serial)
+
+    span = None if known else (wall_on(ASSUMED_CORES[1]), wall_on(cores))
+    spread = f"on its runner's {cores} cores" if known else "on {} to {} cores, by assumption".format(*ASSUMED_CORES)
     yield Lead(
         title="Build on every core",
-        evidence=(
-            f"In {counted(len(serial), 'build')}, no two of its {len(large[-1].names):,} files compiled at once, which"
-            f" takes {duration(fmean(build.wall for _, build in serial))}. {runner}"
-        ),
+        evidence=f"In {counted(len(serial), 'build')}, no two of its {len(large[-1].names):,} files compiled at once.",
         advice="Remove any `-j1`, or job pool of one. If it is there for want of memory, try two at once first.",
-        lines='- run: cmake --build build --parallel "$(getconf _NPROCESSORS_ONLN)"',
+        lines=f"- run: cmake --build build --parallel {EVERY_CORE}",
+        edit=building_on_every_core,
         basis=Basis.AT_MOST if known else Basis.ESTIMATED,
-        seconds=seconds,
-        runner_seconds=seconds,
+        sum=Sum.of(fmean(build.wall for _, build in serial), "of compiling").minus(wall_on(cores), spread, span),
+        runs=[run for run, _ in serial],
         before=mean_wall(run for run, _ in serial),
         since=serial[0][0].run.started if parallel else None,
     )
@@ -53,12 +57,3 @@ def since_taken(job: RecentRuns, saving: Saving) -> list[float]:
 
 def _builds(job: RecentRuns) -> list[tuple[Snapshot, CompiledUnits]]:
     return [(run, build) for point, run in enumerate(job.detailed) if (build := read_build(job.history, point, 0))]
-
-
-def _cores(runner: str, *, public: bool) -> tuple[int, bool]:
-    """And whether the labels tell. GitHub's standard runners have more for public repositories."""
-    if stated := _STATED_CORES.search(runner):
-        return int(stated[1] or stated[2]), True
-    if standard := _STANDARD.fullmatch(runner):
-        return (3 if standard[1] == "macos" else 4 if public else 2), True
-    return (1, True) if runner == "ubuntu-slim" else (2, False)

@@ -2,27 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 from dashboard.facts.jobs import JobTotals, grouped, instant
 from dashboard.facts.period import Cut, Period
 from dashboard.models import Basis, Saving
+from dashboard.savings.edits import patch_of
 from dashboard.savings.leads import PeriodLead
+from dashboard.savings.sums import Sum
 from dashboard.units import counted, duration
 from dashboard.wording.text import quote
+from ingest.store.workflows import current_workflow
+from ingest.workflows.files import WorkflowJob
+from ingest.workflows.patches import WorkflowPatch
 
 CANCELLING_SECONDS = 30.0  # a cancelled job takes a while to stop
 LEAST_RUNS = 3
 
-_LINES = """\
-concurrency:
-  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
-  cancel-in-progress: true"""
+_GROUP = "${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}"
 # A pull request that is tested as a pushed branch has no number in its event.
-_MIRRORED_LINES = """\
-concurrency:
-  group: ${{ github.workflow }}-${{ startsWith(github.ref_name, 'pull-request/') && github.ref || github.run_id }}
-  cancel-in-progress: true"""
+_MIRRORED = "${{ github.workflow }}-${{ startsWith(github.ref_name, 'pull-request/') && github.ref || github.run_id }}"
 
 
 @dataclass(frozen=True)
@@ -52,18 +52,21 @@ def find(period: Period) -> Iterator[PeriodLead]:
         if len(wasteful) < LEAST_RUNS or all(run.cancelled for run in overtaken[-LEAST_RUNS:]):
             continue
         total, runs = sum(run.wasted for run in wasteful), len({job.key for job in jobs})
+        group = _MIRRORED if jobs[-1].event == "push" else _GROUP
         yield PeriodLead(
             subject=workflow,
             title=f"Cancel superseded runs of {quote(workflow)}" if workflow else "Cancel superseded runs",
             evidence=(
-                f"{len(wasteful):,} of {counted(runs, 'pull request run')} went on after a newer commit was pushed,"
-                f" for {duration(total)} of runner time in all."
+                f"{len(wasteful):,} of {counted(runs, 'pull request run')} went on after a newer commit was pushed."
             ),
             advice="Put this at the top of the workflow. Runs of the default branch are never cancelled by it.",
-            lines=_MIRRORED_LINES if jobs[-1].event == "push" else _LINES,
+            lines=f"concurrency:\n  group: {group}\n  cancel-in-progress: true",
+            patch=patch_of(current_workflow(period.repository, workflow), None, partial(_add_group, group)),
             basis=Basis.MEASURED,
-            seconds=total / len(wasteful),
-            runner_seconds=total / len(wasteful),
+            sum=Sum.of(total, f"run from {duration(CANCELLING_SECONDS)} after the newer push").over(
+                len(wasteful), "runs"
+            ),
+            count=len(wasteful),
             before=total / len(wasteful),
             facts={"workflow": workflow},
             cuts={job: cut for run in wasteful for job, cut in run.cuts.items()},
@@ -76,6 +79,10 @@ def since_taken(period: Period, saving: Saving) -> list[float]:
     overtaken = _overtaken(_by_workflow(period).get(saving.subject, []))
     later = [run for run in overtaken if instant(run.at) > saving.promised_at]
     return [run.wasted for run in later] if any(run.cancelled for run in later) else []
+
+
+def _add_group(group: str, patch: WorkflowPatch, job: WorkflowJob) -> None:
+    patch.add_concurrency(group, "true")
 
 
 def _by_workflow(period: Period) -> dict[str, list[JobTotals]]:

@@ -10,9 +10,11 @@ from dashboard.facts.jobs import length
 from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Basis, Saving
 from dashboard.savings.durations import is_pytest, plan_of
+from dashboard.savings.edits import splitting_by_duration
 from dashboard.savings.leads import Lead
-from dashboard.savings.lines import split_command
+from dashboard.savings.lines import split_flags
 from dashboard.savings.recent import RecentRuns, mean_wall, wall
+from dashboard.savings.sums import Sum
 
 
 def find(job: RecentRuns) -> Iterator[Lead]:
@@ -21,19 +23,23 @@ def find(job: RecentRuns) -> Iterator[Lead]:
         return
     runs = [run for run in job.runs[-FEW_RUNS:] if run.run.position >= finding.first_run.position] or [latest]
     if isinstance(plan := plan_of(job), ShardPlan):
-        basis, seconds = Basis.ESTIMATED, plan.saving
+        basis, numbers = Basis.ESTIMATED, [shard.shard or 0 for shard in plan.shards]
+        gain = Sum.of(plan.slowest_now, "for the slowest shard").minus(plan.slowest_planned, "for the plan's slowest")
     else:
-        basis, seconds = Basis.AT_MOST, fmean(map(_over_the_mean, runs))
+        basis, numbers = Basis.AT_MOST, [shard.job_name.shard or 0 for shard in latest.jobs]
+        mean = fmean(fmean(map(length, run.jobs)) for run in runs)
+        gain = Sum.of(mean_wall(runs), "for the slowest shard").minus(mean, "for the mean shard")
     splits = bool(plan and is_pytest(plan.durations))
-    numbers = [shard.job_name.shard or 0 for shard in latest.jobs]
     yield Lead(
         title=f"Rebalance its {len(numbers)} shards",
-        evidence=finding.summary,
+        evidence=f"{finding.summary} Moving work between shards saves waiting, and no runner time.",
         advice=finding.advice,
-        lines=split_command(len(numbers), min(numbers)) if splits else "",
+        lines=f"- run: pytest {split_flags(len(numbers), first=min(numbers))}" if splits else "",
         basis=basis,
-        seconds=seconds,
-        runner_seconds=0,
+        edit=splitting_by_duration if splits else None,
+        sum=gain,
+        runner_sum=Sum.of(0, "a run"),
+        runs=runs,
         before=mean_wall(runs),
         finding=finding,
         since=finding.first_run.started,

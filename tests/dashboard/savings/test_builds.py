@@ -1,7 +1,7 @@
 import pytest
 
 from tests.dashboard.savings.histories import FILES, build, listed
-from tests.support.builders import load
+from tests.support.builders import load, sha
 
 LONG = {FILES[0]: 400.0}
 
@@ -16,8 +16,18 @@ def test_a_serial_build_is_spread_over_its_runners_cores(command, runner, second
 
 def test_a_build_that_turns_parallel_shows_what_it_saved(command):
     load(build(index, cores=1, runner="ubuntu-24.04") for index in range(4))
-    load(build(index, runner="ubuntu-24.04") for index in range(4, 8))
-    assert [(row["state"], row["saved_seconds"]) for row in listed(command, "one-core")] == [("taken", 360)]
+    load(build(index, cores=1 if index < 6 else 4, runner="ubuntu-24.04") for index in range(4, 24))
+    [taken] = listed(command, "one-core")
+    assert (taken["state"], taken["saved_seconds"], taken["taken_sha"]) == ("taken", 360, sha(6))
+    assert "the job took 8m 40s before, and 2m 40s in the 10 runs since" in command("savings", "acme/app")
+
+
+def test_cores_that_are_assumed_give_a_range(command):
+    load(build(index, cores=1, runner="self-hosted") for index in range(5))
+    assert listed(command, "one-core")[0]["seconds_range"] == [240, 360]
+    assert "Saves about 1h 52m to 2h 48m of waiting a week (4m 00s to 6m 00s a commit)" in command(
+        "savings", "acme/app"
+    )
 
 
 def test_a_limiting_file_is_priced_as_its_finding_and_then_by_its_split(command):

@@ -47,6 +47,21 @@ def test_shards_are_not_advised_where_they_would_only_cost(command, history):
     assert listed(command) == []
 
 
+@pytest.mark.parametrize(("queued", "kinds"), [(20, ["no-shards"]), (200, ["queue"])])
+def test_a_job_that_waits_for_runners_is_not_told_to_take_more(command, queued, kinds):
+    load(suite(index, queued_seconds=queued) for index in range(6))
+    assert [row["kind"] for row in listed(command)] == kinds
+
+
+@pytest.mark.parametrize(("conclusion", "seconds"), [("failure", [700]), ("timed_out", [])])
+def test_a_job_with_one_failing_test_in_every_run_has_its_saving(command, conclusion, seconds):
+    runs = [suite(index, conclusion=conclusion) for index in range(4)]
+    for run in runs:
+        run["measurements"][0]["outcome"] = "failed"
+    load(runs)
+    assert [row["waiting_seconds"] for row in listed(command)] == seconds
+
+
 def test_uneven_shards_save_waiting_alone_and_are_taken_at_the_first_even_run(command):
     load(job for index in range(6) for job in sharded(index, 28, 4, first=0))
     [saving] = listed(command)

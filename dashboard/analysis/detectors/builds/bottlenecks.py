@@ -36,7 +36,11 @@ def on_branch(history: History, timings: Timings, context: Context) -> list[Even
     for first, end, units in judge.stretches():
         held = [build for build in range(first, len(judge.limits) if end is None else end) if judge.holds(build, units)]
         points = judge.builds.points
-        events.append(_describe(history, judge, held, points[first], None if end is None else points[end]))
+        event = _describe(history, judge, held, points[first], None if end is None else points[end])
+        # A build that takes the unit from a cache is not held up.
+        latest = range(first, len(judge.limits) if end is None else end)[-SIDE_RUNS:]
+        event.paid_share = sum(build in held for build in latest) / len(latest)
+        events.append(event)
     return events
 
 
