@@ -83,7 +83,7 @@ def find_changes(timings: Timings) -> list[TimeChange]:
 def _time_events(
     timings: Timings, whole_job: WholeJobSeries, of_work: list[TimeChange], others: list[Event]
 ) -> list[Event]:
-    """A split, or calls that became uncacheable, are told once, by their own events."""
+    """A split, a time-out, or calls that became uncacheable, are told once, by their own events."""
     of_items = [without_told(change, of_work, NEARBY_POINTS) for change in find_changes(timings)]
     of_items = [change for change in of_items if change.matters(timings.thresholds)]
     changes = [(change, False) for change in of_items if not whole_job.contradicts(change, of_items)]
@@ -93,6 +93,10 @@ def _time_events(
         near = [event for event in others if abs(event.first - change.first) <= NEARBY_POINTS]
         split = [item.item for event in near if "split" in event.evidence for item in event.items]
         if split and of_job:
+            continue
+        if of_job and (time_out := _time_out_at(change, others)) and whole_job.is_time_out(change):
+            if change.seconds_lost > 0:
+                time_out.seconds_lost = change.seconds_lost
             continue
         if split:
             change = change.take(~np.isin(timings.history.items[change.columns], split))
@@ -114,6 +118,15 @@ def _recoveries(
         else undone_at(event, start, timings, of_work) or end
         for event, start, end in zip(events, starts, ends, strict=True)
     ]
+
+
+def _time_out_at(change: TimeChange, others: list[Event]) -> Event | None:
+    """The one that began as the job slowed, or ended as it sped up."""
+    for event in others:
+        edge = event.first if change.seconds_lost > 0 else event.end
+        if event.evidence.get("timeouts") and edge is not None and abs(edge - change.first) <= NEARBY_POINTS:
+            return event
+    return None
 
 
 def _told_as_cache_event(change: TimeChange, others: list[Event]) -> bool:

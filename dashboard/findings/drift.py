@@ -24,6 +24,7 @@ from ingest.models import Job, Run, Stream
 from ingest.schema.conclusions import ended_well
 
 CREEP_RUNS = 500
+COSTLY_TYPES = ("regression", "cache-miss", "failure")  # a failure costs what its time-out takes
 
 Found = tuple[list[Event], dict[str, int]]  # and the runs on both sides of where it starts
 
@@ -72,7 +73,7 @@ def _since_lowest(stream: Stream, branch: str) -> Found:
     for run, conclusion, seconds in jobs.values_list("run", "conclusion", LENGTH):
         times[run].append((seconds or np.nan) if ended_well(conclusion) else np.nan)
     ids = [run for run in reversed(recent) if sum(times[run]) > 0]
-    costly = stream.findings.filter(branch=branch, withdrawn=False, over=False, type__in=["regression", "cache-miss"])
+    costly = stream.findings.filter(branch=branch, withdrawn=False, over=False, type__in=COSTLY_TYPES)
     costs = list(costly.values_list("first_run__position", F("seconds_lost") * F("paid_share")))
     explained = [sum(lost or 0 for began, lost in costs if began > recent[run]) for run in ids]
     if not (creep := find_creep(np.array([sum(times[run]) for run in ids]), np.array(explained))):

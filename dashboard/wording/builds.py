@@ -10,6 +10,10 @@ _SLOW_SHARDS = {
         "Most of the difference is outside its tests.",
         "Compare its steps with the other shards': moving tests helps little while it has that extra work.",
     ),
+    "hung": Words(
+        "The tests that it finished do not explain its time.",
+        "Look at the end of its log for a test that hangs. pytest-timeout would name it.",
+    ),
     "one test": Words(
         "{items[0].name:name} alone takes {items[0].after:time}, more than an even share.",
         "Split or shorten that test, then rebalance with the plan on the Shards page.",

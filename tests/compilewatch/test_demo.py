@@ -44,7 +44,6 @@ STORIES = {
             ("regression", "environment", None),
             ("regression", "environment", None),
             ("failure", None, None),
-            ("regression", None, None),  # the step now waits for that time-out
         ],
         {},
     ),

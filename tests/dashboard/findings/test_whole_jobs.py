@@ -217,3 +217,26 @@ def test_the_comment_leads_with_the_slower_job_and_not_with_one_that_was_cancell
     comment = command("report", REPO, "--pull", 1)
     assert comment.index("**Slower** in `test`") < comment.index("It was cancelled")
     assert "Wall time of the longest job, `test`" in command("report", REPO, "--pull", 2)
+
+
+def hanging(index, hangs, has_time=True, install=100):
+    steps = {"Install": install, "Test": sum(TESTS.values()) + 600 * hangs}
+    record = job(index, steps=steps)
+    if hangs:
+        record["measurements"][0] |= {"outcome": "timeout", "seconds": 620 if has_time else None}
+    return record
+
+
+@pytest.mark.parametrize("end", [24, 36], ids=["mended", "lasting"])
+@pytest.mark.parametrize("has_time", [True, False])
+def test_a_time_out_carries_its_minutes_and_is_no_slowdown_or_gain(findings, has_time, end):
+    [found] = findings(hanging(index, 12 <= index < end, has_time) for index in range(36))
+
+    assert (found["type"], found["seconds_lost"]) == ("failure", pytest.approx(600, rel=0.05))
+
+
+@pytest.mark.parametrize("since", [12, 24])
+def test_a_time_out_hides_no_other_slowdown(findings, since):
+    found = findings(hanging(index, index >= 12, False, 900 if index >= since else 100) for index in range(36))
+
+    assert sorted(each["type"] for each in found) == ["failure", "regression"]

@@ -228,3 +228,9 @@ def test_the_saving_is_what_pytest_split_makes_of_the_download(visitor, tmp_path
     assert plan["seconds_saved"] == runs[0][0]["seconds"] - max(followed) > 200
     assert page.stat("The plan saves") == duration(plan["seconds_saved"])
     assert Saving.objects.get(kind="uneven-shards").seconds == plan["seconds_saved"]
+
+
+def test_the_finding_does_not_take_a_hang_for_work_outside_the_tests(visitor):
+    plan_after(visitor, [*(split(index, 28, 40) for index in range(5)), cut_short(split(5, 28, 40))])
+
+    assert "It runs 72% of the test time" in visitor.page("shards/").text

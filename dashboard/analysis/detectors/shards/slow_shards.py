@@ -114,10 +114,12 @@ def _continues(history: History, earlier: ShardedRun, run: ShardedRun, limits: T
 def _describe(history: History, slow: Sequence[ShardedRun], first: int, end: int | None) -> Event:
     recent, latest = slow[-SIDE_RUNS:], slow[-1]
     mean, lost = median(run.mean for run in recent), median(run.slowest.seconds - run.mean for run in recent)
-    items = _largest_items(history, latest.slowest)
+    # A shard that was stopped may have hung, which is no work outside its tests.
+    telling = next((run for run in reversed(slow) if run.slowest.facts.conclusion not in STOPPED), latest)
+    items = _largest_items(history, telling.slowest)
     shards = [{"job": s.facts.name, "shard": s.facts.shard, "seconds": round(s.seconds, 1)} for s in latest.shards]
     evidence = {"shard": latest.slowest.facts.shard, "runs": len(slow), "shards": shards}
-    evidence |= {"stopped": latest.slowest.facts.conclusion in STOPPED, **_explain(history, latest, items)}
+    evidence |= {"stopped": latest.slowest.facts.conclusion in STOPPED, **_explain(history, telling, items)}
     return Event("slow-shard", None, latest.slowest.facts.name, first, end, items, mean, mean + lost, lost, evidence)
 
 
@@ -135,5 +137,5 @@ def _explain(history: History, run: ShardedRun, items: list[ItemChange]) -> Json
     work = [float(shard.item_seconds(history).sum()) for shard in run.shards]
     own = work[run.shards.index(run.slowest)]
     if own - fmean(work) < (run.slowest.seconds - run.mean) / 2:
-        return {"why": "outside tests"}
+        return {"why": "hung" if run.slowest.facts.conclusion in STOPPED else "outside tests"}
     return {"why": "one test" if (items[0].after or 0) > fmean(work) else "uneven", "test_share": own / sum(work)}

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dashboard.analysis.model.cache_facts import fetching_steps
 from dashboard.analysis.model.events import Event
 from dashboard.analysis.model.history import FAILING_CODES, History
 from dashboard.analysis.model.items import columns_of
@@ -15,6 +16,7 @@ from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.judged import counted_items, log_seconds
 from dashboard.analysis.timings.whole_job import comparable_points, job_seconds, least_job_seconds
+from ingest.schema.columns import OUTCOME_CODES
 from ingest.schema.kinds import Level
 
 MOVED_TOLERANCE = 0.25  # of one change: what is left when others in the same run make up for it
@@ -73,6 +75,15 @@ class WholeJobSeries:
         before, after = np.array(list(moved.values())).T
         previous = int(starts[known.max(initial=0)])
         return TimeChange(previous, int(starts[run]), columns, np.zeros(len(columns), np.bool_), before, after)
+
+    def is_time_out(self, change: TimeChange) -> bool:
+        """Whether items that began or ceased to time out explain it. One that has no time may explain any."""
+        timings, history = self._timings, self._timings.history
+        hung, cost = (history.outcomes == OUTCOME_CODES["timeout"]) & self._counted, robust.zeroed(history.cost())
+        table = np.column_stack([(hung & (cost == 0)).sum(axis=1), cost.sum(axis=1, where=hung)])
+        by_run, run = timings.by_run(np.where(self._usable[:, None], table, NAN)), int(timings.run_of[change.first])
+        untimed, seconds = (np.diff(_sides(series, run))[0] / change.seconds_lost for series in by_run.T)
+        return bool(untimed > 0 or seconds >= 0.5) and not fetching_steps(history)[change.columns].any()
 
     def contradicts(self, change: TimeChange, others: list[TimeChange]) -> bool:
         """Whether the time only moved between the job's items, or the job went the other way for no item's sake."""
