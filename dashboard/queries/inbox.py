@@ -102,12 +102,13 @@ def _state(finding_type: str, triage: str, *, over: bool) -> str:
 
 
 def _with_words(found: QuerySet[Finding], words: list[str]) -> set[int]:
-    """Those that have every word somewhere: in the summary, job, commit, a note or an item's name."""
+    """Those that have every word somewhere: in the type, cause, summary, job, commit, a note or an item's name."""
+    rows = found.values_list(
+        "pk", "type", "pull", "decisions", "own_title", "cause", "summary", "job", "first_run__sha"
+    )
     lacking = {
-        pk: _lacking(words, [summary, job, sha, f"#{pull or ''}", *notes_in(decisions)])
-        for pk, summary, job, sha, pull, decisions in found.values_list(
-            "pk", "summary", "job", "first_run__sha", "pull", "decisions"
-        )
+        pk: _lacking(words, [kind, TYPES[kind].title, f"#{pull or ''}", *notes_in(decisions), *filter(None, texts)])
+        for pk, kind, pull, decisions, *texts in rows
     }
     # Items may be very many, so only those are parsed whose text has a word. Databases escape other letters unalike.
     promising = Q()

@@ -60,6 +60,7 @@ class ItemRun:
     graph_nodes: float | None
     guards: float | None
     kernels: float | None
+    partly_cached: bool = False
 
     @property
     def outlines(self) -> list[tuple[str, list[Line]]]:
@@ -165,6 +166,8 @@ def _series(repository: Repository, parts: list[Snapshot], history: History, ite
     column = int(np.searchsorted(history.items, item))
     timings = as_judged(repository, history)
     readings = _readings(parts, history, column, timings.cold[:, column])
+    for reading in readings:
+        reading.partly_cached = bool(timings.warmth.mixed[reading.row, column])
     timed_only_compiling = all(reading.seconds is None for reading in readings)
     judged = "compile_seconds" if timings.compiles[column] or timed_only_compiling else "seconds"
     counts = {cold: np.count_nonzero(~np.isnan(timings.measured(cold)[:, column])) for cold in timings.states}

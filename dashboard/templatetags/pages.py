@@ -17,6 +17,7 @@ from dashboard.charts import sparklines
 from dashboard.charts.figures import Figure
 from dashboard.views.access import is_operator
 from dashboard.views.assets import plotly_version
+from dashboard.wording.text import beside
 from ingest.schema.metrics import Unit
 from ingest.schema.names import source_of
 from ingest.schema.results import Json
@@ -148,3 +149,8 @@ def sparkline(values: Sequence[float | None], label: str = "Trend") -> SafeStrin
 @register.simple_tag
 def plotly_url() -> str:
     return f"{reverse('plotly')}?v={plotly_version()}"
+
+
+@register.filter
+def version_beside(version: str, other: str) -> str:
+    return beside(version, other, limit=24)

@@ -58,11 +58,10 @@ def item(request: HttpRequest, scope: Scope, stream_id: int, item_id: int) -> Ht
 @repository_view
 def readings_csv(request: HttpRequest, scope: Scope, stream_id: int, item_id: int) -> StreamingHttpResponse:
     series = _read(scope, stream_id, item_id).series
-    cells = attrgetter(
-        "job.started", "run.sha", "run.number", "job.run.attempt", "job.name", "outcome", "cold", *FIELDS
-    )
+    own = ("outcome", "cold", *FIELDS, "partly_cached")
+    cells = attrgetter("job.started", "run.sha", "run.number", "job.run.attempt", "job.name", *own)
     phases = [name for name in PHASES if any(name in reading.phases for reading in series.readings)]
-    header = ("started", "sha", "run", "attempt", "job", "outcome", "cold", *FIELDS, *phases)
+    header = ("started", "sha", "run", "attempt", "job", *own, *phases)
     rows = ((*cells(reading), *map(reading.phases.get, phases)) for reading in series.readings)
     return csv_response(series.name, header, rows)
 

@@ -51,6 +51,7 @@ class Selection:
         kind, text, place, sort = (plain_text(query.get(name)) for name in ("kind", "q", "in", "sort"))
         known_sort = sort.removeprefix("-") in ("name", *table.figures)
         kind = kind if kind in table.kind_names else table.main_kind
+        place = place if place and len(table.select(kind, place=place)) else ""  # it may be another kind's
         return cls(table, kind, text[:500], place, sort if known_sort else "-typical")
 
     @cached_property
@@ -103,8 +104,9 @@ def items_csv(request: HttpRequest, scope: Scope, stream_id: int) -> StreamingHt
     sample, _ = _sample(scope, stream_id)
     table = item_table(scope.repository, sample)
     rows = table.rows(Selection.from_query(table, request.GET).columns, trends=False) if table else iter(())
-    header = ("kind", "name", "params", "outcome", "latest_seconds", "typical_seconds", "change_seconds", *FIGURES)
-    figures = attrgetter("outcome", "latest", "typical", "change", *FIGURES)
+    times = ("latest_seconds", "typical_seconds", "change_seconds")
+    header = ("kind", "name", "params", "outcome", *times, *FIGURES, "gone")
+    figures = attrgetter("outcome", "latest", "typical", "change", *FIGURES, "gone")
     cells = ((row.kind, row.name, params_text(row.params), *figures(row)) for row in rows)
     return csv_response(f"{scope.repository}-{sample.stream.name}", header, cells)
 

@@ -4,6 +4,8 @@ Users' text is only ever a value, never part of a template.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
+from operator import eq
 from string import Formatter
 from typing import Any, NamedTuple
 
@@ -35,6 +37,15 @@ def quote(text: object) -> str:
     """The first line of a user's text, short enough for a summary."""
     line = str(text).strip().partition("\n")[0].strip()
     return line if len(line) <= QUOTE_LENGTH else f"{line[: QUOTE_LENGTH - 1]}…"
+
+
+def beside(text: str, other: str, limit: int = QUOTE_LENGTH) -> str:
+    """A version cut to fit, around the place where it first differs from another."""
+    shared = sum(takewhile(bool, map(eq, text, other)))
+    start = shared - limit // 3
+    if max(len(text), len(other)) > limit and start > limit // 6:
+        text = f"…{text[min(start, max(len(text), len(other)) - limit + 1) :]}"
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
 def sentences(*parts: str) -> str:
@@ -70,7 +81,7 @@ def _reasons(reasons: Sequence[str]) -> str:
 
 def _changes(moved: Mapping[str, Sequence[str]]) -> str:
     named = [
-        f"{_SUBJECTS.get(key) or quote(key)} went from {quote(old)} to {quote(new)}"
+        f"{_SUBJECTS.get(key) or quote(key)} went from {quote(beside(old, new))} to {quote(beside(new, old))}"
         for key, (old, new) in moved.items()
     ]
     return " and ".join(named[:MOST_NAMED]) + (f" (and {len(named) - MOST_NAMED} more)" if named[MOST_NAMED:] else "")

@@ -1,3 +1,4 @@
+import lxml.html
 import pytest
 from django.contrib.auth.models import Permission
 
@@ -76,3 +77,18 @@ def test_a_private_repository_is_hidden_from_other_staff(repository, staff, comm
 @pytest.mark.parametrize("query", ["run=abc", f"run={10**30}", "q=%00&page=x", "repository=%00"])
 def test_an_odd_address_leads_to_the_picker(repository, admin_client, query):
     assert "Choose a run to pin" in admin_client.get(f"{PINS}add/?{query}").text
+
+
+def test_a_pins_history_lists_its_lifting_wherever_that_was_done(repository, admin_client, command):
+    def history(pin):
+        page = lxml.html.fromstring(admin_client.get(f"{PINS}{pin.pk}/history/").text)
+        return page.xpath("//*[@id='change-history']//tbody//td/text()")
+
+    admin_client.post(add_url(repository, 5))
+    first = Pin.objects.get()
+    assert history(first) == ["admin", "Set."]
+    admin_client.post(f"{PINS}{first.pk}/lift/")
+    assert history(first) == ["admin", "Set.", "admin", "Lifted."]
+    command("pin", REPO, sha(6))
+    command("unpin", REPO)
+    assert history(Pin.objects.latest("pk")) == ["–", "Set.", "–", "Lifted."]

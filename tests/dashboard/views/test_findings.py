@@ -161,3 +161,11 @@ def test_a_form_from_another_site_leaves_no_draft(visitor, repository):
     form = {"finding": regression().pk, "decision": "dismissed", "next": "/"}
     refused = visitor.client.post(TRIAGE, form, headers={"Origin": "https://elsewhere.example"})
     assert (refused.status_code, "sessionid" in refused.cookies) == (403, False)
+
+
+def test_the_search_finds_types_and_causes(visitor, repository):
+    slower, missed = (listed(visitor, state="all", type=name) for name in ("regression", "cache-miss"))
+
+    for words, expected in {"regression": slower, "Slower code": slower, "cache-miss": missed, "drift": []}.items():
+        assert listed(visitor, state="all", q=words) == expected, words
+    assert slower != missed

@@ -212,3 +212,26 @@ def test_a_build_with_one_quick_test_opens_on_its_units(visitor):
     record = build(0)
     record["measurements"].append({"kind": "test", "name": "smoke", "seconds": 0.02})
     assert names(visitor.page(job_path(load([record]), "build")))[0] == "src/registry.cpp.o"
+
+
+def test_the_csv_marks_items_that_are_gone(visitor):
+    fewer = dict(list(TESTS.items())[1:])
+    path = job_path(load(job(index, TESTS if index < 3 else fewer) for index in range(6)))
+
+    gone = {row["name"]: row["gone"] for row in visitor.csv(f"{path}items.csv")}
+    assert [name for name, mark in gone.items() if mark.lower() == "true"] == list(TESTS)[:1]
+
+
+def test_an_items_runs_have_its_work_and_mark_those_that_were_partly_cached(visitor):
+    records = [cached(index, cold=index == 0) for index in range(5)]
+    for index, record in enumerate(records):
+        record["measurements"][11] |= {"graph_nodes": 410 + index, "cpu_seconds": 3}
+    records[3]["measurements"][11] |= {"cache_hits": 1, "cache_misses": 1}
+    page = item_page(visitor, load(records))
+
+    rows = visitor.csv(page.link("CSV"))
+    assert [row["partly_cached"].lower() for row in rows] == ["false", "false", "false", "true", "false"]
+    assert page.text.count("Partly cached") == 1
+    [sizes] = [found for found in map(traces, page.figures) if "Graph nodes" in found]
+    assert (list(sizes), sizes["Graph nodes"]["y"]) == (["Graph nodes"], [410, 411, 412, 413, 414])
+    assert "CPU time of compiling" in page.text

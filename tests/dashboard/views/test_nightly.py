@@ -94,3 +94,10 @@ def test_sampling_keeps_the_nights_of_upgrades_and_time_outs_and_the_cause_comes
     assert (rows[day(runs[13].started)][2], rows[day(runs[22].started)][4]) == ("1", "1 → 2")
     first = page.texts("//ul[contains(@class, 'upgrades')]/li")[0]
     assert first == f"{day(runs[22].started)}, +40% on the night before: zlib 1 → 2"
+
+
+def test_long_versions_show_the_part_that_differs(visitor):
+    old, new = (f"3.6.0.dev20261101+cu128.git{commit}.linux.x86_64" for commit in ("1a2b3c4", "9f8e7d6"))
+    load([*(night(index, triton=old) for index in range(4)), night(4, 1.3, new)])
+
+    assert visitor.page("nightly/").rows("Versions")[0][4] == "…u128.git1a2b3c4.linux.… → …u128.git9f8e7d6.linux.…"
