@@ -50,6 +50,7 @@ class Preview:
         self._commands = {key: moved_command(each, self._spellings) for key, each in build.commands.items()}
         self._notes: list[str] = []
         self._doubts: list[str] = []
+        self._compiled_share = 1.0
 
     def report(self, against: str, *, sample: bool) -> Report:
         self.tree.compare(against)
@@ -60,7 +61,7 @@ class Preview:
         from dashboard.findings.two_results import diff_report  # numpy
 
         before, after = (results_of(side, filter(None, (pair[at] for pair in pairs))) for at, side in enumerate(sides))
-        report = diff_report(before, after, JOB)
+        report = diff_report(before, after, JOB, self._compiled_share)
         job = report.jobs[0]
         if not any(map(all, pairs)):
             job.verdict, job.doubts, job.notes = "neutral", [], []
@@ -153,6 +154,7 @@ class Preview:
             compiled = picked + by_lot
         each("Compiling", bench.compile, [trial for pair in compiled for trial in pair if trial])
         if compiled is not pairs:
+            self._compiled_share = len(compiled) / len(pairs)
             total = sum(map(_change, picked)) + fmean(map(_change, by_lot)) * (len(pairs) - len(picked))
             self._notes.append(
                 f"The includes of all were read, and a sample of {len(compiled)} was compiled, so the times are "

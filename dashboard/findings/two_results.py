@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from dashboard.analysis.compare import compare
-from dashboard.analysis.model.context import Context
+from dashboard.analysis.model.context import Context, Thresholds
 from dashboard.analysis.model.history import JobFacts, Point, build_history
 from dashboard.findings.content import unstored_report
 from dashboard.reports.report import Report
@@ -16,7 +16,8 @@ from ingest.schema.results import Results
 _NO_TIME = datetime.fromtimestamp(0, UTC)
 
 
-def diff_report(before: Results, after: Results, job: str) -> Report:
+def diff_report(before: Results, after: Results, job: str, share: float = 1) -> Report:
+    """`share` is of the items that were timed, if they are a sample. A smaller change in them then matters."""
     catalogue = Catalogue()
     sides = [
         with_lasting_names(results.measurements, catalogue.find(results.measurements)) for results in (before, after)
@@ -35,7 +36,8 @@ def diff_report(before: Results, after: Results, job: str) -> Report:
             read_graph=lambda: after.include_graph,
         ),
     ]
-    found = compare(build_history(points, measured, catalogue), 1, Context())
+    context = Context(Thresholds(min_seconds=Thresholds().min_seconds * share))
+    found = compare(build_history(points, measured, catalogue), 1, context)
     return Report([unstored_report(job, found, TWO_RESULTS)])
 
 
