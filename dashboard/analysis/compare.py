@@ -68,7 +68,7 @@ def draft_comparison(history: History, head: int, context: Context, other_pulls:
         draft.candidates += whole_job_candidates(inquiry, job_movements)
     if not _can_be_faster(draft.comparison, inquiry):
         draft.candidates = [candidate for candidate in draft.candidates if candidate.sign > 0]
-    draft.candidates[:0] = work_candidates(inquiry)
+    draft.candidates[:0], draft.by_work = work_candidates(inquiry), bool(work.settled.any())
     _note_rise(draft, inquiry)
     _set_cache_apart(draft, items_judged=bool(fine and timings.cold[head:].any()))
     _note_watched(draft, inquiry)

@@ -75,7 +75,7 @@ _PHASE_ADVICE = {
 
 
 _WORK = {
-    MEMORY: "The compiler's peak memory {way} from {before:size} to {after:size}, summed.",
+    MEMORY: "The compiler's peak memory {way} from {before:size} to {after:size}.",
     "included_bytes": "What is included {way} from {before:size} to {after:size}.",
     "graph_nodes": "The graph {way} from {before:,.0f} to {after:,.0f} nodes.",
     "kernels": "The generated code {way} from {before:,.0f} to {after:,.0f} kernels.",
@@ -134,7 +134,8 @@ def _work(facts: Json) -> Words:
     if "flags" in facts or any(row["main"] for row in facts.get("headers", ())):
         return Words("")
     if moved:
-        return Words(sentences(*(say(_WORK[row["metric"]], row) for row in moved)))
+        advice = "Look for a template that is instantiated more often, or for a new include." * (MEMORY in rows)
+        return Words(sentences(*(say(_WORK[row["metric"]], row) for row in moved)), advice * facts["by_code"])
     if CPU not in rows or MEMORY not in rows or rows[CPU]["after"] < MARGIN * rows[CPU]["before"]:
         return Words("")
     advice = (
@@ -158,7 +159,8 @@ def _phases(facts: Json) -> Words:
         )
         for row in map(rows.__getitem__, named)
     )
-    return Words(sentences(*told), _PHASE_ADVICE.get(named[0], "") if facts["by_code"] else "")
+    grew = any(row["moved"] for row in facts.get("work", ()))  # that says more, and in the finding's own figures
+    return Words("" if grew else sentences(*told), _PHASE_ADVICE.get(named[0], "") if facts["by_code"] else "")
 
 
 def _headers(facts: Json) -> Words:

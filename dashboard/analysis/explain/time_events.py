@@ -31,7 +31,7 @@ def time_event(
         "sharded": len(point.jobs) > 1,
         "compiles": bool(timings.compiles[columns].all() or history.of_kind("unit")[columns].all()),
         "state": ("cold" if change.cold[0] else "warm") if one_state else "",
-        "seldom": bool(change.cold.any() and change.cold.all() and cold.mean() < 0.5),
+        "seldom": bool(change.cold.any() and change.cold.all() and _paid_share(timings, change, summed=False) <= 0.5),
         "adjusted": bool(cost is None and timings.has_common_factor and history.at_level(Level.FINE)[columns].any()),
         "stopped_hitting": change.stopped_hitting,
     }

@@ -109,6 +109,8 @@ class Inquiry:
         lost, rise = change.seconds_lost, self.job.rise
         if not len(change.columns):
             return rise
+        if change.cold.any() and self.innocent["cache"] > 0:  # the job's own change is then mostly the cache's
+            return lost / min(self.parallelism, len(change.columns))
         shows = rise / lost >= 1 / (2 * self.parallelism)
         return min(lost, rise, key=abs) if shows else lost / self.parallelism
 

@@ -44,5 +44,6 @@ class Draft:
     candidates: list[Candidate] = field(default_factory=list)
     rise: float = 0.0  # the size of the job's own rise, if that is beyond its scatter and nothing recorded excuses it
     rise_doubt: Remark | None = None  # what to say if the rise is notable and nothing is blamed for it
+    by_work: bool = False  # the compiler's work was measured, so the clock's noise is beside the point
     watched: list[int] = field(default_factory=list)  # the tests and units that are long enough to matter
     moved: list[int] = field(default_factory=list)  # those of them that went beyond their own noise

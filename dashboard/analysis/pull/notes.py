@@ -35,7 +35,11 @@ def notes_on(inquiry: Inquiry, events: list[Event], context: Context) -> list[Re
 def _cold_build(context: Context, inquiry: Inquiry) -> Remark | None:
     """The base's, and that with the work which this run added or took away."""
     history, work = inquiry.timings.history, inquiry.work
-    if not work.settled.any() or not (build := cold_build(history, context.unit_costs)):
+    if (
+        not work.settled.any()
+        or work.change(inquiry.timings, work.unclear)
+        or not (build := cold_build(history, context.unit_costs))
+    ):
         return None
     before, after = build.seconds[inquiry.head - 1], build.seconds[-1]
     came_and_went = np.nansum(after[np.isnan(before)]) - np.nansum(before[np.isnan(after)])

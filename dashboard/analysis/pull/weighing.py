@@ -199,6 +199,8 @@ def _blame(found: Comparison, candidate: Candidate) -> None:
         named = {item.item for item in event.items}
         found.events = [e for e in found.events if e.type != event.type or not e.items or e.items[0].item not in named]
     found.events.append(event)
+    told = event.evidence.get("inside", {}).keys()
+    found.notes = [note for note in found.notes if note.kind != "inside" or not note.facts["inside"].keys() <= told]
     if candidate.key != ITEMS:
         found.breakdown["unexplained"] += found.breakdown["runner"]
         found.breakdown["runner"] = 0.0
@@ -216,7 +218,8 @@ def _verdict(found: Comparison) -> str:
 
 
 def _add_sensitivity(found: Comparison, draft: Draft, noise: _Noise) -> None:
-    if not (rising := [movement for movement in draft.movements if movement.sign > 0 and movement.key != ITEMS]):
+    rising = [movement for movement in draft.movements if movement.sign > 0 and movement.key != ITEMS]
+    if not rising or draft.by_work:
         return
     # The job's main work is what a change would most likely slow.
     main = next((movement for movement in rising[1:] if not movement.minor), rising[0])

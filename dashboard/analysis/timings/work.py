@@ -36,7 +36,7 @@ LEAST_CPU_SECONDS = 0.1  # less is mostly the clock's tick
 # CPU time for the same work differs between machines, and with their load, by nearly the first of these ratios. A lone
 # compile has more to do from the second on.
 CPU_NOISE, CPU_CLEAR = 1.8, 2.25
-CPU_AMONG_OTHERS = 1.5  # and from this on beside compiles that did the same work on the same runner
+CPU_AMONG_OTHERS = 1.5  # and from this on with new options, or beside compiles that did the same work
 CPU_DEVIATIONS = 4.0
 # Time grows at least as fast as the measures of work do, and has been seen to grow as this power of peak memory.
 STEEPEST_GROWTH = 7
@@ -91,7 +91,7 @@ def read_work(history: History, previous: int, first: int, columns: Ints, compil
     anchors = (way == 0) & ~new_options
     work.speed = _speed((seconds / usual_seconds)[anchors]) or _speed_in_traces(history, pairs)
     cpu, clear = _against_the_others(cpu, anchors)
-    by_cpu = np.fmax(cpu, 1 / cpu) >= clear
+    by_cpu = np.fmax(cpu, 1 / cpu) >= np.where(new_options, CPU_AMONG_OTHERS, clear)
     by_cpu &= (cpu > 1) | history.of_kind("unit")[columns]  # a test's miss may find its kernels cached
 
     # A time that the sizes cannot account for is the runner's, unless the CPU time is clear by itself.
@@ -100,7 +100,7 @@ def read_work(history: History, previous: int, first: int, columns: Ints, compil
     bounded = (way * np.log(size) > 0) & ~(by_cpu & (way * np.log(cpu) > 0) & history.of_kind("unit")[columns])
     ratio = np.where(bounded, np.clip(np.where(np.isnan(ratio), size, ratio), least, most), ratio)
     way = np.where(by_cpu & (way == 0), np.sign(cpu - 1), way)
-    unclear[columns] = (way == 0) & (cpu >= np.where(new_options, CPU_AMONG_OTHERS, CPU_NOISE))
+    unclear[columns] = (way == 0) & (cpu >= np.where(new_options, np.sqrt(CPU_NOISE), CPU_NOISE))
     more[columns], less[columns] = (way > 0) & (ratio > 1), (way < 0) & (ratio < 1)
     same[columns] = (way == 0) & ~unclear[columns]
     before = np.where(np.isnan(cpu), usual_seconds, usual_cpu)

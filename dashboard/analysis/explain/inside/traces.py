@@ -53,11 +53,15 @@ def explain_traces(inspection: Inspection) -> Json:
     main_parts = [part for part in _PARTS[1:] if parts[part] >= (least / 10 if main else least)]
     if not (main or main_parts) or least <= 0:
         return {}
+    # Traces hold wall times. Where the event's own figures are smaller, as CPU times are, the parts must fit into them.
+    traced = sum(pair.more("frontend_seconds") + pair.more("backend_seconds") for pair in pairs.values())
+    share = 1 if inspection.lost is None or traced <= 0 else min(abs(float(inspection.lost.sum())) / traced, 1)
+    scale = sign * share
     return {
-        "headers": [_header_evidence(culprit, sign) | {"main": culprit in main} for culprit in culprits],
-        "templates": [{"name": name, "seconds": round(sign * seconds, 3)} for name, seconds in templates],
+        "headers": [_header_evidence(culprit, scale) | {"main": culprit in main} for culprit in culprits],
+        "templates": [{"name": name, "seconds": round(scale * seconds, 3)} for name, seconds in templates],
         "unit_parts": [
-            {"part": part, "seconds": round(sign * parts[part], 3), "main": part in main_parts} for part in parts
+            {"part": part, "seconds": round(scale * parts[part], 3), "main": part in main_parts} for part in parts
         ],
     }
 
@@ -124,13 +128,13 @@ def _by_includer(culprits: Iterable[_Culprit]) -> list[_Culprit]:
     return joined
 
 
-def _header_evidence(culprit: _Culprit, sign: int) -> Json:
+def _header_evidence(culprit: _Culprit, scale: float) -> Json:
     return {
         "name": culprit.header or (source_of(min(culprit.units)) if len(culprit.units) == 1 else ""),
         "in_header": bool(culprit.header),
         "chain": culprit.chain(),
         "also": culprit.others,
-        "seconds": round(sign * culprit.seconds, 3),
+        "seconds": round(scale * culprit.seconds, 3),
         "units": len(culprit.units) + culprit.unseen_units,
-        "added": sign > 0,
+        "added": scale > 0,
     }
