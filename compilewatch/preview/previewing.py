@@ -68,6 +68,8 @@ class Preview:
         if self._doubts and job.verdict != "regression":
             job.verdict, job.doubts = "inconclusive", self._doubts + job.doubts
         self._notes += [] if report.doubtful else self._doubts
+        if len(pairs) * self._compiled_share < len(self._commands):  # the rest of the build was not measured
+            job.notes = [note for note in job.notes if "a cold build" not in note]
         reached = f"The change reaches {len(pairs):,} of {counted(len(self._commands), 'unit')}."
         job.notes = [
             reached + " Times are CPU times, with no cache." * bool(pairs),

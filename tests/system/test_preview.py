@@ -81,6 +81,7 @@ def test_a_header_that_cmake_generates_is_generated_on_both_sides(project):
     project.write("version.h.in", SLOW_TO_COMPILE)
     report = project.json("preview", "build")
     assert (report["verdict"], compiled(report)) == ("regression", {"area.cpp.o": (True, True)})
+    assert report["notes"] == ["The change reaches 1 of 2 units. Times are CPU times, with no cache."]
 
 
 def test_a_changed_input_of_a_generator_is_named(project):
