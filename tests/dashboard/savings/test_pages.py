@@ -49,6 +49,7 @@ def test_a_label_tells_githubs_price(runner, private, a_minute):
 
 def test_githubs_runners_need_no_price_and_each_job_is_rounded_up(command):
     repository = load(build(index, cores=1, runner="macos-15") for index in range(5))
+    repository.choose_privacy(private=True)
     [saving] = listed(command, "one-core")
     assert (saving["seconds"], saving["weekly_money"]) == (320, round((9 - 4) * 28 * 0.062, 2))  # 520 s become 200 s
     repository.choose_privacy(private=False)
