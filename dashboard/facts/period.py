@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -96,9 +96,13 @@ class Period:
 
     @cached_property
     def weekly(self) -> float:
-        """Turns a sum over the period into one for a week."""
-        count = len(self.commits)
-        return weekly_rate(count, instant(self.commits[-1][0].start) - self.since) / count
+        return weekly_share(self.commits)
+
+
+def weekly_share(commits: list[list[JobTotals]]) -> float:
+    """Turns a sum over these commits into one for a week."""
+    starts = [jobs[0].start for jobs in commits]
+    return weekly_rate(len(starts), timedelta(seconds=max(starts) - min(starts))) / len(starts)
 
 
 def read_period(repository: Repository) -> Period:

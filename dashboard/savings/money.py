@@ -52,7 +52,9 @@ def money_of(saving: Saving, prices: list[RunnerPrice], *, public: bool) -> Mone
         if own := _admins_price(runner, prices):
             charges.append(Charge(runner, minutes, float(own.price), own.currency, "set in the admin"))
         elif (price := github_price(runner, public=public)) is not None:
-            source = f"GitHub's price in {PRICES_DATE}" if price else "free for a public repository"
+            source = (
+                f"GitHub's price in {PRICES_DATE}" if price else "standard runners are free for a public repository"
+            )
             charges.append(Charge(runner, minutes, price, "USD", source))
         else:
             return None

@@ -6,7 +6,7 @@ from math import ceil
 from statistics import fmean
 
 from dashboard.facts.jobs import JobTotals, grouped
-from dashboard.facts.period import Cut, Period
+from dashboard.facts.period import Cut, Period, weekly_share
 from dashboard.models import Saving
 from dashboard.savings.leads import PeriodLead
 from dashboard.savings.runners import is_rounded
@@ -30,16 +30,8 @@ def price_in_job(saving: Saving, period: Period) -> None:
     each = Sum.stored(saving.sums["run"])
     runner = Sum.stored(saving.sums["runner"]) if "runner" in saving.sums else each.restated("a run")
     since, rate = saving.since.timestamp() if saving.since else 0, period.runs_per_week.get(own[0].stream, 0)
-    runs = list(grouped(own, lambda job: job.workflow_run).values())
+    runs = _attempts(own)
     wasteful = [run for run in runs if run[-1].start >= since] or runs
-    wall = fmean(max(job.length for job in run) for run in wasteful) or 1
-
-    # Where the job never passes, people wait for its result all the same.
-    green = _running(period.awaited, own[0].stream)
-    commits = green or _running(period.watched, own[0].stream)
-    replayed = [jobs for jobs in commits if jobs[-1].start >= since]
-    cuts = [shortened(own, min(seconds / wall, 1)) for seconds in _cases(each)]
-    waiting = _waiting(period, replayed, cuts, len(commits) / len(runs) * rate, "green commit" if green else "commit")
 
     # A job that has moved to another runner is paid for there.
     labels = Counter(job.runner for job in runs[-1])
@@ -49,7 +41,8 @@ def price_in_job(saving: Saving, period: Period) -> None:
         ]
         for label, count in labels.items()
     }
-    _record(saving, waiting, runner.times(rate, "runs a week"), minutes)
+    words = "runs a week" + ", re-runs included" * any(job.attempt > 1 for job in own)
+    _record(saving, _waiting_for_job(period, own[0].stream, each, since), runner.times(rate, words), minutes)
     saving.weekly_by_runner = {label: runner.value * rate * count / labels.total() for label, count in labels.items()}
 
 
@@ -82,6 +75,23 @@ def _record(saving: Saving, waiting: Sum | None, runner: Sum | None, minutes: di
 def _cases(total: Sum) -> list[float]:
     """The estimate; then, if something is assumed, the least and the most."""
     return [total.value, *(max(end, 0) if total.value > 0 else end for end in total.span or ())]
+
+
+def _attempts(jobs: Iterable[JobTotals]) -> list[list[JobTotals]]:
+    return list(grouped(jobs, lambda job: (job.workflow_run, job.attempt)).values())
+
+
+def _waiting_for_job(period: Period, stream: int, each: Sum, since: float) -> Sum | None:
+    """Where the job never passes, people wait for its result all the same."""
+    green = _running(period.awaited, stream)
+    commits = green or _running(period.watched, stream)
+    if not (replayed := [jobs for jobs in commits if jobs[-1].start >= since]):
+        return None
+    own = [job for jobs in replayed for job in jobs if job.stream == stream]
+    wall = fmean(max(job.length for job in run) for run in _attempts(own)) or 1
+    cuts = [shortened(own, min(seconds / wall, 1)) for seconds in _cases(each)]
+    rate = len(commits) * weekly_share(_running(period.commits, stream))
+    return _waiting(period, replayed, cuts, rate, "green commit" if green else "commit")
 
 
 def _running(commits: list[list[JobTotals]], stream: int) -> list[list[JobTotals]]:

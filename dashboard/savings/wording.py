@@ -50,10 +50,13 @@ def workings(row: Listed) -> list[tuple[str, list[Phrase]]]:
     titles = {"run": f"Each {row.each}", "waiting": "Waiting", "runner": "Runner time"}
     found = {}
     for name, title in titles.items():
-        if total := row.sums.get(name):
+        if (total := row.sums.get(name)) and (name != "waiting" or row.saves_waiting):
             result = ("less" if total.value > 0 else "more") + " a week" * (name != "run")
-            found[title] = [*_phrases(total), Phrase("= ", _figure(total.value, total.span), f" {result}")]
-    if money := row.money:
+            ending = [Phrase("= ", _figure(total.value, total.span), f" {result}")] if total.terms[1:] else []
+            found[title] = _phrases(total) + ending
+    if (money := row.money) and money.is_free:
+        found["Money"] = [Phrase("", "None", f" ({money.charges[0].source})")]
+    elif money:
         found["Money"] = [phrase for at, charge in enumerate(money.charges) for phrase in _charged(charge, at)]
         found["Money"].append(Phrase("= ", str(money), f" {'more' if money.amount < 0 else 'less'} a week"))
     return list(found.items())
