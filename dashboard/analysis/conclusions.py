@@ -84,7 +84,7 @@ def _price_losses(found: Grid, runs: CacheRuns, points: range, context: Context)
         for first in (int(spell[0]) for spell in loss.spells if int(spell[0]) in points):
             found[first, runs.job_at(first)].cache_reason = evidence | {"goes_on": first > loss.first}
         for row in (row for row in rows if not runs.timings.history.ended_badly[row].any()):
-            if loss.is_estimated and evidence["reason"] and (seconds := loss.estimate(row)):
+            if loss.is_estimated and evidence["reason"] and (seconds := loss.estimate(row).seconds):
                 _charge(found, runs, row, seconds)
             elif len(loss.usual[0]) and (cost := runs.cost(row, loss.usual)).after > 0:
                 _charge(found, runs, row, cost.seconds)

@@ -5,25 +5,24 @@ from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
-from django.db.models import Sum
+from django.db import models
 
 from dashboard.analysis.detectors.builds.timelines import busy_time, compiled_units
+from dashboard.analysis.detectors.caches.estimates import ASSUMED_HIT_SHARE, Estimate, compile_wall, hit_saves
 from dashboard.analysis.model.changed_files import changed_in
 from dashboard.analysis.model.history import History
 from dashboard.facts.jobs import length
 from dashboard.facts.snapshots import Snapshot
 from dashboard.savings.recent import RecentRuns
-from dashboard.units import counted, duration
+from dashboard.savings.sums import Span, Sum
+from dashboard.units import counted
+from dashboard.wording.text import quote
 from ingest.models import Job, Role
 
-# Where nothing tells how much of its work a cache would serve. The evidence says that it is an assumption.
-ASSUMED_HIT_SHARE = 0.8
-# Of an item's compile time. A torch.compile hit still pays for tracing: real suites saved 77% and 93%.
-UNIT_HIT_SAVES, TEST_HIT_SAVES = 0.95, 0.85
+ASSUMED_SPAN = (0.5, 0.95)  # of a hit rate that nothing shows
 SIBLING_JOBS = 200
 
 _SOURCE = re.compile(r"\.(c|cc|cpp|cxx|cu|hip|m|mm)$", re.I)
-_SHARED = re.compile(r"\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc|in|cmake)$|(^|/)(cmakelists\.txt|meson\.build)$", re.I)
 
 
 @dataclass(frozen=True)
@@ -60,55 +59,63 @@ def read_build(history: History, point: int, job: int) -> CompiledUnits | None:
 
 @dataclass(frozen=True)
 class CacheGain:
-    seconds: float
-    runner_seconds: float
-    evidence: str
+    sum: Sum
+    runner_sum: Sum | None
+    runs: list[Snapshot]
 
 
 def cache_gain(job: RecentRuns, cold: list[Snapshot]) -> CacheGain | None:
     """From runs that had no help from a cache."""
     points = [point for point, run in enumerate(job.detailed) if run in cold]
-    compiling = [_compile_walls(job, point) for point in points]
-    if not any(map(any, compiling)):
+    runs = [job.detailed[point] for point in points]
+    walls = [[compile_wall(job.history, p, at)[0] for at in range(len(job.detailed[p].jobs))] for p in points]
+    if not any(map(any, walls)):
         return None
-    share, source = _hit_share(job, points)
-    spared = share * (UNIT_HIT_SAVES if job.measures("unit") else TEST_HIT_SAVES)
-    gains = []
-    for point, walls in zip(points, compiling, strict=True):
-        lengths = np.array([length(shard) for shard in job.detailed[point].jobs])
-        gains.append(lengths.max() - (lengths - spared * np.minimum(walls, lengths)).max())
-    evidence = (
-        f"Compiling takes {duration(fmean(map(max, compiling)))} of a run. A cache would serve about {share:.0%} of"
-        f" that, {source}. Restoring and saving it is not counted."
+    share, source, span = _hit_share(job, points)
+    saves = hit_saves(job.history, points[-1])
+
+    def spared(seconds: float, words: str) -> Sum:
+        return _of_a_hit(Sum.of(seconds, words).share(share, f"that a cache would serve, {source}", span), saves)
+
+    if len(runs[-1].jobs) == 1:
+        return CacheGain(spared(fmean(map(sum, walls)), "of compiling in a run"), None, runs)
+    lengths = [np.array([length(shard) for shard in run.jobs]) for run in runs]
+    slowest = [own[int(took.argmax())] for own, took in zip(walls, lengths, strict=True)]
+    wait = spared(fmean(slowest), "of compiling in the slowest shard")
+    gain = fmean(
+        took.max() - (took - share * saves * np.array(own)).max() for own, took in zip(walls, lengths, strict=True)
     )
-    return CacheGain(fmean(gains), spared * fmean(map(sum, compiling)), evidence)
+    if wait.value - gain >= 1:
+        wait = wait.minus(wait.value - gain, "as another shard would then be the slowest")
+    return CacheGain(wait, spared(fmean(map(sum, walls)), "of compiling in all shards"), runs)
 
 
-def _compile_walls(job: RecentRuns, point: int) -> list[float]:
-    """For each shard. Tests that run side by side share their wall time out."""
-    walls = []
-    for index, shard in enumerate(job.detailed[point].jobs):
-        if "unit" in shard.counts and (build := read_build(job.history, point, index)):
-            walls.append(build.wall)
-        else:
-            compiling = shard.compile_seconds or 0
-            walls.append(compiling * length(shard) / max(length(shard), shard.item_seconds or 0, compiling, 1e-9))
-    return walls
+def estimated_sum(estimate: Estimate) -> Sum:
+    """The factors of a finding's estimate."""
+    step = f"in the step {quote(estimate.step)}" if estimate.step else "of compiling"
+    hits = f"of today's misses that would hit, assuming {ASSUMED_HIT_SHARE:.0%} hits in all"
+    least, most = map(estimate.gained, ASSUMED_SPAN)
+    missed = Sum.of(estimate.compiling, f"{step} in a run").share(estimate.gained(), hits, (least, most))
+    return _of_a_hit(missed, estimate.saves)
 
 
-def _hit_share(job: RecentRuns, points: list[int]) -> tuple[float, str]:
+def _of_a_hit(served: Sum, saves: float) -> Sum:
+    return served.share(saves, "of its time that a hit spares")
+
+
+def _hit_share(job: RecentRuns, points: list[int]) -> tuple[float, str, Span | None]:
     """By the best evidence that there is."""
     if job.measures("unit"):
         shares = [share for point in points if (share := _untouched_share(job.history, point)) is not None]
         if len(shares) >= job.thresholds.min_runs:
-            return fmean(shares), f"going by the files that its last {counted(len(shares), 'commit')} changed"
+            return fmean(shares), f"going by the files that its last {counted(len(shares), 'commit')} changed", None
     siblings = Job.objects.filter(job_name__repository=job.repository, run__role=Role.HISTORY, run__branch=job.branch)
     siblings = siblings.filter(counts__has_key="unit" if job.measures("unit") else "test", cache_hits__gt=0)
     latest = siblings.exclude(job_name__stream=job.stream).order_by("-started")[:SIBLING_JOBS]
-    hits, misses = latest.aggregate(hits=Sum("cache_hits"), misses=Sum("cache_misses")).values()
+    hits, misses = latest.aggregate(hits=models.Sum("cache_hits"), misses=models.Sum("cache_misses")).values()
     if hits and hits > (misses or 0):
-        return hits / (hits + (misses or 0)), "as it does in this repository's other jobs"
-    return ASSUMED_HIT_SHARE, "which is an assumption: no run shows how much a commit changes"
+        return hits / (hits + (misses or 0)), "as it does in this repository's other jobs", None
+    return ASSUMED_HIT_SHARE, "which is an assumption", ASSUMED_SPAN
 
 
 def _untouched_share(history: History, point: int) -> float | None:
@@ -116,7 +123,7 @@ def _untouched_share(history: History, point: int) -> float | None:
     changed, build = changed_in(history.points[point : point + 1]), read_build(history, point, 0)
     if not changed or not build or not build.wall or not any(name.endswith((".o", ".obj")) for name in build.names):
         return None
-    if any(map(_SHARED.search, changed.source)):
+    if changed.far_reaching:
         return 0
     edited = {path.rpartition("/")[2] for path in changed.source if _SOURCE.search(path)}
     edited |= {name.rpartition(".")[0] for name in edited}  # io.o as well as io.cpp.o

@@ -152,8 +152,10 @@ def miss(facts: Json) -> Words:
 def _estimate(facts: Json) -> str:
     if not facts["lost"]:
         return ""
-    subject = "The step {step:name} takes" if facts["estimate"]["step"] else "What it could serve takes"
-    text = f"{subject} {{compiling:time}}. Assuming {{hit_share:.0%}} hits, the misses cost about {{lost:time}} a run."
+    subject = "The step {step:name} takes" if facts["estimate"]["step"] else "Work that could be cached takes"
+    text = (
+        f"{subject} {{compiling:time}} a run. Assuming {{hit_share:.0%}} hits, a cache would save about {{lost:time}}."
+    )
     return say(text, facts | facts["estimate"])
 
 

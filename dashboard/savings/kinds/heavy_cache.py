@@ -11,6 +11,7 @@ from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Basis, Saving
 from dashboard.savings.leads import Lead
 from dashboard.savings.recent import RECENT_RUNS, RecentRuns, mean_wall, wall
+from dashboard.savings.sums import Sum
 from dashboard.units import counted, duration, size
 from ingest.limits import MIB
 from ingest.models import Job
@@ -53,17 +54,20 @@ def find(job: RecentRuns) -> Iterator[Lead]:
     if len(now) < LATEST_RUNS:
         return
     heavy, moving, rest = _medians(now)
-    evidence = f"Restoring and saving {size(heavy)} takes {duration(moving)} a run."
-    by_trimming = by_dropping = 0.0
+    evidence = f"It restores {size(heavy)} in each run."
+    by_trimming = by_dropping = None
+    cost = Sum.of(moving, "to restore and save it")
     if earlier and heavy >= GROWTH * (then := _medians(earlier))[0]:
-        # Whatever the rest of the job has gained since may be the larger cache's doing.
-        by_trimming = moving - then[1] - max(then[2] - rest, 0)
-        evidence += f" At {size(then[0])} it took {duration(then[1])}."
+        by_trimming = cost.minus(then[1], f"that this took at {size(then[0])}")
+        if then[2] > rest:
+            by_trimming = by_trimming.minus(then[2] - rest, "that the job has gained since, maybe by the larger cache")
     if cold := [use for use in uses if _missed(use.run)][-LATEST_RUNS:]:
         spares = max(_medians(cold)[2] - rest, 0)
-        by_dropping = moving - spares
+        by_dropping = cost.minus(spares, "that it spares")
         evidence += f" It spares {duration(spares)}, going by {counted(len(cold), 'run')} without it."
-    trims, seconds = by_trimming >= by_dropping, max(by_trimming, by_dropping)
+    if not (best := max(filter(None, (by_trimming, by_dropping)), key=lambda each: each.value, default=None)):
+        return
+    trims, shards = best is by_trimming, len(now[-1].run.jobs)
     advice = "It keeps what no build uses any more. Trim it." if trims else "Remove the step, or cache fewer folders."
     yield Lead(
         title="Trim the cache" if trims else "Drop a cache that costs more than it saves",
@@ -71,8 +75,9 @@ def find(job: RecentRuns) -> Iterator[Lead]:
         advice=advice,
         lines=_trimming(now[-1].run) if trims else "if: false # on the cache's step, to try a few runs without it",
         basis=Basis.MEASURED,
-        seconds=seconds,
-        runner_seconds=seconds * len(now[-1].run.jobs),
+        sum=best,
+        runner_sum=best.times(shards, "shards") if shards > 1 else None,
+        runs=[use.run for use in (*(earlier if trims else cold), *now)],
         before=mean_wall(use.run for use in now),
         since=now[0].run.run.started,
         facts={"bytes": heavy},

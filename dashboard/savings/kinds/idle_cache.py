@@ -1,53 +1,54 @@
-"""A cache that is set up and does not hit: an open `cache-miss` finding, for as long as runs stay cold."""
+"""A cache that is set up and does not hit: an open `cache-miss` finding, for as long as runs keep missing."""
 
 from collections.abc import Iterator
 from itertools import takewhile
 
-from dashboard.facts.conclusions import was_helped
+from dashboard.analysis.detectors.caches.estimates import Estimate
+from dashboard.analysis.model.events import HELPED
+from dashboard.facts.conclusions import cache_outcome, was_helped
+from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Basis, Saving
-from dashboard.savings.compiling import cache_gain
+from dashboard.savings.cache_fixes import fix_for
+from dashboard.savings.compiling import estimated_sum
 from dashboard.savings.leads import Lead
-from dashboard.savings.lines import cache_steps
 from dashboard.savings.recent import RecentRuns, mean_wall
-
-_FIND_THE_CAUSE = {
-    "ccache": 'export CCACHE_LOGFILE="$RUNNER_TEMP/ccache.log"  # before the build\n'
-    'grep -i -E "unsupported|can.t|too hard" "$CCACHE_LOGFILE" | cut -d] -f2- | sort | uniq -c  # after it',
-    "sccache": "sccache --show-stats  # after the build: see Non-cacheable reasons",
-}
+from dashboard.savings.sums import Sum
 
 
 def find(job: RecentRuns) -> Iterator[Lead]:
     findings = [found for found in job.open_findings("cache-miss") if found.evidence.get("cache") != "dependencies"]
-    cold = list(takewhile(lambda run: not was_helped(run.jobs), reversed(job.runs)))[::-1]
+    if not findings or not (finding := findings[0]).seconds_lost:
+        return
+    recurs, estimate = "spells" in finding.evidence, finding.evidence.get("estimate")
+    since = [run for run in job.runs if run.run.position >= finding.first_run.position]
+    cold = [run for run in since if not _all_helped(run)]
     # One cold run refills an evicted cache, and needs no one's help.
-    if not findings or len(cold) < job.thresholds.min_runs:
+    if not cold or (not recurs and len(list(takewhile(cold.__contains__, since[::-1]))) < job.thresholds.min_runs):
         return
-    finding, latest, before = findings[0], cold[-1].jobs[0], mean_wall(cold)
-    if finding.seconds_lost:
-        basis, evidence, runner_seconds = Basis.MEASURED, finding.summary, finding.seconds_lost * finding.paid_share
-        seconds = min(runner_seconds / len(cold[-1].jobs), before)
-    elif gain := cache_gain(job, cold):
-        basis, evidence = Basis.ESTIMATED, f"{finding.summary} {gain.evidence}"
-        seconds, runner_seconds = gain.seconds, gain.runner_seconds
-    else:
-        return
-    asks_the_tool = finding.evidence.get("reason") == "uncacheable"
-    probes = [_FIND_THE_CAUSE[cache.tool] for cache in latest.caches if asks_the_tool and cache.tool in _FIND_THE_CAUSE]
-    about_lines = "These lines show what it refuses." if probes else "Compare the job's steps with these."
+    lost = estimated_sum(Estimate(**estimate)) if estimate else Sum.cost_of(finding, "lost in a run that misses")
+    missing = sum(not was_helped([shard]) for shard in cold[-1].jobs)
+    fix = fix_for(finding.evidence, cold[-1].jobs[0])
     yield Lead(
-        title="Make the compile cache hit",
-        evidence=evidence,
-        advice=f"{finding.advice} {about_lines}".strip(),
-        lines=probes[0] if probes else cache_steps(latest),
-        basis=basis,
-        seconds=seconds,
-        runner_seconds=runner_seconds,
-        before=before,
+        title=fix.title,
+        evidence=finding.summary,
+        advice=finding.advice,
+        lines=fix.lines,
+        edit=fix.edit,
+        basis=Basis.ESTIMATED if estimate else Basis.MEASURED,
+        sum=lost.over(missing, "shards that miss") if missing > 1 else lost,
+        runner_sum=lost if missing > 1 else None,
+        runs=cold,
+        before=mean_wall(since if recurs else cold),
         finding=finding,
-        since=cold[0].run.started,
+        since=finding.first_run.started if recurs else cold[0].run.started,
     )
 
 
 def since_taken(job: RecentRuns, saving: Saving) -> list[float]:
-    return job.walls_since(saving, lambda run: was_helped(run.jobs))
+    if saving.finding and "spells" in saving.finding.evidence:  # one warm run proves nothing
+        return job.walls_since_finding(saving)
+    return job.walls_since(saving, _all_helped)
+
+
+def _all_helped(run: Snapshot) -> bool:
+    return cache_outcome(run.jobs) in HELPED

@@ -6,6 +6,7 @@ from dashboard.facts.conclusions import was_helped
 from dashboard.facts.uncached import needing_a_cache
 from dashboard.models import Basis, Saving
 from dashboard.savings.compiling import cache_gain
+from dashboard.savings.edits import adding_cache
 from dashboard.savings.leads import Lead
 from dashboard.savings.lines import cache_steps
 from dashboard.savings.recent import RecentRuns, mean_wall
@@ -22,12 +23,14 @@ def find(job: RecentRuns) -> Iterator[Lead]:
     if gain := cache_gain(job, cold):
         yield Lead(
             title="Keep the compile cache between runs",
-            evidence=f"It restores no compile cache, and compiles everything each time. {gain.evidence}",
+            evidence="It restores no compile cache, and compiles everything each time. Restoring one is not counted.",
             advice="Put these steps in the job. The first run fills the cache.",
             lines=cache_steps(latest),
             basis=Basis.ESTIMATED,
-            seconds=gain.seconds,
-            runner_seconds=gain.runner_seconds,
+            sum=gain.sum,
+            runner_sum=gain.runner_sum,
+            runs=gain.runs,
+            edit=adding_cache(latest),
             before=mean_wall(cold),
             since=cold[0].run.started if helped else None,
         )

@@ -1,5 +1,8 @@
 import pytest
 
+from dashboard.savings.cache_fixes import fix_for
+from dashboard.savings.edits import patch_of
+from ingest.workflows.files import WorkflowFile
 from tests.dashboard.savings.histories import FILES, build, compiling, listed, plain
 from tests.support.builders import load
 
@@ -11,7 +14,7 @@ def test_a_cold_job_is_told_to_cache_and_later_what_that_saved(command):
     load(compiling(index) for index in range(6))
     [saving] = listed(command)
     assert (saving["kind"], saving["seconds"]) == ("no-cache", 136)
-    assert "is an assumption" in saving["evidence"]
+    assert "is an assumption" in str(saving)
     assert "TORCHINDUCTOR_CACHE_DIR" in saving["lines"]
     assert saving["weekly_waiting_seconds"] == saving["weekly_runner_seconds"] == pytest.approx(136 * 28)
 
@@ -59,6 +62,41 @@ def test_a_working_cache_needs_nothing_though_it_is_lost_now_and_then(command, c
 
     load(map(run, range(9)))
     assert listed(command) == []
+
+
+def stepped(index, seconds, *caches):
+    return plain(
+        index,
+        "build",
+        seconds + 30,
+        measurements=[{"kind": "step", "name": "Build", "seconds": seconds}],
+        caches=list(caches),
+    )
+
+
+def test_a_job_with_only_steps_is_told_to_keep_its_own_tools_folder(command):
+    load(stepped(index, 2400, {"tool": "bazel", "hits": 0, "misses": 400}) for index in range(8))
+    [saving], [finding] = listed(command), command("findings", "acme/app", "--json")
+    assert saving["seconds"] == finding["seconds_lost"] == pytest.approx(2400 * 0.8 * 0.85)
+    assert "--disk_cache" in saving["lines"]
+
+
+def test_a_cache_that_keeps_being_evicted_is_priced_by_how_often(command):
+    def run(index):
+        lost = index >= 4 and index % 2 == 0
+        return stepped(
+            index, 300 if lost else 100, RESTORED | {"state": "miss" if lost else "hit", "saved": lost or None}
+        )
+
+    load(map(run, range(14)))
+    assert [(row["title"], row["seconds"]) for row in listed(command)] == [("Keep the cache from being evicted", 100)]
+
+
+def test_a_full_cache_gets_a_patch_that_doubles_its_limit():
+    text = "on: push\njobs:\n  build:\n    steps:\n      - uses: hendrikmuhs/ccache-action@v1\n"
+    fix = fix_for({"reason": "key-changed", "also": [{"reason": "full", "tool": "ccache", "limit_bytes": 10**9}]}, None)
+    workflow = WorkflowFile(".github/workflows/ci.yml", {".github/workflows/ci.yml": text})
+    assert "+          max-size: 2G" in patch_of(workflow, "build", fix.edit)
 
 
 def moving(index, megabytes, work):

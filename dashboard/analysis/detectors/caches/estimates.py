@@ -1,6 +1,7 @@
 """What a cache would spare a job that no run has shown with its help."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,8 +46,22 @@ def hit_saves(history: History, point: int) -> float:
     return UNIT_HIT_SAVES if has_units else TEST_HIT_SAVES
 
 
-def missed_share(history: History, point: int, job: int) -> float:
-    """The share of that time which a cache that worked is assumed to serve, beyond what this one did."""
-    facts = history.points[point].jobs[job]
+class Estimate(NamedTuple):
+    compiling: float  # seconds, summed over the shards
+    step: str  # whose time that is, if nothing finer was measured
+    served: float  # the share of the calls that hit as it is
+    saves: float  # the share of its time that a hit spares
+
+    def gained(self, hit_share: float = ASSUMED_HIT_SHARE) -> float:
+        """The share of today's misses that would hit."""
+        return max(hit_share - self.served, 0) / max(1 - self.served, 1e-9)
+
+    @property
+    def seconds(self) -> float:
+        return self.compiling * self.gained() * self.saves
+
+
+def estimate(history: History, point: int, jobs: list[int]) -> Estimate:
+    walls, facts = [compile_wall(history, point, job) for job in jobs], history.points[point].jobs[jobs[0]]
     served = 0.0 if has_layers(facts) else float(np.nan_to_num(cache_facts.served_share(facts)))
-    return max(ASSUMED_HIT_SHARE - served, 0) / max(1 - served, 1e-9)
+    return Estimate(sum(wall for wall, _ in walls), walls[0][1], served, hit_saves(history, point))

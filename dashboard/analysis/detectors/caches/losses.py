@@ -60,12 +60,15 @@ class Loss:
     def is_estimated(self) -> bool:
         return self.never_helped and not len(self.usual[0]) and self.runs.kind == "lost"
 
-    def estimate(self, point: int) -> float:
-        history, jobs = self.runs.timings.history, np.flatnonzero(self.runs.failed[point]).tolist()
-        spared = (
-            estimates.compile_wall(history, point, j)[0] * estimates.missed_share(history, point, j) for j in jobs
-        )
-        return sum(spared) * estimates.hit_saves(history, point)
+    def estimate(self, point: int) -> estimates.Estimate:
+        return estimates.estimate(self.runs.timings.history, point, np.flatnonzero(self.runs.failed[point]).tolist())
+
+    @cached_property
+    def typical_estimate(self) -> estimates.Estimate:
+        """Of its latest runs that ended well."""
+        finished = self.points[~self.runs.timings.history.ended_badly[self.points].any(axis=1)].tolist()
+        found = sorted(map(self.estimate, finished[-FEW_RUNS:] or [self.first]), key=lambda each: each.seconds)
+        return found[len(found) // 2]
 
 
 def find_losses(runs: CacheRuns, context: Context) -> Iterator[Loss]:
@@ -130,8 +133,7 @@ def miss_evidence(loss: Loss, context: Context) -> Json:
         shares = [share for share in map(cache_facts.served_share, jobs) if not np.isnan(share)]
         found |= {"never_helped": True, "served": float(np.median(shares)) if shares else None}
     if loss.is_estimated:
-        wall, step = estimates.compile_wall(history, points[-1], runs.job_at(points[-1]))
-        found["estimate"] = {"compiling": wall, "step": step, "hit_share": estimates.ASSUMED_HIT_SHARE}
+        found |= {"estimate": loss.typical_estimate._asdict(), "hit_share": estimates.ASSUMED_HIT_SHARE}
     if found["reason"]:
         return found
     restored, related = cache_facts.was_restored(jobs[-1]), cache_facts.related_caches(jobs[-1])

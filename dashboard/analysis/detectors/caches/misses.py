@@ -84,8 +84,7 @@ def _never_helped(loss: Loss, context: Context) -> Event | None:
         return None
     if not loss.is_estimated:
         return _miss(loss, loss, context)
-    finished = [point for point in loss.points.tolist() if not history.ended_badly[point].any()] or [loss.first]
-    seconds = float(np.median([loss.estimate(point) for point in finished[-FEW_RUNS:]]))
+    seconds = loss.typical_estimate.seconds
     if seconds < context.thresholds.cache_miss_seconds and (seconds or evidence["reason"] != "never-hits"):
         return None
     job = history.points[loss.first].jobs[loss.runs.job_at(loss.first)].name
