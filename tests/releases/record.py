@@ -11,10 +11,11 @@ from pathlib import Path
 from tests.support.product import Product
 
 TRIAGE_AND_USERS = """
+from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.models import Group, User
 from dashboard.models.findings import Decision
 from dashboard.models import Finding, Preferences
-from ingest.models import Repository
+from ingest.models import Installation, Repository, WorkflowSource
 
 repository, group = Repository.objects.get(), Group.objects.create(name="maintainers")
 user = User.objects.create_user("maintainer", password="release-fixture")
@@ -22,22 +23,32 @@ user.groups.add(group)
 repository.groups.add(group)
 Preferences.objects.create(repository=repository, gating=True, min_percent=12)
 Finding.objects.get(pull=None, type="regression").record(Decision("accepted", "a larger model", user.username))
+SocialAccount.objects.create(user=user, provider="github", uid="42", extra_data={"login": "maintainer"})
+Installation.objects.create(id=55, account="acme", allowed=True)
+path = ".github/workflows/ci.yml"
+source = WorkflowSource.objects.create(repository=repository, digest="0" * 64, path=path, texts={path: "on: push"})
+repository.runs.update(workflow_source=source)
 """
 
 
 def history():
+    from ingest.schema.include_graph import IncludeGraph
     from tests.support.builders import TESTS, job, pull_job, sha, slowed
 
+    sizes, reads = {"src/a.cpp": 300, "src/a.h": 700}, {"src/a.cpp.o": ["src/a.cpp", "src/a.h"]}
+    graph = IncludeGraph.of(sizes, {"src/a.cpp": {"src/a.h": 1}}, reads).to_json()
+    work = {"included_bytes": 1000, "cpu_seconds": 3.25, "compiler": "gcc 12.2.0", "flags": "-O2"}
     jobs = [job(index, slowed(1.5, 2) if index >= 12 else TESTS, parents=[sha(index - 1)]) for index in range(20)]
     for record in (jobs := [*jobs, pull_job(7, 19, slowed(1.5, 2, 5))]):
         for row in record["measurements"]:
             row |= {"compile_seconds": round(row["seconds"] - 1, 3), "cache_hits": 2, "cache_misses": 0}
         record["measurements"][0] |= {"graph_breaks": 1, "break_reasons": [{"reason": "é", "file": "a.py", "line": 3}]}
         record["measurements"] += [
-            {"kind": "unit", "name": "src/a.cpp.o", "seconds": 3.5, "start": 0.25},
+            {"kind": "unit", "name": "src/a.cpp.o", "seconds": 3.5, "start": 0.25, **work},
             {"kind": "model", "name": "vit", "params": {"dtype": "float32"}, "outcome": "timeout"},
         ]
         record["caches"] = [{"tool": "actions/cache", "state": "hit", "key": "inductor-1", "bytes": 1024}]
+        record["include_graph"] = graph
         record["environment"] = {"torch": "2.13.0"}
     return jobs
 

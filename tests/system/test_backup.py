@@ -73,6 +73,13 @@ def assert_restored(product, original):
     assert product.export(REPO) == original.export(REPO)
 
 
+def test_it_holds_every_table_but_those_of_the_running_installation(original):
+    with closing(sqlite3.connect(original.folder / "home/compilewatch.sqlite3")) as database:
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    saved = {line["table"] for line in content(original.backup) if isinstance(line, dict) and "table" in line}
+    assert tables - saved == {"django_migrations", "django_session", "ingest_worker", "sqlite_sequence"}
+
+
 def test_it_moves_everything_to_postgresql_and_back(original, on_postgres, tmp_path):
     assert "Repositories: 1. Users: 1." in on_postgres.run("restore", original.backup).stderr
     assert_restored(on_postgres, original)
