@@ -3,6 +3,7 @@
 BENCHMARK_LEVELDB names a checkout of leveldb. Its sources are compiled under many names, to make 500 and 5,000 units.
 """
 
+import json
 import os
 import sys
 import tempfile
@@ -11,7 +12,8 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.harness import Ratio, process_cost
-from ingest.schema.include_graph import IncludeGraph, as_graph, include_changes
+from compilewatch_record import MARK, VERSION
+from ingest.schema.include_graph import IncludeGraph, as_graph, include_changes, members
 
 RECORDER = Path(__file__).parent.parent / "recorder/src"
 UNITS, HEADERS, LIBRARIES = 5_000, 20_000, 200
@@ -26,7 +28,7 @@ def run() -> list[Ratio]:
     if not (project := os.environ.get("BENCHMARK_LEVELDB")):
         print("BENCHMARK_LEVELDB is not set, so no build is measured", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
-        return [*_graph(), *(_builds(Path(project).resolve(), Path(folder)) if project else ())]
+        return [*_graph(Path(folder)), *(_builds(Path(project).resolve(), Path(folder)) if project else ())]
 
 
 def _builds(project: Path, folder: Path) -> list[Ratio]:
@@ -56,7 +58,7 @@ def _builds(project: Path, folder: Path) -> list[Ratio]:
     return ratios
 
 
-def _graph() -> list[Ratio]:
+def _graph(folder: Path) -> list[Ratio]:
     """Simulated: libraries that use a few earlier ones, and includes that some units do not obey."""
     random, size = Random(1), HEADERS // LIBRARIES
     headers = [f"libs/lib{at // size}/include/{random.getrandbits(40):x}.h" for at in range(HEADERS)]
@@ -86,7 +88,23 @@ def _graph() -> list[Ratio]:
     (change,) = include_changes(as_graph(after.to_json()), [before], reads)
     assert (change.chain, len(change.units)) == ([headers[0], "<regex>"], UNITS)
     detail = f"{UNITS:,} units that read {sum(map(len, reads.values())) // UNITS:,} of {HEADERS:,} headers each"
+    checking = time.process_time() - started
     return [
         Ratio("A simulated include graph, stored", len(after.packed) / UNITS, "bytes a unit", detail=detail),
-        Ratio("Checking it, and finding the include that came", time.process_time() - started, "s", detail="CPU time"),
+        Ratio("Checking it, and finding the include that came", checking, "s", detail="CPU time"),
+        Ratio("`compilewatch includes --json` on it", _includes_seconds(after, folder), "s", 10, detail="CPU time"),
     ]
+
+
+def _includes_seconds(graph: IncludeGraph, folder: Path) -> float:
+    sizes = {unit: sum(graph.sizes[file] for file in members(read)) for unit, read in graph.reads.items()}
+    rows = [
+        {"kind": "unit", "name": unit, "cpu_seconds": size / 5e6, "included_bytes": size}
+        for unit, size in sizes.items()
+    ]
+    (path := folder / "large.json").write_text(
+        json.dumps({MARK: VERSION, "measurements": rows, "include_graph": graph.to_json()})
+    )
+    return process_cost(
+        [sys.executable, str(RECORDER.parent.parent / "manage.py"), "includes", str(path), "--json"], {}
+    ).cpu_seconds

@@ -104,7 +104,7 @@ def _text(costs: IncludeCosts, top: int) -> Iterator[str]:
         [(time(c.seconds), size(c.bytes), f"{c.units:,}", f"{c.file}:{c.line}  {c.header}") for c in costs.cuts],
         wording.CUT_ADVICE,
     )
-    own = sorted((header for header in costs.headers if is_own(header.name)), key=lambda h: -h.rebuild_seconds)
+    own = sorted((header for header in costs.headers if is_own(header.name)), key=lambda h: -(h.rebuild_seconds or 0))
     if costs.commits:
         yield from table(
             f"Headers by what their edits rebuild, over the last {counted(costs.commits, 'commit')}",

@@ -28,7 +28,10 @@ _ROWS = (
     SavingKind("heavy-cache", "Heavy cache", "heavy_cache"),
     SavingKind("one-core", "One core", "one_core"),
     SavingKind("limiting-file", "Limiting file", "limiting_file"),
-    SavingKind("common-header", "Common header", "common_header"),
+    # These come from the compiler's work and not from a stopwatch, so a small one is real too.
+    SavingKind("costly-include", "Costly include", "costly_include", least_seconds=1, least_share=0.01),
+    SavingKind("edited-header", "Edited header", "edited_header", least_seconds=1, least_share=0.01),
+    SavingKind("precompile", "Precompiled header", "precompile", least_seconds=1, least_share=0.01),
     SavingKind("uneven-shards", "Uneven shards", "uneven_shards"),
     SavingKind("no-shards", "No shards", "no_shards"),
     SavingKind("queue", "Queue", "queue", of_job=False, each="job", lowers="a job lost"),

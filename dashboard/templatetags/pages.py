@@ -33,6 +33,7 @@ SECTIONS = {
     "pulls": "Pull requests",
     "compare": "Compare",
     "caches": "Caches",
+    "headers": "Headers",
     "shards": "Shards",
     "nightly": "Nightly",
     "setup": "Set-up",

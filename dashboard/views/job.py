@@ -20,6 +20,7 @@ from dashboard.queries.shared.scope import Scope, plain_text
 from dashboard.queries.shared.totals import runs_of_snapshots
 from dashboard.views.access import render_page, repository_view
 from dashboard.views.downloads import csv_response, params_text
+from dashboard.views.sorting import headings
 from ingest.schema.results import Json
 
 PER_PAGE = 50
@@ -59,19 +60,8 @@ class Selection:
         return self.table.select(self.kind, self.text, self.place, self.sort)
 
     def headings(self) -> list[Json]:
-        """For each column, the order that it is in and the one that a click gives."""
         labels = {"name": self.kind.title()} | {name: COLUMNS[name] for name in self.table.figures}
-        first_click = {name: name if name == "name" else f"-{name}" for name in labels}
-        flipped = self.sort.removeprefix("-") if self.sort.startswith("-") else f"-{self.sort}"
-        return [
-            {
-                "name": name,
-                "label": label,
-                "order": {name: "ascending", f"-{name}": "descending"}.get(self.sort),
-                "sort": flipped if name == self.sort.removeprefix("-") else first_click[name],
-            }
-            for name, label in labels.items()
-        ]
+        return headings(labels, self.sort)
 
 
 @repository_view

@@ -2,7 +2,7 @@
 
 from ingest.store.blocks import drop_messages, each_columns, read_columns, thin_jobs
 from ingest.store.commits import store_commits
-from ingest.store.graphs import each_graph, read_graph
+from ingest.store.graphs import each_graph, read_graph, with_graphs
 from ingest.store.jobs import in_batches, store_job, store_jobs
 from ingest.store.names import load_catalogue
 from ingest.store.sources import Origin
@@ -20,4 +20,5 @@ __all__ = [
     "store_job",
     "store_jobs",
     "thin_jobs",
+    "with_graphs",
 ]

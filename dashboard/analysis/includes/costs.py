@@ -43,8 +43,8 @@ class HeaderCost(NamedTuple):
     units: int
     bytes: int  # this and the next: what would leave a full build if nothing included it
     seconds: float
-    rebuild_seconds: float  # of all the units that read it
-    edits: int | None  # None for a header that is not the project's, or if no commit's files are known
+    rebuild_seconds: float | None  # of all the units that read it. None unless it is the project's own
+    edits: int | None  # None too if no commit's files are known
     edit_seconds: float | None  # what its edits rebuild, in the mean commit
 
 
@@ -133,8 +133,9 @@ class _Build:
         for file in listed[np.lexsort((-by_file[1, listed], -by_file[2, listed]))].tolist():
             edits = self._edits[files[file]] if self._commits and self._is_own[file] else None
             each_commit = None if edits is None else float(rebuild[file]) * edits / self._commits
-            figures = int(units[file]), int(by_file[1, file]), float(by_file[2, file]), float(rebuild[file])
-            rows.append(HeaderCost(files[file], *figures, edits, each_commit))
+            figures = int(units[file]), int(by_file[1, file]), float(by_file[2, file])
+            each_edit = float(rebuild[file]) if self._is_own[file] and self._prices.compiled else None
+            rows.append(HeaderCost(files[file], *figures, each_edit, edits, each_commit))
         return rows
 
     def precompilable(self) -> list[Precompilable]:

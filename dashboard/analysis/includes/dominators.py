@@ -104,6 +104,9 @@ def _dominate(forest: Forest, tails: Ints, heads: Ints) -> None:
             can_rise = np.flatnonzero(parent[head] >= sources)
             tail, head = tail[can_rise], head[can_rise]
             np.minimum.at(parent, head, _meeting(parent, tail, parent[head]))
+        # A lifted node's first includer may since have risen past its parent.
+        lifted = np.flatnonzero((parent != first_parent) & (parent >= sources))
+        parent[lifted] = _meeting(parent, first_parent[lifted], parent[lifted])
         moved = not np.array_equal(before, parent)
     forest.only_edge[parent != first_parent] = NO_EDGE
     # A second includer is a second way in, unless it is itself read only through the file: a cycle.

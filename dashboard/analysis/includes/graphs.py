@@ -6,24 +6,17 @@ import numpy as np
 
 from dashboard.analysis.includes.prices import INCLUDED
 from dashboard.analysis.model.history import History
-from dashboard.analysis.stats.robust import Ints
+from dashboard.analysis.stats.amounts import LISTED_SHARE
 from ingest.schema.include_graph import IncludeGraph
-
-WHOLE_SHARE = 0.9  # of the most units that any run read: a unit that such a run lacks was deleted
-
-
-def units_read(history: History) -> Ints:
-    """For each point, of how many units it knows the includes."""
-    counts: Ints = np.count_nonzero(history.number(INCLUDED) > 0, axis=1)
-    return counts
 
 
 def latest_graph(history: History) -> IncludeGraph | None:
     """That of the latest whole build, with what the partial builds since have changed."""
-    counts = units_read(history)
+    counts = np.count_nonzero(history.number(INCLUDED) > 0, axis=1)
     if not counts.any():
         return None
-    whole = np.flatnonzero(counts >= WHOLE_SHARE * counts.max())[-1]
+    is_whole = (counts >= LISTED_SHARE * counts.max()) & ~history.ended_badly.any(axis=1)
+    whole = max(np.flatnonzero(is_whole).tolist(), default=counts.argmax())
     points = [history.points[at] for at in np.flatnonzero(counts).tolist() if at >= whole]
     graphs = [graph for point in points[::-1] if point.read_graph and (graph := point.read_graph())]
     return _overlaid(graphs) if len(graphs) > 1 else next(iter(graphs), None)

@@ -1,6 +1,7 @@
 """What each unit's compile costs, and what one byte that it includes costs, from the build's own measurements."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -31,16 +32,24 @@ def of_units(history: History, graph: IncludeGraph, metric: str) -> Floats:
     """Points × the graph's units."""
     column_of = {history.names[column]: column for column in np.flatnonzero(history.of_kind("unit")).tolist()}
     columns = np.array([column_of.get(unit, -1) for unit in graph.sources], np.intp)
-    return np.where(columns >= 0, history.number(metric)[:, columns], NAN).astype(np.float64)
+    figures = np.full((len(history.points), len(columns)), np.nan)
+    figures[:, columns >= 0] = history.number(metric)[:, columns[columns >= 0]]
+    return figures
 
 
-def price_units(history: History, graph: IncludeGraph, speeds: Floats | None = None) -> UnitPrices:
-    """By each unit's latest real compile. `speeds` has each point's runner's factor."""
+def price_units(history: History, graph: IncludeGraph, cold: Mapping[int, float] | None = None) -> UnitPrices:
+    """By each unit's latest real compile. `cold` has that by item, with the runner's speed taken out."""
     cpu, units = of_units(history, graph, CPU), np.arange(len(graph.sources))
     point = len(cpu) - 1 - (cpu[::-1] > 0).argmax(axis=0)
-    seconds = np.where(cpu > 0, cpu, NAN)[point, units] / (1 if speeds is None else speeds[point])
+    steady = {
+        name: cold[item]
+        for item, name in zip(history.items.tolist(), history.names, strict=True)
+        if cold and item in cold
+    }
+    latest = np.where(cpu > 0, cpu, NAN)[point, units]
+    seconds = np.array([steady.get(unit) or took for unit, took in zip(graph.sources, latest.tolist(), strict=True)])
     included = of_units(history, graph, INCLUDED)
-    size = np.fmax(np.where(np.isnan(seconds), robust.latest(included, 1)[0], included[point, units]), 1)
+    size = np.fmax(np.where(np.isnan(latest), robust.latest(included, 1)[0], included[point, units]), 1)
     own = np.array([graph.sizes[source] for source in graph.sources.values()], np.float64)
     # A trace has wall time, so it gives the headers' share of the CPU time.
     parsing, wall = (of_units(history, graph, metric)[point, units] for metric in ("header_seconds", "seconds"))

@@ -40,24 +40,3 @@ def test_a_limiting_file_is_priced_as_its_finding_and_then_by_its_split(command)
     load(build(index, seconds=dict.fromkeys(FILES[:4], 115.0)) for index in range(6, 10))
     [taken] = listed(command, "limiting-file")
     assert (taken["state"], taken["saved_seconds"]) == ("taken", 185)
-
-
-def traced(index, units):
-    record = build(index)
-    for row in record["measurements"][:-1]:
-        row["frontend_seconds"] = 12
-    headers = {"src/common.h": (8 * units, units), "<regex>": (5 * units, units), "src/rare.h": (200, 11)}
-    for name, (seconds, count) in headers.items():
-        record["measurements"].append({"kind": "header", "name": name, "seconds": seconds, "units": count})
-    return record
-
-
-def test_the_costliest_header_that_most_files_include_is_named_once(command):
-    load(traced(index, 24) for index in range(4))
-    [saving] = listed(command, "common-header")
-    assert (saving["seconds"], saving["basis"]) == (24 * 8 / 4 - 8, "at-most")
-    assert "24 of the 24 files" in saving["evidence"]
-    assert "${CMAKE_SOURCE_DIR}/src/common.h" in saving["lines"]
-
-    load([traced(4, 1)])
-    assert [row["state"] for row in listed(command, "common-header")] == ["taken"]
