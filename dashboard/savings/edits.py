@@ -19,7 +19,7 @@ Edit = Callable[[WorkflowPatch, WorkflowJob], None]  # may raise `PatchError`
 
 def _command(pattern: str) -> re.Pattern[str]:
     """A program where a script runs it, and not where it installs it or names it in a comment."""
-    start = r"^(?:[^#\n]*?(?:&&|;))?[ \t]*(?:\w+=\S* |time |compilewatch-record -- )*"
+    start = r"^(?:[^#\n]*?(?:&&|;)|(?<!\\\n))[ \t]*(?:\w+=[^\s;&]* |time |compilewatch-record -- )*"
     return re.compile(rf"(?P<start>{start})(?P<program>{pattern})(?![\w./=-])(?P<rest>(?:\\\n|[^\n;&|#])*)", re.M)
 
 
@@ -34,7 +34,8 @@ _ONE_JOB = re.compile(r"(?<!\S)(-j ?|--parallel |--jobs[= ])1(?!\S)")
 _ANY_JOBS = re.compile(r"(?<!\S)(-j|--parallel|--jobs)")
 _VOLATILE = re.compile(r"\$\{\{\s*(?:hashFiles|github\.(?:sha|run_))")
 _COMPILE_CACHE = re.compile(r"ccache|inductor|triton|jax|rust-cache|\btarget\b", re.I)
-_LONGEST_SCRIPT = 10_000  # bounds the time that a stranger's file takes
+_LONGEST_SCRIPT, _MOST_COMMANDS = 10_000, 20  # these bound the time that a stranger's file takes
+_ELSEWHERE = re.compile(r"\b(docker|podman|ssh) |<<")  # what such a script names may not run on the runner
 
 
 def patch_of(workflow: WorkflowFile | None, job_name: str | None, edit: Edit | None) -> str:
@@ -153,8 +154,9 @@ def _rewrite(
 
 
 def _running(job: WorkflowJob, command: re.Pattern[str]) -> list[tuple[WorkflowStep, re.Match[str]]]:
-    steps = [step for step in job.steps if len(step.run) <= _LONGEST_SCRIPT]
-    return [(step, found) for step in steps for found in command.finditer(step.run)]
+    steps = [step for step in job.steps if len(step.run) <= _LONGEST_SCRIPT and not _ELSEWHERE.search(step.run)]
+    running = [(step, found) for step in steps for found in command.finditer(step.run)]
+    return running if len(running) <= _MOST_COMMANDS else []
 
 
 def _first(job: WorkflowJob, command: re.Pattern[str]) -> WorkflowStep:

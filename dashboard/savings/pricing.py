@@ -106,7 +106,7 @@ def _waiting(
         return None
     saved, *ends = (fmean(waits_saved(period, commits, case)) for case in cuts)
     wait = fmean(period.waits[jobs[0].id] for jobs in commits)
-    words = f"off the mean wait of {duration(wait)}, in a replay of {counted(len(commits), noun)}"
+    words = f"off the mean wait ({duration(wait)}, in {counted(len(commits), noun)} replayed)"
     return Sum.of(saved, words, (ends[0], ends[1]) if ends else None).times(rate, f"{noun}s a week")
 
 

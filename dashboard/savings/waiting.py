@@ -78,7 +78,7 @@ def last_jobs(period: Period) -> list[Json]:
             {
                 "stream": stream,
                 "share": count / len(period.awaited),
-                "seconds": median(max(job.length for job in shards) for shards in runs),
+                "seconds": fmean(max(job.length for job in shards) for shards in runs),
                 "opaque": not Job.objects.filter(pk=own[-1].id, counts__has_any_keys=kinds_at(Level.FINE)).exists(),
                 "halved": fmean(waits_saved(period, period.awaited, shortened(own, 0.5))),
             }

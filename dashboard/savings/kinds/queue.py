@@ -50,7 +50,7 @@ def find(period: Period) -> Iterator[PeriodLead]:
             basis=Basis.AT_MOST,
             sum=Sum.of(
                 sum(lost),
-                f"waited beyond {duration(PICK_UP_SECONDS)}, with no wait counted as over {longest}",
+                f"waited beyond {duration(PICK_UP_SECONDS)} (no wait counts as over {longest})",
             ).over(len(jobs), "jobs"),
             count=len(jobs),
             before=fmean(lost),

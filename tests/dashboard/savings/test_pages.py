@@ -74,7 +74,7 @@ def test_a_saving_costs_what_its_finding_does_and_outlasts_its_dismissal(command
 
 def test_the_overview_and_savings_give_one_time_to_green_and_say_whose(visitor):
     load(job for index in range(1, 5) for job in (plain(index, "test", 900), pushed(index, 0, 3600, 300)))
-    assert "15m 00s the branch's latest commits" in visitor.page("").text
+    assert "15m 00s lately, on this branch" in visitor.page("").text
     assert "15m 00s on main (4 commits) and 5m 00s on pull requests (4 commits)" in visitor.page("savings/").text
 
 
