@@ -1,6 +1,6 @@
 """The one rule for which jobs need a compile cache."""
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, Subquery
 
 from dashboard.analysis.model.cache_facts import related_caches
 from dashboard.facts.conclusions import was_helped
@@ -15,7 +15,8 @@ RECENT_JOBS = 5
 def needing_a_cache(repository: Repository, branch: str, stream: Stream | None = None) -> dict[int, Job]:
     """By stream, the latest job of those that compile for minutes, restore no compile cache, and have lately never
     had the help of one. A benchmark is cold on purpose."""
-    finished = Job.objects.filter(run__role=Role.HISTORY, run__branch=branch, conclusion__in=ENDED_WELL)
+    ran_on = Q(conclusion__in=ENDED_WELL) | Q(conclusion="failure", failures__gt=0, counts__has_key="test")
+    finished = Job.objects.filter(ran_on, run__role=Role.HISTORY, run__branch=branch)
     finished = finished.select_related("job_name", "concluded").defer("job_name__signature").order_by("-started")
     latest = Subquery(finished.filter(job_name=OuterRef("pk")).values("pk")[:1])
     found: dict[int, Job] = {}

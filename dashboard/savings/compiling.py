@@ -93,7 +93,7 @@ def cache_gain(job: RecentRuns, cold: list[Snapshot]) -> CacheGain | None:
 def estimated_sum(estimate: Estimate) -> Sum:
     """The factors of a finding's estimate."""
     step = f"in the step {quote(estimate.step)}" if estimate.step else "of compiling"
-    hits = f"of today's misses that would hit, assuming {ASSUMED_HIT_SHARE:.0%} hits in all"
+    hits = "of today's misses that would hit, which is an assumption"
     least, most = map(estimate.gained, ASSUMED_SPAN)
     missed = Sum.of(estimate.compiling, f"{step} in a run").share(estimate.gained(), hits, (least, most))
     return _of_a_hit(missed, estimate.saves)

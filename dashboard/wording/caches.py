@@ -139,7 +139,7 @@ def miss(facts: Json) -> Words:
     if facts.get("symptom") == "unproven":
         what = "Nothing came from the compile cache" + " at {sha:.7}" * bool(facts["sha"])
     elif facts["reason"] in ("language", "layers", "full"):
-        what = "The compile cache served less" + " from {sha:.7} on" * bool(facts["sha"])
+        what = "The compile cache began to serve less at {sha:.7}" if facts["sha"] else "The compile cache served less"
     each = "each time" if "spells" in facts else "a run"
     what += f", which costs {{lost:time}} {each} ({{before:time}} → {{after:time}})" * bool(facts["lost"])
     if facts.get("never_helped"):
@@ -153,10 +153,8 @@ def _estimate(facts: Json) -> str:
     if not facts["lost"]:
         return ""
     subject = "The step {step:name} takes" if facts["estimate"]["step"] else "Work that could be cached takes"
-    text = (
-        f"{subject} {{compiling:time}} a run. Assuming {{hit_share:.0%}} hits, a cache would save about {{lost:time}}."
-    )
-    return say(text, facts | facts["estimate"])
+    text = " {compiling:time} a run. Assuming {hit_share:.0%} hits, each of which spares {saves:.0%} of its time, a"
+    return say(subject + text + " cache would save about {lost:time}.", facts | facts["estimate"])
 
 
 def why_missed(facts: Json) -> Words:

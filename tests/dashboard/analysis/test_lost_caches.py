@@ -73,6 +73,16 @@ def test_a_restore_key_that_bridges_two_compilers():
     assert event.evidence["last_good_key"] == f"ccache-clang17-{sha(11)}"
 
 
+def test_a_restore_step_that_was_taken_out():
+    runs = (by_hits(i, 390) if i < 12 else building(i, 850, ccache(0)) for i in range(18))
+    assert "no longer restores it" in only(changing(runs))[1]
+
+
+def test_a_cache_that_never_helps_hides_no_slowdown():
+    found = judged(changing(building(i, 2400 if i < 12 else 3600, ccache(0)) for i in range(24)))
+    assert told(found) == [("cache-miss", "cache", 0, None), ("regression", "code", 12, None)]
+
+
 def test_a_rebuild_is_no_loss_even_in_a_full_cache():
     runs = (by_hits(i, 0 if i == 12 else 390, used_bytes=GB, limit_bytes=GB) for i in range(16))
     assert judged(changing(runs, ["src/all.h"])) == []

@@ -31,6 +31,12 @@ def test_consecutive_misses_are_one_finding_that_the_cache_s_return_closes():
     assert (miss["cause"], miss["seconds_lost"]) == ("cache", pytest.approx(3 * WARM, rel=0.1))
 
 
+def test_a_cache_that_keeps_missing_is_one_finding_across_windows():
+    load(run(index, cold=10 <= index < 215 and index % 3 == 1, cache={"saved": True}) for index in range(230))
+    assert outline() == [("cache-miss", 10, "closed")]
+    assert "may have been evicted" in findings()[0]["summary"]
+
+
 def test_a_miss_that_costs_under_thirty_seconds_is_no_finding():
     load(run(index, cold=index == 10, slowdown=1.01) for index in range(14))
     assert outline() == []

@@ -28,6 +28,14 @@ def test_a_cold_job_is_told_to_cache_and_later_what_that_saved(command):
     assert (taken["saved_seconds"], taken["saved_runs"]) == (160, 8)
 
 
+def test_a_job_in_which_a_test_always_fails_is_told_to_cache_too(command):
+    records = [compiling(index, conclusion="failure") for index in range(6)]
+    for record in records:
+        record["measurements"][0]["outcome"] = "failed"
+    load(records)
+    assert [row["kind"] for row in listed(command)] == ["no-cache"]
+
+
 def test_a_job_that_just_stops_compiling_took_no_advice(command):
     load(compiling(index) for index in range(6))
     load(compiling(index, 20) for index in range(6, 12))

@@ -23,7 +23,8 @@ def reinstalled_layers(history: History) -> Mask:
     changed files are unknown, only if that happens in most runs."""
     if not any(map(has_layers, history.all_jobs)):
         return np.zeros((len(history.points), 0), np.bool_)
-    missed = (history.number("cache_misses") > 0) & np.array([bool(_INSTALLS.search(n)) for n in history.names], bool)
+    installing = np.array([bool(_INSTALLS.search(name)) for name in history.names], np.bool_)
+    missed: Mask = (history.number("cache_misses") > 0) & installing
     mostly = 2 * missed.sum(axis=0) > history.present().sum(axis=0)
     for row, point in enumerate(history.points):
         changed = changed_in([point])

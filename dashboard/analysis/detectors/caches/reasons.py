@@ -22,7 +22,7 @@ from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.environment import differences
 from dashboard.analysis.model.history import History
 from dashboard.analysis.stats.amounts import FAR_RUNS, MOST_KEPT
-from ingest.schema.results import Cache, Json
+from ingest.schema.results import ACTIONS_CACHE, Cache, Json
 
 # A key never repeats when this many misses in a row each asked for a new one.
 UNREPEATED_RUNS = 3
@@ -238,9 +238,10 @@ def _uncacheable(history: History, point: int, job: int) -> Json | None:
 def _not_restored(history: History, point: int, job: int) -> Json | None:
     facts = history.points[point].jobs[job]
     earlier = same_job(history.points[point - 1], facts) if point else None
-    if related_caches(facts) or not earlier or not related_caches(earlier):
+    had, has = ({cache.tool for cache in related_caches(one)} if one else set() for one in (earlier, facts))
+    if ACTIONS_CACHE in has or not (ACTIONS_CACHE in had or (had and not has)):
         return None
-    return {"reason": "not-restored"}
+    return {"reason": "not-restored", "tool": min(has, default="")}
 
 
 def _rising_reason(old: Cache, new: Cache) -> str:
