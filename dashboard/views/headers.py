@@ -3,7 +3,7 @@
 from operator import attrgetter
 
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 
 from dashboard.analysis.includes.costs import HeaderCost, IncludeCosts
@@ -35,8 +35,12 @@ COLUMNS = {
 
 @repository_view
 def headers_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    return _listing(request, scope, whole_number(request.GET.get("stream")))
+
+
+def _listing(request: HttpRequest, scope: Scope, stream_id: int | None) -> HttpResponse:
     streams = list(recorded_streams(scope))
-    stream = _chosen(request, streams)
+    stream = _chosen(streams, stream_id)
     if not stream or not (costs := _costs(scope, stream)):
         return render_page(request, scope, "headers/none.html", traced=traced_streams(scope), wording=wording)
     sort, headers = _selected(request, costs)
@@ -64,7 +68,7 @@ def header_page(request: HttpRequest, scope: Scope, stream_id: int) -> HttpRespo
     """The name is in the query, as a path cannot hold every name."""
     stream, name = get_object_or_404(scope.repository.streams, pk=stream_id), plain_text(request.GET.get("name"))
     if not name:
-        raise Http404
+        return _listing(request, scope, stream_id)
     costs, findings = _costs(scope, stream), findings_on_header(scope, stream, name)
     marked = [run for finding in findings for run in (finding.previous_run, finding.first_run)]
     trends = read_trends(sample_stream(scope, stream, marked), [name], marked)
@@ -101,8 +105,7 @@ def includes_csv(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
     return csv_response(f"{scope.repository}-includes", fields, map(attrgetter(*fields), _asked(request, scope).lines))
 
 
-def _chosen(request: HttpRequest, streams: list[Stream]) -> Stream | None:
-    wanted = whole_number(request.GET.get("stream"))
+def _chosen(streams: list[Stream], wanted: int | None) -> Stream | None:
     return min(streams, key=lambda stream: stream.pk != wanted, default=None)
 
 
@@ -112,9 +115,8 @@ def _costs(scope: Scope, stream: Stream) -> IncludeCosts | None:
 
 
 def _asked(request: HttpRequest, scope: Scope) -> IncludeCosts:
-    if (stream := _chosen(request, list(recorded_streams(scope)))) and (costs := _costs(scope, stream)):
-        return costs
-    raise Http404
+    stream = _chosen(list(recorded_streams(scope)), whole_number(request.GET.get("stream")))
+    return (_costs(scope, stream) if stream else None) or IncludeCosts(0, 0, 0, 0, 0, [], [], [])
 
 
 def _selected(request: HttpRequest, costs: IncludeCosts) -> tuple[str, list[HeaderCost]]:
