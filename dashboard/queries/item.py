@@ -1,6 +1,6 @@
 """One item's history in one job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class ItemRun:
     graph_nodes: float | None
     guards: float | None
     kernels: float | None
-    partly_cached: bool = False
+    partly_cached: bool = field(default=False, kw_only=True)
 
     @property
     def outlines(self) -> list[tuple[str, list[Line]]]:
