@@ -130,9 +130,8 @@ def _time_out_at(change: TimeChange, others: list[Event]) -> Event | None:
 
 
 def _told_as_cache_event(change: TimeChange, others: list[Event]) -> bool:
-    edges = [
-        edge for event in others if event.cause == "cache" for edge in (event.first, event.end) if edge is not None
-    ]
+    measured = [event for event in others if event.cause == "cache" and not event.evidence.get("estimate")]
+    edges = [edge for event in measured for edge in (event.first, event.end) if edge is not None]
     return any(abs(edge - change.first) <= NEARBY_POINTS for edge in edges)
 
 

@@ -95,6 +95,8 @@ def _figures(inquiry: Inquiry, events: list[Event], context: Context) -> Compari
         "inconclusive", events=events + inherited_events(inquiry), notes=notes_on(inquiry, events, context)
     )
     found.reason = "shards" if shard_change(inquiry) else inquiry.excuse() or ""
+    if not found.reason and inquiry.job.rise > 0 and inquiry.work.same.any():
+        found.reason = "same work"
     found.before, found.after = (float(np.nansum(side, dtype=np.float64)) for side in (totals.before, totals.after))
     found.breakdown, found.deltas = split_up(totals, inquiry.told), largest_deltas(timings.history, totals)
     found.wall_before, found.wall_after = doubts.wall_times(inquiry)

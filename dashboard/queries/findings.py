@@ -16,6 +16,7 @@ from dashboard.queries.shared.scope import Scope
 from ingest.models import Stream
 
 MOST_MARKED = 25
+SEARCHED_FINDINGS = 200
 
 
 class Ranked(NamedTuple):
@@ -131,3 +132,14 @@ def open_counts(scope: Scope) -> Counter[int]:
     """By stream, the branch's findings that need attention."""
     found = scope.repository.findings.filter(NEEDING_ATTENTION, withdrawn=False, pull=None, branch=scope.branch)
     return Counter(found.values_list("stream_id", flat=True))
+
+
+def findings_on_header(scope: Scope, stream: Stream, name: str) -> list[Finding]:
+    """The newest on the branch that blame the header, or an include that leads to it."""
+    found = Finding.objects.listed(scope.repository).filter(in_period(scope), stream=stream, branch=scope.branch)
+    found = found.filter(pull=None, evidence__inside__has_key="headers").exclude(triage=Triage.DISMISSED)
+    return [
+        finding
+        for finding in found.select_related("previous_run").defer("items")[:SEARCHED_FINDINGS]
+        if any(name in (row["name"], *row["chain"], *row["also"]) for row in finding.evidence["inside"]["headers"])
+    ][:MOST_MARKED]

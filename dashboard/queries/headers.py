@@ -8,8 +8,6 @@ from django.db.models import QuerySet
 from dashboard.analysis.includes.graphs import brought_by, readers_of
 from dashboard.facts.memo import remembered
 from dashboard.facts.snapshots import Snapshot
-from dashboard.models import Finding, Triage
-from dashboard.queries.findings import MOST_MARKED, in_period
 from dashboard.queries.item import ItemPage, read_item
 from dashboard.queries.shared.sampling import Sample, spread
 from dashboard.queries.shared.scope import Scope
@@ -17,7 +15,6 @@ from ingest.models import Job, Run, Stream
 from ingest.schema.results import Measurement
 from ingest.store import load_catalogue, read_graph, with_graphs
 
-SEARCHED_FINDINGS = 200
 # A trend unpacks one graph for each of its runs, so a large build's has fewer.
 TREND_UNITS, LEAST_TREND_RUNS, MOST_TREND_RUNS = 30_000, 6, 60
 
@@ -74,14 +71,3 @@ def read_traced(scope: Scope, stream: Stream, name: str) -> ItemPage | None:
     """The header as clang's traces timed it."""
     [label] = load_catalogue(scope.repository).find([Measurement("header", name)]).tolist()
     return read_item(scope, stream, label) if label >= 0 else None
-
-
-def findings_on_header(scope: Scope, stream: Stream, name: str) -> list[Finding]:
-    """The newest on the branch that blame the header, or an include that leads to it."""
-    found = Finding.objects.listed(scope.repository).filter(in_period(scope), stream=stream, branch=scope.branch)
-    found = found.filter(pull=None, evidence__inside__has_key="headers").exclude(triage=Triage.DISMISSED)
-    return [
-        finding
-        for finding in found.select_related("previous_run").defer("items")[:SEARCHED_FINDINGS]
-        if any(name in (row["name"], *row["chain"], *row["also"]) for row in finding.evidence["inside"]["headers"])
-    ][:MOST_MARKED]

@@ -10,7 +10,7 @@ from dashboard.analysis.stats.amounts import SIDE_RUNS
 from dashboard.facts.snapshots import Snapshot, read_history
 from dashboard.findings.like_for_like import Band, as_judged, band_of
 from dashboard.models import Finding, Pin
-from dashboard.queries.findings import findings_of
+from dashboard.queries.findings import findings_of, findings_on_header
 from dashboard.queries.shared.sampling import Sample, latest_snapshots, sample_stream
 from dashboard.queries.shared.scope import Scope
 from dashboard.queries.shared.trends import Trend, finished_seconds
@@ -132,7 +132,12 @@ def read_item(scope: Scope, stream: Stream, item: int) -> ItemPage | None:
     if item >= len(catalogue):
         return None
     item = catalogue.aliases.get(item, item)
-    findings = list(findings_of(scope, stream, item))
+    of_header = catalogue.kind(item) == "header"
+    findings = (
+        findings_on_header(scope, stream, catalogue.names[item])
+        if of_header
+        else list(findings_of(scope, stream, item))
+    )
     pins = scope.repository.pins.active().filter(branch__in=["", scope.branch]).select_related("run")
     own_pins = [pin for pin in pins if pin.stream_id in (None, stream.pk)]
     marked = [run for f in findings for run in (f.previous_run, f.first_run)] + [pin.run for pin in own_pins]

@@ -10,8 +10,8 @@ from dashboard.analysis.includes.costs import HeaderCost, IncludeCosts
 from dashboard.charts.headers import parse_time_chart, read_bytes_chart
 from dashboard.facts.includes import read_includes
 from dashboard.loading import branch_runs
-from dashboard.queries.findings import costed
-from dashboard.queries.headers import findings_on_header, read_traced, read_trends, recorded_streams, traced_streams
+from dashboard.queries.findings import costed, findings_on_header
+from dashboard.queries.headers import read_traced, read_trends, recorded_streams, traced_streams
 from dashboard.queries.shared.sampling import sample_stream
 from dashboard.queries.shared.scope import Scope, plain_text, whole_number
 from dashboard.views.access import render_page, repository_view

@@ -109,8 +109,8 @@ class Columns:
         outcomes = np.array([OUTCOME_CODES[m.outcome] for m in measurements], np.uint8)
         details = {row: dict(m.details) for row, m in enumerate(measurements) if m.details}
         texts = {name: np.full(len(labels), None) for name in TEXT_FIELDS if any(name in d for d in details.values())}
-        for name, values in texts.items():
-            values[list(details)] = [told.pop(name, None) for told in details.values()]
+        for name, column in texts.items():
+            column[list(details)] = [told.pop(name, None) for told in details.values()]
         return cls(labels, outcomes, numbers, {row: told for row, told in details.items() if told}, texts)
 
     def to_measurements(self, catalogue: Catalogue) -> list[Measurement]:

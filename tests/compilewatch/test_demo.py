@@ -31,7 +31,7 @@ STORIES = {
             ("bottleneck", "code", None),
             ("improvement", "code", None),
             ("slow-shard", None, None),
-            ("drift", None, None),
+            ("drift", "code", None),
             ("failure", "code", None),
             ("regression", "code", 313),
             ("memory", "code", 313),

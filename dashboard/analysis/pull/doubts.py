@@ -23,7 +23,9 @@ def unfinished(inquiry: Inquiry, usual: float) -> Remark | None:
         complete = missing <= (1 - CUT_SHORT_SHARE) * np.nansum(inquiry.totals.before)
         on_time = not job.seconds or not usual or CUT_SHORT_SHARE <= job.seconds / usual <= 1 / CUT_SHORT_SHARE
         if job.conclusion != "failure" or not complete or not on_time:
-            return Remark("unfinished", {"conclusion": job.conclusion, "took": job.seconds, "usual": usual})
+            return Remark(
+                "unfinished", {"conclusion": job.conclusion, "took": job.seconds, "usual": usual * (len(latest) == 1)}
+            )
     return None
 
 
