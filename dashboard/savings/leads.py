@@ -19,9 +19,7 @@ class Lead:
     advice: str
     lines: str
     basis: Basis
-    seconds: float = 0
-    runner_seconds: float | None = None
-    sum: Sum = Sum(())  # noqa: RUF009  # off each run; of shards, off the slowest
+    sum: Sum  # off each run; of shards, off the slowest
     runner_sum: Sum | None = None  # off a run's runner time, where that is another figure
     runs: Sequence[Snapshot] = ()  # that the sum was taken from
     edit: Edit | None = None
@@ -31,11 +29,9 @@ class Lead:
     facts: Json = field(default_factory=dict)
     since: datetime | None = None  # when the waste began, if the job ran without it before
 
-    def __post_init__(self) -> None:
-        if not self.sum.terms:
-            self.sum = Sum.of(self.seconds, "a run")
-            self.runner_sum = Sum.of(self.runner_seconds or 0, "a run")
-        self.seconds = self.sum.value
+    @property
+    def seconds(self) -> float:
+        return self.sum.value
 
 
 @dataclass(kw_only=True)
