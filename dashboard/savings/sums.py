@@ -43,8 +43,7 @@ class Sum:
     @classmethod
     def cost_of(cls, finding: Finding, words: str) -> Sum:
         """A run's runner time, as the finding's own card counts it."""
-        lost = cls.of(finding.seconds_lost or 0, words)
-        return lost if finding.paid_share == 1 else lost.share(finding.paid_share, "of it is paid in an average run")
+        return cls.of(finding.seconds_lost or 0, words).share(finding.paid_share, "of it is paid in an average run")
 
     @classmethod
     def stored(cls, terms: list[Json]) -> Sum:
@@ -57,7 +56,7 @@ class Sum:
         return self._then("−", seconds, "seconds", words, span)
 
     def share(self, share: float, words: str, span: Span | None = None) -> Sum:
-        return self._then("×", share, "share", words, span)
+        return self if share == 1 and not span else self._then("×", share, "share", words, span)
 
     def times(self, count: float, words: str) -> Sum:
         return self._then("×", count, "count", words)
@@ -70,7 +69,7 @@ class Sum:
         return Sum.of(self.value, words, self.span)
 
     def over(self, count: float, words: str) -> Sum:
-        return self._then("÷", count, "count", words)
+        return self if count == 1 else self._then("÷", count, "count", words)
 
     @property
     def value(self) -> float:

@@ -52,6 +52,8 @@ def workings(row: Listed) -> list[tuple[str, list[Phrase]]]:
     for name, title in titles.items():
         if (total := row.sums.get(name)) and (name != "waiting" or row.saves_waiting):
             result = ("less" if total.value > 0 else "more") + " a week" * (name != "run")
+            if name == "runner" and total.span and row.saving.finding_id:
+                result += f" (the finding counts {duration(total.value)})"
             ending = [Phrase("= ", _figure(total.value, total.span), f" {result}")] if total.terms[1:] else []
             found[title] = _phrases(total) + ending
     if (money := row.money) and money.is_free:

@@ -63,7 +63,7 @@ def find(period: Period) -> Iterator[PeriodLead]:
             lines=f"concurrency:\n  group: {group}\n  cancel-in-progress: true",
             patch=patch_of(current_workflow(period.repository, workflow), None, partial(_add_group, group)),
             basis=Basis.MEASURED,
-            sum=Sum.of(total, f"run from {duration(CANCELLING_SECONDS)} after the newer push").over(
+            sum=Sum.of(total, f"spent after a newer push (less {duration(CANCELLING_SECONDS)} to stop)").over(
                 len(wasteful), "runs"
             ),
             count=len(wasteful),
