@@ -28,7 +28,7 @@ def worth(row: Listed) -> str:
     money = f" ({row.money})" if row.money and not row.money.is_free else ""
     runner = f"{weekly(row, 'runner')} of runner time{money}"
     if not row.saves_waiting:
-        return f"{saves} {runner} a week, and no waiting: green does not wait for it."
+        return f"{saves} {runner} a week, and no waiting for green."
     waiting = f"{saves} {weekly(row, 'waiting')} of waiting a week ({per_commit(row)} a commit)"
     if abs(saving.weekly_runner_seconds) < 1:
         return f"{waiting}."

@@ -20,7 +20,7 @@ def test_the_overview_the_page_the_api_and_the_command_agree(repository, visitor
     assert visitor.csv("savings.csv")[0]["title"] == saving["title"]
     for path in ("", "savings/"):
         assert saving["evidence"] in visitor.page(path).text
-        assert "1h 03m less waiting a week" in visitor.page(path).text
+        assert "39m 40s to 1h 15m less waiting a week" in visitor.page(path).text
     assert visitor.page("savings/").tree.xpath("//pre/text()") == [saving["lines"]]
 
 

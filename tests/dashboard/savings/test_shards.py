@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from ingest.errors import InputError
-from tests.dashboard.savings.histories import SUITE, listed, plain, suite
+from tests.dashboard.savings.histories import SUITE, compiling, listed, plain, suite
 from tests.support.builders import REPO, load
 
 
@@ -60,6 +60,14 @@ def test_a_job_with_one_failing_test_in_every_run_has_its_saving(command, conclu
         run["measurements"][0]["outcome"] = "failed"
     load(runs)
     assert [row["waiting_seconds"] for row in listed(command)] == seconds
+
+
+def test_a_job_whose_test_always_fails_is_told_to_cache_too(command):
+    runs = [compiling(index, conclusion="failure") for index in range(4)]
+    for run in runs:
+        run["measurements"][0]["outcome"] = "failed"
+    load(runs)
+    assert [row["kind"] for row in listed(command)] == ["no-cache"]
 
 
 def test_uneven_shards_save_waiting_alone_and_are_taken_at_the_first_even_run(command):

@@ -51,7 +51,9 @@ class Site:
         finding = private.findings.filter(type="regression", pull=None).get()
         self.pin = Pin.objects.create(repository=private, run=finding.first_run, note=SECRET)
         upload = Upload.objects.create(repository=private, options={"job": SECRET, "sha": sha(0)}, size_bytes=1)
+        figures = {"seconds": 1, "promised_seconds": 1, "promised_from": 1, "promised_at": finding.created_at}
         self.values = {
+            "saving_id": private.savings.create(kind="queue", patch=SECRET, **figures).pk,
             "run_id": finding.first_run_id,
             "job_id": finding.first_run.jobs.get().pk,
             "stream_id": finding.stream_id,

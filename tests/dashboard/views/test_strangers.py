@@ -37,7 +37,7 @@ def secrets_seen(client, repository):
         run = finding.first_run
         values = {"owner": "acme", "run_id": run.pk, "job_id": run.jobs.get().pk, "stream_id": finding.stream_id}
         values |= {"item_id": finding.items[0]["item"], "finding_id": finding.pk, "upload_id": 1}
-        values |= {"number": 1, "table": "deltas"}
+        values |= {"number": 1, "saving_id": 1, "table": "deltas"}
         query = {"before": f"run-{repository.runs.get(number=6).pk}", "after": f"run-{run.pk}"}
         for route in (route for route, _ in routes() if route == "/" or "%(repo)s" in route):
             address = route % (values | {"repo": "app" if "%(owner)s" in route else REPO})
