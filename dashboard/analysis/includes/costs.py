@@ -103,9 +103,14 @@ class _Build:
     def leaving(self) -> tuple[Floats, Floats]:
         """By edge and by file: the units, bytes, seconds and paid seconds that hang on it alone."""
         by_edge, by_file = np.zeros((4, len(self._edges.line))), np.zeros((4, len(self._sizes)))
+        width, timed = len(self._sizes), sorted(self._prices.timed_headers.items())
+        cells, limits = np.array([*((unit * width + file, took) for (unit, file), took in timed), (np.inf, 0)]).T
         for forest in forests(self._graph, self._edges):
             size = forest.beneath(self._sizes)
             seconds = size * self._prices.per_byte[forest.unit]
+            # No more can leave with a header than a trace saw within it.
+            at = np.searchsorted(cells, wanted := forest.unit * width + forest.file)
+            seconds = np.where(cells[at] == wanted, np.minimum(seconds, limits[at]), seconds)
             alone = np.flatnonzero(forest.only_edge != NO_EDGE)
             for row, figures in enumerate([np.ones(len(size)), size, seconds, seconds * self._paid[forest.unit]]):
                 np.add.at(by_edge[row], forest.only_edge[alone], figures[alone])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -12,6 +12,7 @@ from dashboard.analysis.model.history import History
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import NAN, Floats, Ints
 from ingest.schema.include_graph import IncludeGraph
+from ingest.schema.outlines import INCLUDES, read_outline
 
 INCLUDED = "included_bytes"
 LEAST_FITTED = 4  # units
@@ -26,6 +27,7 @@ class UnitPrices:
     per_byte: Floats
     compiled: int  # the other units are priced by their bytes
     traced: int
+    timed_headers: dict[tuple[int, int], float] = field(default_factory=dict)  # by unit and file, from traces
 
 
 def of_units(history: History, graph: IncludeGraph, metric: str) -> Floats:
@@ -62,7 +64,20 @@ def price_units(history: History, graph: IncludeGraph, cold: Mapping[int, float]
             seconds[group] = np.where(compiled[group], seconds[group], size[group] * np.median((seconds / size)[known]))
     seconds = np.nan_to_num(seconds)
     per_byte = np.minimum(np.where(traced > 0, traced, per_byte), seconds / size)
-    return UnitPrices(seconds, per_byte, int(compiled.sum()), int((traced > 0).sum()))
+    timed = _timed_headers(history, graph, point, seconds / np.fmax(wall, 1e-3))
+    return UnitPrices(seconds, per_byte, int(compiled.sum()), int((traced > 0).sum()), timed)
+
+
+def _timed_headers(history: History, graph: IncludeGraph, point: Ints, scale: Floats) -> dict[tuple[int, int], float]:
+    """With all that was first read within each. `scale` turns a unit's wall time into its CPU time."""
+    units, files = ({name: at for at, name in enumerate(names)} for names in (graph.sources, graph.files))
+    timed: dict[tuple[int, int], float] = defaultdict(float)
+    for (row, column), details in history.details.items():
+        if (unit := units.get(history.names[column])) is not None and row == point[unit]:
+            for entry in read_outline(details.get(INCLUDES, "")).root.descendants():
+                if entry.name in files:
+                    timed[unit, files[entry.name]] += entry.seconds * scale[unit]
+    return dict(timed)
 
 
 def _by_language(graph: IncludeGraph) -> list[Ints]:

@@ -85,6 +85,10 @@ def test_traces_set_the_rate_where_they_exist(run):
         row |= {"seconds": 2 * row["seconds"], "header_seconds": row["included_bytes"] / 10**6}  # on a busy machine
     assert seconds_of(run(record, "--json"), "src/text.h", "<regex>") == pytest.approx(18, rel=0.01)
 
+    for row in record["measurements"][:8]:
+        row["includes"] = ". src/common.h 8\n.. src/text.h 4\n... <regex> 4\n. … 0"
+    assert seconds_of(run(record, "--json"), "src/text.h", "<regex>") == pytest.approx(6 * 4 / 2)
+
 
 def test_a_build_that_the_cache_served_has_sizes_and_says_why_it_has_no_times(run):
     text = run(recorded(0, compiled=[]))
