@@ -26,7 +26,7 @@ def basis(costs: IncludeCosts) -> str:
         say("A full build of {units:n unit} takes {seconds:time} of CPU time.", vars(costs)),
         say("A header's time comes from clang's traces of {traced_units:n unit}.", vars(costs))
         if costs.traced_units
-        else "A header's time is estimated from its size, at the rate that these compiles show.",
+        else "A header's time is a rough estimate from its size, at the rate that these compiles show.",
         say("The time of {left:n unit} that no run compiled is estimated too.", {"left": left})
         if (left := costs.units - costs.compiled_units)
         else "",
