@@ -3,31 +3,31 @@
 import dataclasses
 import json
 import re
-from pathlib import Path
 
 import pytest
 from django.core.management import get_commands, load_command_class
 
 from compilewatch import cli, config, urls
-from dashboard.analysis.finding_types import TYPES
-from dashboard.analysis.model.events import CAUSES, PARTS
-from dashboard.api.findings import Finding
+from dashboard.api.urls import api
 from dashboard.reports import Baseline, Report
 from ingest import limits
 from ingest.queues import Queue
 from ingest.schema import results
-from ingest.schema.kinds import KINDS
+from ingest.schema.job_options import OPTIONS
 from ingest.schema.metrics import METRICS
 from ingest.schema.records import as_job_record
 from ingest.schema.validation import DETAILS
 from ingest.work.kinds import kinds_in
+from tests.support.paths import ROOT
 
-PAGE = (Path(__file__).parents[1] / "docs/reference.md").read_text("utf-8")
+DOCS = ROOT / "docs"
+PAGE = (DOCS / "reference.md").read_text("utf-8")
+API_PAGE = (DOCS / "api.md").read_text("utf-8")
 COMMANDS = sorted({name for name, app in get_commands().items() if app == "compilewatch"} | cli.STANDALONE.keys())
 
 
-def section(title):
-    return re.search(rf"(?ms)^#+ {title}\n(.*?)(?=^#|\Z)", PAGE)[1]
+def section(title, page=PAGE):
+    return re.search(rf"(?ms)^#+ {title}\n(.*?)(?=^#|\Z)", page)[1]
 
 
 def rows(title):
@@ -56,7 +56,10 @@ def test_every_command_has_a_row_and_a_line_in_the_usage():
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_commands_row_has_its_flags(name, capsys):
-    assert flags(rows("Commands")[name]) == own_flags(name, capsys)
+    row = rows("Commands")[name]
+    fields = re.findall(r"`(\w+)`", section("An upload's fields", API_PAGE)) if "an upload's fields" in row else []
+    options = {f"--{field.replace('_', '-')}" for field in fields if field in OPTIONS}
+    assert flags(row) | options == own_flags(name, capsys)
 
 
 def test_every_setting_has_a_row_with_its_default():
@@ -86,20 +89,42 @@ def field_names(*classes):
     return {spec.name for kind in classes for spec in dataclasses.fields(kind)}
 
 
-def test_every_json_field_and_value_is_explained():
+def test_every_field_of_a_job_is_explained():
     example = json.loads(re.search(r"(?s)```json\n(.*?)```", section("Job"))[1])
-    measured = {*field_names(results.Measurement, results.Cache), *DETAILS, *METRICS} - {"details", "rare"}
-    words = {
-        "Results": {*results.Results().to_json(), *measured, *KINDS, *results.OUTCOMES},
-        "Job": as_job_record(example).to_json().keys() - results.Results().to_json().keys(),
-        "Finding": {*Finding.model_fields, *TYPES, *CAUSES},
-        "Report": {*Report().to_json(), *field_names(Baseline), *PARTS},
+    text = section("JSON") + section("Job") + section("An upload's fields", API_PAGE)
+    assert [name for name in as_job_record(example).to_json() if f"`{name}`" not in text] == []
+
+
+def test_the_apis_description_has_every_field_that_commands_print():
+    schemas = api.get_openapi_schema()["components"]["schemas"]
+    printed = {
+        "Measurement": {*field_names(results.Measurement), *DETAILS, *METRICS} - {"details", "rare"},
+        "Cache": field_names(results.Cache),
+        "Report": Report().to_json(),
+        "Baseline": field_names(Baseline),
     }
-    assert [(title, word) for title in words for word in words[title] if f"`{word}`" not in section(title)] == []
+    assert [(kind, name) for kind in printed for name in printed[kind] if name not in schemas[kind]["properties"]] == []
 
 
 def test_the_operations_guide_has_each_kind_of_work_in_its_queues_row():
-    guide = (Path(__file__).parents[1] / "docs/operations.md").read_text("utf-8")
+    guide = (DOCS / "operations.md").read_text("utf-8")
     for queue in Queue:
         tasks = re.search(rf"(?m)^\| `{queue}` \|([^|]*)", guide)[1]
         assert sorted(re.findall(r"`(.*?)`", tasks)) == sorted(kinds_in(queue))
+
+
+def anchors(page):
+    titles = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8"))
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_every_link_leads_somewhere_and_every_page_and_picture_is_linked():
+    reached, broken = set(), []
+    for page in [*ROOT.glob("*.md"), *DOCS.glob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = (page.parent / path).resolve() if path else page
+            reached.add(target)
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, path, anchor))
+    assert broken == []
+    assert set(DOCS.rglob("*.*")) <= reached

@@ -25,28 +25,28 @@ Cause = Literal[CAUSES]  # type: ignore[valid-type]
 class Finding(Schema):
     """One event in one job, however many items and runs it spans."""
 
-    id: int
+    id: int = Field(description="It lasts through later analysis.")
     event: str | None = Field(None, description="The same for the findings of one event in several jobs.")
-    state: State
+    state: State = Field(description="`closed` once it is over. Until then its triage, or `open`.")
     type: Type
     title: str = Field(description="As pages call it. `graph-breaks` may be graph breaks, recompiles or both.")
-    cause: Cause | None
+    cause: Cause | None = Field(description="Null where the evidence does not say.")
     workflow: str
-    job: str
+    job: str = Field(description="For a sharded job, the shard or the whole group.")
     run: int | None = Field(description="CI's number for the first run that shows it.")
-    sha: str
+    sha: str = Field(description="The first commit that shows it.")
     branch: str
     pull: int | None
-    names: list[str]
+    names: list[str] = Field(description="Every item involved.")
     before: float | None
     after: float | None
     seconds_lost: float | None = Field(description="Per run.")
     paid_share: float = Field(1, description="How much of `seconds_lost` an average run pays, cold and warm alike.")
     summary: str
     advice: str
-    flaky: bool
+    flaky: bool = Field(description="A failure that comes and goes.")
     end_sha: str | None = Field(description="The first commit without it.")
-    triage: str | None
+    triage: str | None = Field(description="`acknowledged`, `accepted` or `dismissed`.")
 
 
 class FindingDetail(Finding):

@@ -47,8 +47,38 @@ class Job(Schema):
     url: str | None = Field(description="Its page in its CI, if that was handed in.")
 
 
+class Cache(Schema):
+    """One restore from the Actions cache, or one compiler cache's counts. What was not recorded is absent."""
+
+    tool: str = Field(description="`actions/cache` for any restore, or else `ccache`, `sccache` and the like.")
+    state: str | None = Field(None, description="`hit` for the exact key, `partial` for another key, or `miss`.")
+    key: str | None = Field(None, description="The key that was asked for.")
+    restore_keys: list[str] | None = Field(None, description="Its fallbacks. Empty if the step gave none.")
+    restored_key: str | None = None
+    bytes: int | None = Field(None, description="The size of what was restored.")
+    action: str | None = Field(None, description="The action that restored it.")
+    path: str | None = None
+    saved: bool | None = Field(None, description="False if a save was tried and failed.")
+    saved_bytes: int | None = None
+    oversize_bytes: int | None = Field(None, description="The size of a save that was refused as too large.")
+    error: str | None = Field(None, description="Why the restore failed or, if it did not, why the save did.")
+    save_error: str | None = Field(None, description="Why the save failed, if the restore failed too.")
+    hits: int | None = Field(None, description="Of compiles, or of Gradle's tasks, Bazel's actions or Docker's layers.")
+    misses: int | None = None
+    uncacheable: int | None = None
+    uncacheable_reasons: dict[str, int] | None = None
+    languages: dict[str, dict[str, int]] | None = Field(None, description="Each language's `hits` and `misses`.")
+    read_errors: int | None = None
+    write_errors: int | None = None
+    remote_error: str | None = Field(None, description="What a remote cache answered when it refused.")
+    used_bytes: int | None = Field(None, description="A compiler cache's size after the build.")
+    limit_bytes: int | None = None
+    cleanups: int | None = Field(None, description="How often ccache dropped entries to stay within its limit.")
+    job: str | None = Field(None, description="Whose it is, in a log of several jobs.")
+
+
 class JobDetail(Job):
-    caches: list[Json]
+    caches: list[Cache]
     environment: dict[str, str]
     warnings: list[str]
     formats: list[str]
@@ -57,15 +87,25 @@ class JobDetail(Job):
 class Measurement(Figures):  # type: ignore[misc]
     """As `compilewatch parse --json` prints it: what was not measured is absent."""
 
-    kind: Kind
+    kind: Kind = Field(
+        description="A `unit` is a compiled file, crate or layer, and a `total` is a tool's own time for many items. "
+        "A `total`, `header`, `template` or `function` overlaps other items, and is in no sum."
+    )
     name: str
     outcome: Outcome | None = None
-    params: dict[str, str] | None = None
-    break_reasons: list[Json] | None = None
+    params: dict[str, str] | None = Field(None, description="What tells items of one name apart.")
+    total: bool | None = Field(None, description="A tool's total that counts, since nothing timed its parts.")
+    break_reasons: list[Json] | None = Field(None, description="Each graph break's `reason`, `file` and `line`.")
     recompile_reasons: list[str] | None = None
-    startup: bool | None = None
-    reruns: int | None = None
-    message: str | None = None
+    bypass_reasons: list[str] | None = None
+    cache_key: dict[str, str] | None = Field(None, description="A hash of each part of Inductor's key.")
+    cache_key_settings: dict[str, str] | None = Field(None, description="The parts that several tests' keys share.")
+    startup: bool | None = Field(None, description="This test paid for starting the compiler.")
+    reruns: int | None = Field(None, description="Failed tries before this outcome.")
+    message: str | None = Field(None, description="Why it failed.")
+    compiler: str | None = Field(None, description="With its version.")
+    flags: str | None = Field(None, description="Those that change a compile's work.")
+    crates: list[str] | None = Field(None, description="Those that a cargo build compiled.")
     includes: str | None = Field(None, description="A unit's costliest headers: a line each, a dot for each level.")
     templates: str | None = Field(None, description="A unit's costliest templates, in the same form.")
     chain: list[str] | None = Field(None, description="The unit and headers through which a header cost the most.")
@@ -110,7 +150,7 @@ def list_jobs(request: Request, response: HttpResponse, owner: str, repo: str, q
     return [_job_json(job) for job in jobs.filter(pk__in=ids)]
 
 
-@router.get("/repos/{owner}/{repo}/jobs/{job_id}", response={200: JobDetail, **READ_ERRORS})
+@router.get("/repos/{owner}/{repo}/jobs/{job_id}", response={200: JobDetail, **READ_ERRORS}, exclude_unset=True)
 def get_job(request: Request, owner: str, repo: str, job_id: Id) -> Json:
     """A job, with its caches, environment and warnings."""
     job = get_object_or_404(_jobs(request.auth.reading(owner, repo)), pk=job_id)

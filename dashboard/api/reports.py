@@ -31,17 +31,23 @@ class Report(Schema):
     pull: int
     sha: str | None
     baseline: Baseline
-    before: float
+    before: float = Field(description="This and `after` are the summed times of all items.")
     after: float
     breakdown: dict[str, float] = Field(description="Seconds by cause. The parts add up to `after` less `before`.")
-    findings: list[Json] = Field(description="Each a finding, with `inherited` and its largest `items`.")
-    jobs: list[Json] = Field(description="The same figures for each job.")
-    running: list[str]
+    findings: list[Json] = Field(
+        description="Each has its `url` and largest `items`. One that is `inherited` from the base does not count."
+    )
+    jobs: list[Json] = Field(
+        description="The same figures for each job, with its largest `deltas`, `wall_before`, `wall_after` and "
+        "`doubts`. `smallest_change` is the least rise that one run can detect (0.2 is 20%). `past_runs_flagged` of "
+        "its `past_runs` on the base would have been flagged."
+    )
+    running: list[str] = Field(description="Jobs that were still running when GitHub was last asked.")
     unread: list[str] = Field(description="Workflows that have ended, and are not wholly read and judged yet.")
     outdated: list[Json] = Field(description="Jobs last seen at an earlier commit, which are not counted.")
-    without_data: list[str]
+    without_data: list[str] = Field(description="Jobs that measured nothing.")
     newer_sha: str | None = Field(description="Pushed since, and not measured yet.")
-    notes: list[str]
+    notes: list[str] = Field(description="Remarks, such as what weakens the evidence.")
     doubts: list[Json] = Field(description="For each job that leaves the verdict open: why, and what would settle it.")
     url: str | None
     pending: bool = Field(description="The repository has uploads or analysis waiting, so this may yet change.")

@@ -41,7 +41,10 @@ _FORM = {"type": "object", "required": ["files", *REQUIRED], "properties": {"fil
 class Upload(Schema):
     id: int
     url: str = Field(description="Where to read this again.")
-    status: Literal["pending", "stored", "replaced", "refused", "failed"]
+    status: Literal["pending", "stored", "replaced", "refused", "failed"] = Field(
+        description="`replaced`: a later upload of the job was stored first. `refused`: no file could be read. "
+        "`failed`: reading it crashed, and staff can retry it on the status page."
+    )
     error: str | None = Field(description="Why it was refused, or failed.")
     warnings: list[str]
     job_id: int | None = Field(description="The stored job.")

@@ -1,4 +1,4 @@
-"""Every format that is read. Each has a section in docs/formats.md, and its module loads when it is first tried."""
+"""Every format that is read. Each is listed in docs/formats.md, and its module loads when it is first tried."""
 
 from importlib import import_module
 from typing import Any, NamedTuple

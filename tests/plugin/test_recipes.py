@@ -8,11 +8,10 @@ from tests.support.programs import missing
 RECIPES = sorted((ROOT / "dashboard/recipes").glob("*.yml"))
 
 
-def test_the_docs_show_the_same_recipes_as_the_pages():
-    shown = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
+def test_the_guides_link_to_every_recipe():
+    guides = "".join(guide.read_text() for guide in (ROOT / "docs").glob("start-*.md"))
 
-    assert shown
-    assert sorted(shown) == sorted(recipe.read_text() for recipe in RECIPES)
+    assert sorted(re.findall(r"dashboard/recipes/(.*?)\)", guides)) == [recipe.name for recipe in RECIPES]
 
 
 def test_the_recipes_pass_actionlint():

@@ -31,7 +31,7 @@ def test_the_guide_names_every_route_and_field():
     for path in api.get_openapi_schema()["paths"]:
         short = re.sub(r"{\w+}", "ID", path.removeprefix("/api/v1/repos/{owner}/{repo}"))
         assert f"`{short or '/api/v1/repos/OWNER/REPO'}`" in GUIDE
-    assert [name for name in FIELDS if f"| `{name}` |" not in GUIDE] == []
+    assert [name for name in FIELDS if f"`{name}`" not in GUIDE] == []
 
 
 def test_the_guides_curl_line_on_a_repository_that_github_never_saw(product, github):

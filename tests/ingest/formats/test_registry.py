@@ -12,7 +12,8 @@ LINE_READERS = [registry.load(entry) for entry in registry.LINE_READERS]
 
 def test_the_page_lists_every_format_and_no_other():
     names = {entry.name for entry in registry.FILE_FORMATS} | {reader.format_name for reader in LINE_READERS}
-    assert set(re.findall(r"^\| `([a-z-]+)` \|.*\|.*\|$", PAGE.partition("\n## ")[0], re.MULTILINE)) == names
+    first_cells = re.findall(r"^\| (`.*?) \|", PAGE.partition("\n## ")[0], re.MULTILINE)
+    assert set(re.findall(r"[a-z-]+", " ".join(first_cells))) == names
 
 
 def test_the_pages_plain_examples_give_the_same():
