@@ -21,7 +21,7 @@ _LEAST_PART_SECONDS = 0.0005
 
 _PART_TITLES = {
     "code": "Code",
-    "cache": "Cache, cold against warm",
+    "cache": "Cache hits and misses",
     "environment": "Environment",
     "runner": "Runner speed (estimated)",
     "added": "Added items",
@@ -51,7 +51,7 @@ def _blocks(report: Report, room: Room) -> Iterator[str]:
     yield "\n".join(f"- {caveat}" for caveat in _caveats(report, room))
     yield from sections.findings(report, room)
     if report.doubtful and not left_open:
-        yield "#### Left open"
+        yield "#### Jobs with no clear verdict"
         yield from _doubts(report, room)
     if notes := [f"- {note}" for note in _notes(report, room)]:
         yield "#### Notes"
@@ -94,7 +94,7 @@ def _wall_times(report: Report, room: Room) -> Iterator[str]:
         times = f"**{duration(job.wall_before)} → {duration(job.wall_after)}**"
         line = f"Wall time{whose}: {times}, {sections.change(job.wall_before, job.wall_after)} against {against}."
         if told and 0 < (own := job.seconds_lost("regression")) < (1 - NOTABLE_SHARE) * job.change:
-            line += f" Of that, {duration(own)} is the cost named below. The rest is the cache, the runner or noise."
+            line += f" The slowdown below explains {duration(own)} of that. The rest is the cache, the runner or noise."
         yield line
 
 
@@ -106,9 +106,9 @@ def _totals(report: Report) -> Iterator[str]:
     report = compared
     against = " against the pinned baseline" if report.baseline.pinned else ""
     times = f"**{duration(report.before)} → {duration(report.after)}**"
-    of_jobs = f" of {len(report.jobs):,} jobs" if len(report.jobs) > 1 else ""
+    of_jobs = f" in {len(report.jobs):,} jobs" if len(report.jobs) > 1 else ""
     times = times.strip("*") if any(job.has_wall_times for job in report.jobs) else times
-    summed = f"Summed time of the items{of_jobs}{against}: {times}, {sections.change(report.before, report.after)}."
+    summed = f"Everything timed{of_jobs}, added up: {times}, {sections.change(report.before, report.after)}{against}."
     parts = [(part, seconds) for part, seconds in report.breakdown.items() if abs(seconds) >= _LEAST_PART_SECONDS]
     parts.sort(key=lambda part: (part[0] == "unexplained", -abs(part[1])))
     # Noise in a run that changed nothing must not draw a full bar.
@@ -116,7 +116,7 @@ def _totals(report: Report) -> Iterator[str]:
     rows = [[_PART_TITLES[part], delta(seconds), _bar(seconds / scale)] for part, seconds in parts]
     explained = any(part != "unexplained" and abs(seconds) >= NOTABLE_SHARE * scale for part, seconds in parts)
     yield summed
-    yield table(["Where the summed seconds went", "Change", ""], "lrl", rows) if explained else ""
+    yield table(["Why that total changed", "Change", ""], "lrl", rows) if explained else ""
 
 
 def _bar(share: float) -> str:
@@ -129,7 +129,7 @@ def _caveats(report: Report, room: Room) -> Iterator[str]:
     if report.running:
         yield f"**Still running:** {_listed([code(name) for name in report.running], room)}."
     if report.unread:
-        yield f"**Not wholly read yet:** {_listed([code(name) for name in report.unread], room)}."
+        yield f"**Not fully read yet:** {_listed([code(name) for name in report.unread], room)}."
     if report.outdated:
         jobs = [f"{code(job.job)} ({job.verdict} at {(job.sha or '')[:7]})" for job in report.outdated]
         yield f"**No result for this commit yet, so not counted:** {_listed(jobs, room)}."
@@ -158,8 +158,9 @@ def _notes(report: Report, room: Room) -> Iterator[str]:
         yield prose(note) if len(jobs) == len(report.jobs) else f"{_listed(jobs, room)}: {prose(note)}"
     if len(report.jobs) == 1 and (job := report.jobs[0]).smallest_change and job.past_runs > 1:
         yield (
-            f"One run of this job can show a rise of {job.smallest_change:.0%} in its time, and less in a single item."
-            f" Of its last {job.past_runs:,} base runs, {job.past_runs_flagged:,} would have been flagged."
+            f"One run can detect a slowdown of {job.smallest_change:.0%} or more in this job, and a smaller one in a"
+            f" single test or file. The same check would have flagged {job.past_runs_flagged or 'none'} of the base"
+            f" branch's last {job.past_runs:,} runs."
         )
 
 

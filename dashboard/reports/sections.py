@@ -136,11 +136,9 @@ def jobs(report: Report, room: Room) -> str:
         return ""
     urgency = {"regression": 0, "inconclusive": 1}
     ranked = sorted(report.jobs, key=lambda job: (not job.compared, urgency.get(job.verdict, 2), -abs(job.change)))
-    header = ["Job", "Verdict", "Usual", "This run", "Change", "Can show", "Past runs flagged", "Baseline"]
+    header = ["Job", "Verdict", "Usual", "This run", "Change", "Detectable", "Past runs flagged", "Baseline"]
     listed = table(header, "llrrrrrl", map(_job_row, ranked[: room.rows]))
-    listed += (
-        "\n\nTimes are wall times, unless marked. “Can show” is the smallest rise that one run can tell from noise."
-    )
+    listed += "\n\nTimes are wall times, unless marked. “Detectable” is the smallest slowdown that one run can detect."
     return folded(counted(len(ranked), "job"), listed, more(len(ranked) - room.rows, "job"))
 
 

@@ -15,7 +15,7 @@ _NOT_THE_CODE = {"environment": "the environment changed", "runner": "it ran on 
 # By a job's `reason`: when its time rose, and when it fell. Only what was recorded is said as a fact.
 _REASONS = {
     "runner": ("maybe because the runner was slower", "maybe because the runner was faster"),
-    "same work": ("though it compiled the same work",) * 2,
+    "same work": ("though the compiler did the same work",) * 2,
     "cache": ("because less came from the cache", "because more came from the cache"),
     "added": ("because of what was added", "because of what was removed or did not run"),
     "shards": ("because it ran in fewer shards", "because it ran in more shards"),
@@ -55,7 +55,7 @@ def _price(report: Report, kind: str) -> str | None:
         return None
     price = duration(min(seconds, shown))
     always = any(found.get("paid_share", 1) > 0.5 for found in job.findings if found["type"] == kind)
-    each = "a run" if always else "in a run that compiles it anew"
+    each = "a run" if always else "per uncached run"
     return f"{price} {each}" if len(costs) == 1 else f"up to {price} in each of {len(costs):,} jobs"
 
 
@@ -70,7 +70,7 @@ def _regression(report: Report) -> Headline:
     elif "cache" in causes:
         headline = f"This {_subject(report)} bypasses the compile cache" + (f", which costs {price}" if price else "")
     elif not price:
-        headline = f"Slower in {counted(_items(slower), 'item')}, though the job's total hides it"
+        headline = "Part of a job is slower, though its total time hides it"
     elif "code" in causes:
         headline = f"Slower: this {_subject(report)} costs {price}"
     else:
@@ -79,8 +79,8 @@ def _regression(report: Report) -> Headline:
         action = f"**Please check** whether this {_subject(report)} brought that about."
     if failing := _items(report.own("failure")):
         action += f" It also has {counted(failing, 'new failure')}."
-    if "cache" not in causes and (cold := report.breakdown["cache"]) > 0 and _is_notable(cold, report):
-        action += f" Another {duration(cold)}, summed, went to cold compiles, and is not counted against it."
+    if "cache" not in causes and price and (cold := report.breakdown["cache"]) > 0 and _is_notable(cold, report):
+        action += " The time that went on cache misses is not part of that cost."
     if not report.blocking:
         return Headline("🟡", headline, "No action needed on timing: a maintainer has accepted or dismissed this.")
     return Headline("🔴", headline, action)
@@ -90,11 +90,11 @@ def _improvement(report: Report) -> Headline:
     gains, action = report.own("improvement"), "No action needed."
     split = any(item["note"] == "split" for finding in gains for item in finding["items"])
     if split and report.after > report.before:
-        action += " Summed time rose, but the new parts compile side by side, so the build ends sooner."
+        action += " There is more to compile in all, but the new parts compile in parallel, so the build ends sooner."
     price = _price(report, "improvement")
-    headline = (
-        f"Faster: this {_subject(report)} saves {price}" if price else f"Faster in {counted(_items(gains), 'item')}"
-    )
+    headline = f"Faster: this {_subject(report)} " + (f"saves {price}" if price else "speeds up part of a job")
+    if not price:
+        action += _why_the_total_moved(report)
     return Headline("🟢", headline, action)
 
 
@@ -117,7 +117,7 @@ def _inconclusive(report: Report) -> Headline:
     if doubtful := report.doubtful:
         where = f" in {len(doubtful):,} of {len(report.jobs):,} jobs" if len(report.jobs) > 1 else ""
         headline = f"Can't tell whether this {_subject(report)} is slower{where}"
-        return Headline("⚪", headline, "Nothing is held against it yet. What would settle it is below.")
+        return Headline("⚪", headline, "This is not a regression so far. Here is what is unclear.")
     if not any(job.after or job.wall_after for job in report.jobs):
         why = "nothing was measured" if report.without_data or not report.pull else "no results yet"
     elif report.pull and not report.baseline.sha:

@@ -76,7 +76,7 @@ _PHASE_ADVICE = {
 
 _WORK = {
     MEMORY: "The compiler's peak memory {way} from {before:size} to {after:size}.",
-    "included_bytes": "What is included {way} from {before:size} to {after:size}.",
+    "included_bytes": "The included code {way} from {before:size} to {after:size}.",
     "graph_nodes": "The graph {way} from {before:,.0f} to {after:,.0f} nodes.",
     "kernels": "The generated code {way} from {before:,.0f} to {after:,.0f} kernels.",
 }
@@ -117,9 +117,9 @@ def _flags(facts: Json) -> Words:
     change = (
         "{gone:names} → {come:names}"
         if flags["gone"] and flags["come"]
-        else "{come:names} came"
+        else "{come:names} added"
         if flags["come"]
-        else "{gone:names} went"
+        else "{gone:names} removed"
     )
     advice = "If only some files need the new flags, set them for those alone. If they are intended, accept the cost."
     return Words(say(f"The flags changed in {{units:n unit}}: {change}.", flags), advice * facts["by_code"])
@@ -138,12 +138,8 @@ def _work(facts: Json) -> Words:
         return Words(sentences(*(say(_WORK[row["metric"]], row) for row in moved)), advice * facts["by_code"])
     if CPU not in rows or MEMORY not in rows or rows[CPU]["after"] < MARGIN * rows[CPU]["before"]:
         return Words("")
-    advice = (
-        "Look for a longer loop or deeper recursion in a `constexpr`, or for a function that the optimiser labours on."
-    )
-    return Words(
-        "The compiler's memory and includes stayed the same, and its CPU time did not.", advice * facts["by_code"]
-    )
+    advice = "Look for a longer loop or deeper recursion in a `constexpr`, or for a function that is hard to optimise."
+    return Words("The compiler used more CPU time, with the same memory and includes.", advice * facts["by_code"])
 
 
 def _phases(facts: Json) -> Words:
@@ -175,7 +171,7 @@ def _headers(facts: Json) -> Words:
         )
         if part in parts
     ]
-    rest = f"{'With it came' if named else 'The traces show'} {' and '.join(besides)}." * bool(besides)
+    rest = f"The compiler's traces {'also ' * bool(named)}show {' and '.join(besides)}." * bool(besides)
     return Words(sentences(*map(_header, named), rest), _header_advice(named, templates, parts) * facts["by_code"])
 
 

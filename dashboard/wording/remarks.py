@@ -37,25 +37,25 @@ _REMARKS: dict[str, str | Callable[[Json], str]] = {
     "unfinished": _unfinished,
     "spike": _spike,
     "all over": (
-        "Everything took {more:.0%} more time than in the base's{cold} runs ({took:time} instead of {usual:time},"
-        " summed). It may be a slow runner, or a change that affects everything. Another{cold} run would settle it."
+        "Everything took {more:.0%} more time than in the base's{cold} runs ({took:time} instead of {usual:time}"
+        " in all). It may be a slow runner, or a change that affects everything. Another{cold} run would settle it."
     ),
     "no cold run": (
-        f"{{subject:items}} had less help from the cache, and {_TIMES}. The base has no cold run to go by, so a slower"
-        " compile may hide in that. Running the base again with an empty cache would settle it."
+        f"{{subject:items}} had less help from the cache, and {_TIMES}. The base has no uncached run to compare with,"
+        " so a slower compile would go unnoticed. Running the base again with an empty cache would settle it."
     ),
     "partly cached": (
-        f"{{subject:items}} had only part of the cache's help, and {_TIMES}. That is like neither the warm nor the cold"
-        " runs of the base, so a slower compile may hide in it. Running this again with an empty cache would settle it."
+        f"{{subject:items}} had only part of the cache's help, and {_TIMES}. The base has no such run to compare with,"
+        " so a slower compile would go unnoticed. Running this again with an empty cache would settle it."
     ),
     "may be rebuilt": (
         f"{{subject:items}} {_TIMES}. That may be a rebuild, but no counter says that the cache missed. {_MEASURE}"
     ),
     "less cached": (
         "{change}, as the compiler cache's hit rate went from {hit_rate[0]:.0%} to {hit_rate[1]:.0%}."
-        f" That may be all, or a slowdown may hide in it. {_MEASURE}"
+        f" The cache may explain all of that, or the code may be slower too. {_MEASURE}"
     ),
-    "may be noise": f"{{change}}. The base shows as much now and then, so it may be noise. {_RE_RUN}",
+    "may be noise": f"{{change}}. The base sometimes varies this much, so it may be noise. {_RE_RUN}",
     "in some jobs": (
         f"{{change}}. It jumped in some other jobs too, but not in most. It may be an outage or a wide edit. {_RE_RUN}"
     ),
@@ -70,15 +70,15 @@ _REMARKS: dict[str, str | Callable[[Json], str]] = {
         "The cost of a cold build " + ("stays at {sides[0]:time}." if facts["same"] else "{sides:moved}.")
     ),
     "offset": (
-        "It takes about {usual:time} on every recent pull request and {on_base:time} on the base branch, so it is held"
-        " against the former."
+        "It takes about {usual:time} on every recent pull request and {on_base:time} on the base branch, so it is"
+        " compared with those pull requests."
     ),
-    "base moved": f"The base's latest run {_TIMES}, so it is held against that.",
-    "shards": "It ran in {after:n shard} in place of {before}. Its shards' times are judged as a sum.",
-    "same work": f"{{subject:count}} {_TIMES}, summed, for the same work as when last compiled.",
-    "slight work": "Compile time {sides:moved} in {subject:items}. That is more work, but too little to be a finding.",
+    "base moved": f"The base's latest run {_TIMES}, so that run is the one to compare with.",
+    "shards": "It ran in {after:n shard} in place of {before}. Their times are added up for the verdict.",
+    "same work": f"The compiler's work is unchanged in {{subject:count}}, which {_TIMES}.",
+    "slight work": "Compile time {sides:moved} in {subject:items}. That is more work, but too little to count.",
     "added": "New: {subject:items}, taking {took:time}.",
-    "unusual before": "The verdict is against the {usual:time} that it usually takes, not against Before.",
+    "unusual before": "The run shown as Before was unusual, so the verdict goes by the usual {usual:time}.",
     "stand-in": "It is compared with the job {job}.",
 }
 

@@ -24,9 +24,11 @@ def time_change(facts: Json) -> Words:
     when = _WHEN.get(facts["place"], commits or " between {before_sha:.7} and {after_sha:.7}")
     facts = facts | {"them": "them" if len(facts["items"]) > 1 else "it"}
     slower, inside = facts["seconds_lost"] > 0, inside_the_compile(facts)
-    cost = f"The change {'costs' if slower else 'saves'} {{lost:time}} {'an uncached' if facts['seldom'] else 'a'} run."
+    cost = (
+        f"The change {'costs' if slower else 'saves'} {{lost:time}} {'per uncached' if facts['seldom'] else 'a'} run."
+    )
     if facts["place"] == "pull" and MARGIN * facts["lost"] < abs(facts["after"] - facts["before"]):
-        cost = f"Those times are summed. On the job's own clock, {cost[0].lower()}{cost[1:]}"
+        cost = f"Some of that runs in parallel, so {cost[0].lower()}{cost[1:]}"
     adjusted = "Times are adjusted to a typical runner." if facts["adjusted"] else ""
     summary = sentences(what_changed(facts) + say(f"{when}{_why(facts)}. {cost}", facts), adjusted, inside.summary)
     if facts["type"] == "drift":
@@ -42,7 +44,7 @@ def what_changed(facts: Json) -> str:
 
 
 def _job_time(facts: Json) -> str:
-    return "The shards' summed time" if facts["sharded"] else "The job's time"
+    return "The total time of the shards" if facts["sharded"] else "The job's time"
 
 
 def _why(facts: Json) -> str:
@@ -107,7 +109,7 @@ def creep(facts: Json) -> Words:
     summary = sentences(
         f"{_job_time(facts)} {{sides:moved}} {when}.",
         "Other findings leave {lost:time} of that unexplained." * (facts["lost"] < facts["after"] - facts["before"]),
-        "What was added takes {added:time}, summed." * (facts["added"] >= facts["lost"] / 10),
+        "What was added takes {added:time} in all." * (facts["added"] >= facts["lost"] / 10),
         "Most of the growth is in {subject:items}." * bool(facts["items"]),
     )
     look = "" if facts["at_once"] else "Open the job's trend to see where it climbs."

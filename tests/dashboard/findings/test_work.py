@@ -69,7 +69,7 @@ def test_changed_flags_are_named_with_the_cold_builds_cost(command):
     [slower] = [finding for finding in report["findings"] if finding["type"] == "regression"]
     assert "The flags changed in 6 units: -O2 → -O3." in slower["summary"]
     assert report["notes"][0].startswith("The cost of a cold build rose ")
-    assert "in a run that compiles it anew" in command("report", REPO, "--pull", 1).partition("\n")[0]
+    assert "per uncached run" in command("report", REPO, "--pull", 1).partition("\n")[0]
 
 
 def test_a_gate_can_fail_on_memory(command):

@@ -29,11 +29,11 @@ def test_a_regression_reads_verdict_first(report, settings):
     assert blocks.pop(2) == "Wall time: **6m 42s → 8m 12s**, +1m 30s (+22%) against its usual time."
     added, sensitivity = blocks[blocks.index("#### Notes") + 1].splitlines()
     assert added == "- New: `tests/test_app.py::test_new`, taking 6.0 s."
-    assert sensitivity.startswith("- One run of this job can show a rise of 16% in its time")
+    assert sensitivity.startswith("- One run can detect a slowdown of 16% or more in this job")
     assert blocks[:3] == [
         "### 🔴 Slower: this pull request costs 1m 24s a run",
         "**Action needed:** fix it, or say why it is worth the cost.",
-        "Summed time of the items: 6m 12s → 7m 42s, +1m 30s (+24%).",
+        "Everything timed, added up: 6m 12s → 7m 42s, +1m 30s (+24%).",
     ]
     assert blocks[3].splitlines()[2:4] == ["| Code | +1m 24s | ████████████ |", "| Added items | +6.0 s | █ |"]
     assert blocks[5].startswith(f"**[Slower](https://ci.example/r/acme/app/findings/{finding.pk}/)** in `test`")
@@ -85,7 +85,7 @@ def test_splitting_a_file_is_faster_though_the_sum_rises(report):
     history = [built(record, small | {"gen/bindings.cpp.o": 360.0}) for record in main_history()]
     load([*history, built(pull_job(1, BASE), small | parts)])
     assert report().startswith(
-        "### 🟢 Faster: this pull request saves 4m 30s a run\n\nNo action needed. Summed time rose"
+        "### 🟢 Faster: this pull request saves 4m 30s a run\n\nNo action needed. There is more to compile"
     )
 
 

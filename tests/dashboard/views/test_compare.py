@@ -173,7 +173,7 @@ def test_a_cancelled_side_is_no_speed_up_and_says_why_there_is_no_verdict(visito
 
 def test_without_wall_times_the_figures_say_that_they_are_sums(visitor):
     load(job(index, slowed(1 + index), noise=0) | {"seconds": None} for index in range(2))
-    assert "12m 24s Commit " + sha(1)[:7] + " Items' times, summed" in visitor.page("compare/").text
+    assert "12m 24s Commit " + sha(1)[:7] + " Everything timed, added up" in visitor.page("compare/").text
 
 
 def test_a_pin_that_is_newer_than_the_base_is_no_change_of_the_base_branch(visitor, command):
