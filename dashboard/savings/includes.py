@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from functools import lru_cache
 
+import numpy as np
+
+from dashboard.analysis.model.compiles.pairs import CPU
 from dashboard.facts.includes import JobIncludes, read_includes
 from dashboard.facts.snapshots import Snapshot
 from dashboard.models import Basis, Saving
@@ -28,10 +31,10 @@ def in_a_run(seconds: float, paid_seconds: float) -> Sum:
 
 def lead_of(job: RecentRuns, found: JobIncludes, words: Words, cpu: Sum, basis: Basis) -> Lead:
     """`cpu` is a run's CPU time."""
-    builds = (read_build(job.history, point, 0) for point in range(len(job.detailed)))
-    largest = max(filter(None, builds), key=lambda build: build.work, default=None)
-    at_once = max(largest.work / largest.wall, 1) if largest and largest.wall else 1
-    runner, shards = cpu.over(round(at_once, 1), "units compile at once"), len(found.paying_runs[-1].jobs)
+    work = np.nansum(np.where(job.history.job == 0, job.history.number(CPU), 0), axis=1)
+    largest = read_build(job.history, int(work.argmax()), 0)
+    at_once = max(float(work.max()) / largest.wall, 1) if largest and largest.wall else 1
+    runner, shards = cpu.over(round(at_once, 1), "cores are kept busy"), len(found.paying_runs[-1].jobs)
     return Lead(
         title=words.title,
         evidence=words.summary,
