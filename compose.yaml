@@ -1,4 +1,4 @@
-# Settings come from a file named .env beside this one. docs/operations.md says what goes into it.
+# Settings come from a file named .env beside this one. docs/start-server.md says what goes into it.
 name: compilewatch
 
 x-compilewatch: &compilewatch

@@ -33,7 +33,9 @@ def findings(report: Report, room: Room) -> Iterator[str]:
     for title, group in groups if report.verdict == "regression" else groups[::-1]:  # as the headline has it
         if group:
             yield f"#### {title}"
-            yield from (block for finding in group[: room.findings] for block in _in_full(finding, report, room))
+            advised: set[str] = set()
+            for finding in group[: room.findings]:
+                yield from _in_full(finding, report, room, advised)
             yield more(len(group) - room.findings, "finding")
     where = "on the base branch" if report.pull else "there before"
     for title, group in ((f"Inherited: already {where}", inherited), ("Flaky: can fail with no change", flaky)):
@@ -50,11 +52,12 @@ def _by_event(findings: list[Json]) -> list[Json]:
     ]
 
 
-def _in_full(finding: Json, report: Report, room: Room) -> Iterator[str]:
+def _in_full(finding: Json, report: Report, room: Room, advised: set[str]) -> Iterator[str]:
     yield _sentence(finding, report)
     if finding["state"] in WAIVING_STATES:
         yield f"> A maintainer has {finding['state']} this."
-    elif finding["advice"]:
+    elif finding["advice"] and finding["advice"] not in advised:
+        advised.add(finding["advice"])
         yield f"> **Next:** {prose(finding['advice'], _quoted_names(finding))}"
     items, count = finding["items"][: room.rows], max(len(finding["names"]), len(finding["items"]))
     if finding["type"] == "failure" and count <= _NAMED_IN_A_SUMMARY and any(item["note"] for item in items):

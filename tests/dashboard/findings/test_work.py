@@ -72,6 +72,12 @@ def test_changed_flags_are_named_with_the_cold_builds_cost(command):
     assert "per uncached run" in command("report", REPO, "--pull", 1).partition("\n")[0]
 
 
+def test_advice_that_two_findings_share_is_given_once(command):
+    report = judged(command, build(every(1.6), 1, memory=1.5, flags="-O3"))
+    assert [finding["type"] for finding in report["findings"]] == ["regression", "memory"]
+    assert command("report", REPO, "--pull", 1).count("**Next:**") == 1
+
+
 def test_a_gate_can_fail_on_memory(command):
     judged(command, build(every(1.01), 1, memory=1.5))
     with pytest.raises(SystemExit):
