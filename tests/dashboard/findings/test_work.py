@@ -74,8 +74,9 @@ def test_changed_flags_are_named_with_the_cold_builds_cost(command):
 
 def test_advice_that_two_findings_share_is_given_once(command):
     report = judged(command, build(every(1.6), 1, memory=1.5, flags="-O3"))
-    assert [finding["type"] for finding in report["findings"]] == ["regression", "memory"]
-    assert command("report", REPO, "--pull", 1).count("**Next:**") == 1
+    advice = {finding["type"]: finding["advice"] for finding in report["findings"]}
+    assert advice["regression"] == advice["memory"]
+    assert command("report", REPO, "--pull", 1).count(advice["memory"]) == 1
 
 
 def test_a_gate_can_fail_on_memory(command):
