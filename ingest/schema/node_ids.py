@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ingest.schema.names import location
 
@@ -27,17 +28,23 @@ def node_id(name: str) -> str:
         return name
     if not owner or "/" in owner or is_node_id(name) or owner.partition(".")[0] == "__main__":
         return name
-    parts = re.split(r"\.(?!\d)|(?<!\d)\.", owner)  # `v1.2` is one folder
-    if not (modules := _modules(parts, test)) or "::" in test.partition("[")[0]:
+    if "::" in test.partition("[")[0] or not (place := _file_and_classes(owner, test.startswith("test_"))):
         return name
-    return "::".join(["/".join(parts[:modules]) + ".py", *parts[modules:], test])
+    return f"{place}::{test}"
 
 
-def _modules(parts: list[str], test: str) -> int:
+@lru_cache(maxsize=16_384)  # many tests share one
+def _file_and_classes(owner: str, named_like_a_test: bool) -> str | None:
+    parts = re.split(r"\.(?!\d)|(?<!\d)\.", owner)  # `v1.2` is one folder
+    modules = _modules(parts, named_like_a_test)
+    return "::".join(["/".join(parts[:modules]) + ".py", *parts[modules:]]) if modules else None
+
+
+def _modules(parts: list[str], named_like_a_test: bool) -> int:
     """How many parts name folders and the file. Failing a test file's name, classes are known by their capital."""
     if files := [at for at, part in enumerate(parts, 1) if _TEST_FILE.fullmatch(part)]:
         return files[-1]
-    if not test.startswith("test_"):
+    if not named_like_a_test:
         return 0
     return max((at for at, part in enumerate(parts, 1) if not part.lstrip("_")[:1].isupper()), default=0)
 
