@@ -87,7 +87,10 @@ def test_the_same_memory_and_includes_clear_the_code(command, compiled):
         ([*PLAIN, header("<regex>", 6)], "src/u2.cpp now includes <regex>: +6.0 s."),
         ([header("/r/common.h", 7, STRING), PLAIN[1]], "common.h itself takes longer to parse: +6.0 s in 1 unit."),
         ([*PLAIN, template("geo::Grid<3>::fill", 6)], "+6.0 s of template instantiation (+6.0 s in geo::Grid)"),
-        ([*PLAIN, header("<regex>", 2), template("std::basic_regex<char>", 20)], "includes <regex>: +2.0 s. With it"),
+        (
+            [*PLAIN, header("<regex>", 2), template("std::basic_regex<char>", 20)],
+            "includes <regex>: +2.0 s. The compiler's traces also",
+        ),
         ([header("<regex>", 8)], "src/u2.cpp now includes <regex>: +4.0 s."),
     ],
     ids=[
