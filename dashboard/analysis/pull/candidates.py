@@ -1,6 +1,6 @@
 """From what moved in one job to the changes that might be findings, and the innocent causes that rule others out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -140,9 +140,11 @@ def item_candidates(inquiry: Inquiry) -> tuple[list[Movement], list[Candidate]]:
         change = inquiry.change(columns[named], cold[named], usual[named], took[named])
         # Time that only moves between tests, or that the job more than makes up for, keeps no one waiting.
         made_up_for = sign * net + min(sign * inquiry.innocent["added"], 0) < abs(change.seconds_lost) / 2
-        made_up_for &= not timings.history.of_kind("unit")[change.columns].all()  # units share no fixtures
+        only_units = bool(timings.history.of_kind("unit")[change.columns].all())
+        made_up_for &= not only_units  # units share no fixtures
         if change.matters(timings.thresholds) and not made_up_for and not inquiry.contradicts(change.seconds_lost):
-            candidates.append(inquiry.candidate(ITEMS, sign, change, repeated=bool(attempts[named].min() > 1)))
+            candidate = inquiry.candidate(ITEMS, sign, change, repeated=bool(attempts[named].min() > 1))
+            candidates.append(replace(candidate, only_units=only_units))
     return movements, candidates
 
 

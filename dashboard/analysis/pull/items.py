@@ -17,6 +17,7 @@ LEAST_JOB_SHARE = 0.005  # a smaller change of an item is lost in the job's time
 ITEM_DEVIATIONS = 3.5
 POOLED_RUNS = 4  # what all items show of noise weighs as much as this many of an item's own values
 RARE_SHARE = 0.05  # of an item's values: jumps that are rarer are no part of its everyday noise
+SPIKE_SCORE = 2.0  # a rare jump that an item has shown twice scores no more, so it raises no line for the others
 PARTLY_CACHED_RATIO = 0.5  # a miss that takes less than this share of its cold time had help, such as cached kernels
 
 
@@ -131,6 +132,7 @@ def noise_limit(record: Record, sizes_now: Floats) -> Floats:
     pooled = float(np.median(own[known])) if known.any() else 0.0
     deviation = np.sqrt((counts * own**2 + POOLED_RUNS * pooled**2) / (counts + POOLED_RUNS))
     limit = np.fmax(np.fmax(ITEM_DEVIATIONS * deviation, record.least), without_outliers(sizes, RARE_SHARE))
+    limit = np.fmax(limit, without_outliers(sizes, 1 / max(len(sizes), 1)) / SPIKE_SCORE)
     # A newcomer may yet spike as the others do.
     newcomer = counts < min(SIDE_RUNS, np.median(counts) / 2)
     limit = np.where(newcomer & (np.median(counts) >= SIDE_RUNS), np.fmax(limit, np.nanmax(limit)), limit)
