@@ -55,7 +55,7 @@ STORIES = {
 # The kinds of saving that each has open, and has taken.
 SAVINGS = {
     "demo/vision-models": ({"no-shards"}, {"no-cache"}),
-    "demo/tensor-engine": ({"uneven-shards"}, {"limiting-file"}),
+    "demo/tensor-engine": ({"uneven-shards", "precompile"}, {"limiting-file"}),
     "demo/gpu-backend": (set(), set()),
     "demo/physics-models": ({"no-cache", "no-shards"}, set()),
     "demo/mesh-toolkit": (KINDS.keys() - {"uneven-shards", "no-cache"}, set()),

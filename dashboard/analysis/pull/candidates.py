@@ -120,9 +120,9 @@ def item_candidates(inquiry: Inquiry) -> tuple[list[Movement], list[Candidate]]:
     if not inquiry.watched:
         return [], []
     timings, parts = inquiry.timings, inquiry.watched
-    columns, score, usual, took, attempts = (
+    columns, score, rarity, usual, took, attempts = (
         np.concatenate([getattr(part, name) for part in parts])
-        for name in ("columns", "score", "usual", "took", "attempts")
+        for name in ("columns", "score", "rarity", "usual", "took", "attempts")
     )
     cold = np.concatenate([np.full(len(part.columns), part.cold) for part in parts])
     past = np.hstack([part.past_scores for part in parts])
@@ -140,11 +140,11 @@ def item_candidates(inquiry: Inquiry) -> tuple[list[Movement], list[Candidate]]:
         change = inquiry.change(columns[named], cold[named], usual[named], took[named])
         # Time that only moves between tests, or that the job more than makes up for, keeps no one waiting.
         made_up_for = sign * net + min(sign * inquiry.innocent["added"], 0) < abs(change.seconds_lost) / 2
-        only_units = bool(timings.history.of_kind("unit")[change.columns].all())
-        made_up_for &= not only_units  # units share no fixtures
+        made_up_for &= not timings.history.of_kind("unit")[change.columns].all()  # units share no fixtures
         if change.matters(timings.thresholds) and not made_up_for and not inquiry.contradicts(change.seconds_lost):
             candidate = inquiry.candidate(ITEMS, sign, change, repeated=bool(attempts[named].min() > 1))
-            candidates.append(replace(candidate, only_units=only_units))
+            rarest = round(float((sign * rarity[named]).max()), 3)
+            candidates.append(replace(candidate, rarity=rarest))
     return movements, candidates
 
 

@@ -31,6 +31,7 @@ class Watched:
     usual: Floats  # seconds to expect on the base's recent runners
     took: Floats  # seconds as measured, in the attempt that came nearest to that
     score: Floats  # that attempt's size over the item's noise limit; 0 unless every attempt went the same way
+    rarity: Floats  # the score, had the item never spiked
     attempts: Ints
     past_scores: Floats  # base runs × items: the same for a past value
     inherited: Mask  # the last base commits moved it this far already
@@ -77,14 +78,17 @@ def _watch(
     visible = sign * (took - usual) >= least_seconds / 2
     matters = np.abs(np.take_along_axis(adjusted, nearest, 0)[0] - level) >= least_seconds
     helped = cold & ~usually_so & (took < PARTLY_CACHED_RATIO * usual)
-    limit = noise_limit(record, size)
-    score = np.where(agreed & visible & matters & ~helped, size / limit, 0)
+    everyday = noise_limit(record, size)
+    second_highest = without_outliers(np.abs(record.sizes), 1 / runs)
+    limit = np.fmax(everyday, np.where(robust.count(record.sizes) >= SIDE_RUNS, second_highest / SPIKE_SCORE, 0))
+    score, rarity = np.where(agreed & visible & matters & ~helped, size / np.stack([limit, everyday]), 0)
     past = np.where(np.abs(base - record.levels) >= least_seconds, record.sizes / limit, 0)
     in_state = ~np.isnan(timings.by_run(timings.raw_logs(columns, cold))[:runs])
     then = robust.median(robust.latest(np.where(in_state, record.levels, NAN), LEVEL_REACH + 1))
     since = np.where(np.abs(size_of(level, then, scale)) >= record.floor, level / then, 1)
+    attempts = robust.count(measured)
     return Watched(
-        cold, columns, record, usual, took, score, robust.count(measured), robust.zeroed(past), inherited, speed, since
+        cold, columns, record, usual, took, score, rarity, attempts, robust.zeroed(past), inherited, speed, since
     )
 
 
@@ -132,7 +136,6 @@ def noise_limit(record: Record, sizes_now: Floats) -> Floats:
     pooled = float(np.median(own[known])) if known.any() else 0.0
     deviation = np.sqrt((counts * own**2 + POOLED_RUNS * pooled**2) / (counts + POOLED_RUNS))
     limit = np.fmax(np.fmax(ITEM_DEVIATIONS * deviation, record.least), without_outliers(sizes, RARE_SHARE))
-    limit = np.fmax(limit, without_outliers(sizes, 1 / max(len(sizes), 1)) / SPIKE_SCORE)
     # A newcomer may yet spike as the others do.
     newcomer = counts < min(SIDE_RUNS, np.median(counts) / 2)
     limit = np.where(newcomer & (np.median(counts) >= SIDE_RUNS), np.fmax(limit, np.nanmax(limit)), limit)

@@ -22,7 +22,7 @@ OUTLIER_SHARE = 0.02  # of the base's runs: these set no line
 EVERYDAY_SHARE = 0.1  # what this share of runs show is noise
 # Times an item's noise limit. A job has far more items than steps, and so more that stray by chance.
 ITEMS_MARGIN = 2.5
-TESTS_MARGIN = 3.0  # unlike a compile, a test also waits, and so strays further. Between the two, it is left open
+STRAYING_MARGIN = 3.0  # the same, where the base's items have strayed
 PAST_MARGIN = 1.25  # times the score of the base's worst run
 # A job that rose this far is not called unchanged: if it is quiet, if it is one of many, and however noisy it is.
 NOTABLE_RISES = (math.log(1.25), math.log(1.35), math.log(1.45))
@@ -103,7 +103,7 @@ class _Noise:
     def _past(self, movement: Movement, *spreads: Spread) -> dict[str, float]:
         return {run: size for run, size in movement.past.items() if self.spread(movement, run) in spreads}
 
-    def items_line(self, candidate: Candidate, draft: Draft, share: float, margin: float) -> float:
+    def items_line(self, candidate: Candidate, draft: Draft, share: float) -> float:
         """By each base run's worst job, so more jobs and noisier ones raise it. The same test elsewhere has a say."""
         item = candidate.event.items[0].item
         others = [other for other in self._drafts if other is not draft and item in other.watched]
@@ -112,15 +112,15 @@ class _Noise:
         # A level that rests on slow runs would make a usual one look quick, so a fall must outdo every past jump.
         signs, share = ((1,), share) if candidate.sign > 0 else ((1, -1), 0)
         worst = _worst_by_run(movement.past for sign in signs for movement in self._namesakes[ITEMS, sign])
-        line = max(margin, PAST_MARGIN * _highest(worst.values(), draft.runs, share))
+        past = _highest(worst.values(), draft.runs, share)
+        line = max(ITEMS_MARGIN, min(MARGIN * past, STRAYING_MARGIN), PAST_MARGIN * past)
         return line * (MARGIN if len(others) > 1 else 1)
 
     def stands_out(self, candidate: Candidate, movement: Movement, draft: Draft) -> bool:
         if candidate.corroborated:
             return movement.size >= movement.floor
         if movement.key == ITEMS:
-            margin = ITEMS_MARGIN if candidate.only_units else TESTS_MARGIN
-            return movement.size >= self.items_line(candidate, draft, OUTLIER_SHARE, margin)
+            return movement.size >= self.items_line(candidate, draft, OUTLIER_SHARE)
         return movement.size >= self.line(movement, draft, self.spread(movement))
 
     def _any_job(self, draft: Draft) -> float:
@@ -185,7 +185,7 @@ def _doubt_of(candidate: Candidate, draft: Draft, noise: _Noise) -> str | None:
     if candidate.key != ITEMS:
         return None  # the job's own rise tells of it
     share = (candidate.event.seconds_lost or 0) / (draft.comparison.wall_after or draft.comparison.after or math.inf)
-    rare = movement.size >= noise.items_line(candidate, draft, EVERYDAY_SHARE, ITEMS_MARGIN)
+    rare = max(movement.size, candidate.rarity) >= noise.items_line(candidate, draft, EVERYDAY_SHARE)
     return "may be noise" if rare or share >= -math.expm1(-noise.notable_rise(draft)) else None
 
 

@@ -16,11 +16,17 @@ RANK = {"improvement": 0, "neutral": 1, "inconclusive": 2, "regression": 3}
 
 @pytest.mark.parametrize(
     ("blips", "verdict"),
-    [({10}, "regression"), ({10, 55}, "regression"), ({5, 30, 55, 80}, "inconclusive"), (range(3, 95, 6), "neutral")],
+    [({10}, "regression"), ({10, 55}, "inconclusive"), ({5, 30, 55, 80}, "inconclusive"), (range(3, 95, 6), "neutral")],
 )
 def test_rare_blips_do_not_blind_a_test_and_everyday_ones_are_its_noise(blips, verdict):
     base = [run(index, scaled(test_10=2.3 if index in blips else 1)) for index in range(100)]
     assert compared(base, run("head", scaled(test_10=2.4))).verdict == verdict
+
+
+@pytest.mark.parametrize("slowed", [{"test_19": 1.6}, {"test_10": 9}])
+def test_one_tests_rare_spikes_hide_no_slowdown_in_another_nor_a_greater_one_in_itself(slowed):
+    base = [run(index, scaled(test_10=3 if index % 25 == 5 else 1)) for index in range(100)]
+    assert compared(base, run("head", scaled(**slowed))).verdict == "regression"
 
 
 def test_a_time_that_looks_like_a_rebuild_is_left_open_without_a_counter():

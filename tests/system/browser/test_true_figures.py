@@ -85,12 +85,12 @@ def test_a_pull_request_says_that_its_base_is_older_than_the_pin(page, visit):
 
 def test_every_miss_is_there_and_the_oldest_is_followed_past_the_period(page, visit):
     load(
-        cached(index, cold=1 < index < 6 or index % 2 == 1, conclusion="failure" if index == 33 else "success")
-        | {"started": at(days=-20 if index < 4 else 0, hours=index)}
-        for index in range(34)
+        cached(index, cold=0 < index < 6 or index % 12 == 5, conclusion="failure" if index == 149 else "success")
+        | {"started": at(days=-20 if index < 4 else 0, hours=index / 5)}
+        for index in range(150)
     )
     visit("caches/?days=7")
-    expect(stat(page, "Time lost to misses")).to_contain_text("In 16 cold jobs, 1 of them not priced")
+    expect(stat(page, "Time lost to misses")).to_contain_text("In 14 cold jobs, 1 of them not priced")
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".entries > li").last).to_contain_text(f"5 runs from {sha(1)[:7]}")
 
@@ -128,7 +128,7 @@ def test_a_rebalanced_job_is_not_told_to_rebalance(page, visit):
 def test_advice_leads_to_its_recipe(page, visit):
     load([stepped_job("build (ubuntu-latest)", {"Run cargo build": 300})])
     visit("setup/")
-    page.get_by_role("link", name="Upload cargo's timings").click()
+    page.get_by_role("link", name="Put compilewatch-record in front of").click()
     expect(page.locator("#cargo")).to_be_in_viewport()
 
 

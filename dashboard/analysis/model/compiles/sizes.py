@@ -87,4 +87,5 @@ def options_changed(history: History, pairs: Pairs) -> Mask:
 
     flags = [any(not flag.startswith("-D") for flag in gone | come) for gone, come in flag_changes(history, pairs)]
     options = [len({settings(old, column), settings(new, column)} - {None}) > 1 for column, old, new in pairs.cells()]
-    return np.array(flags, np.bool_) | np.array(options, np.bool_)
+    changed: Mask = np.array(flags, np.bool_) | np.array(options, np.bool_)
+    return changed
