@@ -94,17 +94,27 @@ def _figures(inquiry: Inquiry, events: list[Event], context: Context) -> Compari
     found = Comparison(
         "inconclusive", events=events + inherited_events(inquiry), notes=notes_on(inquiry, events, context)
     )
-    found.reason = "shards" if shard_change(inquiry) else inquiry.excuse() or ""
-    if not found.reason and inquiry.job.rise > 0 and inquiry.work.same.any():
-        found.reason = "same work"
+
     found.before, found.after = (float(np.nansum(side, dtype=np.float64)) for side in (totals.before, totals.after))
-    found.breakdown, found.deltas = split_up(totals, inquiry.told), largest_deltas(timings.history, totals)
+    split = _told_items(timings.history, [event for event in events if "split" in event.evidence])
+    breaks = sum(event.seconds_lost or 0 for event in events if event.type == "graph-breaks" and not event.inherited)
+    found.breakdown, found.deltas = split_up(totals, split, breaks), largest_deltas(timings.history, totals)
+    found.reason = _reason(inquiry, found)
     found.wall_before, found.wall_after = doubts.wall_times(inquiry)
     comparable = not np.isnan(totals.before + totals.after).all() or (found.wall_before and found.wall_after)
     doubt = doubts.unfinished(inquiry, found.wall_before or 0) or doubts.unjudged(inquiry)
     found.reason = "unfinished" if doubt and doubt.kind == "unfinished" else found.reason
     found.doubts = [doubt] if doubt else [] if comparable else [Remark("nothing comparable")]
     return found
+
+
+def _reason(inquiry: Inquiry, found: Comparison) -> str:
+    """Why the job's time moved, other than by a finding."""
+    if reason := "shards" if shard_change(inquiry) else inquiry.excuse():
+        return reason
+    if inquiry.work.settled.any() and 0 < found.after - found.before <= 2 * found.breakdown["cache"]:
+        return "cache"  # a rebuild that is usual among the cold runs
+    return "same work" if inquiry.job.rise > 0 and inquiry.work.same.any() else ""
 
 
 def _can_be_faster(found: Comparison, inquiry: Inquiry) -> bool:

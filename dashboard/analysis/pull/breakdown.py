@@ -103,13 +103,13 @@ def all_over_factor(took: Floats, usual: Floats, least_seconds: float) -> float:
     return float(np.exp(np.median(logs[still]) if still.any() else common))
 
 
-def split_up(totals: ItemSeconds, own_work: Ints) -> dict[str, float]:
-    """`own_work` are the items whose whole change is known to be the code's, such as the parts of a split file."""
+def split_up(totals: ItemSeconds, own_work: Ints, break_seconds: float) -> dict[str, float]:
+    """The code's part is what new graph breaks cost, and the whole change of `own_work`, the parts of a split file."""
     before, after = totals.before.astype(np.float64), totals.after.astype(np.float64)
     both: Mask = ~np.isnan(before + after)
     parts = dict.fromkeys(PARTS, 0.0)
     parts["added"], parts["removed"] = float(np.nansum(after[~both])), 0.0 - float(np.nansum(before[~both]))
-    parts["code"] = float(np.nansum((after - before)[own_work]))
+    parts["code"] = float(np.nansum((after - before)[own_work])) + break_seconds
     both[own_work] = False
     parts["cache"], parts["runner"] = float(totals.cache_to_show()[both].sum()), float(totals.runner[both].sum())
     parts["unexplained"] = float(np.nansum(after) - np.nansum(before)) - sum(parts.values())

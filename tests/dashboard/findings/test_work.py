@@ -79,6 +79,23 @@ def test_advice_that_two_findings_share_is_given_once(command):
     assert command("report", REPO, "--pull", 1).count(advice["memory"]) == 1
 
 
+def test_a_usual_rebuild_is_put_down_to_the_cache(command):
+    rebuild, cached = build(every()), build({})
+    load([*on_main(*[rebuild, cached, cached, cached] * 3), pull_job(1, 11, **rebuild[0]) | {"seconds": rebuild[1]}])
+    assert "longer, because less came from the cache" in command("report", REPO, "--pull", 1).partition("\n")[0]
+
+
+@pytest.mark.parametrize(("seconds", "cost"), [(10, 0), (30, 10)])
+def test_the_codes_part_of_a_graph_break_is_what_the_finding_costs(command, seconds, cost):
+    def model(seconds, breaks):
+        return [{"kind": "test", "name": "test_vit", "outcome": "passed", "seconds": seconds, "graph_breaks": breaks}]
+
+    load(
+        [*(job(index, measurements=model(20, 0)) for index in range(6)), pull_job(1, 5, measurements=model(seconds, 2))]
+    )
+    assert command("report", REPO, "--pull", 1, "--json")["breakdown"]["code"] == cost
+
+
 def test_a_gate_can_fail_on_memory(command):
     judged(command, build(every(1.01), 1, memory=1.5))
     with pytest.raises(SystemExit):
