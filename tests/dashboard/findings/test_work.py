@@ -82,7 +82,7 @@ def test_advice_that_two_findings_share_is_given_once(command):
 def test_a_usual_rebuild_is_put_down_to_the_cache(command):
     rebuild, cached = build(every()), build({})
     load([*on_main(*[rebuild, cached, cached, cached] * 3), pull_job(1, 11, **rebuild[0]) | {"seconds": rebuild[1]}])
-    assert "longer, because less came from the cache" in command("report", REPO, "--pull", 1).partition("\n")[0]
+    assert "longer, because the cache was cold" in command("report", REPO, "--pull", 1).partition("\n")[0]
 
 
 @pytest.mark.parametrize(("seconds", "cost"), [(10, 0), (30, 10)])
