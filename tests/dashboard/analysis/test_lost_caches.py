@@ -146,6 +146,14 @@ def test_an_unchanged_key_that_keeps_missing_is_one_finding_until_it_stops():
     assert find_ends([event], stream.history(19), Context()) == [10]
 
 
+def test_a_few_keys_that_changed_in_turn_are_each_a_finding():
+    def with_key(index):
+        lost, key = index in (12, 17, 22), f"rust-1.{sum(index >= since for since in (12, 17, 22))}"
+        return building(index, 243 if lost else 110, Cache(ACTIONS_CACHE, "miss" if lost else "hit", key))
+
+    assert [event.first for event in judged(map(with_key, range(30)))] == [12, 17, 22]
+
+
 def test_evictions_hide_no_slowdown():
     found = judged(rust(index, 100 * (index >= 22)) for index in range(36))
     assert [event.type for event in found] == ["cache-miss", "regression"]

@@ -99,7 +99,8 @@ def quiet_end(runs: CacheRuns, end: int | None) -> int | None:
 
 def _share_a_reason(chain: list[Loss], context: Context) -> bool:
     families = Counter(family_of(_explain(loss.runs, [loss.first], context)) for loss in chain[:SIDE_RUNS])
-    return max(families.values()) >= RECURRING_SPELLS
+    # Keys change now and then, each time by a commit of its own. It takes more of those, or of unknown ones, to tell.
+    return any(n >= RECURRING_SPELLS * (2 if family in (None, "key") else 1) for family, n in families.items())
 
 
 def _failing_stretches(runs: CacheRuns) -> Iterator[tuple[Ints, int | None]]:

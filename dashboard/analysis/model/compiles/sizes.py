@@ -10,7 +10,7 @@ from dashboard.analysis.model.compiles.pairs import SIZES, TRACED, Pairs
 from dashboard.analysis.model.history import History
 from dashboard.analysis.stats.amounts import NEARLY_ALL
 from dashboard.analysis.stats.robust import Floats, Mask
-from ingest.schema.cache_keys import KEY, SETTINGS
+from ingest.schema.cache_keys import KEY, SETTINGS, Parts
 
 SAME_RATIO = 1.02  # the same compile's memory has been seen to move by 1.2%
 MOVED_HEADERS_RATIO = 1.3
@@ -83,9 +83,9 @@ def options_changed(history: History, pairs: Pairs) -> Mask:
     """A macro that matters shows in the sizes. An optimiser's flag, or Inductor's, may show in the CPU time alone."""
 
     def settings(point: int, column: int) -> str | None:
-        return history.details.get((point, column), {}).get(KEY, {}).get(SETTINGS)
+        key: Parts = history.details.get((point, column), {}).get(KEY, {})
+        return key.get(SETTINGS)
 
     flags = [any(not flag.startswith("-D") for flag in gone | come) for gone, come in flag_changes(history, pairs)]
     options = [len({settings(old, column), settings(new, column)} - {None}) > 1 for column, old, new in pairs.cells()]
-    changed: Mask = np.array(flags, np.bool_) | np.array(options, np.bool_)
-    return changed
+    return np.array(flags, np.bool_) | np.array(options, np.bool_)
