@@ -37,6 +37,8 @@ class ColdCosts(models.Model):
     def at(self, instant: float = math.inf) -> dict[int, float]:
         """By item. One that is younger than that has its first cost."""
         return {
-            int(item): next((seconds for since, seconds in reversed(steps) if since <= instant), steps[0][1])
+            int(item): steps[-1][1]
+            if steps[-1][0] <= instant or len(steps) == 1  # as nearly all have
+            else next((seconds for since, seconds in reversed(steps) if since <= instant), steps[0][1])
             for item, steps in self.steps.items()
         }

@@ -29,7 +29,7 @@ def explain_sizes(inspection: Inspection) -> Json:
             before, after = sides[:, known].sum(axis=1).round(3).tolist()
             moved = max(before, after) >= SIZES.get(metric, np.inf) * min(before, after) and before != after
             found.setdefault("work", []).append({"metric": metric, "before": before, "after": after, "moved": moved})
-    for (gone, come), units in Counter(filter(any, flag_changes(history, pairs))).most_common(1):
+    for (gone, come), units in Counter(filter(any, flag_changes(history, pairs).values())).most_common(1):
         found["flags"] = {"gone": sorted(gone), "come": sorted(come), "units": units}
     return found
 

@@ -62,21 +62,17 @@ def _added_share(pair: TracePair) -> float:
     return added and added / max(pair.new.whole_seconds, added)
 
 
-def flag_changes(history: History, pairs: Pairs) -> list[tuple[frozenset[str], frozenset[str]]]:
-    """For each pair, the flags that went and those that came."""
-
-    def flags(point: int, column: int) -> str | None:
-        text: str | None = history.texts["flags"][point, column] if "flags" in history.texts else None
-        return text
-
-    @cache
-    def changes(old: str | None, new: str | None) -> tuple[frozenset[str], frozenset[str]]:
-        was, now = (
-            frozenset(side.split() if old is not None and new is not None else ()) for side in (old or "", new or "")
-        )
-        return was - now, now - was
-
-    return [changes(flags(before, column), flags(after, column)) for column, before, after in pairs.cells()]
+def flag_changes(history: History, pairs: Pairs) -> dict[int, tuple[frozenset[str], frozenset[str]]]:
+    """By the position of each pair whose flags differ, those that went and those that came."""
+    if (flags := history.texts.get("flags")) is None:
+        return {}
+    old, new = flags[pairs.before, pairs.columns], flags[pairs.after, pairs.columns]
+    split = cache(lambda text: frozenset(text.split()))
+    return {
+        at: (split(old[at]) - split(new[at]), split(new[at]) - split(old[at]))
+        for at in np.flatnonzero(old != new).tolist()
+        if old[at] is not None and new[at] is not None
+    }
 
 
 def options_changed(history: History, pairs: Pairs) -> Mask:
@@ -86,6 +82,10 @@ def options_changed(history: History, pairs: Pairs) -> Mask:
         key: Parts = history.details.get((point, column), {}).get(KEY, {})
         return key.get(SETTINGS)
 
-    flags = [any(not flag.startswith("-D") for flag in gone | come) for gone, come in flag_changes(history, pairs)]
-    options = [len({settings(old, column), settings(new, column)} - {None}) > 1 for column, old, new in pairs.cells()]
-    return np.array(flags, np.bool_) | np.array(options, np.bool_)
+    changed = np.zeros(len(pairs.columns), np.bool_)
+    for at, (gone, come) in flag_changes(history, pairs).items():
+        changed[at] = any(not flag.startswith("-D") for flag in gone | come)
+    tests = np.flatnonzero(~history.of_kind("unit")[pairs.columns])
+    for at, (column, old, new) in zip(tests.tolist(), pairs.take(tests).cells(), strict=True):
+        changed[at] |= len({settings(old, column), settings(new, column)} - {None}) > 1
+    return changed
