@@ -50,15 +50,6 @@ class WorkflowPatch:
     def replace_in_run(self, step: WorkflowStep, old: str, new: str) -> None:
         self._file(step.file).replace((*self._path(step), "run"), old, new)
 
-    def prefix_command(self, step: WorkflowStep, command: str, prefix: str) -> None:
-        """Puts `prefix` before the first line of the step's script that starts with `command`."""
-        lines = (line.strip() for line in step.run.split("\n"))
-        if not (line := next((line for line in lines if f"{line} ".startswith(f"{command} ")), None)):
-            raise PatchError(f"no line starts with {command}")
-        if step.run.count(line) > 1:
-            raise PatchError(f"the script holds {line!r} more than once")
-        self.replace_in_run(step, line, prefix + line)
-
     def add_concurrency(self, group: str, cancel_in_progress: str) -> None:
         file = self._file(self._workflow.path)
         if "concurrency" in file.root.fields:

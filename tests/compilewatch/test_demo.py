@@ -58,7 +58,7 @@ SAVINGS = {
     "demo/tensor-engine": ({"uneven-shards", "precompile"}, {"limiting-file"}),
     "demo/gpu-backend": (set(), set()),
     "demo/physics-models": ({"no-cache", "no-shards"}, set()),
-    "demo/mesh-toolkit": (KINDS.keys() - {"uneven-shards", "no-cache"}, set()),
+    "demo/mesh-toolkit": (KINDS.keys() - {"uneven-shards", "no-cache", "edited-header"}, set()),
 }
 
 

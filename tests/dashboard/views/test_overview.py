@@ -33,7 +33,7 @@ def stepped(name, factor, runs=14, step=8, every=1, **more):
 def test_headline_figures_come_from_whole_commits(visitor):
     load(shard | {"seconds": 600 if i < 3 else 900} for i in range(6) for shard in shards(i, queued_seconds=65))
     page = visitor.page("")
-    assert page.stat("Time to green") == "16m 05s"
+    assert page.stat("Time to green") == "16m 05s lately, on this branch"
     assert page.stat("Runner minutes") == "30m 00s a commit"
     assert "+50% from 20m 00s" in page.text
     assert page.stat("Compile time") == page.stat("Cache hit rate") == "–"
@@ -43,14 +43,14 @@ def test_a_rerun_counts_towards_green_but_not_the_pause_before_it_nor_a_red_comm
     later = (START + timedelta(minutes=10)).isoformat()
     red = {"conclusion": "failure"}
     load([job(0, **red) | {"seconds": 60}, job(0, attempt=2, started=later) | {"seconds": 120}, job(1, **red)])
-    assert visitor.page("").stat("Time to green") == "3m 00s"
+    assert visitor.page("").stat("Time to green") == "3m 00s lately, on this branch"
 
 
 def test_a_nightly_run_of_the_same_commit_is_not_its_time_to_green(visitor):
     evening = (START + timedelta(minutes=20)).isoformat()
     load([job(0) | {"seconds": 100}, night(0, run=500, started=evening)])
     page = visitor.page("")
-    assert page.stat("Time to green") == "1m 40s"
+    assert page.stat("Time to green") == "1m 40s lately, on this branch"
     assert page.stat("Compile time") == "6m 40s summed, a commit"
 
 
@@ -210,7 +210,7 @@ def test_a_commit_that_stands_still_has_a_time_to_green_each_night(visitor):
         for day in range(1, 4)
         for name, minute in (("Early", -2), ("Late", 3))
     )
-    assert visitor.page("").stat("Time to green") == "15m 00s"
+    assert visitor.page("").stat("Time to green") == "15m 00s lately, on this branch"
 
 
 def test_pages_and_the_api_rank_findings_alike(visitor):

@@ -43,7 +43,7 @@ def test_git_takes_every_kind_of_change_and_actionlint_passes_it(layout, tmp_pat
     patch.set_input(cache, "key", "ccache-a-${{ github.sha }}")
     patch.set_env(compiling, "CCACHE_MAXSIZE", "2G")
     patch.set_env(build, "NOTE", "a: b # c")
-    patch.prefix_command(compiling, "cmake --build", "ccache -z\ntime ")
+    patch.replace_in_run(compiling, "cmake --build", "ccache -z\ntime cmake --build")
     patch.set_input(unit.steps[0], "cache", "pip")
     patch.add_concurrency("${{ github.workflow }}-${{ github.ref }}", "true")
     assert (patch.set_shards(unit, 3), patch.set_shards(docs, 2)) == (("group", 1), ("shard", 1))
