@@ -24,6 +24,8 @@ KIND_WORDS = {
     "price-savings": "Work out what savings are worth",
     "prune": "Look for old detail to thin",
     "publish": "Update a pull request's comment and check",
+    "read-label": "See who accepted a pull request by its label",
+    "release": "Release the pull requests that a deleted repository blocked",
     "republish": "Look again at reports that wait for jobs",
     "thin": "Thin a job's old detail",
     UPLOAD_WORK: "Read an upload",

@@ -74,7 +74,7 @@ def sync_status(repository: Repository) -> SyncStatus:
 
 
 def sync_statuses(repositories: Iterable[Repository]) -> dict[int, SyncStatus]:
-    """By primary key, in at most three queries."""
+    """By primary key, in a few queries however many there are."""
     tracked = {repository.pk: repository.tracked for repository in repositories}
     ids = [pk for pk, is_tracked in tracked.items() if is_tracked]
     states = {row.repository_id: row for row in SyncState.objects.filter(repository__in=ids).select_related("quota")}

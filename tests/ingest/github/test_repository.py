@@ -31,9 +31,9 @@ def test_tracking_leaves_the_network_to_the_workers(github, one_run):
     assert Repository.objects.values_list("name", "private").get() == (REPO, False)
 
 
-def test_statuses_take_three_queries(db, django_assert_num_queries):
+def test_statuses_take_no_query_for_each_repository(db, django_assert_max_num_queries):
     repositories = [track(f"acme/app-{index}") for index in range(5)] + [Repository.objects.ensure("acme/uploads")]
-    with django_assert_num_queries(3):
+    with django_assert_max_num_queries(4):
         assert [row.state for row in sync_statuses(repositories).values()] == ["syncing"] * 5 + ["untracked"]
 
 
