@@ -117,9 +117,11 @@ def test_one_event_is_one_entry_found_by_any_words_and_triaged_once(page, visit,
     page.locator("a.summary").click()
     page.get_by_label("Why").fill("A larger model.")
     press(page, "Accept")
+    expect(page.locator("aside")).to_contain_text(re.compile("Acknowledged.*Seen.*Accepted.*A larger model", re.S))
     admin.delete()
     page.reload()
-    expect(page.locator("aside")).to_contain_text(re.compile("Acknowledged.*Seen.*Accepted.*A larger model", re.S))
+    expect(page.locator("aside")).to_contain_text(re.compile("Acknowledged.*Accepted", re.S))
+    expect(page.locator("aside")).not_to_contain_text("A larger model")  # the visitor is now a stranger
     assert [(f.state, f.decision.by) for f in Finding.objects.all()] == [("accepted", "maintainer")] * 2
 
 
