@@ -101,9 +101,9 @@ def test_it_moves_everything_to_postgresql_and_back(original, on_postgres, tmp_p
 def test_a_backup_of_an_earlier_version_is_migrated_forward(original, copy, on_postgres, tmp_path):
     """Two of Django's apps stand in for ours: one had other columns, and one no table."""
     copy.run("migrate", "axes", "0001", "--skip-checks")
-    copy.run("migrate", "admin", "zero", "--skip-checks")
+    copy.run("migrate", "socialaccount", "zero", "--skip-checks")
     copy.run("backup", earlier := tmp_path / "earlier.backup")
-    assert "django_admin_log" not in gzip.decompress(earlier.read_bytes()).decode()
+    assert "socialaccount_socialaccount" not in gzip.decompress(earlier.read_bytes()).decode()
     for target in (Product(tmp_path / "new"), on_postgres):
         cut = target.write("cut.backup", earlier.read_bytes()[:-20])
         target.run("restore", cut, status=2)
