@@ -1,15 +1,28 @@
 """Loads a recorded history into an empty installation, and sets each pull request's verdict against its label."""
 
+import argparse
 import json
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.harness import COMPILEWATCH, Ratio
+from benchmarks.harness import COMPILEWATCH, Ratio, print_rows
 
 HARMLESS, COSTLY, CLEAN_UP = "harmless", "costly", "clean-up"
+
+
+def main(name: str, record_all: Callable[[Path, Path], None], source: str, about_source: str) -> None:
+    """Records the pull requests once, on a busy machine, and scores the verdicts on that record as often as needed."""
+    parser = argparse.ArgumentParser(f"python -m benchmarks.{name}", description=main.__doc__)
+    parser.add_argument("folder", type=Path, help="holds the history and its labels")
+    parser.add_argument("--record", metavar=source, type=Path, help=f"first fill the folder, {about_source}")
+    options = parser.parse_args()
+    if options.record:
+        record_all(options.record, options.folder)
+    sys.exit(not print_rows(score(options.folder)))
 
 
 def score(folder: Path) -> list[Ratio]:

@@ -85,8 +85,13 @@ def _without_base(history: History, events: list[Event]) -> Comparison:
 
 def _told_items(history: History, events: list[Event]) -> Ints:
     """The parts of a split file, and what a new graph break or recompile costs, are the change's own work."""
-    own_work = [event for event in events if "split" in event.evidence or event.type == "graph-breaks"]
-    return np.flatnonzero(np.isin(history.items, [item.item for event in own_work for item in event.items]))
+    return _columns_of(
+        history, [event for event in events if "split" in event.evidence or event.type == "graph-breaks"]
+    )
+
+
+def _columns_of(history: History, events: list[Event]) -> Ints:
+    return np.flatnonzero(np.isin(history.items, [item.item for event in events for item in event.items]))
 
 
 def _figures(inquiry: Inquiry, events: list[Event], context: Context) -> Comparison:
@@ -94,9 +99,8 @@ def _figures(inquiry: Inquiry, events: list[Event], context: Context) -> Compari
     found = Comparison(
         "inconclusive", events=events + inherited_events(inquiry), notes=notes_on(inquiry, events, context)
     )
-
     found.before, found.after = (float(np.nansum(side, dtype=np.float64)) for side in (totals.before, totals.after))
-    split = _told_items(timings.history, [event for event in events if "split" in event.evidence])
+    split = _columns_of(timings.history, [event for event in events if "split" in event.evidence])
     breaks = sum(event.seconds_lost or 0 for event in events if event.type == "graph-breaks" and not event.inherited)
     found.breakdown, found.deltas = split_up(totals, split, breaks), largest_deltas(timings.history, totals)
     found.reason = _reason(inquiry, found)

@@ -33,7 +33,6 @@ class Candidate:
     corroborated: bool = False  # a re-run shows it too, or a version was changed with it
     doubt: str = ""  # the kind of remark that says why it cannot be blamed, however far it stands out
     by_work: bool = False  # the compiler's work shows it, so no noise can hide it
-
     rarity: float = 0.0  # its items' highest score, had they never spiked: a rare spike clears no one
 
 

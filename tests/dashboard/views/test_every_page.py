@@ -76,7 +76,7 @@ def test_jobs_without_times_or_measurements_break_nothing(visitor):
         for index in range(8)
         for name, rows in (("untimed", untimed), ("empty", []))
     )
-    assert visitor.page("").stat("Time to green").startswith("0 s ")
+    assert visitor.page("").stat("Time to green") == "0 s lately, on this branch"
     for stream in repository.streams.all():
         for path in ("", "items.csv", "items/0/", "items/1/", "items/0/runs.csv"):
             assert visitor.get(f"jobs/{stream.pk}/{path}").status_code == 200
