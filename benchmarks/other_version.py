@@ -73,7 +73,8 @@ def _both(other: Path, folder: Path) -> list[Installation]:
 
 def loading(other: Path, history: Path, folder: Path) -> list[Ratio]:
     (plain := folder / "history.jsonl").write_bytes(gzip.decompress(history.read_bytes()))
-    now, then = (installation.load(plain) for installation in _both(other, folder))
+    rounds = [[each.load(plain) for each in _both(other, folder / str(number))] for number in range(ROUNDS)]
+    now, then = map(min, zip(*rounds, strict=True))
     detail = f"{now:.1f} s of CPU; {then:.1f} s"
     return [Ratio(f"`load` of {history.name}, speed beside the other version", then / now, at_least=1.5, detail=detail)]
 

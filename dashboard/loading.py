@@ -7,8 +7,10 @@ from functools import partial
 import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
 
+from dashboard.analysis.model.building import FILLED_AT_ONCE, build_history
 from dashboard.analysis.model.context import Context, StoredCache
-from dashboard.analysis.model.history import History, JobFacts, Point, build_history
+from dashboard.analysis.model.history import History, JobFacts, Point
+from dashboard.analysis.model.one_offs import MIN_ONE_OFFS
 from dashboard.analysis.stats.robust import Floats
 from dashboard.models import JobConclusion, Preferences
 from ingest.models import CacheUsage, Job, Repository, Role, Run, Stream
@@ -18,6 +20,10 @@ from ingest.schema.columns import Columns
 from ingest.store import each_columns, load_catalogue, read_graph
 
 KEPT_MEASUREMENTS = 4_000_000  # more are read again when needed, which leaves the memory to the analysis
+_FACT_FIELDS = (
+    *("run", "job_name__name", "job_name__shard", "given_name", "github_id"),
+    *("seconds", "conclusion", "runner", "parts", "cache_hits", "cache_misses"),
+)
 
 
 def runs_of(*streams: Stream) -> QuerySet[Run]:
@@ -40,22 +46,35 @@ class HistoryReader:
         self._read: dict[int, tuple[Point, list[Columns]]] = {}
         self._kept = 0  # measurements
         self._catalogue: Catalogue | None = None
+        self._ahead: History | None = None  # of the runs that were read ahead, if they are few and small
+        self._rows: dict[int, int] = {}  # of each run in that
 
-    def read_ahead(self, runs: Sequence[Run]) -> None:
+    def read_ahead(self, runs: Iterable[Run]) -> None:
         """In one go, if they are small enough to be kept."""
-        runs = list({run.pk: run for run in runs}.values())
-        counts = Job.objects.filter(run__in=runs, job_name__stream__in=self._stream_ids).values_list(
-            "counts", flat=True
-        )
-        if sum(sum(count.values()) for count in counts) <= KEPT_MEASUREMENTS / 2:
-            self._fetch(runs)
+        wanted = {run.id: run for run in runs}
+        jobs = Job.objects.filter(run__in=wanted, job_name__stream__in=self._stream_ids)
+        size = sum(sum(counts.values()) for counts in jobs.values_list("counts", flat=True))
+        self._ahead, self._rows = None, {}
+        if size <= KEPT_MEASUREMENTS / 2:
+            self._fetch(list(wanted.values()))
+        if 0 < size <= FILLED_AT_ONCE and self._has_plain_items(wanted):
+            # Cutting stretches from one small history is several times quicker than building each.
+            self._ahead, self._rows = self.history(list(wanted.values())), {pk: row for row, pk in enumerate(wanted)}
+
+    def _has_plain_items(self, runs: Iterable[int]) -> bool:
+        """Whether each item has one name, and none is left out as a one-off. Both would depend on the stretch."""
+        labels = np.unique(Columns.join([columns for pk in runs for columns in self._read[pk][1]]).labels)
+        catalogue = load_catalogue(self._stream.repository)
+        return len(np.unique(catalogue.items_of(labels))) == len(labels) <= MIN_ONE_OFFS
 
     def history(self, runs: Sequence[Run]) -> History:
         """A point for each of `runs`, in that order."""
         return self.histories(runs)[0]
 
     def histories(self, *stretches: Sequence[Run]) -> list[History]:
-        wanted = {run.pk: run for runs in stretches for run in runs}
+        wanted = {run.id: run for runs in stretches for run in runs}
+        if self._ahead and wanted.keys() <= self._rows.keys():
+            return [self._ahead.stretch([self._rows[run.id] for run in runs]) for runs in stretches]
         if self._kept > KEPT_MEASUREMENTS / 2:
             self._keep_only(wanted)
         self._fetch(list(wanted.values()))
@@ -117,7 +136,7 @@ def _jobs_by_run(stream_ids: list[int], runs: Sequence[Run]) -> dict[int, list[J
     for stream_id in stream_ids:
         lacking = [run.pk for run in runs if run.pk not in by_run]
         jobs = Job.objects.filter(run_id__in=lacking, job_name__stream_id=stream_id).select_related("job_name")
-        for job in jobs.defer("job_name__signature", "counts"):
+        for job in jobs.only(*_FACT_FIELDS):
             by_run[job.run_id].append(job)
     for found in by_run.values():
         found.sort(key=lambda job: (job.job_name.shard or 0, job.name, job.github_id))

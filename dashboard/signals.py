@@ -2,8 +2,8 @@
 
 from django.dispatch import Signal
 
-# Arguments: repository, pull. One of the pull request's comparisons was made anew.
-pull_judged = Signal()
+# Arguments: repository, pulls. One of each pull request's comparisons was made anew.
+pulls_judged = Signal()
 
 # Arguments: finding. A run that just finished revealed it, on a branch. A backfill sends none.
 finding_opened = Signal()

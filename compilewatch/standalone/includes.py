@@ -12,7 +12,8 @@ from pathlib import Path
 from compilewatch.standalone.terminal import aligned, printable
 from dashboard.analysis.includes.costs import IncludeCosts, include_costs
 from dashboard.analysis.includes.prices import price_units
-from dashboard.analysis.model.history import JobFacts, Point, build_history
+from dashboard.analysis.model.building import build_history
+from dashboard.analysis.model.history import JobFacts, Point
 from dashboard.units import counted, duration, size
 from dashboard.wording import includes as wording
 from ingest.errors import InputError

@@ -18,12 +18,11 @@ from dashboard.analysis.pull.peers import Peers
 from dashboard.analysis.pull.weighing import weigh
 from dashboard.analysis.pull.whole_job import LUCK, movements_of, read_whole_job
 from dashboard.analysis.pull.work import split_by_work, work_candidates, work_of_pull
+from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import FEW_RUNS
-from dashboard.analysis.stats.robust import Ints
+from dashboard.analysis.stats.robust import Mask
 from dashboard.analysis.timings.fit import fit_timings
-from dashboard.analysis.timings.judged import counted_items
 from dashboard.analysis.timings.whole_job import waited_seconds
-from ingest.schema.kinds import Level
 
 WATCHED_ITEMS = 500  # the longest are evidence for the pull request's other jobs
 
@@ -40,19 +39,19 @@ def draft_comparison(history: History, head: int, context: Context, other_pulls:
         return Draft(Comparison("inconclusive", doubts=[Remark("no measurements")]))
     history = follow_moves(history.with_new_run_at(head))
     timings = fit_timings(history, context.thresholds)
-    if head:
+    if head and history.counts_fine_items:
         anchor_runner(timings, head)
     events = [event for detector in detectors().values() for event in detector.on_pull(history, head, timings, context)]
     if not head:
         return Draft(_without_base(history, events))
     events += splits.judge_splits(history, head, timings, context)
-    base_starts = [history.points[start].started.timestamp() for start in timings.starts.tolist() if start < head]
+    base_starts = [history.points[start].started for start in timings.starts.tolist() if start < head]
     peers = Peers.of(other_pulls, history.points[head], base_starts) if other_pulls and other_pulls.points else None
 
     job = read_whole_job(timings, head, peers)
-    shard_seconds = float(np.nan_to_num(job.usual[0])) / len(history.points[head].jobs)
+    shard_seconds = robust.total(job.usual[:1]) / len(history.points[head].jobs)
     least_seconds = max(context.thresholds.min_seconds, LEAST_JOB_SHARE * shard_seconds)
-    fine = (counted_items(history) & history.at_level(Level.FINE)).any()
+    fine = history.counts_fine_items
     watched = watch_items(timings, head, least_seconds, peers) if fine else []
     just_changed = job.inherited or any(part.inherited.any() for part in watched)
     recent_runs = 1 if just_changed else FEW_RUNS
@@ -66,9 +65,9 @@ def draft_comparison(history: History, head: int, context: Context, other_pulls:
     draft.movements += job_movements.values()
     if draft.comparison.reason != "shards" and not any("split" in event.evidence for event in events):
         draft.candidates += whole_job_candidates(inquiry, job_movements)
-    if not _can_be_faster(draft.comparison, inquiry):
+    if any(candidate.sign < 0 for candidate in draft.candidates) and not _can_be_faster(draft.comparison, inquiry):
         draft.candidates = [candidate for candidate in draft.candidates if candidate.sign > 0]
-    draft.candidates[:0], draft.by_work = work_candidates(inquiry), bool(work.settled.any())
+    draft.candidates[:0], draft.by_work = work_candidates(inquiry), work.known
     _note_rise(draft, inquiry)
     _set_cache_apart(draft, items_judged=bool(fine and timings.cold[head:].any()))
     _note_watched(draft, inquiry)
@@ -76,22 +75,21 @@ def draft_comparison(history: History, head: int, context: Context, other_pulls:
 
 
 def _without_base(history: History, events: list[Event]) -> Comparison:
-    after = float(np.nansum(latest_seconds(history, 0), dtype=np.float64))
+    after = robust.total(latest_seconds(history, 0))
     found = Comparison("inconclusive", 0.0, after, dict.fromkeys(PARTS, 0.0) | {"added": after}, events)
     found.doubts, found.wall_after = [Remark("no base")], float(waited_seconds(history)[-1])
     found.wall_after = None if np.isnan(found.wall_after) else found.wall_after
     return found
 
 
-def _told_items(history: History, events: list[Event]) -> Ints:
+def _told_items(history: History, events: list[Event]) -> Mask:
     """The parts of a split file, and what a new graph break or recompile costs, are the change's own work."""
-    return _columns_of(
-        history, [event for event in events if "split" in event.evidence or event.type == "graph-breaks"]
-    )
+    return _items_of(history, [event for event in events if "split" in event.evidence or event.type == "graph-breaks"])
 
 
-def _columns_of(history: History, events: list[Event]) -> Ints:
-    return np.flatnonzero(np.isin(history.items, [item.item for event in events for item in event.items]))
+def _items_of(history: History, events: list[Event]) -> Mask:
+    items = [item.item for event in events for item in event.items]
+    return np.isin(history.items, items) if items else np.zeros(len(history.items), np.bool_)
 
 
 def _figures(inquiry: Inquiry, events: list[Event], context: Context) -> Comparison:
@@ -99,13 +97,13 @@ def _figures(inquiry: Inquiry, events: list[Event], context: Context) -> Compari
     found = Comparison(
         "inconclusive", events=events + inherited_events(inquiry), notes=notes_on(inquiry, events, context)
     )
-    found.before, found.after = (float(np.nansum(side, dtype=np.float64)) for side in (totals.before, totals.after))
-    split = _columns_of(timings.history, [event for event in events if "split" in event.evidence])
+    found.before, found.after = totals.sums
+    split = _items_of(timings.history, [event for event in events if "split" in event.evidence])
     breaks = sum(event.seconds_lost or 0 for event in events if event.type == "graph-breaks" and not event.inherited)
     found.breakdown, found.deltas = split_up(totals, split, breaks), largest_deltas(timings.history, totals)
     found.reason = _reason(inquiry, found)
     found.wall_before, found.wall_after = doubts.wall_times(inquiry)
-    comparable = not np.isnan(totals.before + totals.after).all() or (found.wall_before and found.wall_after)
+    comparable = (found.wall_before and found.wall_after) or not np.isnan(totals.before + totals.after).all()
     doubt = doubts.unfinished(inquiry, found.wall_before or 0) or doubts.unjudged(inquiry)
     found.reason = "unfinished" if doubt and doubt.kind == "unfinished" else found.reason
     found.doubts = [doubt] if doubt else [] if comparable else [Remark("nothing comparable")]
@@ -114,16 +112,16 @@ def _figures(inquiry: Inquiry, events: list[Event], context: Context) -> Compari
 
 def _reason(inquiry: Inquiry, found: Comparison) -> str:
     """Why the job's time moved, other than by a finding."""
-    if reason := "shards" if shard_change(inquiry) else inquiry.excuse():
+    if reason := "shards" if shard_change(inquiry) else inquiry.excuse:
         return reason
-    if inquiry.work.settled.any() and 0 < found.after - found.before <= 2 * found.breakdown["cache"]:
+    if inquiry.work.known and 0 < found.after - found.before <= 2 * found.breakdown["cache"]:
         return "cache"  # a rebuild that is usual among the cold runs
     return "same work" if inquiry.job.rise > 0 and inquiry.work.same.any() else ""
 
 
 def _can_be_faster(found: Comparison, inquiry: Inquiry) -> bool:
     """Not if people waited longer, or if the run lacked its cache or did something worse."""
-    cold = np.any(inquiry.timings.warmth.cold_jobs, axis=1)
+    cold = inquiry.timings.cold_points
     unusually_cold = cold[-1] and 2 * cold[: inquiry.head].sum() < inquiry.head
     longer = (found.wall_after or 0) > (found.wall_before or np.inf)
     worse = any(event.type in REGRESSING_TYPES and not event.inherited for event in found.events)
@@ -132,9 +130,9 @@ def _can_be_faster(found: Comparison, inquiry: Inquiry) -> bool:
 
 def _note_rise(draft: Draft, inquiry: Inquiry) -> None:
     job, factor = inquiry.job, inquiry.all_over()
-    excuse = inquiry.excuse()
+    excuse = inquiry.excuse
     cold = bool(inquiry.watched) and inquiry.watched[-1].cold
-    known_runner = factor > 1 and job.took[0] < job.slowest * np.exp(inquiry.timings.least_size)
+    known_runner = factor > 1 and job.took[0] < job.base.slowest * np.exp(inquiry.timings.least_size)
     if factor > 1 and (job.moved(1) or cold):
         # The items go by the base's last few runners, which may have been quick ones. The wall time has the last word.
         rise = np.log(factor) if cold else min(np.log(factor), job.sizes[0])

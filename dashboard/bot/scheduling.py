@@ -9,7 +9,7 @@ from django.db.models.signals import post_save, pre_delete
 
 from dashboard.models import BotMode, Finding, MissingPermission, Preferences, Publication
 from dashboard.reports.report import LABEL
-from dashboard.signals import pull_judged, stream_judged
+from dashboard.signals import pulls_judged, stream_judged
 from ingest.models import Repository, Stream, Work
 from ingest.schema.results import Json
 from ingest.signals import merge_queued, pulls_stored
@@ -25,7 +25,7 @@ def connect() -> None:
     register(Kind(RELEASE_KIND, "dashboard.bot.releasing.release_deleted", Queue.PUBLISHING))
     register(Kind(LABEL_KIND, "dashboard.bot.label.read_label", Queue.PUBLISHING))
     register(Kind("republish", "dashboard.bot.scheduling.recheck", every_seconds=RECHECK_SECONDS))
-    pull_judged.connect(_on_judged)
+    pulls_judged.connect(_on_judged)
     stream_judged.connect(_on_stream_judged)
     pulls_stored.connect(_on_pulls_stored)
     merge_queued.connect(request_queue_passes)
@@ -122,11 +122,12 @@ def _on_pulls_stored(repository: Repository, pulls: Mapping[int, Json], changed:
         enqueue(LABEL_KIND, f"{repository.pk}/{number}", repository, Priority.PUBLISH)
 
 
-def _on_judged(repository: Repository, pull: int, **_: Any) -> None:
-    from dashboard.bot.label import accept
+def _on_judged(repository: Repository, pulls: list[int], **_: Any) -> None:
+    for publication in repository.publications.filter(pull__in=pulls).exclude(label_at=None):
+        from dashboard.bot.label import accept
 
-    accept(repository, pull)
-    request_publishing(repository, [pull])
+        accept(repository, publication.pull)
+    request_publishing(repository, pulls)
 
 
 def _on_preferences_saved(instance: Preferences, raw: bool, **_: Any) -> None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from django.db.models import Prefetch, QuerySet
 
+from dashboard.analysis.model.building import build_history
 from dashboard.analysis.model.environment import RUNNER_LABEL
-from dashboard.analysis.model.history import History, build_history
+from dashboard.analysis.model.history import History
 from dashboard.loading import point_of
 from ingest.models import Job, JobName, Repository, Run, Stream
 from ingest.models.runs import RUN_ORDER

@@ -4,10 +4,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from itertools import islice
 
-from django.db.models import QuerySet
+from django.db.models import Min, QuerySet
 
 from dashboard.analysis.windows import tiling_for
 from ingest.arrange.ordering import ancestors, first_parents
@@ -55,6 +56,7 @@ class BaseFinder:
         # Many pull requests share a base. A stream's `runs` are told apart by identity.
         self._by_commit: dict[tuple[QuerySet[Run], str], list[Run]] = {}
         self._stretches: dict[tuple[QuerySet[Run], str], list[Run]] = {}  # by branch: the last that was read
+        self._built: dict[tuple[str, str], datetime | None] = {}
 
     def read_ahead(self, runs: QuerySet[Run], shas: Iterable[str]) -> None:
         """The runs of these base commits, in one query."""
@@ -87,7 +89,7 @@ class BaseFinder:
         """Pull requests come newest first, so a stretch of twice the length serves the next ones too."""
         stretch = self._stretches.get((runs, run.branch), [])
         end = bisect_right(stretch, run.position, key=lambda other: other.position)
-        if run not in stretch[:end][::-1] or (end < BASE_RUNS and len(stretch) == 2 * BASE_RUNS):
+        if run not in reversed(stretch[:end]) or (end < BASE_RUNS and len(stretch) == 2 * BASE_RUNS):
             stretch = self._stretches[runs, run.branch] = _started_by(run, runs, 2 * BASE_RUNS)
             end = len(stretch)
         return _ending_with(run, stretch[:end][-BASE_RUNS:])
@@ -113,8 +115,7 @@ class BaseFinder:
         if not head.base_sha:
             return None
         found = list(filter(is_usable, self._runs_at(runs, head.base_sha)))
-        if not found:
-            lineage = self._lineage(head.base_sha)
+        if not found and (lineage := self._lineage(head.base_sha)[1:]):
             measured = set(runs.filter(sha__in=lineage).values_list("sha", flat=True))
             at_each = (list(filter(is_usable, self._runs_at(runs, sha))) for sha in lineage if sha in measured)
             found = next(filter(None, at_each), [])
@@ -138,14 +139,19 @@ class BaseFinder:
         if branch == self._repository.default_branch:
             candidates = candidates.filter(role=Role.HISTORY)
         if not head.base_sha:
-            return next(filter(is_usable, candidates.reverse().iterator(100)), None)
+            return next(filter(is_usable, candidates.reverse().iterator(10)), None)
         lineage = self._lineage(head.base_sha)
-        if built := self._repository.runs.filter(sha__in=lineage, branch=branch).order_by("position").first():
-            candidates = candidates.filter(position__lte=built.position)
+        if built := self._first_built(head.base_sha, branch):
+            candidates = candidates.filter(position__lte=built)
         later = self._descendants(lineage[-1])
-        return next(
-            (run for run in candidates.reverse().iterator(100) if run.sha not in later and is_usable(run)), None
-        )
+        return next((run for run in candidates.reverse().iterator(10) if run.sha not in later and is_usable(run)), None)
+
+    def _first_built(self, sha: str, branch: str) -> datetime | None:
+        """The position of the earliest run of that commit or an ancestor, in any job."""
+        if (sha, branch) not in self._built:
+            runs = self._repository.runs.filter(sha__in=self._lineage(sha), branch=branch)
+            self._built[sha, branch] = runs.aggregate(first=Min("position"))["first"]
+        return self._built[sha, branch]
 
     def _descendants(self, sha: str) -> set[str]:
         children = defaultdict(list)

@@ -38,7 +38,8 @@ class PullRuns:
                 if pull != head.pull:
                     latest.setdefault(pull, pk)
             chosen[head.pull] = list(latest.values())[::-1]
-        found = Run.objects.in_bulk({pk for ids in chosen.values() for pk in ids})
+        found = {run.id: run for own in self._own.values() for run in own}
+        found |= Run.objects.in_bulk({pk for ids in chosen.values() for pk in ids} - found.keys())
         self._peers = {pull: [found[pk] for pk in ids if pk in found] for pull, ids in chosen.items()}
 
     def attempts(self, number: int) -> list[Run]:

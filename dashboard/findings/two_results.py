@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 
 from dashboard.analysis.compare import compare
+from dashboard.analysis.model.building import build_history
 from dashboard.analysis.model.context import Context, Thresholds
-from dashboard.analysis.model.history import JobFacts, Point, build_history
+from dashboard.analysis.model.history import JobFacts, Point
 from dashboard.findings.content import unstored_report
 from dashboard.reports.report import Report
 from dashboard.wording.findings import TWO_RESULTS

@@ -16,7 +16,7 @@ from dashboard.findings.drafts import StoredDraft
 from dashboard.findings.scheduling import reanalyse, request_weighing
 from dashboard.findings.tying import tie_findings
 from dashboard.models import Finding, PullComparison
-from dashboard.signals import pull_judged
+from dashboard.signals import pulls_judged
 from ingest.models import Repository, Work
 from ingest.schema.results import Json
 
@@ -70,8 +70,7 @@ def _weigh(repository: Repository, numbers: list[int]) -> None:
         )
     rows.update(weighed=True)
     tie_findings(repository)
-    for number in numbers:
-        pull_judged.send(Repository, repository=repository, pull=number)
+    pulls_judged.send(Repository, repository=repository, pulls=numbers)
     return None
 
 

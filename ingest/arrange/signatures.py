@@ -10,6 +10,8 @@ SIGNATURE_SIZE = 64
 
 
 def signature_of(item_names: Sequence[str]) -> list[int]:
+    if not item_names:
+        return []
     encode = methodcaller("encode", "utf-8", "replace")
     hashes = np.sort(np.fromiter(map(zlib.crc32, map(encode, item_names)), np.int64, len(item_names)))
     smallest: list[int] = hashes[np.diff(hashes, prepend=-1) > 0][:SIGNATURE_SIZE].tolist()

@@ -1,7 +1,6 @@
 """A job's measurements, to and from blocks."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -47,10 +46,11 @@ def write_columns(measured: Iterable[tuple[Job, str, Columns]]) -> None:
 
 
 def _blocks(job: Job, source: str, columns: Columns) -> Iterator[Block]:
-    order = np.argsort(columns.labels, kind="stable")
-    numbers, firsts = np.unique(columns.labels[order] // SPAN, return_index=True)
-    for number, (first, end) in zip(numbers.tolist(), pairwise([*firsts.tolist(), len(order)]), strict=True):
-        yield Block(job_id=job.pk, number=number, source=source, data=encode_block(columns.take(order[first:end])))
+    order = columns.labels.argsort(kind="stable")
+    numbers = columns.labels[order] // SPAN
+    for number in np.bincount(numbers).nonzero()[0].tolist():
+        data = encode_block(columns.take(order[numbers == number]))
+        yield Block(job_id=job.pk, number=number, source=source, data=data)
 
 
 def drop_messages(repository: Repository) -> None:

@@ -36,9 +36,11 @@ _HEADER = struct.Struct("<IH")
 
 def encode_block(columns: Columns) -> bytes:
     """The rows must be sorted by label."""
-    integers = {"label": np.diff(columns.labels, prepend=0), "outcome": columns.outcomes}
-    for name in sorted(columns.numbers):
-        integers[name] = np.nan_to_num(np.rint(columns.numbers[name] * _scale(name)) + 1)
+    steps = columns.labels.copy()
+    steps[1:] -= columns.labels[:-1]
+    integers: dict[str, npt.NDArray[Any]] = {"label": steps, "outcome": columns.outcomes}
+    for name, values in sorted(columns.numbers.items()):
+        integers[name] = np.where(np.isnan(values), 0, np.rint(values * _scale(name)) + 1)
     rest: dict[str, Any] = {str(row): value for row, value in columns.details.items()}
     for name, texts in sorted(columns.texts.items()):
         positions: dict[str | None, int] = {None: 0}

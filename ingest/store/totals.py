@@ -18,9 +18,11 @@ def set_totals(job: Job, columns: Columns, catalogue: Catalogue) -> None:
 
     def cache_total(per_item: str, per_cache: str) -> int | None:
         # Docker's layers repeat their own cache's counts, and say nothing of a compiler's cache within them.
-        if (counted := total(columns.number(per_item))) is None or any(cache.tool == "buildx" for cache in job.caches):
-            counted = total(np.array([getattr(cache, per_cache) for cache in job.caches], np.float64))
-        return None if counted is None else int(counted)
+        counted = total(columns.numbers[per_item]) if per_item in columns.numbers else None
+        if counted is not None and not any(cache.tool == "buildx" for cache in job.caches):
+            return int(counted)
+        known = [count for cache in job.caches if (count := getattr(cache, per_cache)) is not None]
+        return sum(known) if known else None
 
     kinds = catalogue.kinds_of(columns.labels)
     judged, cost = columns.summed(catalogue), columns.cost()

@@ -4,6 +4,7 @@ import numpy as np
 
 from dashboard.analysis.explain.causes import BROAD_SHARE, Diagnosis, Extent, diagnose
 from dashboard.analysis.model.cache_facts import collapsed, language_shares
+from dashboard.analysis.model.compiles.pairs import measures_work
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import NEARLY_ALL, SEVERAL_ITEMS, SIDE_RUNS
 from dashboard.analysis.timings.changes import TimeChange
@@ -32,7 +33,7 @@ def diagnose_time(timings: Timings, change: TimeChange) -> Diagnosis:
 
 def _weigh_work(timings: Timings, change: TimeChange, found: Diagnosis) -> None:
     """A unit's memory and includes tell its code from its runner, where times cannot."""
-    if not len(change.columns) or found.cause not in ("code", None):
+    if not len(change.columns) or found.cause not in ("code", None) or not measures_work(timings.history):
         return
     work = read_work(timings.history, change.previous, change.first, change.columns)
     same, moved = (
@@ -49,15 +50,16 @@ def _extent(timings: Timings, change: TimeChange) -> Extent:
     """Among the items that could have shown it: those in its cache state, which ran on both sides."""
     nearby = slice(max(change.first - SIDE_RUNS, 0), change.first)
     mostly_cold = bool(2 * change.cold.sum() > len(change.cold))
-    usual = robust.mean(timings.measured(mostly_cold)[nearby])
-    usual[np.isnan(timings.seconds[change.first : change.first + SIDE_RUNS]).all(axis=0)] = np.nan
-    if not timings.history.at_level(Level.FINE)[change.columns].any():
+    if fine := timings.history.at_level(Level.FINE)[change.columns].any():
+        usual = robust.mean(timings.measured(mostly_cold)[nearby])
+        usual[np.isnan(timings.seconds[change.first : change.first + SIDE_RUNS]).all(axis=0)] = np.nan
+    else:
         usual = np.where(timings.history.at_level(Level.STEP), robust.mean(timings.history.cost()[nearby]), np.nan)
     usual[change.columns] = change.before
     moved, items = len(change.columns), int(robust.count(usual))
     by_count, by_time = moved / items, change.before.sum() / np.nansum(usual)
     # One step may be most of a job, where one test proves nothing about the others.
-    several = moved >= min(SEVERAL_ITEMS, items) or not timings.history.at_level(Level.FINE)[change.columns].any()
+    several = moved >= min(SEVERAL_ITEMS, items) or not fine
     return Extent(
         broad=bool(several and max(by_count, by_time) >= BROAD_SHARE),
         everything=bool(moved >= SEVERAL_ITEMS and min(by_count, by_time) >= NEARLY_ALL),
@@ -68,6 +70,8 @@ def _moved_hit_rates(timings: Timings, change: TimeChange) -> tuple[tuple[float,
     """The share that the compiler cache served on both sides, if it moved against the time. An item whose own cache
     state is known has been compared like for like, so the share cannot explain it. Where only one language's
     share moved, that one's, and its name."""
+    if not timings.history.has_cache_records:
+        return None, ""
     own_state = timings.cold[:, change.columns] & ~timings.warmth.cold_jobs.any(axis=1, keepdims=True)
     known = own_state.any() or "cache_hits" in timings.history.numbers
     if known and not change.stopped_hitting and timings.history.at_level(Level.FINE)[change.columns].any():

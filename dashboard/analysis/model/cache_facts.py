@@ -137,8 +137,13 @@ def dependencies_missed(job: JobFacts) -> bool:
 def fetching_steps(history: History) -> Mask:
     """The steps that download, restore or install. The network and the dependency caches set their pace."""
     steps = history.of_kind("step")
-    steps[steps] = [bool(_FETCHING.search(history.names[column])) for column in np.flatnonzero(steps)]
+    steps[steps] = [_fetches(history.names[column]) for column in steps.nonzero()[0].tolist()]
     return steps
+
+
+@lru_cache(maxsize=4096)
+def _fetches(step: str) -> bool:
+    return bool(_FETCHING.search(step))
 
 
 def in_state(history: History, *states: CacheState) -> Mask:

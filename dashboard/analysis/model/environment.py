@@ -72,7 +72,7 @@ def stragglers(history: History) -> list[tuple[int, int]]:
     Without them, the new image arrives at one run and stays.
     """
     found, points = [], history.points
-    for key in IMAGE_KEYS:
+    for key in IMAGE_KEYS if history.has_environments else ():
         if len({job.environment[key] for job in history.all_jobs if key in job.environment}) < 2:
             continue
         cells = [

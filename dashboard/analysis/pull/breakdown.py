@@ -1,19 +1,21 @@
 """Where the seconds went: a comparison's totals, item by item, split into parts that add up."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from dashboard.analysis.model.events import PARTS, ItemChange
-from dashboard.analysis.model.history import History
+from dashboard.analysis.model.history import ABSENT, History
 from dashboard.analysis.model.items import item_change
 from dashboard.analysis.pull.items import PARTLY_CACHED_RATIO, Watched
 from dashboard.analysis.pull.whole_job import WholeJob
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import NEARLY_ALL
-from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
+from dashboard.analysis.stats.robust import NAN, Floats, Mask
 from dashboard.analysis.timings.fit import Timings
-from dashboard.analysis.timings.judged import SHORTEST_SECONDS, counted_items
+from dashboard.analysis.timings.judged import SHORTEST_SECONDS
 from dashboard.analysis.timings.speed import LEAST_ITEMS, standing_still
 
 LARGEST_DELTAS = 50
@@ -30,6 +32,19 @@ class ItemSeconds:
     runner: Floats
     usually_cold: Mask
 
+    @cached_property
+    def sums(self) -> tuple[float, float]:
+        return robust.total(self.before), robust.total(self.after)
+
+    @cached_property
+    def added(self) -> float:
+        return robust.total(self.after[np.isnan(self.before)])
+
+    @cached_property
+    def removed(self) -> float:
+        return robust.total(self.before[np.isnan(self.after)])
+
+    @cached_property
     def cache_to_show(self) -> Floats:
         """An item that had less help and was quicker all the same does not owe that to the cache."""
         return np.where(self.usually_cold, self.cache, np.maximum(self.cache, 0))
@@ -41,38 +56,57 @@ class ItemSeconds:
 
 def latest_seconds(history: History, start: int, stop: int | None = None) -> Floats:
     """Each item's seconds in the last of these points that has it."""
-    return np.where(counted_items(history), robust.highest(robust.latest(history.cost()[start:stop], 1)), NAN)
+    return np.where(history.counted, robust.highest(robust.latest(history.cost()[start:stop], 1)), NAN)
 
 
 def total_up(timings: Timings, head: int, recent_runs: int, job: WholeJob, watched: list[Watched]) -> ItemSeconds:
     history = timings.history
     after, recent = latest_seconds(history, head), slice(max(head - recent_runs, 0), head)
     last_run = int(timings.starts[timings.run_of[head - 1]])
-    levels = {cold: _recent_level(timings, head, cold, recent_runs) for cold in timings.states}
-    ran_cold = robust.latest(np.where(np.isnan(history.cost()[head:]), NAN, timings.cold[head:]), 1)[0] == 1
-    usually_cold = 2 * timings.cold[recent].sum(axis=0) > robust.count(timings.seconds[recent])
-    before, alike = (np.where(cold, levels.get(True, NAN), levels[False]) for cold in (usually_cold, ran_cold))
+    alike = _recent_level(timings, head, False, recent_runs)
+    before, ran_cold, usually_cold = alike, *np.zeros((2, len(after)), np.bool_)
+    if True in timings.states:
+        ran_cold = _in_the_latest_attempt(timings.cold, history, head)
+        usually_cold = 2 * timings.cold[recent].sum(axis=0) > robust.count(timings.seconds[recent])
+        cold_level = _recent_level(timings, head, True, recent_runs)
+        before, alike = (np.where(cold, cold_level, alike) for cold in (usually_cold, ran_cold))
     before = np.where(np.isnan(before), latest_seconds(history, recent.start, head), before)
-    before[np.isnan(after) & ~history.present()[last_run:head].any(axis=0)] = NAN
-    for usual in (before, alike):  # a step may do less, or more, on every pull request
+    before[np.isnan(after) & (history.job[last_run:head] == ABSENT).all(axis=0)] = NAN
+    for usual in (before, alike) if job.offset.any() else ():  # a step may do less, or more, on every pull request
         usual[job.steps] = np.maximum(usual[job.steps] + job.offset[1:], 0)
     known = {name for facts in history.points[last_run].jobs for name in facts.formats}
     if known and any(facts.formats - known for facts in history.points[head].jobs):
         after[np.isnan(before)] = NAN  # what a new reader finds was there before, unmeasured
+    totals = ItemSeconds(before, after, alike, np.zeros_like(after), np.zeros_like(after), usually_cold)
+    if True in timings.states or timings.warmth.mixed[head:].any():
+        _find_cache_part(totals, ran_cold, _in_the_latest_attempt(timings.warmth.mixed, history, head), watched)
+    _find_runner_part(totals, timings, head)
+    return totals
 
-    other_state = ran_cold != usually_cold
+
+def _in_the_latest_attempt(flags: Mask, history: History, head: int) -> Mask:
+    """Of those that ran each item."""
+    found: Mask = robust.latest(np.where(np.isnan(history.cost()[head:]), NAN, flags[head:]), 1)[0] == 1
+    return found
+
+
+def _find_cache_part(totals: ItemSeconds, ran_cold: Mask, mixed: Mask, watched: list[Watched]) -> None:
+    alike, other_state = totals.alike, ran_cold != totals.usually_cold
     for part in watched:
         rare = (other_state & (ran_cold == part.cold))[part.columns]
         alike[part.columns[rare]] *= part.moved_since[rare]
-    mixed = robust.latest(np.where(np.isnan(history.cost()[head:]), NAN, timings.warmth.mixed[head:]), 1)[0] == 1
-    partly_cached = mixed | (other_state & ran_cold & (after < PARTLY_CACHED_RATIO * alike))
+    partly_cached = mixed | (other_state & ran_cold & (totals.after < PARTLY_CACHED_RATIO * alike))
     alike[partly_cached] = NAN
-    cache = np.where(other_state | partly_cached, np.where(np.isnan(alike), after, alike) - before, 0)
-    runner = np.zeros_like(after)
-    for shard in np.unique(shards := history.job[head:].max(axis=0)):
-        own = np.flatnonzero((shards == shard) & ~np.isnan(timings.seconds[head:]).all(axis=0))
-        runner[own] = alike[own] * (all_over_factor(after[own], alike[own], timings.thresholds.min_seconds) - 1)
-    return ItemSeconds(before, after, alike, robust.zeroed(cache), robust.zeroed(runner), usually_cold)
+    owed = np.where(np.isnan(alike), totals.after, alike) - totals.before
+    totals.cache = robust.zeroed(np.where(other_state | partly_cached, owed, 0))
+
+
+def _find_runner_part(totals: ItemSeconds, timings: Timings, head: int) -> None:
+    shards, ran = timings.history.job[head:].max(axis=0), ~np.isnan(robust.highest(timings.seconds[head:]))
+    for shard in range(timings.history.has_job.shape[1]):
+        own = ran & (shards == shard)
+        if (factor := all_over_factor(totals.after[own], totals.alike[own], timings.thresholds.min_seconds)) != 1:
+            totals.runner[own] = robust.zeroed(totals.alike[own] * (factor - 1))
 
 
 def _recent_level(timings: Timings, head: int, cold: bool, recent_runs: int) -> Floats:
@@ -90,44 +124,41 @@ def all_over_factor(took: Floats, usual: Floats, least_seconds: float) -> float:
     """The factor that nearly all of these items have in common, as under a slow or fast runner; else 1."""
     if len(took) < LEAST_ITEMS - 1:
         return 1.0
-    telling = (usual >= min(least_seconds, float(robust.quantile(usual, 0.5))), usual > SHORTEST_SECONDS, took > 0)
-    known: Mask = np.logical_and.reduce(telling)
-    if known.sum() < LEAST_ITEMS - 1:
+    known = (usual >= min(least_seconds, float(robust.median(usual)))) & (usual > SHORTEST_SECONDS) & (took > 0)
+    if np.count_nonzero(known) < LEAST_ITEMS - 1:
         return 1.0
     logs = np.log(took[known] / usual[known])
-    common = float(np.median(logs))
+    common = float(robust.median(logs))
     along = logs * np.sign(common) >= abs(common) / 3
-    if along.mean() < NEARLY_ALL:
+    if np.count_nonzero(along) / len(along) < NEARLY_ALL:
         return 1.0
     still = standing_still(logs)
     return float(np.exp(np.median(logs[still]) if still.any() else common))
 
 
-def split_up(totals: ItemSeconds, own_work: Ints, break_seconds: float) -> dict[str, float]:
+def split_up(totals: ItemSeconds, own_work: Mask, break_seconds: float) -> dict[str, float]:
     """The code's part is what new graph breaks cost, and the whole change of `own_work`, the parts of a split file."""
-    before, after = totals.before.astype(np.float64), totals.after.astype(np.float64)
-    both: Mask = ~np.isnan(before + after)
-    parts = dict.fromkeys(PARTS, 0.0)
-    parts["added"], parts["removed"] = float(np.nansum(after[~both])), 0.0 - float(np.nansum(before[~both]))
-    parts["code"] = float(np.nansum((after - before)[own_work])) + break_seconds
-    both[own_work] = False
-    parts["cache"], parts["runner"] = float(totals.cache_to_show()[both].sum()), float(totals.runner[both].sum())
-    parts["unexplained"] = float(np.nansum(after) - np.nansum(before)) - sum(parts.values())
+    change = totals.after - totals.before
+    others = ~(np.isnan(change) | own_work)
+    parts = dict.fromkeys(PARTS, 0.0) | {"added": totals.added, "removed": 0.0 - totals.removed}
+    parts["code"] = robust.total(change[own_work]) + break_seconds
+    parts["cache"], parts["runner"] = float(totals.cache_to_show[others].sum()), float(totals.runner[others].sum())
+    parts["unexplained"] = totals.sums[1] - totals.sums[0] - sum(parts.values())
     return parts
 
 
 def largest_deltas(history: History, totals: ItemSeconds) -> list[ItemChange]:
-    size = np.abs(robust.zeroed(totals.after) - robust.zeroed(totals.before))
-    columns = np.flatnonzero(size >= SHORTEST_SECONDS)
+    sizes = np.abs(robust.zeroed(totals.after) - robust.zeroed(totals.before))
+    columns = (sizes >= SHORTEST_SECONDS).nonzero()[0]
     if len(columns) > LARGEST_DELTAS:
-        columns = np.sort(columns[np.argpartition(-size[columns], LARGEST_DELTAS)[:LARGEST_DELTAS]])
-    deltas, cache = [], totals.cache_to_show()
-    for column in columns[np.argsort(-size[columns], kind="stable")].tolist():
-        before, after = (
-            None if np.isnan(side[column]) else float(side[column]) for side in (totals.before, totals.after)
-        )
-        note = "added" if before is None else "removed" if after is None else ""
-        if not note and abs(cache[column]) > size[column] / 2:
-            note = "warm" if cache[column] < 0 else "cold" if totals.alike[column] > 0 else "cache missed"
-        deltas.append(item_change(history, column, before, after, note))
+        columns = np.sort(columns[np.argpartition(-sizes[columns], LARGEST_DELTAS)[:LARGEST_DELTAS]])
+    columns = columns[(-sizes[columns]).argsort(kind="stable")]
+    figures = (values[columns].tolist() for values in (sizes, totals.before, totals.after, totals.cache_to_show))
+    deltas = []
+    for column, size, before, after, cache in zip(columns.tolist(), *figures, strict=True):
+        note = "added" if math.isnan(before) else "removed" if math.isnan(after) else ""
+        if not note and abs(cache) > size / 2:
+            note = "warm" if cache < 0 else "cold" if totals.alike[column] > 0 else "cache missed"
+        sides = None if note == "added" else before, None if note == "removed" else after
+        deltas.append(item_change(history, column, *sides, note))
     return deltas

@@ -9,12 +9,13 @@ from dashboard.analysis.explain.time_causes import diagnose_time
 from dashboard.analysis.explain.time_events import time_event
 from dashboard.analysis.model.cache_facts import fetching_steps
 from dashboard.analysis.model.events import Event
+from dashboard.analysis.pull.base_record import jumps_by_sign
 from dashboard.analysis.pull.breakdown import ItemSeconds, all_over_factor
 from dashboard.analysis.pull.draft import ITEMS, Candidate, Movement
 from dashboard.analysis.pull.items import Watched, joint_score
-from dashboard.analysis.pull.whole_job import WholeJob, jumps, run_keys
+from dashboard.analysis.pull.whole_job import WholeJob
 from dashboard.analysis.stats.records import LEVEL_REACH, MARGIN, size_of
-from dashboard.analysis.stats.robust import Floats, Ints, Mask, zeroed
+from dashboard.analysis.stats.robust import Floats, Ints, Mask, total
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
 from dashboard.analysis.timings.work import CompileWork
@@ -30,41 +31,40 @@ class Inquiry:
     job: WholeJob
     watched: list[Watched]
     totals: ItemSeconds
-    told: Ints  # the items that have an event of their own, such as a split or a new graph break
+    told: Mask  # the items that have an event of their own, such as a split or a new graph break
     work: CompileWork
 
     @cached_property
     def parallelism(self) -> float:
         """The seconds of items in a second of the job."""
-        return max(float(np.nansum(self.totals.after) / self.job.took[0]), 1.0) if self.job.took[0] > 0 else 1.0
-
-    def _sum(self, seconds: Floats) -> float:
-        return float(zeroed(seconds).sum())
+        return max(self.totals.sums[1] / float(self.job.took[0]), 1.0) if self.job.took[0] > 0 else 1.0
 
     @cached_property
     def innocent(self) -> dict[str, float]:
         """Item seconds that came or went with no item doing more or less work."""
-        before, after = self.totals.before, self.totals.after
-        came_and_went = self._sum(after[np.isnan(before)]) - self._sum(before[np.isnan(after)])
+        totals, work = self.totals, self.work
+        same_work = total(totals.runner[work.settled]) if work.known else 0.0
+        told = total((totals.after - totals.before)[self.told]) if self.told.any() else 0.0
         return {
-            "added": came_and_went,
+            "added": totals.added - totals.removed,
             "cache": self._cache_seconds(),
-            "runner": self._sum(self.totals.runner[~self.work.settled]),
-            "same work": self._sum(self.totals.runner[self.work.settled]),
-            "told": self._sum((after - before)[self.told]) + self._sum(self.work.after - self.work.before),
+            "runner": total(totals.runner) - same_work,
+            "same work": same_work,
+            "told": told + (total(work.after - work.before) if work.known else 0),
         }
 
     def _cache_seconds(self) -> float:
         """The job is held against the base's runs in its state, which may be older than a change to its items."""
-        cold = self.timings.warmth.cold_jobs.sum(axis=1) > 0
-        like_runs = np.flatnonzero(cold[: self.head] == cold[self.head :].any())[-2 * LEVEL_REACH - 1 :]
+        cold = self.timings.cold_points
+        like_runs = (cold[: self.head] == cold[self.head :].any()).nonzero()[0][-2 * LEVEL_REACH - 1 :]
         if not cold[: self.head].any() or not len(like_runs):
-            return self._sum(self.totals.cache)
+            return total(self.totals.cache)
         known = ~np.isnan(self.totals.alike + self.totals.after)
         seconds = self.timings.history.cost()[like_runs]
         then = np.where(np.isnan(seconds), self.totals.alike, seconds)[:, known].sum(axis=1)
-        return self._sum(self.totals.alike[known]) - float(np.median(then))
+        return total(self.totals.alike[known]) - float(np.median(then))
 
+    @cached_property
     def excuse(self) -> str | None:
         """The largest of the innocent causes, if together they make up half of the job's change."""
         sign = np.sign(self.job.rise)
@@ -75,9 +75,9 @@ class Inquiry:
     def contradicts(self, lost: float) -> bool:
         """Whether the job is steady enough to have shown these items' change, and shows less than half of it."""
         expected, noise = lost / self.parallelism, float(self.job.record.scatter[0] * self.job.usual[0])
-        shown = self.job.rise - (self.innocent["cache"] + self._sum(self.totals.runner)) / self.parallelism
+        shown = self.job.rise - (self.innocent["cache"] + total(self.totals.runner)) / self.parallelism
         if self.timings.cold.any():  # what the cache added is known only roughly
-            return self.job.moved(-int(np.sign(lost))) and not self.excuse()
+            return self.job.moved(-int(np.sign(lost))) and not self.excuse
         shortfall = np.sign(lost) * (expected - shown)
         return bool(noise > 0 and self.job.attempts and shortfall > max(noise, abs(expected) / 2))
 
@@ -102,7 +102,7 @@ class Inquiry:
         event = time_event(self.timings, change, diagnosis, "pull", self._cost(change))
         taken = self.totals.rest() + (self.totals.runner if key != ITEMS else 0)
         doubt = "by luck" if diagnosis.by_luck else "only documentation" * diagnosis.only_documentation
-        return Candidate(key, sign, event, self._sum(taken[change.columns]), repeated or upgraded, doubt)
+        return Candidate(key, sign, event, total(taken[change.columns]), repeated or upgraded, doubt)
 
     def _cost(self, change: TimeChange) -> float:
         """Never more than the job's own change, unless something else hid that."""
@@ -126,13 +126,13 @@ def item_candidates(inquiry: Inquiry) -> tuple[list[Movement], list[Candidate]]:
     )
     cold = np.concatenate([np.full(len(part.columns), part.cold) for part in parts])
     past = np.hstack([part.past_scores for part in parts])
-    score = np.where(np.isin(columns, inquiry.told) | inquiry.work.settled[columns], 0, score)
+    score = np.where(inquiry.told[columns] | inquiry.work.settled[columns], 0, score)
     standing_out = np.abs(score) > max(1, np.abs(score).max() / 3)
     net = float((took - usual)[standing_out].sum())
     movements, candidates = [], []
     for sign in (1, -1):
         # A movement of items holds scores, which have each item's noise in them already.
-        [past_runs] = jumps(joint_score(sign * past.T)[:, None], run_keys(timings), least_size=1)
+        [past_runs] = jumps_by_sign(joint_score(sign * past.T)[:, None], timings.run_keys, least_size=1)[1]
         size = round(float(joint_score(sign * score[:, None])[0]), 3)
         movements.append(Movement(ITEMS, sign, size, floor=1, past=past_runs))
         named = np.flatnonzero(sign * score > max(1, min((sign * score).max() / 3, MARGIN)))
@@ -154,7 +154,7 @@ def whole_job_candidates(inquiry: Inquiry, movements: dict[tuple[int, int], Move
     sign = int(np.sign(job.sizes[0]))
     if abs(job.sizes[0]) < inquiry.timings.least_size:
         return []
-    excuse, repeated = inquiry.excuse(), job.attempts > 1
+    excuse, repeated = inquiry.excuse, job.attempts > 1
     moved = [
         position for position in range(1, len(job.usual)) if sign * job.sizes[position] >= job.record.floor[position]
     ]
@@ -207,6 +207,8 @@ def _largest_shares(inquiry: Inquiry, sign: int) -> TimeChange:
 def inherited_events(inquiry: Inquiry) -> list[Event]:
     """Changes to tests and units in the last base commits, too young to be findings on that branch yet."""
     timings, head = inquiry.timings, inquiry.head
+    if not inquiry.watched:
+        return []
     previous = int(timings.starts[max(timings.run_of[head - 1] - timings.thresholds.min_runs + 1, 0)])
     changes = []
     for watched in inquiry.watched:

@@ -19,8 +19,7 @@ def unfinished(inquiry: Inquiry, usual: float) -> Remark | None:
     latest = {job.shard: job for point in history.points[head:] for job in point.jobs}
     ended_well = {job.shard for point in history.points[head:] for job in point.jobs if job.ended_well}
     for job in (job for job in latest.values() if job.shard not in ended_well):
-        missing = np.nansum(inquiry.totals.before[np.isnan(inquiry.totals.after)])
-        complete = missing <= (1 - CUT_SHORT_SHARE) * np.nansum(inquiry.totals.before)
+        complete = inquiry.totals.removed <= (1 - CUT_SHORT_SHARE) * inquiry.totals.sums[0]
         on_time = not job.seconds or not usual or CUT_SHORT_SHARE <= job.seconds / usual <= 1 / CUT_SHORT_SHARE
         if job.conclusion != "failure" or not complete or not on_time:
             return Remark(
@@ -32,15 +31,17 @@ def unfinished(inquiry: Inquiry, usual: float) -> Remark | None:
 def unjudged(inquiry: Inquiry) -> Remark | None:
     """Items that had less help from the cache, with nothing on record to hold them against."""
     totals, timings = inquiry.totals, inquiry.timings
-    wholly_cold = bool(timings.warmth.cold_jobs[-1].any())
-    unknown = ~inquiry.work.settled & ~np.isin(np.arange(len(totals.after)), inquiry.told)
+    if not totals.cache.any():
+        return None
+    wholly_cold = bool(timings.cold_points[-1])
+    unknown = ~inquiry.work.settled & ~inquiry.told
     guessed = unknown & timings.warmth.guessed[-1] & (totals.cache > 0)
     unmatched = unknown & np.isnan(totals.alike) & (totals.cache != 0 if wholly_cold else totals.cache > 0)
     for kind, which, share in (("no cold run", unmatched, UNJUDGED_SHARE), ("may be rebuilt", guessed, GUESSED_SHARE)):
         columns = np.flatnonzero(which)
         took, usual = float(totals.after[columns].sum()), float(totals.before[columns].sum())
         slight = not wholly_cold and took - usual < timings.thresholds.min_seconds
-        if took > share * np.nansum(totals.after) and not slight:
+        if took > share * totals.sums[1] and not slight:
             subject = subject_of(timings.history, columns[np.argsort(-totals.after[columns])])
             partly = not wholly_cold and bool(timings.cold[: inquiry.head, columns].any())
             facts = {
@@ -78,15 +79,14 @@ def spike(inquiry: Inquiry) -> Remark | None:
 
 def wall_times(inquiry: Inquiry) -> tuple[float | None, float | None]:
     """What people usually wait for, and what they waited for this time: of the slowest shard, as measured."""
-    history, head, job = inquiry.timings.history, inquiry.head, inquiry.job
+    timings, head, usual = inquiry.timings, inquiry.head, float(inquiry.job.usual[0])
+    history, cold = timings.history, timings.cold_points
     latest = {facts.shard: facts.seconds for point in history.points[head:] for facts in point.jobs}
     after = max(filter(None, latest.values()), default=None)
-    ended_well = ~history.ended_badly[:head].any(axis=1)
-    cold = inquiry.timings.warmth.cold_jobs[:head].any(axis=1)
-    waited = np.where(ended_well & (cold == (2 * cold.sum() > head)), waited_seconds(history)[:head], np.nan)
-    before = float(robust.median(robust.latest(waited[:, None], 2 * inquiry.timings.thresholds.min_runs + 1))[0])
-    if np.isnan(before):
+    usual_runs = ~history.ended_badly[:head].any(axis=1) & (cold[:head] == (2 * np.count_nonzero(cold[:head]) > head))
+    waited = waited_seconds(history)[:head][usual_runs]
+    if not len(waited := waited[waited > 0]):
         return None, after
-    if len(latest) == 1 and not inquiry.timings.warmth.cold_jobs[head:].any() and job.usual[0] > 0 and after:
-        before = float(job.usual[0])
-    return before, after
+    if len(latest) == 1 and not cold[head:].any() and usual > 0 and after:
+        return usual, after
+    return float(robust.median(waited[-2 * timings.thresholds.min_runs - 1 :])), after

@@ -36,7 +36,7 @@ def _cold_build(context: Context, inquiry: Inquiry) -> Remark | None:
     """The base's, and that with the work which this run added or took away."""
     history, work = inquiry.timings.history, inquiry.work
     if (
-        not work.settled.any()
+        not work.known
         or work.change(inquiry.timings, work.unclear)
         or not (build := cold_build(history, context.unit_costs))
     ):
@@ -51,10 +51,10 @@ def _cold_build(context: Context, inquiry: Inquiry) -> Remark | None:
 
 
 def _history(inquiry: Inquiry) -> Remark | None:
-    if len(inquiry.timings.seconds) == 2 and not inquiry.work.settled.any():
+    if len(inquiry.timings.seconds) == 2 and not inquiry.work.known:
         return Remark("one sample")
     runs = int(inquiry.timings.run_of[inquiry.head - 1]) + 1
-    return Remark("little history", {"runs": runs}) if runs < FEW_RUNS and not inquiry.work.settled.any() else None
+    return Remark("little history", {"runs": runs}) if runs < FEW_RUNS and not inquiry.work.known else None
 
 
 def _base_moved(inquiry: Inquiry) -> Remark | None:
@@ -74,12 +74,14 @@ def shard_change(inquiry: Inquiry) -> Remark | None:
     history, totals = inquiry.timings.history, inquiry.totals
     before = max(len(point.jobs) for point in history.points[inquiry.timings.starts[-2] : inquiry.head])
     after = len({job.shard for point in history.points[inquiry.head :] for job in point.jobs})
-    complete = np.nansum(totals.before[~np.isnan(totals.after)]) >= NEARLY_ALL * np.nansum(totals.before)
+    complete = totals.sums[0] - totals.removed >= NEARLY_ALL * totals.sums[0]
     return Remark("shards", {"before": before, "after": after}) if before != after and complete else None
 
 
 def _same_work(inquiry: Inquiry) -> Remark | None:
     same, totals = inquiry.work.same, inquiry.totals
+    if not inquiry.work.known:
+        return None
     usual, took = np.nansum(totals.before[same]), np.nansum(totals.after[same])
     if took <= usual or not large_enough(usual, took, inquiry.timings.thresholds):
         return None
@@ -89,7 +91,7 @@ def _same_work(inquiry: Inquiry) -> Remark | None:
 
 def _slight_work(inquiry: Inquiry) -> Remark | None:
     work, timings = inquiry.work, inquiry.timings
-    if not work.more.any() or work.change(timings, work.more):
+    if not work.known or not work.more.any() or work.change(timings, work.more):
         return None
     sides = float(work.before[work.more].sum()), float(work.after[work.more].sum())
     return Remark("slight work", {"subject": subject_of(timings.history, np.flatnonzero(work.more)), "sides": sides})
@@ -97,8 +99,10 @@ def _slight_work(inquiry: Inquiry) -> Remark | None:
 
 def _added(inquiry: Inquiry) -> Remark | None:
     history, totals = inquiry.timings.history, inquiry.totals
-    new = np.flatnonzero(~history.present()[: inquiry.head].any(axis=0) & (totals.after > 0))
-    if not len(new := np.setdiff1d(new, inquiry.told)) or np.isnan(totals.before).all():
+    if not totals.added:
+        return None
+    new = np.flatnonzero(~history.present()[: inquiry.head].any(axis=0) & (totals.after > 0) & ~inquiry.told)
+    if not len(new) or np.isnan(totals.before).all():
         return None
     subject = subject_of(history, new[np.argsort(-totals.after[new], kind="stable")])
     return Remark("added", {"subject": subject, "took": float(totals.after[new].sum())})

@@ -1,6 +1,9 @@
 """Other pull requests' runs. A job may do less on all of them than on its branch, which is no doing of this one."""
 
+from bisect import bisect
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import accumulate
 
 import numpy as np
 
@@ -24,15 +27,17 @@ class Peers:
     base_rows: Ints  # for each, the base run that was the latest when it started
 
     @classmethod
-    def of(cls, others: History, head: Point, base_starts: list[float]) -> "Peers | None":
+    def of(cls, others: History, head: Point, base_starts: list[datetime]) -> "Peers | None":
         """A fork gets no secrets, so it may skip what a member's branch runs."""
-        usable = comparable_points(others) & ~in_state(others, CacheState.COLD, CacheState.PARTLY_CACHED).any(axis=1)
+        usable = comparable_points(others)
+        if others.has_cache_records:
+            usable &= ~in_state(others, CacheState.COLD, CacheState.PARTLY_CACHED).any(axis=1)
         rows = {point.sha: row for row, point in enumerate(others.points) if usable[row] and point.fork == head.fork}
         if not rows:
             return None
-        history = others.take_points(sorted(rows.values()))
-        started = [point.started.timestamp() for point in history.points]
-        return cls(history, np.maximum(np.searchsorted(np.maximum.accumulate(base_starts), started, "right") - 1, 0))
+        history = others if len(rows) == len(usable) else others.take_points(sorted(rows.values()))
+        in_order = list(accumulate(base_starts, max))
+        return cls(history, np.array([bisect(in_order, point.started, lo=1) - 1 for point in history.points]))
 
     @property
     def keys(self) -> list[str]:
@@ -55,15 +60,19 @@ class Peers:
 
         A rise that would be called a slowdown teaches nothing, unless a maintainer accepted it.
         """
+        if len(excess) < LEAST_PULLS:
+            return np.zeros(excess.shape[1])
         slower = size_of(record.older + excess, record.older, record.scale) >= MARGIN * record.floor
         accepted = np.array([point.accepted for point in self.history.points])[:, None]
         recent = robust.latest(np.where(slower & ~accepted, NAN, excess), RECENT_PULLS)
         offset = robust.median(recent)
         size = np.abs(size_of(record.older + offset, record.older, record.scale))
+        if not (notable := size >= record.floor / 2).any():
+            return np.zeros(excess.shape[1])
         apart = np.abs(size_of(record.older + recent - offset, record.older, record.scale))
         agreeing = (apart <= np.minimum(record.floor, size / 2)).sum(axis=0)
         shared = agreeing >= np.maximum(AGREEING_SHARE * robust.count(recent), LEAST_PULLS)
-        return np.where(shared & (size >= record.floor / 2), offset, 0)
+        return np.where(shared & notable, offset, 0)
 
 
 def with_offset(level: Floats, offset: Floats, took: Floats) -> Floats:

@@ -20,13 +20,13 @@ def work_of_pull(timings: Timings, head: int) -> CompileWork:
     history = timings.history
     work = read_work(history, head - 1, head, np.flatnonzero(history.at_level(Level.FINE)))
     if work.same.any() and not all(d.by_luck for d in differences(history.points[:head], history.points[head:])):
-        work.same[:] = False
+        return replace(work, same=np.zeros_like(work.same))
     return work
 
 
 def split_by_work(totals: ItemSeconds, work: CompileWork) -> ItemSeconds:
     """Of an item whose work is known, the rest of the difference is its cache's or its runner's."""
-    if not work.settled.any():
+    if not work.known:
         return totals
     own, compared = robust.zeroed(work.after - work.before), ~np.isnan(totals.alike)
     cache = np.where(work.settled & ~compared & (totals.cache != 0), totals.cache - own, totals.cache)
@@ -38,9 +38,10 @@ def split_by_work(totals: ItemSeconds, work: CompileWork) -> ItemSeconds:
 
 def work_candidates(inquiry: Inquiry) -> list[Candidate]:
     work, found = inquiry.work, []
-    untold = ~np.isin(np.arange(len(work.same)), inquiry.told)
+    if not work.known:
+        return []
     for which, sign, doubt in ((work.more, 1, ""), (work.less, -1, ""), (work.unclear, 1, "more CPU time")):
-        if change := work.change(inquiry.timings, which & untold):
+        if change := work.change(inquiry.timings, which & ~inquiry.told):
             candidate = inquiry.candidate(ITEMS, sign, change, repeated=True)
             found.append(replace(candidate, by_work=True, doubt=candidate.doubt or doubt))
     return found

@@ -43,6 +43,8 @@ class Record:
 
     def expected(self, values: Floats) -> Floats:
         """The young level where it is settled or accounts for at least half of the distance, else the older one."""
+        if np.isnan(self.young).all():
+            return self.older
         with np.errstate(divide="ignore", invalid="ignore"):
             share = size_of(self.young, self.older, self.scale) / size_of(values, self.older, self.scale)
         return np.where(self.settled | ((share > 0.5) & (share < 2)), self.young, self.older)

@@ -19,7 +19,7 @@ _CELLS_IN_CACHE = 16_000
 
 def count(values: Floats) -> Ints:
     narrowest = np.uint8 if len(values) < 256 else np.int32  # adding bytes as they are saves converting each
-    counts: Ints = np.int32(len(values)) - np.add.reduce(np.isnan(values).view(np.uint8), axis=0, dtype=narrowest)
+    counts: Ints = np.add.reduce((values == values).view(np.uint8), 0, narrowest).astype(np.int32)
     return counts
 
 
@@ -28,20 +28,27 @@ def zeroed(values: Floats) -> Floats:
     return np.where(np.isnan(values), 0, values)
 
 
+def total(values: Floats) -> float:
+    """Of all that are known."""
+    return float(np.add.reduce(zeroed(values), None, np.float64))
+
+
 def quantile(values: Floats, share: float) -> Floats:
     """Many times quicker than numpy's nanquantile, which loops over columns."""
-    if not len(values):
-        return np.full(values.shape[1:], NAN)
-    ordered = np.sort(values, axis=0)
+    if len(values) < 2:
+        return np.array(values[0]) if len(values) else np.full(values.shape[1:], NAN)
+    ordered = np.array(values)
+    ordered.sort(axis=0)
     if np.count_nonzero(np.isnan(ordered[-1])):  # gaps sort last
         position = np.maximum(count(values) - 1, 0) * share
         columns = (np.arange(values.shape[1]),) if values.ndim == 2 else np.indices(values.shape[1:], sparse=True)
         below, part = position.astype(np.intp), position % 1
         low, high = ordered[below, *columns], ordered[below + (part > 0), *columns]
-    else:
-        row, rest = divmod((len(values) - 1) * share, 1)
-        low, high, part = ordered[int(row)], ordered[int(row) + (rest > 0)], np.asarray(rest)
-    between: Floats = low + (high - low) * part.astype(values.dtype)
+        between: Floats = low + (high - low) * part.astype(values.dtype)
+        return between
+    row, rest = divmod((len(values) - 1) * share, 1)
+    low = ordered[int(row)]
+    between = low + (ordered[int(row) + 1] - low) * float(rest) if rest else low.copy()
     return between
 
 
@@ -66,6 +73,11 @@ def highest(values: Floats) -> Floats:
 def lowest(values: Floats) -> Floats:
     found: Floats = np.fmin.reduce(values, axis=0, initial=NAN)
     return found
+
+
+def pick(values: Floats, rows: Ints) -> Floats:
+    """From each column, the entries in that column of `rows`."""
+    return values[rows, np.arange(values.shape[1])] if values.ndim == 2 else np.take_along_axis(values, rows, 0)
 
 
 def weighted_median(values: Floats, weights: Floats) -> Floats:
@@ -117,7 +129,7 @@ def carry(values: Floats) -> Floats:
 def latest(values: Floats, wanted: int) -> Floats:
     """The last `wanted` values of each column, in that many rows, oldest first."""
     if len(values) > wanted and np.isnan(values[-wanted:]).any():
-        values = np.take_along_axis(values, np.argsort(~np.isnan(values), axis=0, kind="stable"), 0)
+        values = pick(values, (values == values).argsort(axis=0, kind="stable")[-wanted:])
     return values[-wanted:]
 
 

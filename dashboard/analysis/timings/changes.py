@@ -1,6 +1,7 @@
 """A change: the items whose times moved together, in one direction, at one point."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class TimeChange:
     after: Floats
     stopped_hitting: bool = False  # `before` is warm and `after` is cold
 
-    @property
+    @cached_property
     def seconds_lost(self) -> float:
         return float(self.after.sum() - self.before.sum())
 

@@ -1,5 +1,6 @@
 """A history's times taken apart: cold or warm, the runner's speed, what moved for all items, and each item's own."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,10 +14,9 @@ from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.change_points import LEAST_NOISE, ChangePoints, find_change_points, fitted_levels
 from dashboard.analysis.stats.placement import place_common_change_points
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
-from dashboard.analysis.timings.judged import counted_items, judged_seconds, log_seconds
+from dashboard.analysis.timings.judged import judged_seconds, log_seconds
 from dashboard.analysis.timings.speed import CommonFactor, fit_common_factor, sensitivities
 from dashboard.analysis.timings.warmth import Warmth, find_warmth
-from ingest.schema.kinds import Level
 
 
 @dataclass
@@ -41,6 +41,12 @@ class Timings:
     def cold(self) -> Mask:
         """Points × items."""
         return self.warmth.cold
+
+    @cached_property
+    def cold_points(self) -> Mask:
+        """Those in which some job ran cold as a whole."""
+        cold: Mask = np.logical_or.reduce(self.warmth.cold_jobs, axis=1)
+        return cold
 
     @cached_property
     def cold_jobs(self) -> list[Mask]:
@@ -119,6 +125,12 @@ class Timings:
         return np.searchsorted(self.starts, np.arange(len(self.seconds)), side="right") - 1
 
     @cached_property
+    def run_keys(self) -> list[str]:
+        """What each run is called, the same in all of its jobs."""
+        points = self.history.points
+        return [str(points[start].run or points[start].sha[:12]) for start in self.starts.tolist()]
+
+    @cached_property
     def hints(self) -> Mask:
         return change_hints([self.history.points[row] for row in self.starts])
 
@@ -131,7 +143,7 @@ class Timings:
 
     @property
     def least_size(self) -> float:
-        return float(np.log1p(self.thresholds.min_percent / 100))
+        return math.log1p(self.thresholds.min_percent / 100)
 
     def by_run(self, values: Floats) -> Floats:
         """Averages the attempts of each run."""
@@ -201,19 +213,24 @@ def fit_timings(history: History, thresholds: Thresholds | None = None, *, speed
     seconds, compiles = judged_seconds(history)
     if speeds is not None:
         known = CommonFactor(np.log(speeds), np.zeros_like(speeds), np.empty(0, np.intp))
-        warmth = find_warmth(history, seconds, known.logs)
-        seconds[warmth.mixed] = NAN
+        warmth = _find_warmth(history, seconds, known.logs)
         return Timings(history, thresholds or Thresholds(), seconds, compiles, warmth, known)
-    warmth = find_warmth(history, seconds)
+    warmth = _find_warmth(history, seconds)
     common = _common_factor(history, seconds, warmth)
     if warmth.inferred:
-        warmth = find_warmth(history, seconds, common.logs)
+        warmth = _find_warmth(history, seconds, common.logs)
         common = _common_factor(history, seconds, warmth)
     return Timings(history, thresholds or Thresholds(), seconds, compiles, warmth, common)
 
 
 def _common_factor(history: History, seconds: Matrix, warmth: Warmth) -> CommonFactor:
+    if not history.counts_fine_items:  # a download, a build and a test run have no speed in common
+        return CommonFactor.unknown(history.has_job.shape)
+    return fit_common_factor(seconds, warmth.cold, history.job, history.has_job.shape[1])
+
+
+def _find_warmth(history: History, seconds: Matrix, common: Floats | None = None) -> Warmth:
+    """Takes the times that are like neither state out of `seconds`."""
+    warmth = find_warmth(history, seconds, common)
     seconds[warmth.mixed] = NAN
-    if not history.at_level(Level.FINE)[counted_items(history)].any():
-        seconds = np.broadcast_to(NAN, seconds.shape)  # a download, a build and a test run have no speed in common
-    return fit_common_factor(seconds, warmth.cold, history.job, warmth.cold_jobs.shape[1])
+    return warmth

@@ -7,7 +7,6 @@ from dashboard.analysis.model.history import FAILING_CODES, History, Matrix, by_
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import NAN, Floats, Mask
 from ingest.schema.columns import OUTCOME_CODES
-from ingest.schema.kinds import Level
 
 SHORTEST_SECONDS = 0.002  # reports round to milliseconds, and zero has no logarithm
 LEAST_COMPILE_SECONDS = 0.1  # an item that never compiled for longer is judged by its whole time
@@ -18,26 +17,20 @@ _UNFINISHED = np.isin(np.arange(256), [*FAILING_CODES, OUTCOME_CODES["skipped"]]
 def judged_seconds(history: History) -> tuple[Matrix, Mask]:
     """Points × items, NaN where there is nothing fit to judge; and which items are judged by compile seconds."""
     compiles = _compiling(history)
-    seconds = np.where(compiles, history.number("compile_seconds"), history.cost())
+    seconds = (
+        np.where(compiles, history.number("compile_seconds"), history.cost())
+        if compiles.any()
+        else history.cost().copy()
+    )
     seconds[_UNFINISHED[history.outcomes]] = NAN
-    seconds[:, ~counted_items(history)] = NAN
+    seconds[:, ~history.counted] = NAN
     _drop_steps_cut_short(history, seconds)
     for point, position in stragglers(history):
         seconds[point, history.job[point] == position] = NAN
     _keep_usual(seconds, history.outcomes == OUTCOME_CODES["xfailed"])
-    _keep_usual(seconds, paid_startup(history))
+    if history.details:
+        _keep_usual(seconds, paid_startup(history))
     return seconds, compiles
-
-
-def counted_items(history: History) -> Mask:
-    """Steps hold the other items' time, so they count only where neither most runs nor the latest have finer ones."""
-    steps, fine = history.at_level(Level.STEP), history.at_level(Level.FINE)
-    if not (steps.any() and fine.any()):
-        return steps | fine
-    timed = ~np.isnan(history.cost())
-    has_fine = np.logical_or.reduce(timed & fine, axis=1)
-    comparable = has_fine[-1] and has_fine.sum() > 1
-    return fine if comparable or 2 * has_fine.sum() > timed.any(axis=1).sum() else steps
 
 
 def log_seconds(seconds: Floats) -> Floats:
@@ -57,8 +50,9 @@ def _compiling(history: History) -> Mask:
 
 
 def _drop_steps_cut_short(history: History, seconds: Matrix) -> None:
-    steps = np.flatnonzero(history.of_kind("step"))
-    seconds[:, steps] = np.where(by_item(history.ended_badly, history.job[:, steps]), NAN, seconds[:, steps])
+    if len(rows := np.flatnonzero(history.ended_badly.any(axis=1))):
+        cut_short = by_item(history.ended_badly[rows], history.job[rows]) & history.of_kind("step")
+        seconds[rows] = np.where(cut_short, NAN, seconds[rows])
 
 
 def paid_startup(history: History) -> Mask:

@@ -31,17 +31,21 @@ class CommonFactor:
     error: Floats
     columns: Ints  # the items that it was fitted on
 
+    @classmethod
+    def unknown(cls, shape: tuple[int, ...], columns: Ints | None = None) -> "CommonFactor":
+        gaps = np.full(shape, NAN)
+        return cls(gaps, gaps, np.empty(0, np.intp) if columns is None else columns)
+
 
 def fit_common_factor(seconds: Matrix, cold: Mask, job: Ints, jobs: int) -> CommonFactor:
     columns = _reference_items(seconds, REFERENCE_ITEMS * jobs)
-    unknown = np.full((len(seconds), jobs), NAN)
     if len(columns) < LEAST_ITEMS:
-        return CommonFactor(unknown, unknown, columns)
+        return CommonFactor.unknown((len(seconds), jobs), columns)
     cold, cells = cold[:, columns], ~np.isnan(seconds[:, columns])
     all_cold = (cold & cells).sum(axis=1) > ALL_COLD_SHARE * cells.sum(axis=1)
     logs, job = _both_states(log_seconds(seconds[:, columns]), cold, job[:, columns])
     if logs.shape[1] < LEAST_ITEMS:
-        return CommonFactor(unknown, unknown, columns)
+        return CommonFactor.unknown((len(seconds), jobs), columns)
     shown = [job == position for position in range(jobs)]
     residuals = logs - robust.median(logs)
     common = np.stack([robust.median(np.where(own, residuals, NAN).T) for own in shown], axis=1)
@@ -119,7 +123,7 @@ def standing_still(logs: Floats) -> Mask:
 
     A runner slows everything, so that group shows its speed, however few they are.
     """
-    common = float(np.median(logs))
+    common = float(robust.median(logs))
     still: Mask = np.abs(logs) < min(abs(common) / 3, np.log(RUNNER_RATIO) / 2)
     between = ~still & (logs * np.sign(common) < abs(common) * 2 / 3)
     apart = abs(common) >= np.log(RUNNER_RATIO) and still.sum() >= max(SEVERAL_ITEMS, 2 * between.sum())

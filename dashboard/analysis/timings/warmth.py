@@ -39,6 +39,8 @@ def find_warmth(history: History, seconds: Matrix, common: Floats | None = None)
     lost = cache_facts.in_state(history, CacheState.COLD)
     cold, mixed, guessed = np.zeros((3, *seconds.shape), np.bool_)
     warmth = Warmth(cold, mixed, lost.copy(), guessed)
+    if not (history.has_cache_records or history.of_kind("unit").any()):
+        return warmth  # only a unit's time tells of a cache by itself
     counted = _read_counters(history, seconds, warmth)
     columns = np.flatnonzero(~counted & (robust.highest(seconds) >= LEAST_SECONDS))
     columns = _mark_compiled_units(history, seconds, columns, warmth)

@@ -5,6 +5,7 @@ Memory, includes and graphs say which way the work went. CPU time says how far, 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import median
 
 import numpy as np
@@ -55,10 +56,15 @@ class CompileWork:
     after: Floats  # what it would take on that same runner
     speed: float = 1.0  # how much longer the same work took on the clock
 
-    @property
+    @cached_property
     def settled(self) -> Mask:
         """The items whose times need no other evidence."""
         return self.same | self.more | self.less | self.unclear
+
+    @cached_property
+    def known(self) -> bool:
+        """Of any item."""
+        return bool(self.settled.any())
 
     def change(self, timings: Timings, which: Mask) -> TimeChange | None:
         columns = np.flatnonzero(which & (self.after != self.before))

@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from dashboard.analysis.model.events import PARTS, ItemChange, netted
 from dashboard.facts.snapshots import Snapshot, by_stream, jobs_as_of
-from dashboard.findings.stand_ins import stand_in_for
+from dashboard.findings.stand_ins import StandIns
 from dashboard.models import Finding
 from dashboard.queries.compare.differences import ItemDifferences
 from dashboard.queries.shared.choices import Side
@@ -155,7 +155,7 @@ def pair_up(before: Side, after: Side) -> list[Pair]:
     )
     pairs = []
     for stream, snapshot in new.items():
-        stand_in = None if stream in old else stand_in_for(snapshot.stream, snapshot.run)
+        stand_in = None if stream in old else StandIns(snapshot.stream).of(snapshot.run)
         match = stand_in.pk if stand_in else stream
         pairs.append(Pair.of(snapshot.stream, old.pop(match, None), snapshot))
     pairs += [Pair.of(snapshot.stream, snapshot, None) for snapshot in old.values()]

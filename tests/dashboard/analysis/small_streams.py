@@ -5,8 +5,9 @@ import random
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
+from dashboard.analysis.model.building import build_history
 from dashboard.analysis.model.context import Context
-from dashboard.analysis.model.history import JobFacts, Point, build_history
+from dashboard.analysis.model.history import JobFacts, Point
 from dashboard.analysis.timings.fit import fit_timings
 from ingest.schema.catalogue import Catalogue
 from ingest.schema.columns import Columns

@@ -4,7 +4,7 @@ import pytest
 
 from dashboard.findings.scheduling import reanalyse
 from dashboard.models import Finding, Pin, PullComparison
-from dashboard.signals import pull_judged
+from dashboard.signals import pulls_judged
 from ingest.models import PullRequest
 from ingest.schema.records import as_job_record
 from ingest.store import Origin, store_commits, store_job
@@ -88,14 +88,14 @@ def test_a_new_run_is_judged_in_the_midst_of_a_backfill(monkeypatch):
     monkeypatch.setattr("dashboard.findings.verdicts.PULLS_AT_ONCE", 1)
     repository, judged = load(main()), []
 
-    def note(pull, **_):
-        judged.append(pull)
+    def note(pulls, **_):
+        judged.extend(pulls)
         if len(judged) == 1:
             store_job(repository, as_job_record(pull_job(99, 19)), Origin.DIRECT)
 
-    pull_judged.connect(note)
+    pulls_judged.connect(note)
     load(pull_job(number, 10 + number) for number in (1, 2, 3))
-    pull_judged.disconnect(note)
+    pulls_judged.disconnect(note)
     assert judged[:4] == [3, 99, 2, 1]
 
 

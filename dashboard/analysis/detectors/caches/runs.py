@@ -77,8 +77,7 @@ class RunCost:
 
 def read_cache_runs(timings: Timings) -> list[CacheRuns]:
     """`lost` first. A job that has no record of any cache has none."""
-    jobs = [job for point in timings.history.points for job in point.jobs]
-    if not any(job.caches or job.cache_hits is not None for job in jobs):
+    if not any(job.caches or job.cache_hits is not None for job in timings.history.all_jobs):
         return []
     cold, bypassed = timings.warmth.cold_jobs, _bypassed(timings)
     helped = cache_facts.in_state(timings.history, CacheState.WARM, CacheState.PARTLY_CACHED) & ~cold

@@ -11,7 +11,7 @@ from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import FEW_RUNS, SIDE_RUNS
 from dashboard.analysis.stats.change_points import CHANGE_SCORE, neighbour_noise
 from dashboard.analysis.stats.robust import Floats
-from dashboard.analysis.timings.judged import counted_items, log_seconds
+from dashboard.analysis.timings.judged import log_seconds
 from dashboard.analysis.timings.whole_job import START_UP_SECONDS
 
 CREEP_SHARE = 0.25
@@ -56,7 +56,7 @@ def _largest_jump(seconds: Floats, explained_since: Floats, lost: float) -> int 
 
 def describe_creep(history: History, creep: Creep, shas: tuple[str, str]) -> Event:
     """`history` has the runs of the lowest level, and then as many of the latest. `shas` lie around its date."""
-    cost = np.where(counted_items(history), history.cost(), np.nan)
+    cost = np.where(history.counted, history.cost(), np.nan)
     old, new = (robust.median(side) for side in np.split(cost, [SIDE_RUNS]))
     growth = np.nan_to_num(new) - np.nan_to_num(old)
     columns = np.argsort(-growth, kind="stable")[:NAMED_ITEMS]

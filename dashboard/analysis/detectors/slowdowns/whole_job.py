@@ -14,7 +14,7 @@ from dashboard.analysis.stats.change_points import fitted_levels, neighbour_nois
 from dashboard.analysis.stats.robust import CLIP_DEVIATIONS, NAN, Floats, Ints, Mask, Packed
 from dashboard.analysis.timings.changes import TimeChange
 from dashboard.analysis.timings.fit import Timings
-from dashboard.analysis.timings.judged import counted_items, log_seconds
+from dashboard.analysis.timings.judged import log_seconds
 from dashboard.analysis.timings.whole_job import comparable_points, job_seconds, least_job_seconds
 from ingest.schema.columns import OUTCOME_CODES
 from ingest.schema.kinds import Level
@@ -27,7 +27,7 @@ class WholeJobSeries:
 
     def __init__(self, timings: Timings) -> None:
         history, self._timings = timings.history, timings
-        self._counted = counted_items(history)
+        self._counted = history.counted
         self.steps: Ints = np.flatnonzero(history.at_level(Level.STEP) & ~self._counted)
         cold = np.any(timings.warmth.cold_jobs, axis=1)
         self._usable = comparable_points(history) & (cold == (2 * cold.sum() > len(cold)))
