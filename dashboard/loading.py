@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
 
-from dashboard.analysis.model.building import FILLED_AT_ONCE, build_history
+from dashboard.analysis.model.building import build_history
 from dashboard.analysis.model.context import Context, StoredCache
 from dashboard.analysis.model.history import History, JobFacts, Point
 from dashboard.analysis.model.one_offs import MIN_ONE_OFFS
@@ -20,6 +20,7 @@ from ingest.schema.columns import Columns
 from ingest.store import each_columns, load_catalogue, read_graph
 
 KEPT_MEASUREMENTS = 4_000_000  # more are read again when needed, which leaves the memory to the analysis
+SHARED_MEASUREMENTS = 20_000  # up to this many are kept as one history, from which stretches are cut
 _FACT_FIELDS = (
     *("run", "job_name__name", "job_name__shard", "given_name", "github_id"),
     *("seconds", "conclusion", "runner", "parts", "cache_hits", "cache_misses"),
@@ -57,7 +58,7 @@ class HistoryReader:
         self._ahead, self._rows = None, {}
         if size <= KEPT_MEASUREMENTS / 2:
             self._fetch(list(wanted.values()))
-        if 0 < size <= FILLED_AT_ONCE and self._has_plain_items(wanted):
+        if 0 < size <= SHARED_MEASUREMENTS and self._has_plain_items(wanted):
             # Cutting stretches from one small history is several times quicker than building each.
             self._ahead, self._rows = self.history(list(wanted.values())), {pk: row for row, pk in enumerate(wanted)}
 

@@ -25,7 +25,7 @@ class Caller:
 
     def reading(self, owner: str, repo: str) -> Repository:
         """The answer is the same for a private repository as for one that does not exist."""
-        if repository := self.repositories().called(f"{owner}/{repo}").first():
+        if repository := self.repositories().one_called(f"{owner}/{repo}"):
             is_holder = self.token is not None and self.token.repository_id == repository.pk
             audience.note_reader(stranger=not is_holder and not self.user.is_authenticated)
             return repository

@@ -1,8 +1,8 @@
 """A trend small enough for a table's cell, as SVG."""
 
 from collections.abc import Sequence
+from html import escape
 
-from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.charts.thinning import thin
@@ -20,12 +20,7 @@ def sparkline(values: Sequence[float | None], label: str) -> SafeString:
     span = max(high - low, LEAST_SPAN * abs(high)) or 1
     across, up = (WIDTH - 2 * PADDING) / (len(values) - 1), (HEIGHT - 2 * PADDING) / span
     places = [f"{PADDING + at * across:.1f},{HEIGHT / 2 - (value - (low + high) / 2) * up:.1f}" for at, value in points]
-    return format_html(
-        '<svg class="spark" viewBox="0 0 {} {}" preserveAspectRatio="none" role="img" aria-label="{}">'
-        '<polyline points="{}"/><path d="M{}h0"/></svg>',
-        WIDTH,
-        HEIGHT,
-        label,
-        " ".join(places),
-        places[-1],
+    return SafeString(
+        f'<svg class="spark" viewBox="0 0 {WIDTH} {HEIGHT}" preserveAspectRatio="none" role="img" '
+        f'aria-label="{escape(label)}"><polyline points="{" ".join(places)}"/><path d="M{places[-1]}h0"/></svg>'
     )

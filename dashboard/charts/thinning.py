@@ -16,7 +16,7 @@ def thin(values: Sequence[float | None], limit: int = MAX_POINTS) -> list[int]:
     series = np.array(values, np.float64)
     known = np.flatnonzero(~np.isnan(series))
     if len(known) <= limit:
-        return [int(position) for position in known]
+        return list(known.tolist())
     series = series[known]
     jumps = np.abs(np.diff(series, prepend=series[0]))
     chosen = {0, len(series) - 1}

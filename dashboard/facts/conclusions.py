@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from dashboard.analysis.model.events import HELPED, CacheOutcome
 from dashboard.models import JobConclusion
-from dashboard.models.conclusions import ColdCosts
+from dashboard.models.cold_costs import ColdCosts
 from ingest.models import Job, Stream
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
-from typing import Any
 
 from django.db.models import Count, DateTimeField, ExpressionWrapper, Max, Min, Q, QuerySet, Subquery
 from django.utils import timezone
@@ -24,13 +23,15 @@ def paying_runs(repository: Repository, branch: str | None = None) -> QuerySet[R
     return runs.filter(position__gte=ExpressionWrapper(latest - RATE_PERIOD, DateTimeField()))
 
 
-def runs_per_week(wanted: Iterable[tuple[QuerySet[Run], QuerySet[Any]]]) -> dict[int, float]:
-    """By stream, in one query, from pairs of `paying_runs` and streams. A cancelled run does not pay in full."""
-    jobs = Q(pk__in=[])
-    for runs, streams in wanted:
-        jobs |= Q(run__in=runs, job_name__in=JobName.objects.filter(stream__in=streams).exclude(shard__gt=1))
-    by_stream = Job.objects.filter(jobs).exclude(conclusion="cancelled").values_list("job_name__stream")
-    spans = by_stream.annotate(Count("run", distinct=True), Min("started"), Max("started")).order_by()
+def runs_per_week(wanted: Iterable[tuple[QuerySet[Run], Q]]) -> dict[int, float]:
+    """By stream, in one query, from `paying_runs` and the job names wanted. A cancelled run does not pay in full."""
+    one_shard = Q(shard=None) | Q(shard__lte=1)
+    if not (jobs := [Q(run__in=runs, job_name__in=JobName.objects.filter(one_shard, names)) for runs, names in wanted]):
+        return {}
+    by_stream = Job.objects.filter(Q(*jobs, _connector=Q.OR), ~Q(conclusion="cancelled")).values_list(
+        "job_name__stream"
+    )
+    spans = by_stream.annotate(Count("run", distinct=True), Min("started"), Max("started"))
     return {stream: weekly_rate(count, last - first) for stream, count, first, last in spans}
 
 

@@ -35,7 +35,7 @@ def read_includes(stream: Stream, runs: QuerySet[Run]) -> JobIncludes | None:
     parts = parts[-max(READ_MEASUREMENTS // max([1, *(part.size for part in parts)]), 1) :]
     if not parts:
         return None
-    cold = unit_costs(stream, parts[-1].run.branch).at()
+    cold = unit_costs(stream, parts[-1].run.branch).latest()
     what = "includes", cold, [part.run.changed_files for part in parts]
     found = remembered(what, stream.repository, parts, lambda: _work_out(stream, parts, cold))
     return JobIncludes(found[0], _paying(parts), found[1]) if found else None
@@ -60,3 +60,10 @@ def _work_out(stream: Stream, parts: list[Snapshot], cold: dict[int, float]) -> 
     edited = {header.name for header in costs.edited}
     calm = [(files := parts[at].run.changed_files) is not None and edited.isdisjoint(files) for at in paying]
     return costs, 1 - float(compiled[calm].mean()) if any(calm) else 0
+
+
+def has_unrecorded_traces(runs: QuerySet[Run]) -> bool:
+    """Whether some job of these runs has clang's traces, but no record of its includes."""
+    jobs = Job.objects.filter(run__in=runs)
+    recorded = with_graphs(jobs).values("job_name__stream")
+    return jobs.filter(counts__has_key="header").exclude(job_name__stream__in=recorded).exists()

@@ -6,6 +6,8 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
+from django.db.models import Q
+
 from dashboard.facts.commits import Batch, by_commit, covered
 from dashboard.facts.cost import paying_runs, runs_per_week, weekly_rate
 from dashboard.facts.jobs import LENGTH, JobTotals, grouped, instant, read_totals
@@ -92,7 +94,7 @@ class Period:
 
     @cached_property
     def runs_per_week(self) -> dict[int, float]:
-        return runs_per_week([(paying_runs(self.repository), self.repository.streams.all())])
+        return runs_per_week([(paying_runs(self.repository), Q(repository=self.repository))])
 
     @cached_property
     def weekly(self) -> float:

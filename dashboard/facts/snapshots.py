@@ -1,10 +1,10 @@
 """Runs as people think of them: one set of jobs, in which a re-run job stands in for its earlier attempts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 
 from dashboard.analysis.model.building import build_history
 from dashboard.analysis.model.environment import RUNNER_LABEL
@@ -65,19 +65,20 @@ def merge_environments(jobs: Iterable[tuple[dict[str, str], str]]) -> dict[str, 
     return {key: " | ".join(sorted(found)) for key, found in values.items()}
 
 
-def with_names(jobs: QuerySet[Job]) -> QuerySet[Job]:
-    """Jobs share their names and runs, so each of those is read once."""
-    names = Prefetch("job_name", JobName.objects.select_related("stream").defer("signature"))
-    return (
-        jobs.defer("stored_at")
-        .select_related("concluded")
-        .prefetch_related(names, Prefetch("run", Run.objects.defer("skipped", "warnings")))
-    )
+def with_names(jobs: QuerySet[Job]) -> list[Job]:
+    """Jobs share their names and runs, so each of those is read once. `prefetch_related` would take twice as long."""
+    found = list(jobs.defer("stored_at").select_related("concluded"))
+    names = JobName.objects.select_related("stream").defer("signature").in_bulk({job.job_name_id for job in found})
+    runs = Run.objects.defer("skipped", "warnings").in_bulk({job.run_id for job in found})
+    found = [job for job in found if job.job_name_id in names and job.run_id in runs]  # else deleted just now
+    for job in found:
+        job.job_name, job.run = names[job.job_name_id], runs[job.run_id]
+    return found
 
 
 def latest_jobs(jobs: QuerySet[Job], limit: int) -> tuple[list[Job], bool]:
     """The jobs of as many of the newest runs as fit the limit, oldest first; and whether any were left out."""
-    found = list(with_names(jobs).order_by(*(f"-run__{name}" for name in RUN_ORDER), "-pk")[: limit + 1])
+    found = with_names(jobs.order_by(*(f"-run__{name}" for name in RUN_ORDER), "-pk")[: limit + 1])
     if len(found) <= limit:
         return found[::-1], False
     return [job for job in found[::-1] if job.run.key != found[-1].run.key] or found[::-1], True
@@ -110,9 +111,11 @@ def by_stream(jobs: Iterable[Job]) -> dict[int, list[Snapshot]]:
     return {stream: snapshots(found) for stream, found in grouped.items()}
 
 
-def read_history(repository: Repository, parts: Sequence[Snapshot], labels: Ids | None = None) -> History:
-    """A point for each snapshot, with every item or only those of `labels`."""
-    columns = read_columns((job.pk for part in parts for job in part.jobs), labels)
+def read_history(
+    repository: Repository, parts: Sequence[Snapshot], labels: Ids | None = None, fields: Container[str] | None = None
+) -> History:
+    """A point for each snapshot, with every item or only those of `labels`, and all numbers or only `fields`."""
+    columns = read_columns((job.pk for part in parts for job in part.jobs), labels, fields=fields)
     measured = [[columns[job.pk] for job in part.jobs] for part in parts]
     return build_history([point_of(part.run, part.jobs) for part in parts], measured, load_catalogue(repository))
 

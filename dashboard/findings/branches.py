@@ -69,7 +69,7 @@ def judge(stream: Stream, branch: str, backlog: BranchBacklog, context: Context)
 
     events, reader = [event for _, event in settled], HistoryReader(stream)
     costs = unit_costs(stream, branch)
-    context = replace(context, unit_costs=costs.at())
+    context = replace(context, unit_costs=costs.latest())
     found_in: list[int] = []
     conclusions: list[Conclusion] = []
     for window in windows:

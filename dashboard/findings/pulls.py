@@ -48,7 +48,7 @@ class PullJudge:
 
     def __init__(self, stream: Stream, context: Context) -> None:
         self._stream, self._repository = stream, stream.repository
-        self._context = replace(context, unit_costs=unit_costs(stream, stream.repository.default_branch).at())
+        self._context = replace(context, unit_costs=unit_costs(stream, stream.repository.default_branch).latest())
         self._bases = BaseFinder(stream.repository)
         self._reader = cache(lambda purpose, stand_in: HistoryReader(stream, stand_in and stand_in.pk))
         self._runs = cache(lambda stand_in: runs_of(stream, *filter(None, [stand_in])))

@@ -7,7 +7,7 @@ from django.db.models import Min
 from django.db.models.signals import post_save
 
 from dashboard.models import Finding, Pin
-from dashboard.models.conclusions import ColdCosts
+from dashboard.models.cold_costs import ColdCosts
 from ingest.arrange.sightings import refresh_sightings
 from ingest.arrange.stage import request_arranging
 from ingest.models import Change, PullRequest, Repository, Stream

@@ -1,18 +1,17 @@
 """Stores events as findings. A finding keeps its id, triage and sent alert for as long as analysis means the same."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields as fields_of
 from typing import Any
 
+import numpy as np
+
 from dashboard.analysis.model.events import Conclusion, Event, ItemChange
 from dashboard.analysis.windows import is_same
 from dashboard.models import Finding, JobConclusion
-from dashboard.models.conclusions import ColdCosts
+from dashboard.models.cold_costs import COST, ColdCosts
 from ingest.models import Job
 from ingest.schema.validation import clean_json
-
-KEPT_COSTS = 8  # of each unit
 
 
 def as_event(finding: Finding, first: int = 0, end: int | None = None) -> Event:
@@ -77,12 +76,9 @@ def keep_conclusions(conclusions: Sequence[Conclusion]) -> None:
 
 def keep_unit_costs(costs: ColdCosts, conclusions: Sequence[Conclusion]) -> None:
     """From the first of these jobs on, their costs replace the stored ones."""
-    if not (changed := {each.job_id: each.unit_costs for each in conclusions if each.unit_costs}):
-        return
-    found: dict[str, list[list[float]]] = defaultdict(list)
-    for pk, position in Job.objects.filter(pk__in=changed).order_by("run__position").values_list("pk", "run__position"):
-        for item, seconds in changed[pk].items():
-            found[str(item)].append([position.timestamp(), seconds])
-    for key, steps in found.items():
-        costs.steps[key] = [*(step for step in costs.steps.get(key, ()) if step[0] < steps[0][0]), *steps][-KEPT_COSTS:]
-    costs.save()
+    changed = {each.job_id: each.unit_costs for each in conclusions if each.unit_costs}
+    jobs = Job.objects.filter(pk__in=changed).order_by("run__position").values_list("pk", "run__position")
+    times = [(pk, position.timestamp()) for pk, position in jobs]
+    if rows := [(item, since, seconds) for pk, since in times for item, seconds in changed[pk].items()]:
+        costs.replace_from(np.array(rows, COST))
+        costs.save()

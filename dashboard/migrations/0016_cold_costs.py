@@ -16,10 +16,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("branch", models.CharField(max_length=300)),
-                (
-                    "steps",
-                    models.JSONField(default=dict, help_text="By item, its last few costs, as Unix time and seconds."),
-                ),
+                ("packed", models.BinaryField(default=b"", help_text="Each item's last few costs, as `COST` rows.")),
                 (
                     "stream",
                     models.ForeignKey(

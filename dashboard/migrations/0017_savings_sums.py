@@ -56,6 +56,13 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="waitsurvey",
+            name="unrecorded",
+            field=models.BooleanField(
+                default=False, help_text="A job has clang's traces, and no record of its includes."
+            ),
+        ),
+        migrations.AddField(
+            model_name="waitsurvey",
             name="waits",
             field=models.JSONField(
                 blank=True, default=list, help_text="Time to green, on the branch and on pull requests."

@@ -1,5 +1,6 @@
 from dashboard.models.bot import MissingPermission, Publication, QueuePass
-from dashboard.models.conclusions import ColdCosts, JobConclusion
+from dashboard.models.cold_costs import ColdCosts
+from dashboard.models.conclusions import JobConclusion
 from dashboard.models.findings import Finding, Triage
 from dashboard.models.pins import Pin
 from dashboard.models.preferences import BotMode, Preferences

@@ -1,9 +1,7 @@
-import math
-
 from django.db import models
 
 from dashboard.analysis.model.events import CacheOutcome
-from ingest.models import Job, Stream
+from ingest.models import Job
 
 
 class JobConclusion(models.Model):
@@ -18,27 +16,3 @@ class JobConclusion(models.Model):
 
     def __str__(self) -> str:
         return f"Of job {self.job_id}"
-
-
-class ColdCosts(models.Model):
-    """What each unit of a job costs to compile cold. It outlasts the windows in which the unit never compiles."""
-
-    stream = models.ForeignKey(Stream, models.CASCADE, related_name="unit_costs", db_index=False)
-    branch = models.CharField(max_length=300)
-    steps = models.JSONField(default=dict, help_text="By item, its last few costs, as Unix time and seconds.")
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["stream", "branch"], name="unit_costs_key")]
-        verbose_name_plural = "unit costs"
-
-    def __str__(self) -> str:
-        return f"Of {self.stream} on {self.branch}"
-
-    def at(self, instant: float = math.inf) -> dict[int, float]:
-        """By item. One that is younger than that has its first cost."""
-        return {
-            int(item): steps[-1][1]
-            if steps[-1][0] <= instant or len(steps) == 1  # as nearly all have
-            else next((seconds for since, seconds in reversed(steps) if since <= instant), steps[0][1])
-            for item, steps in self.steps.items()
-        }

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from dashboard.analysis.finding_types import TYPES, title_of
 from dashboard.analysis.model.events import CAUSES
+from dashboard.models.long_json import LongJSONField
 from ingest.models import Repository, Run, Stream
 from ingest.schema.results import Json
 
@@ -87,7 +88,7 @@ class Finding(models.Model):
     own_title = models.CharField(max_length=60, blank=True, default="", help_text="In place of its type's title.")
     summary = models.TextField()
     advice = models.TextField(blank=True)
-    items = models.JSONField(default=list, blank=True, help_text="Each `ItemChange`, largest first.")
+    items = LongJSONField(default=list, blank=True, help_text="Each `ItemChange`, largest first.")
     evidence = models.JSONField(default=dict, blank=True)
     flaky = models.BooleanField(default=False)
     event = models.CharField(max_length=20, blank=True, help_text="The same for one event's findings in all jobs.")

@@ -1,5 +1,6 @@
 from django.db import models
 
+from dashboard.models.long_json import LongJSONField
 from dashboard.models.pins import Pin
 from ingest.models import Repository, Run, Stream
 
@@ -32,7 +33,7 @@ class PullComparison(models.Model):
     before = models.FloatField(default=0)
     after = models.FloatField(default=0)
     breakdown = models.JSONField(default=dict)
-    findings = models.JSONField(
+    findings = LongJSONField(
         default=list, help_text="Each as `Finding.to_json`, with `inherited` and its largest `items`."
     )
     deltas = models.JSONField(default=list, help_text="The largest `ItemChange`s.")

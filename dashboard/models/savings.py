@@ -101,6 +101,9 @@ class WaitSurvey(models.Model):
     until = models.DateTimeField(null=True, blank=True)
     waits = models.JSONField(default=list, blank=True, help_text="Time to green, on the branch and on pull requests.")
     last_jobs = models.JSONField(default=list, blank=True, help_text="The jobs that people wait for most.")
+    unrecorded = models.BooleanField(
+        default=False, help_text="A job has clang's traces, and no record of its includes."
+    )
 
     def __str__(self) -> str:
         return f"Waiting in {self.repository}"

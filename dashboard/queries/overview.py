@@ -100,14 +100,14 @@ def slowest_items(scope: Scope, overview: Overview) -> list[SlowItem]:
         if room > 0 and any(job.counts.keys() - {"step"} for job in part.jobs):
             parts.append(part)
             room -= max(part.size, MOST_MEASUREMENTS // 100)
-    measured = read_columns(job.pk for part in parts for job in part.jobs)
+    measured = read_columns((job.pk for part in parts for job in part.jobs), fields={"seconds", "compile_seconds"})
     catalogue, found = load_catalogue(scope.repository), []
     for part in parts:
         columns = Columns.join([measured[job.pk] for job in part.jobs])
         cost = np.nan_to_num(columns.cost()) * at_level(catalogue.kinds_of(columns.labels), Level.FINE)
         if any(conclusion_of(job).cold_build_seconds for job in part.jobs):
-            cold, items = unit_costs(part.stream, scope.branch).at(), catalogue.items_of(columns.labels).tolist()
-            cost = np.array([cold.get(item, seconds) for item, seconds in zip(items, cost.tolist(), strict=True)])
+            cold = unit_costs(part.stream, scope.branch).of(catalogue.items_of(columns.labels))
+            cost = np.where(np.isnan(cold), cost, cold)
         totals = np.bincount(columns.labels, cost)
         ran = np.flatnonzero(totals)
         count = min(SLOWEST_ITEMS, len(ran))

@@ -13,9 +13,9 @@ def unread_workflows(
     """By pull request: those whose run of its head or its base has ended, and is not wholly read and judged."""
     own = {number: [row for row in rows.get(number, ()) if row.head_run.sha == sha] for number, sha in heads.items()}
     shas = {*heads.values(), *(row.head_run.base_sha for found in own.values() for row in found)} - {None, ""}
-    waiting = repository.seen_runs.filter(state__in=SeenRun.UNREAD, facts__sha__in=shas, repository__tracked=True)
+    wanted = {"state__in": SeenRun.UNREAD, "facts__sha__in": shas, "facts__event__in": ("pull_request", "push")}
     at: dict[str | None, set[str]] = defaultdict(set)
-    for facts in waiting.filter(facts__event__in=("pull_request", "push")).values_list("facts", flat=True):
+    for facts in repository.seen_runs.filter(**wanted).values_list("facts", flat=True) if repository.tracked else ():
         at[facts["sha"]].add(facts["workflow"])
     unread = {
         number: at[sha]

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from dashboard.models import Progress, Saving, WaitSurvey
+from django.db.models import Prefetch, prefetch_related_objects
+
+from dashboard.models import Finding, Progress, Saving, WaitSurvey
 from dashboard.savings.money import Money, money_of
 from dashboard.savings.sums import Sum
 from dashboard.savings.table import KINDS
@@ -35,7 +38,7 @@ class Listed:
     def saves_waiting(self) -> bool:
         return self.saving.weekly_waiting_seconds >= LEAST_WEEKLY_SECONDS
 
-    @property
+    @cached_property
     def sums(self) -> dict[str, Sum]:
         """`run` is off each run; `runner` and `waiting` are a week's."""
         stored = {"run": self.saving.sums.get("run"), **self.saving.weekly.get("sums", {})}
@@ -71,8 +74,13 @@ _FIGURES = (
 
 def list_savings(repository: Repository, states: Sequence[str] = STATES) -> list[Listed]:
     """Open ones first: by the waiting that they save, and then by runner time."""
-    rows = repository.savings.exclude(progress=Progress.LAPSED).select_related("stream", "finding", "taken_run")
+    rows = repository.savings.exclude(progress=Progress.LAPSED).select_related("stream")
     shown = [saving for saving in rows if saving.state in states and _is_worthwhile(saving)]
+    # A finding's items may be very many.
+    prefetch_related_objects(
+        [saving for saving in shown if saving.finding_id], Prefetch("finding", Finding.objects.only("triage"))
+    )
+    prefetch_related_objects([saving for saving in shown if saving.taken_run_id], "taken_run")
     prices = list(repository.runner_prices.all()) if shown else []
     return sorted(
         (Listed(saving, money_of(saving, prices, public=not repository.private)) for saving in shown), key=_rank
@@ -80,14 +88,14 @@ def list_savings(repository: Repository, states: Sequence[str] = STATES) -> list
 
 
 def survey_of(repository: Repository) -> WaitSurvey | None:
-    return WaitSurvey.objects.filter(repository=repository).first()
+    return next(iter(WaitSurvey.objects.filter(repository=repository.pk)), None)
 
 
 def last_jobs(survey: WaitSurvey | None) -> list[Json]:
     """The survey's rows, each with its stream in place of the id."""
     if not survey:
         return []
-    streams = Stream.objects.in_bulk([row["stream"] for row in survey.last_jobs])
+    streams = Stream.objects.order_by().in_bulk([row["stream"] for row in survey.last_jobs])
     return [row | {"stream": streams[row["stream"]]} for row in survey.last_jobs if row["stream"] in streams]
 
 

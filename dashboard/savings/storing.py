@@ -8,6 +8,8 @@ from types import ModuleType
 
 from django.db import transaction
 
+from dashboard.facts.cost import paying_runs
+from dashboard.facts.includes import has_unrecorded_traces
 from dashboard.facts.period import Period, read_period
 from dashboard.findings.writing import writing
 from dashboard.models import Preferences, Progress, Saving, WaitSurvey
@@ -142,4 +144,5 @@ def _survey(period: Period) -> dict[str, object]:
         "until": period.until if period.jobs else None,
         "waits": waiting.times_to_green(period),
         "last_jobs": waiting.last_jobs(period),
+        "unrecorded": has_unrecorded_traces(paying_runs(period.repository)),
     }

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import cache
+from html import escape
 from typing import Any
 
+import orjson
 from django import template
 from django.template import Context
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html, json_script
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.text import Truncator
 from django.utils.timesince import timesince
 
 from dashboard import units
@@ -20,7 +24,6 @@ from dashboard.views.assets import plotly_version
 from dashboard.wording.text import beside
 from ingest.schema.metrics import Unit
 from ingest.schema.names import source_of
-from ingest.schema.results import Json
 
 register = template.Library()
 register.filter("is_operator", lambda user: bool(user) and is_operator(user))
@@ -93,6 +96,12 @@ def counted(count: Any, noun: str) -> str:
 
 
 @register.filter
+def clipped(text: object, limit: int) -> str:
+    """As `truncatechars`, which takes a twentieth of a millisecond even where it cuts nothing."""
+    return str(text) if len(str(text)) <= limit else Truncator(str(text)).chars(limit)
+
+
+@register.filter
 def short_sha(sha: str) -> str:
     return sha[:7]
 
@@ -118,14 +127,14 @@ def link(context: Context, *parts: object, **query: object) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def sections(context: Context) -> list[Json]:
-    scope = context["scope"]
-    below = context["request"].path.split("/")[4]
-    current = below if below in SECTIONS else ""
-    return [
-        {"label": label, "url": scope.url(part) if part else scope.url(), "current": part == current}
+def tabs(context: Context) -> SafeString:
+    scope, below = context["scope"], context["request"].path.split("/")[4]
+    marks = {below if below in SECTIONS else "": ' aria-current="page"'}
+    links = (
+        f'<a href="{escape(scope.url(part) if part else scope.url())}"{marks.get(part, "")}>{label}</a>'
         for part, label in SECTIONS.items()
-    ]
+    )
+    return SafeString("".join(links))
 
 
 @register.simple_tag
@@ -134,11 +143,12 @@ def chart(figure: Figure | None, label: str) -> str:
     if not figure:
         return ""
     drawn = figure.to_dict()
-    return format_html(
-        '<figure class="chart" aria-label="{}"><div class="plot" style="min-height:{}px"></div>{}</figure>',
-        label,
-        drawn["layout"]["height"],
-        json_script(drawn),
+    # As `json_script`, which takes ten times as long. Only a "<" can end a script's text.
+    text = orjson.dumps(drawn, option=orjson.OPT_SERIALIZE_NUMPY).replace(b"<", rb"\u003C").decode()
+    return SafeString(
+        f'<figure class="chart" aria-label="{escape(label)}">'
+        f'<div class="plot" style="min-height:{drawn["layout"]["height"]}px"></div>'
+        f'<script type="application/json">{text}</script></figure>'
     )
 
 
@@ -148,6 +158,7 @@ def sparkline(values: Sequence[float | None], label: str = "Trend") -> SafeStrin
 
 
 @register.simple_tag
+@cache
 def plotly_url() -> str:
     return f"{reverse('plotly')}?v={plotly_version()}"
 

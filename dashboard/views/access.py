@@ -23,14 +23,17 @@ def repository_view(view: ScopedView) -> Callable[..., HttpResponseBase]:
 
     @wraps(view)
     def guarded(request: HttpRequest, repo: str, **arguments: Any) -> HttpResponseBase:
-        repository = Repository.objects.visible_to(request.user).called(repo).first()
+        repository = Repository.objects.visible_to(request.user).one_called(repo)
         if not repository:
             if request.user.is_authenticated:
                 raise Http404
             if request.headers.get("HX-Request"):  # the login page must not land inside a table
                 return HttpResponse(headers={"HX-Refresh": "true"}, status=403)
             return redirect_to_login(request.get_full_path())
-        writes = Repository.objects.written_by(request.user).filter(pk=repository.pk).exists()
+        writes = (
+            request.user.is_authenticated
+            and Repository.objects.written_by(request.user).filter(pk=repository.pk).exists()
+        )
         request.user.writes_here = writes  # type: ignore[union-attr]
         audience.note_reader(stranger=not request.user.is_authenticated)
         response = view(request, Scope.from_query(repository, request.GET), **arguments)

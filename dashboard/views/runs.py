@@ -98,7 +98,7 @@ def _run(scope: Scope, run_id: int) -> Run:
 
 
 def _jobs(run: Run) -> list[Job]:
-    jobs = list(with_names(Job.objects.filter(run=run)).order_by("job_name__name", "github_id"))
+    jobs = with_names(Job.objects.filter(run=run).order_by("job_name__name", "github_id"))
     for job in jobs:
         job.run = run
     return jobs

@@ -8,7 +8,6 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from dashboard.audience import shown_savings
-from dashboard.queries.headers import recorded_streams, traced_streams
 from dashboard.queries.shared.scope import Scope, plain_text, whole_number
 from dashboard.savings.listing import STATES, last_jobs, list_savings, survey_of
 from dashboard.savings.scheduling import is_pending
@@ -31,7 +30,6 @@ def savings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         **{state: [row for row in rows if row.saving.state == state] for state in STATES},
         survey=survey,
         last_jobs=last_jobs(survey),
-        unrecorded=bool(set(traced_streams(scope)) - set(recorded_streams(scope))),
         pending=is_pending(scope.repository),
         unpriced=any(row.saving.weekly_runner_seconds and not row.money for row in rows if row.saving.state == "open"),
     )

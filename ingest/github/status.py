@@ -76,7 +76,8 @@ def sync_status(repository: Repository) -> SyncStatus:
 def sync_statuses(repositories: Iterable[Repository]) -> dict[int, SyncStatus]:
     """By primary key, in a few queries however many there are."""
     tracked = {repository.pk: repository.tracked for repository in repositories}
-    ids = [pk for pk, is_tracked in tracked.items() if is_tracked]
+    if not (ids := [pk for pk, is_tracked in tracked.items() if is_tracked]):
+        return {pk: SyncStatus("untracked") for pk in tracked}
     states = {row.repository_id: row for row in SyncState.objects.filter(repository__in=ids).select_related("quota")}
     runs: defaultdict[int, defaultdict[str, _Runs]] = defaultdict(lambda: defaultdict(_Runs))
     seen = SeenRun.objects.filter(repository__in=ids).values_list("repository", "state")

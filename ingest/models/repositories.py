@@ -36,18 +36,22 @@ class RepositoryQuerySet(models.QuerySet["Repository"]):
         former = FormerName.objects.filter(~taken, name=name.lower()).values("repository")
         return self.filter(models.Q(name__iexact=name) | models.Q(pk__in=former))
 
+    def one_called(self, name: str) -> Repository | None:
+        """Its present name is tried first, which takes a far simpler query."""
+        return next(iter(self.filter(name=name).order_by()), None) or self.called(name).first()
+
     def is_kept_from(self, user: AbstractBaseUser | AnonymousUser, name: str) -> bool:
         """Whether the name leads to one that this user may not see, and so may neither sync nor take the name of."""
         return self.called(name).exists() and not self.visible_to(user).called(name).exists()
 
     def named(self, name: str) -> Repository:
-        if repository := self.called(as_repository_name(name)).first():
+        if repository := self.one_called(as_repository_name(name)):
             return repository
         raise InputError(f"{name} is not known here. Add it with `sync`, `ingest` or `load`.")
 
     def ensure(self, name: str) -> Repository:
         """A repository first seen here is private until GitHub or an admin says otherwise."""
-        return self.called(as_repository_name(name)).first() or self.with_name(name)
+        return self.one_called(as_repository_name(name)) or self.with_name(name)
 
     def with_name(self, name: str, **if_new: object) -> Repository:
         """Makes it if need be. Former names do not count."""

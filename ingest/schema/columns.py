@@ -31,6 +31,12 @@ def at_level(kinds: npt.NDArray[np.uint8], level: Level) -> npt.NDArray[np.bool_
     return _AT_LEVEL[level][kinds]
 
 
+def details_at(details: dict[int, Json], rows: npt.NDArray[np.intp]) -> dict[int, Json]:
+    """Those of these rows, by their position among them."""
+    kept = np.flatnonzero(np.isin(rows, list(details))).tolist() if details else []
+    return {new: details[int(rows[new])] for new in kept}
+
+
 @dataclass
 class Columns:
     """One row a measurement. `numbers` has only the fields that some row measured, with NaN for the other rows."""
@@ -68,13 +74,9 @@ class Columns:
         return Columns(labels, self.outcomes, numbers, details, self.texts)
 
     def take(self, rows: npt.NDArray[np.intp]) -> Columns:
-        details = {}
-        if self.details:
-            kept = np.flatnonzero(np.isin(rows, list(self.details))).tolist()
-            details = {new: self.details[int(rows[new])] for new in kept}
         numbers = {name: values[rows] for name, values in self.numbers.items()}
         texts = {name: values[rows] for name, values in self.texts.items()}
-        return Columns(self.labels[rows], self.outcomes[rows], numbers, details, texts)
+        return Columns(self.labels[rows], self.outcomes[rows], numbers, details_at(self.details, rows), texts)
 
     @classmethod
     def join(cls, parts: Sequence[Columns]) -> Columns:

@@ -1,6 +1,6 @@
 """A job's measurements, to and from blocks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 import numpy as np
 
@@ -13,16 +13,19 @@ from ingest.store.graphs import GRAPH_BLOCK
 _JOBS_PER_QUERY = 500
 
 
-def read_columns(job_ids: Iterable[int], labels: Ids | None = None, source: str | None = None) -> dict[int, Columns]:
-    """Each job's measurements, or only those with these labels. A thinned job has none."""
-    return dict(each_columns(job_ids, labels, source))
+def read_columns(
+    job_ids: Iterable[int], labels: Ids | None = None, source: str | None = None, fields: Container[str] | None = None
+) -> dict[int, Columns]:
+    """Each job's measurements, or only those with these labels, or only these numbers. A thinned job has none."""
+    return dict(each_columns(job_ids, labels, source, fields))
 
 
 def each_columns(
-    job_ids: Iterable[int], labels: Ids | None = None, source: str | None = None
+    job_ids: Iterable[int], labels: Ids | None = None, source: str | None = None, fields: Container[str] | None = None
 ) -> Iterator[tuple[int, Columns]]:
     """The same, unpacking one job at a time."""
     blocks = Block.objects.exclude(number=GRAPH_BLOCK).filter(**({"source": source} if source else {}))
+    wanted = None
     if labels is not None:
         blocks = blocks.filter(number__in=np.unique(labels // SPAN).tolist())
         wanted = np.zeros((int(labels.max(initial=0)) // SPAN + 1) * SPAN, np.bool_)
@@ -34,10 +37,7 @@ def each_columns(
         for job_id, data in batch.values_list("job_id", "data"):
             packed[job_id].append(bytes(data))
         for job_id in list(packed):
-            parts = [decode_block(data) for data in packed.pop(job_id)]
-            if labels is not None:
-                parts = [columns.take(np.flatnonzero(wanted[columns.labels])) for columns in parts]
-            yield job_id, Columns.join(parts)
+            yield job_id, Columns.join([decode_block(data, wanted, fields) for data in packed.pop(job_id)])
 
 
 def write_columns(measured: Iterable[tuple[Job, str, Columns]]) -> None:

@@ -14,6 +14,7 @@ A name page has always been JSON: `kinds` and `names` for each label, and `param
 """
 
 import struct
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ import zstandard
 
 from ingest.errors import ServiceError
 from ingest.schema.catalogue import Catalogue
-from ingest.schema.columns import TEXT_FIELDS, Columns
+from ingest.schema.columns import TEXT_FIELDS, Columns, details_at
 from ingest.schema.metrics import TIME_FIELDS
 from ingest.schema.validation import clean_json
 
@@ -32,6 +33,7 @@ VERSION = 2
 SPAN = 16_384
 
 _HEADER = struct.Struct("<IH")
+_TYPE_BY_WIDTH = [np.min_scalar_type(256**width - 1) for width in range(9)]
 
 
 def encode_block(columns: Columns) -> bytes:
@@ -53,24 +55,30 @@ def encode_block(columns: Columns) -> bytes:
     return _pack(b"".join([_HEADER.pack(len(columns), len(widths)), widths, *planes.values(), details]))
 
 
-def decode_block(data: bytes) -> Columns:
+def decode_block(
+    data: bytes, wanted: npt.NDArray[np.bool_] | None = None, fields: Container[str] | None = None
+) -> Columns:
+    """`wanted` says, by label, which rows to keep. With `fields`, it has those numbers alone, and no details."""
     raw = _unpack(data)
     rows, length = _HEADER.unpack_from(raw)
-    offset = _HEADER.size + length
-    widths = orjson.loads(raw[_HEADER.size : offset])
-    integers = {}
-    for name, width in widths.items():
-        integers[name] = _from_planes(np.frombuffer(raw, np.uint8, rows * width, offset).reshape(width, rows))
+    offset, planes = _HEADER.size + length, {}
+    for name, width in orjson.loads(raw[_HEADER.size : offset]).items():
+        planes[name] = np.frombuffer(raw, np.uint8, rows * width, offset).reshape(width, rows)
         offset += rows * width
-    absent = np.zeros(rows, np.uint8)
-    labels, outcomes = (
-        np.cumsum(integers.pop("label", absent), dtype=np.int64),
-        integers.pop("outcome", absent).astype(np.uint8),
-    )
-    rest = orjson.loads(raw[offset:]) if offset < len(raw) else {}
+    absent = np.zeros((1, rows), np.uint8)
+    labels = _from_planes(planes.pop("label", absent)).cumsum(dtype=np.int64)
+    kept: Any = slice(None) if wanted is None else wanted[labels].nonzero()[0]
+    outcomes = planes.pop("outcome", absent)[0, kept].copy()
+    integers = {
+        name: _from_planes(own if wanted is None else own.take(kept, 1))
+        for name, own in planes.items()
+        if fields is None or name in fields
+    }
+    rest = orjson.loads(raw[offset:]) if offset < len(raw) and fields is None else {}
     texts = {name: np.array(rest.pop(name), object)[integers.pop(name)] for name in TEXT_FIELDS if name in rest}
     numbers = {name: _as_numbers(values, _scale(name)) for name, values in integers.items()}
-    return Columns(labels, outcomes, numbers, {int(row): value for row, value in rest.items()}, texts)
+    details = {int(row): value for row, value in rest.items()}
+    return Columns(labels[kept], outcomes, numbers, details if wanted is None else details_at(details, kept), texts)
 
 
 def encode_page(catalogue: Catalogue, number: int) -> bytes:
@@ -105,7 +113,7 @@ def _to_planes(values: npt.NDArray[Any]) -> bytes:
 
 def _from_planes(planes: npt.NDArray[np.uint8]) -> npt.NDArray[Any]:
     """In the narrowest type that holds them, which is the quickest."""
-    values: npt.NDArray[Any] = planes[-1].astype(np.min_scalar_type(256 ** len(planes) - 1))
+    values: npt.NDArray[Any] = planes[-1].astype(_TYPE_BY_WIDTH[len(planes)])
     for plane in planes[-2::-1]:
         values <<= 8
         values |= plane
@@ -113,9 +121,9 @@ def _from_planes(planes: npt.NDArray[np.uint8]) -> npt.NDArray[Any]:
 
 
 def _as_numbers(stored: npt.NDArray[Any], scale: int) -> npt.NDArray[np.float64]:
-    numbers: npt.NDArray[np.float64] = (stored - 1).astype(np.float64)
-    numbers /= scale
-    numbers[stored == 0] = np.nan
+    numbers: npt.NDArray[np.float64] = (stored - 1) / scale
+    if np.count_nonzero(stored) < len(stored):
+        numbers[stored == 0] = np.nan
     return numbers
 
 

@@ -13,7 +13,7 @@ from ingest.schema.columns import NO_OUTCOME, OUTCOME_CODES, Columns
 from ingest.schema.metrics import METRICS, Repeats
 from ingest.schema.results import FAILING_OUTCOMES
 
-FILLED_AT_ONCE = 20_000  # measurements: small jobs share the cost of each call to numpy
+FILLED_AT_ONCE = 4000  # measurements: small jobs share the cost of each call to numpy
 # When a name repeats in one run, the outcome latest in this list stands for all.
 _SEVERITY = np.array(
     [OUTCOME_CODES[name] for name in (None, "skipped", "xfailed", "xpassed", "passed", *FAILING_OUTCOMES)], np.uint8
@@ -82,12 +82,14 @@ def _fill_points(history: History, rows: slice, measured: Sequence[Sequence[Colu
     is_job = np.arange(max(map(len, measured))) < np.array(list(map(len, measured)))[:, None]
     point_of, position_of = np.nonzero(is_job)
     cells = np.repeat((rows.start + point_of) * width, sizes) + column_of.take(joined.labels)
-    history.job.ravel()[cells] = np.repeat(position_of.astype(np.int16), sizes)
-    history.outcomes.ravel()[cells] = joined.outcomes
+    # A job's items are often all the columns in order, and a slice is filled several times faster.
+    target = slice(cells[0], cells[-1] + 1) if len(cells) and (cells[1:] - cells[:-1] == 1).all() else cells
+    history.job.ravel()[target] = np.repeat(position_of.astype(np.int16), sizes)
+    history.outcomes.ravel()[target] = joined.outcomes
     for name, values in joined.numbers.items():
-        history.numbers[name].ravel()[cells] = values
+        history.numbers[name].ravel()[target] = values
     for name, texts in joined.texts.items():
-        history.texts[name].ravel()[cells] = texts
+        history.texts[name].ravel()[target] = texts
     if np.count_nonzero(present := history.job[rows] != ABSENT) < len(cells):
         for row in np.flatnonzero(present.sum(axis=1) < np.bincount(point_of, sizes, len(measured))).tolist():
             own = Columns.join(measured[row])

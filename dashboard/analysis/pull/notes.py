@@ -7,8 +7,10 @@ import numpy as np
 from dashboard.analysis.explain.inside.bypasses import explain_bypasses
 from dashboard.analysis.explain.inside.inspection import Inspection
 from dashboard.analysis.explain.inside.key_parts import explain_key
+from dashboard.analysis.model.compiles.pairs import really_compiled
 from dashboard.analysis.model.context import Context
 from dashboard.analysis.model.events import Event, Remark
+from dashboard.analysis.model.history import History
 from dashboard.analysis.model.items import subject_of
 from dashboard.analysis.pull.candidates import Inquiry
 from dashboard.analysis.stats.amounts import FEW_RUNS, NEARLY_ALL
@@ -35,19 +37,26 @@ def notes_on(inquiry: Inquiry, events: list[Event], context: Context) -> list[Re
 def _cold_build(context: Context, inquiry: Inquiry) -> Remark | None:
     """The base's, and that with the work which this run added or took away."""
     history, work = inquiry.timings.history, inquiry.work
-    if (
-        not work.known
-        or work.change(inquiry.timings, work.unclear)
-        or not (build := cold_build(history, context.unit_costs))
-    ):
+    if not work.known or work.change(inquiry.timings, work.unclear):
         return None
-    before, after = build.seconds[inquiry.head - 1], build.seconds[-1]
+    start = _enough_for_a_cold_build(history, inquiry.head)
+    recent = history.take_points(range(start, len(history.points))) if start else history
+    if not (build := cold_build(recent, context.unit_costs)):
+        return None
+    before, after = build.seconds[inquiry.head - 1 - start], build.seconds[-1]
     came_and_went = np.nansum(after[np.isnan(before)]) - np.nansum(before[np.isnan(after)])
     change = float(np.nansum((work.after - work.before)[build.columns][~work.unclear[build.columns]]) + came_and_went)
     total = float(np.nansum(before))
     return (
         Remark("cold build", {"sides": (total, total + change), "same": abs(change) < total / 200}) if total else None
     )
+
+
+def _enough_for_a_cold_build(history: History, head: int) -> int:
+    """The point from which on the base has each unit's last few compiles."""
+    compiled = really_compiled(history)[:head]
+    later = np.cumsum(compiled[::-1], axis=0, dtype=np.int16)[::-1]
+    return int((compiled & (later <= FEW_RUNS)).any(axis=1).argmax())
 
 
 def _history(inquiry: Inquiry) -> Remark | None:

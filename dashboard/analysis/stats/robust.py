@@ -37,18 +37,17 @@ def quantile(values: Floats, share: float) -> Floats:
     """Many times quicker than numpy's nanquantile, which loops over columns."""
     if len(values) < 2:
         return np.array(values[0]) if len(values) else np.full(values.shape[1:], NAN)
-    ordered = np.array(values)
-    ordered.sort(axis=0)
+    ordered = np.sort(values, axis=0)
+    part: Floats | float
     if np.count_nonzero(np.isnan(ordered[-1])):  # gaps sort last
         position = np.maximum(count(values) - 1, 0) * share
         columns = (np.arange(values.shape[1]),) if values.ndim == 2 else np.indices(values.shape[1:], sparse=True)
-        below, part = position.astype(np.intp), position % 1
+        below, part = position.astype(np.intp), (position % 1).astype(values.dtype)
         low, high = ordered[below, *columns], ordered[below + (part > 0), *columns]
-        between: Floats = low + (high - low) * part.astype(values.dtype)
-        return between
-    row, rest = divmod((len(values) - 1) * share, 1)
-    low = ordered[int(row)]
-    between = low + (ordered[int(row) + 1] - low) * float(rest) if rest else low.copy()
+    else:
+        row, part = divmod((len(values) - 1) * float(share), 1)
+        low, high = ordered[int(row)], ordered[int(row) + (part > 0)]
+    between: Floats = low + (high - low) * part
     return between
 
 
@@ -117,10 +116,9 @@ def median_of_three(values: Floats) -> Floats:
 
 
 def carry(values: Floats) -> Floats:
-    """Each gap takes the value before it; leading gaps take the first value."""
-    if not len(values):
+    """Each gap takes the value before it; leading gaps take the first value. Do not write to it."""
+    if (known := ~np.isnan(values)).all():
         return values
-    known = ~np.isnan(values)
     rows = np.arange(len(values), dtype=np.int32).reshape(-1, *[1] * (values.ndim - 1))
     source = np.maximum.accumulate(np.where(known, rows, known.argmax(axis=0).astype(np.int32)), axis=0)
     return np.take_along_axis(values, source, 0)

@@ -14,6 +14,7 @@ from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import LISTED_SHARE, SEVERAL_ITEMS
 from dashboard.analysis.stats.robust import NAN, Floats, Ints, Mask
 from dashboard.analysis.timings.judged import log_seconds
+from dashboard.analysis.timings.speed import REFERENCE_ITEMS
 from dashboard.analysis.timings.work import LEAST_CPU_SECONDS, work_at_changes
 
 
@@ -39,19 +40,27 @@ def cold_build(history: History, known: Mapping[int, float]) -> ColdBuild | None
     took = np.where(cpu >= LEAST_CPU_SECONDS, cpu, history.cost()[:, columns])
     logs = np.where(compiled, log_seconds(took), NAN)
     steps = _work_steps(history, columns, compiled)
-    # Every compile of the same work votes on its cost, and every unit of a build on that build's runner.
-    stretch = np.cumsum(steps != 0, axis=0) * len(columns) + np.arange(len(columns))
+    # Every compile of the same work votes on its cost.
     work = np.cumsum(steps, axis=0)
-    speeds = np.zeros((len(logs), 1))
-    for _ in range(2):
-        levels = _means(logs - speeds, stretch)
-        speeds = (
-            robust.zeroed(robust.median((logs - levels).T))[:, None] * (compiled.sum(axis=1) >= SEVERAL_ITEMS)[:, None]
-        )
-    seconds = np.exp(work + robust.mean(logs - speeds - work))
-    earlier = np.array([known.get(item, np.nan) for item in history.items[columns].tolist()])
-    seconds = np.where(compiled.any(axis=0), seconds, earlier)
-    return ColdBuild(columns, np.where(_in_the_build(history, columns), seconds, np.nan))
+    seconds = np.exp(work + robust.mean(logs - _runner_logs(logs, steps) - work))
+    uncompiled = np.flatnonzero(~compiled.any(axis=0))
+    seconds[:, uncompiled] = [known[item] for item in history.items[columns[uncompiled]].tolist()]
+    seconds[~_in_the_build(history, columns)] = NAN
+    return ColdBuild(columns, seconds)
+
+
+def _runner_logs(logs: Floats, steps: Floats) -> Floats:
+    """Points × 1. The units of a build vote on its runner, each against its other compiles of the same work."""
+    compiled = ~np.isnan(logs)
+    turn = np.cumsum(compiled, axis=1, dtype=np.int32)
+    every = np.maximum(turn[:, -1:] // REFERENCE_ITEMS, 1)
+    voters = np.flatnonzero((compiled & (turn % every == 0)).any(axis=0))
+    logs, several = logs[:, voters], turn[:, -1:] >= SEVERAL_ITEMS
+    stretch = np.cumsum(steps[:, voters] != 0, axis=0) * len(voters) + np.arange(len(voters))
+    speeds: Floats = np.zeros((len(logs), 1))
+    for _ in range(2 if len(voters) else 0):
+        speeds = robust.zeroed(robust.median((logs - _means(logs - speeds, stretch)).T))[:, None] * several
+    return speeds
 
 
 def _work_steps(history: History, columns: Ints, compiled: Mask) -> Floats:

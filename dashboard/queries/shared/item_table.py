@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
-import pandas as pd
 from django.db.models import Max
 
 from dashboard.analysis.model.history import History
@@ -20,7 +19,7 @@ from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import Floats, Ints, Mask
 from dashboard.facts.conclusions import conclusion_of, unit_costs
 from dashboard.facts.snapshots import Snapshot, read_history
-from dashboard.models.conclusions import ColdCosts
+from dashboard.models.cold_costs import ColdCosts
 from dashboard.queries.shared.sampling import Sample, spread
 from dashboard.queries.shared.trends import Trend, finished_seconds, typical, typical_at_first
 from ingest.models import Job, Repository
@@ -88,9 +87,8 @@ class ItemTable:
         } | {name: history.numbers[name][-1].copy() for name in FIGURES if (history.number(name) > 0).any()}
         # A header's or a template's time is summed over the units that happened to compile.
         self.figures["change"][history.of_kind("header") | history.of_kind("template")] = np.nan
-        if costs.steps:
-            sides = costs.at(history.points[0].started.timestamp()), costs.at()
-            first, last = (np.array([side.get(item, np.nan) for item in self.items.tolist()]) for side in sides)
+        if costs.packed:
+            first, last = costs.of(self.items, history.points[0].started.timestamp()), costs.of(self.items)
             known = ~np.isnan(last)
             self.figures["typical"][known], self.figures["change"][known] = last[known], (last - first)[known]
 
@@ -133,10 +131,11 @@ class ItemTable:
         """Where the time of the items that still run goes, the most first."""
         names, codes = self._places
         wanted = (self.kinds == KINDS.index(kind)) & ~self.gone
-        where = pd.Series(pd.Categorical.from_codes(codes[wanted], pd.Index(list(names), dtype=object)))
-        totals = pd.Series(self.figures["typical"][wanted], dtype=float).groupby(where).agg(["size", "sum"])
-        totals = totals[totals["sum"] > 0].sort_values("sum", ascending=False, kind="stable")
-        return [Location(*row) for row in totals.assign(share=totals["sum"] / totals["sum"].sum()).itertuples()]
+        counts = np.bincount(codes[wanted]).tolist()
+        seconds = np.bincount(codes[wanted], robust.zeroed(self.figures["typical"][wanted])).tolist()
+        total = sum(seconds)
+        found = [Location(*row, row[-1] / total) for row in zip(names, counts, seconds, strict=False) if row[-1] > 0]
+        return sorted(found, key=lambda place: -place.seconds)
 
     @cached_property
     def _places(self) -> tuple[dict[str, int], Ints]:
@@ -181,7 +180,7 @@ class _Question:
 
 @lru_cache(maxsize=KEPT_TABLES)
 def summarise(question: _Question) -> ItemTable | None:
-    history = read_history(question.repository, question.parts)
+    history = read_history(question.repository, question.parts, fields={"seconds", *FIGURES})
     latest = question.parts[-1]
     return ItemTable(history, unit_costs(latest.stream, latest.run.branch)) if len(history.items) else None
 

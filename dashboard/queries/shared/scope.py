@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from urllib.parse import urlencode
 
-from django.db.models import F, Max, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 from django.utils import timezone
 
 from dashboard.facts.cost import paying_runs, runs_per_week
@@ -91,19 +91,23 @@ class Scope:
 
 
 def _query_text(query: Mapping[str, object]) -> str:
-    given = {name: value for name, value in query.items() if value not in (None, "")}
-    return f"?{urlencode(given)}" if given else ""
+    return _encoded(tuple((name, str(value)) for name, value in query.items() if value not in (None, "")))
+
+
+@lru_cache(maxsize=256)
+def _encoded(pairs: tuple[tuple[str, str], ...]) -> str:
+    """Many links on a page have the same query."""
+    return f"?{urlencode(pairs)}" if pairs else ""
 
 
 def rates_of_findings(scopes: Iterable[Scope]) -> dict[int, float]:
     """The runs a week of each stream that has an open finding."""
-    return runs_per_week(
-        (
-            paying_runs(s.repository, s.branch),
-            s.repository.findings.filter(over=False, pull=None, branch=s.branch).values("stream"),
-        )
-        for s in scopes
-    )
+
+    def names(scope: Scope) -> Q:
+        wanted = {"repository": scope.repository.pk, "branch": scope.branch, "over": False, "pull": None}
+        return Q(**{f"stream__findings__{name}": value for name, value in wanted.items()})
+
+    return runs_per_week((paying_runs(scope.repository, scope.branch), names(scope)) for scope in scopes)
 
 
 def jobs_among(runs: QuerySet[Run], names: QuerySet[JobName]) -> QuerySet[Job]:

@@ -49,6 +49,7 @@ def runs_of_snapshots(parts: Iterable[Snapshot]) -> pd.DataFrame:
 
 def stream_trends(runs: pd.DataFrame, figure: str) -> dict[int, Trend]:
     """Each stream's trend in one figure of `by_run`."""
-    table = runs.assign(turn=runs.groupby("stream").cumcount()).pivot(index="turn", columns="stream", values=figure)
-    streams: list[int] = table.columns.to_numpy().tolist()
-    return dict(zip(streams, Trend.of_columns(table.to_numpy(np.float64)), strict=True))
+    streams, columns, counts = np.unique(runs["stream"].to_numpy(), return_inverse=True, return_counts=True)
+    table = np.full((len(streams), counts.max(initial=0)), np.nan)
+    table[np.arange(table.shape[1]) < counts[:, None]] = runs[figure].to_numpy()[columns.argsort(kind="stable")]
+    return dict(zip(streams.tolist(), Trend.of_columns(table.T), strict=True))

@@ -9,6 +9,7 @@ Whatever file was edited is the longest of an incremental or cached build, so su
 limits them again and again. Units need start times, as ninja and cargo give them.
 """
 
+from functools import cached_property
 from statistics import median, median_low
 
 import numpy as np
@@ -46,7 +47,7 @@ def on_branch(history: History, timings: Timings, context: Context) -> list[Even
 
 def on_pull(history: History, head: int, timings: Timings, context: Context) -> list[Event]:
     judge = _Judge.of(history, context, head)
-    if not judge or not (limit := judge.limits[-1]) or limit.margin < 1:
+    if not judge or not (limit := judge.limits_in(slice(-1, None))[0]) or limit.margin < 1:
         return []
     last = len(judge.limits) - 1
     inherited = all(judge.held_lately(unit, last) for unit in limit.units)
@@ -69,17 +70,22 @@ def find_end(event: Event, history: History, timings: Timings, context: Context)
 
 class _Judge:
     def __init__(self, builds: Builds, thresholds: Thresholds) -> None:
-        self.builds, self.min_runs = builds, thresholds.min_runs
+        self.builds, self.thresholds, self.min_runs = builds, thresholds, thresholds.min_runs
         self.full, self.lists_all = builds.full(), builds.lists_all()
         self.walls = np.nan_to_num(np.fmax.reduce(builds.starts + builds.seconds, axis=1))
-        self.limits: list[Limit | None] = [None] * len(builds.points)
-        # Each shard of a sharded build is a machine of its own; the one that is held up longest speaks for the run.
-        for job in range(builds.jobs.max() + 1):
-            found = find_limits(
-                builds.names, builds.starts, np.where(builds.jobs == job, builds.seconds, 0), thresholds
-            )
-            pairs = zip(self.limits, found, strict=True)
-            self.limits = [max(pair, key=lambda limit: limit.margin if limit else 0) for pair in pairs]
+
+    @cached_property
+    def limits(self) -> list[Limit | None]:
+        return self.limits_in(slice(None))
+
+    def limits_in(self, rows: slice) -> list[Limit | None]:
+        """Each shard of a sharded build is a machine of its own; the one that is held up longest speaks for the run."""
+        jobs, starts, seconds = self.builds.jobs[rows], self.builds.starts[rows], self.builds.seconds[rows]
+        by_shard = [
+            find_limits(self.builds.names, starts, np.where(jobs == job, seconds, 0), self.thresholds)
+            for job in range(jobs.max() + 1)
+        ]
+        return [max(found, key=lambda limit: limit.margin if limit else 0) for found in zip(*by_shard, strict=True)]
 
     @classmethod
     def of(cls, history: History, context: Context, head: int | None = None) -> "_Judge | None":

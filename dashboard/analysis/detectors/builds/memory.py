@@ -22,7 +22,7 @@ from dashboard.analysis.model.items import columns_of, item_change, job_of
 from dashboard.analysis.model.stretches import gone_since, group_attempts, whole_runs
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.amounts import LISTED_SHARE
-from dashboard.analysis.stats.robust import Floats, Mask
+from dashboard.analysis.stats.robust import Floats, Mask, Packed
 from dashboard.analysis.timings.fit import Timings
 
 LEAST_RATIO = 1.2
@@ -48,7 +48,7 @@ def on_branch(history: History, timings: Timings, context: Context) -> list[Even
 
 def on_pull(history: History, head: int, timings: Timings, context: Context) -> list[Event]:
     """Against the base's last compile alone: that is the code which the pull request changes."""
-    rises = {rise.column: rise for rise in _rises(history, 1) if rise.first >= head}
+    rises = {rise.column: rise for rise in _rises(history, 1, since=head)}
     return [_describe(history, head - 1, head, list(rises.values()))] if rises and head else []
 
 
@@ -61,16 +61,18 @@ def _is_rise(before: Floats, after: Floats) -> Mask:
     return risen
 
 
-def _rises(history: History, reach: int) -> Iterator[_Rise]:
+def _rises(history: History, reach: int, since: int = 0) -> Iterator[_Rise]:
+    """By column, and then in order of time."""
     if MEMORY not in history.numbers:
         return
     memory = history.numbers[MEMORY]
-    for column in np.flatnonzero(_is_rise(robust.lowest(memory), robust.highest(memory))).tolist():
-        points = np.flatnonzero(~np.isnan(memory[:, column]))
-        values = memory[points, column]
-        for at in (np.flatnonzero(_is_rise(values[:-1], values[1:])) + 1).tolist():
-            if _is_rise(before := values[max(at - reach, 0) : at].max(), values[at]):
-                yield _Rise(column, int(points[at]), float(before), float(values[at]))
+    columns = np.flatnonzero(_is_rise(robust.lowest(memory), robust.highest(memory[since:])))
+    packed = Packed.of(memory[:, columns])
+    rose = _is_rise(packed.values[:-1], packed.values[1:]) & (packed.rows[1:] >= since)
+    for position, at in np.argwhere(rose.T).tolist():
+        values = packed.values[: at + 2, position]
+        if _is_rise(before := values[-reach - 1 : -1].max(), values[-1]):
+            yield _Rise(int(columns[position]), int(packed.rows[at + 1, position]), float(before), float(values[-1]))
 
 
 def _end(event: Event, history: History, since: int, context: Context) -> int | None:
