@@ -12,23 +12,18 @@ import pytest
 from django.core.management import call_command
 
 from compilewatch.database import mark_as_migrated
+from tests.support import queries
 from tests.support.github import GitHub
 from tests.support.product import Product
 from tests.support.visitor import Visitor
 
 
 def pytest_addoption(parser):
-    parser.addoption("--database-only", action="store_true", help="leave out the tests that use no database")
+    queries.add_options(parser)
 
 
-def pytest_collection_modifyitems(config, items):
-    if config.getoption("--database-only"):
-        config.hook.pytest_deselected(items=[test for test in items if not _uses_a_database(test)])
-        items[:] = filter(_uses_a_database, items)
-
-
-def _uses_a_database(test):
-    return test.get_closest_marker("django_db") or {"db", "transactional_db", "product"} & set(test.fixturenames)
+def pytest_configure(config):
+    queries.configure(config)
 
 
 def pytest_collection_finish():

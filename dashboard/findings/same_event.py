@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 from dashboard.analysis.finding_types import TIME_CHANGE_TYPES
@@ -56,8 +57,14 @@ class _Sighting:
         names = {item["name"] for item in finding["items"]}
         ids = {item["item"] for item in finding["items"]}  # formats spell one item differently
         self.items = names | ids or {_WHOLE_JOB}
-        self.files = {found[0] for found in map(_FILE.match, names) if found}
+        self.files = set(filter(None, map(_file_of, names)))
         self.clues = _clues(self.cause, finding.get("evidence") or {})
+
+
+@lru_cache(maxsize=4096)
+def _file_of(name: str) -> str | None:
+    """Many jobs' findings name the same items."""
+    return found[0] if (found := _FILE.match(name)) else None
 
 
 def name_events(place: object, findings: Sequence[Mapping[str, Any]], onsets: Sequence[Onset] = ()) -> list[str]:

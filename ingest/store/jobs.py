@@ -20,7 +20,7 @@ from ingest.store.commits import store_commits
 from ingest.store.graphs import GRAPH_BLOCK, write_graphs
 from ingest.store.job_names import job_names_for
 from ingest.store.names import assign_labels, load_catalogue
-from ingest.store.runs import place_runs, refresh_start
+from ingest.store.runs import place_runs, refresh_starts
 from ingest.store.sources import Origin, stored_as, with_other_source
 from ingest.store.totals import set_totals
 
@@ -58,8 +58,7 @@ def store_jobs(repository: Repository, records: Sequence[JobRecord], source: Ori
         _save_with_measurements(repository, jobs, columns, source)
         graphs = {job: record.results.include_graph for job, record in zip(jobs, records, strict=True)}
         write_graphs((job, stored_as(source, job), graph) for job, graph in graphs.items() if graph)
-        for run in dict.fromkeys(runs):
-            refresh_start(repository, run)
+        refresh_starts(repository, dict.fromkeys(runs))
         first_of_a_name = any(
             job.job_name.signed_at is None and sign for job, sign in zip(jobs, signatures, strict=True)
         )

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import Any
 
 from django.db.models import Min
@@ -18,41 +19,55 @@ from ingest.store.job_names import job_names_for
 _NEVER_JUDGED = ("workflow_dispatch", "repository_dispatch", "workflow_run", "pull_request_target", "merge_group")
 
 
+_Stored = dict[tuple[str, int], list[Run]]  # by key and attempt
+
+
 def place_runs(repository: Repository, records: Sequence[JobRecord], *, from_github: bool) -> list[Run]:
     """Each record's run. Records of one run get the same object."""
     facts = [_facts(repository, record) for record in records]
     rows_of: dict[tuple[str, str, int], list[int]] = defaultdict(list)
     for row, record in enumerate(records):
         rows_of[record.workflow, _key(record, facts[row], with_start=True), record.attempt].append(row)
+    keys = {key for _, key, _ in rows_of} | {_key(*pair, with_start=False) for pair in zip(records, facts, strict=True)}
+    stored: _Stored = defaultdict(list)
+    for known in repository.runs.filter(key__in=keys):
+        stored[known.key, known.attempt].append(known)
     runs: dict[int, Run] = {}
-    run_ids: dict[int, int] = {}
     for (_, key, _), rows in rows_of.items():
         first, first_facts = records[rows[0]], facts[rows[0]]
-        run = _existing(repository, first, first_facts, key, from_github=from_github)
+        run = _existing(stored, first, first_facts, key, from_github=from_github)
         if run is None:
             start = min(filter(None, (records[row].started for row in rows)), default=timezone.now())
             times = {"started": start, "first_started": start, "position": start}
             identity = {"workflow": first.workflow, "key": key, "number": first.run, "attempt": first.attempt}
             run = repository.runs.create(**identity, **first_facts, **times, from_github=from_github)
+            stored[key, first.attempt].append(run)
         if from_github or not run.from_github:  # An upload knows less than GitHub: its sha may be the test merge's.
             for row in rows:
                 _update(run, facts[row] | {"from_github": from_github, "workflow": first.workflow or run.workflow})
-        runs[run.pk] = run
-        run_ids |= dict.fromkeys(rows, run.pk)
-    return [runs[run_ids[row]] for row in range(len(records))]
+        runs |= dict.fromkeys(rows, run)
+    return [runs[row] for row in range(len(records))]
 
 
-def refresh_start(repository: Repository, run: Run) -> None:
-    """Derives the start from the jobs, so that it is the same whichever job or attempt arrived first."""
-    attempts = Run.objects.filter(repository_id=run.repository_id, key=run.key, workflow=run.workflow)
-    starts = dict(Job.objects.filter(run__in=attempts).values_list("run_id").annotate(Min("started")))
+def refresh_starts(repository: Repository, runs: Collection[Run]) -> None:
+    """Derives each start from the jobs, so that it is the same whichever job or attempt arrived first."""
+    jobs = Job.objects.filter(run__in=repository.runs.filter(key__in={run.key for run in runs}))
+    starts: dict[tuple[str, str], dict[int, datetime]] = defaultdict(dict)
+    for workflow, key, pk, start in jobs.values_list("run__workflow", "run__key", "run_id").annotate(Min("started")):
+        starts[workflow, key][pk] = start
+    for run in runs:
+        _refresh_start(repository, run, starts[run.workflow, run.key])
+
+
+def _refresh_start(repository: Repository, run: Run, starts: dict[int, datetime]) -> None:
+    """`starts` has that of each attempt."""
     if run.started != starts[run.pk]:
         run.started = starts[run.pk]
         run.save(update_fields=["started"])
     first = min(starts.values())
     if len(starts) == 1 and run.first_started == first:
         return
-    for attempt in attempts.exclude(first_started=first):
+    for attempt in repository.runs.filter(key=run.key, workflow=run.workflow).exclude(first_started=first):
         mark_run_changed(attempt)
         old_start, attempt.first_started, attempt.position = attempt.first_started, first, first
         attempt.placed = False
@@ -97,19 +112,14 @@ def _key(record: JobRecord, facts: dict[str, Any], *, with_start: bool) -> str:
     return f"{record.sha} {place}{start}"
 
 
-def _existing(
-    repository: Repository, record: JobRecord, facts: dict[str, Any], key: str, *, from_github: bool
-) -> Run | None:
-    runs = repository.runs.filter(attempt=record.attempt)
-    namesakes = {run.workflow: run for run in runs.filter(key=key)}
+def _existing(stored: _Stored, record: JobRecord, facts: dict[str, Any], key: str, *, from_github: bool) -> Run | None:
+    namesakes = {run.workflow: run for run in stored[key, record.attempt]}
     if record.workflow in namesakes:
         return namesakes[record.workflow]
     if record.run is None:
-        if record.started is None:
-            return None
         # The export of a job that was given no start shows the time at which it was stored.
-        undated = _key(record, facts, with_start=False)
-        return runs.filter(key=undated, workflow=record.workflow, started=record.started).first()
+        undated = stored[_key(record, facts, with_start=False), record.attempt]
+        return next((run for run in undated if (run.workflow, run.started) == (record.workflow, record.started)), None)
     # An upload from inside a GitHub run need not name the workflow, whichever of the two arrives first.
     if from_github:
         return namesakes.get("")

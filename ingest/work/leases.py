@@ -68,10 +68,9 @@ class Claims:
 
     @staticmethod
     def _next_in_turn(peers: QuerySet[Work], last: int | None) -> int | None:
-        """Work of no repository has the first turn of a round. The databases would not agree where to sort it."""
-        ids = peers.order_by("repository_id", "id").values_list("pk", flat=True)
-        later = None if last is None else ids.filter(repository_id__gt=last).first()
-        return later or ids.filter(repository=None).first() or ids.first()
+        """Work of no repository has the first turn of a round."""
+        ids = peers.order_by(F("repository_id").asc(nulls_first=True), "id").values_list("pk", flat=True)
+        return (None if last is None else ids.filter(repository_id__gt=last).first()) or ids.first()
 
     def row(self, work: Work) -> QuerySet[Work]:
         """Empty if the lease ran out and someone else took the work."""

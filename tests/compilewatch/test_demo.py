@@ -71,6 +71,7 @@ def stored():
     return sorted(Job.objects.values_list("pk", "started")), sorted(Finding.objects.values_list("pk", "summary"))
 
 
+@pytest.mark.exhaustive
 def test_the_analysis_finds_each_story_and_nothing_else(command):
     load_demo()
 

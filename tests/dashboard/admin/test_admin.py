@@ -65,6 +65,7 @@ def act(client, model, action):
     return client.post(address(model, "changelist"), chosen, follow=True)
 
 
+@pytest.mark.exhaustive
 def test_every_list_search_and_row_opens(repository, admin_client):
     for model in own_models():
         for query in ("", "?q=a%00" + "9" * 30, "?q=" + "9" * 30, f"?repository={REPO}"):
@@ -80,6 +81,7 @@ def test_no_list_queries_for_each_row_or_reads_measurements(repository, admin_cl
         assert "ingest_block" not in str(queries.captured_queries)
 
 
+@pytest.mark.exhaustive
 def test_staff_with_every_permission_see_nothing_of_a_repository_they_lack(repository, client):
     staff = User.objects.create(username="staff", is_staff=True)
     staff.user_permissions.set(Permission.objects.all())

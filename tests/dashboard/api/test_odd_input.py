@@ -26,6 +26,7 @@ def repository(db):
     return load([job(0), job(1)], private=True)
 
 
+@pytest.mark.exhaustive
 def test_every_parameter_takes_every_nasty_value(repository, ci):
     [stream], stored = repository.streams.all(), repository.runs.first().jobs.get()
     sound = {"owner": "acme", "repo": "app", "stream_id": stream.pk, "job_id": stored.pk}
@@ -62,6 +63,7 @@ def check_outcome(answer, repository):
 
 @seeded
 @given(st.dictionaries(st.sampled_from([*FIELDS, "other\0"]), values, max_size=2), values)
+@pytest.mark.exhaustive
 def test_odd_fields_and_file_names_are_stored_or_named(repository, fields, file_name):
     sound = {"sha": sha(9).encode(), "job": b"test"}
     check_outcome(post(holder_of(repository), multipart(sound | fields, b"r" + file_name)), repository)
@@ -69,6 +71,7 @@ def test_odd_fields_and_file_names_are_stored_or_named(repository, fields, file_
 
 @seeded
 @given(st.integers(0, 260), st.integers(0, 30), values | st.sampled_from([b"; filename*=hex''%ff", b"\r\n"]))
+@pytest.mark.exhaustive
 def test_a_damaged_body_is_stored_or_refused(repository, start, length, noise):
     body = multipart({"sha": b"abc", "job": b"test"}, report=junit({"test_a": 1}).encode())
     check_outcome(post(holder_of(repository), body[:start] + noise + body[start + length :]), repository)

@@ -42,6 +42,7 @@ def alerts():
     finding_opened.disconnect(note)
 
 
+@pytest.mark.exhaustive
 def test_each_step_is_one_finding_wherever_the_windows_meet_and_however_the_runs_arrive(command):
     steps = {0: range(10, 190), 2: range(92, 999), 4: range(99, 999), 6: range(107, 140), 8: range(200, 999)}
     names = list(TESTS)

@@ -86,10 +86,12 @@ def test_no_name_changes_the_shape_of_the_comment(name):
 
 
 @pytest.mark.parametrize("piece", ["x", "`", "|", "𝕏", "@ ", "`a` "])
+@pytest.mark.exhaustive
 def test_the_longest_report_fits(piece):
     assert len(to_markdown(report_with(piece * 3000, jobs=30, findings=12, items=30)).encode()) <= 65_535
 
 
+@pytest.mark.exhaustive
 def test_3000_changed_tests_fit_and_keep_their_names(command):
     usual = {f"test_{index}[`|</details><img src=x> @acme/everyone {'x' * 120}]": 10.0 for index in range(6500)}
     slower = usual | dict.fromkeys(list(usual)[:3000], 30.0)

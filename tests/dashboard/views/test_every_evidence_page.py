@@ -66,6 +66,7 @@ def test_names_stay_text_in_pages_charts_and_downloads(visitor):
     assert not [cell for cell in cells if cell.startswith("=")]
 
 
+@pytest.mark.exhaustive
 def test_no_address_breaks_a_page(visitor):
     pages, downloads = addresses(load(everything(range(2))))
     for value in ("-1", "0", "9" * 18, "9" * 40, "²", "\0", "run-" + "9" * 30, "#", "%_\\"):
@@ -96,6 +97,7 @@ def test_jobs_without_measurements_or_times_break_nothing(visitor, thinned):
         assert not re.search(rb"\b(None(?! was)|nan)\b", response.getvalue()), path
 
 
+@pytest.mark.exhaustive
 def test_more_history_takes_no_more_queries(visitor):
     def counts(repository):
         found = []

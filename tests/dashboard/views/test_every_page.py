@@ -56,6 +56,7 @@ def test_names_stay_text_in_pages_charts_and_downloads(visitor):
         assert not [cell for cell in cells if cell.startswith("=")]
 
 
+@pytest.mark.exhaustive
 def test_no_address_breaks_a_page(visitor):
     pages, files = addresses(load(history()))
     for value in ("0", "9" * 30, "²", f"{HOSTILE}\0"):
@@ -82,6 +83,7 @@ def test_jobs_without_times_or_measurements_break_nothing(visitor):
             assert visitor.get(f"jobs/{stream.pk}/{path}").status_code == 200
 
 
+@pytest.mark.exhaustive
 def test_more_rows_take_no_more_queries(visitor, admin_user):
     def count(address):
         visitor.get(address)

@@ -120,6 +120,7 @@ def leaks(text):
     return [word for word in (SECRET, *SECRET_SHAS) if word in text]
 
 
+@pytest.mark.exhaustive
 def test_a_stranger_learns_nothing_from_any_route(site, stranger):
     triage = {"finding": site.values["finding_id"], "decision": "dismissed"}
     for hidden, missing, public in zip(*map(site.addresses, (PRIVATE, MISSING, PUBLIC)), strict=True):
@@ -137,6 +138,7 @@ def test_a_stranger_learns_nothing_from_any_route(site, stranger):
     assert Job.objects.filter(run__repository=site.private).exists()
 
 
+@pytest.mark.exhaustive
 def test_the_same_walk_shows_a_member_everything(site, client, django_user_model):
     """Else the walk above could pass by asking for the wrong addresses."""
     member, group = django_user_model.objects.create_user("member"), Group.objects.create(name="team")

@@ -46,6 +46,7 @@ def secrets_seen(client, repository):
     return {address: words for address, words in seen.items() if words}
 
 
+@pytest.mark.exhaustive
 def test_a_stranger_sees_none_and_someone_who_is_logged_in_sees_all(repository, admin_client):
     assert set().union(*secrets_seen(admin_client, repository).values()) == set(SECRETS)
     assert secrets_seen(Client(), repository) == {}

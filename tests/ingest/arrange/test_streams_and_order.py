@@ -56,6 +56,7 @@ ORDERS = pytest.mark.parametrize("order", ["at once", "oldest first", "newest fi
 
 @ORDERS
 @pytest.mark.parametrize("history", ["aabbaa", "abca", "abab", "ababa", "abacc"])
+@pytest.mark.exhaustive
 def test_a_job_that_gets_its_old_name_back_stays_one_stream(history, order):
     stream = load_named(history, order).streams.get()
     assert (stream.name, {name.name for name in stream.job_names.all()}) == (history[-1], set(history))
