@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard.analysis.model.history import History
-from dashboard.analysis.pull.items import item_record, noise_limit
+from dashboard.analysis.pull.items import item_record, noise_limit, with_spikes
 from dashboard.analysis.pull.weighing import ITEMS_MARGIN
 from dashboard.analysis.stats import robust
 from dashboard.analysis.stats.robust import Floats
@@ -33,7 +33,7 @@ def band_of(timings: Timings, column: int, cold: bool) -> Band:
     """The item's neighbours lend it their noise, as its job's other items do."""
     series = timings.series(np.arange(len(timings.history.items)), cold)
     record = item_record(timings, np.exp(timings.by_run(series.logs)))
-    reach = np.exp(ITEMS_MARGIN * noise_limit(record, np.zeros(0))[column])
+    reach = np.exp(ITEMS_MARGIN * with_spikes(noise_limit(record, np.zeros(0)), record)[column])
     runner = np.exp(timings.raw_logs(np.array([column]), cold)[:, 0] - series.logs[:, column])
     level = record.levels[timings.run_of, column] * robust.carry(runner)
     padding = np.maximum(record.scale - level, 0)

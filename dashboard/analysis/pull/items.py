@@ -79,8 +79,7 @@ def _watch(
     matters = np.abs(np.take_along_axis(adjusted, nearest, 0)[0] - level) >= least_seconds
     helped = cold & ~usually_so & (took < PARTLY_CACHED_RATIO * usual)
     everyday = noise_limit(record, size)
-    second_highest = without_outliers(np.abs(record.sizes), 1 / runs)
-    limit = np.fmax(everyday, np.where(robust.count(record.sizes) >= SIDE_RUNS, second_highest / SPIKE_SCORE, 0))
+    limit = with_spikes(everyday, record)
     score, rarity = np.where(agreed & visible & matters & ~helped, size / np.stack([limit, everyday]), 0)
     past = np.where(np.abs(base - record.levels) >= least_seconds, record.sizes / limit, 0)
     in_state = ~np.isnan(timings.by_run(timings.raw_logs(columns, cold))[:runs])
@@ -143,6 +142,13 @@ def noise_limit(record: Record, sizes_now: Floats) -> Floats:
     spread_now = robust.deviation(sizes_now[:, None], floor=0) if len(sizes_now) >= SIDE_RUNS > counts.max() else 0
     found: Floats = np.fmax(limit, CLIP_DEVIATIONS * spread_now)
     return found
+
+
+def with_spikes(limit: Floats, record: Record) -> Floats:
+    """`noise_limit`, raised for an item whose rare jumps came more than once."""
+    second_highest = without_outliers(np.abs(record.sizes), 1 / len(record.sizes))
+    raised: Floats = np.fmax(limit, np.where(robust.count(record.sizes) >= SIDE_RUNS, second_highest / SPIKE_SCORE, 0))
+    return raised
 
 
 def joint_score(scores: Floats) -> Floats:

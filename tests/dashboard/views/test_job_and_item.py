@@ -121,6 +121,15 @@ def test_an_items_cold_and_warm_runs_are_apart_each_in_its_band(visitor, counter
     ] * 2
 
 
+def test_a_spike_that_would_pass_lies_within_the_band(visitor):
+    repository = load(job(index, slowed(2 if index in (20, 50) else 1, 11)) for index in range(80))
+    [band] = [
+        trace["y"] for trace in item_page(visitor, repository).figures[0]["data"] if trace.get("name") == "Would pass"
+    ]
+    assert max(band) > 2 * 42
+    assert load([pull_job(1, 79, slowed(2, 11))]).comparisons.get().verdict != "regression"
+
+
 def test_changes_pins_and_upgrades_are_marked_where_they_happened(visitor):
     repository = load(
         job(index, slowed(2 if index >= 14 else 1, 11), environment={"torch": "2.9" if index >= 6 else "2.8"})
