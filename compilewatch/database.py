@@ -7,11 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from django.apps import apps
+from django.apps.registry import Apps
 from django.conf import settings
 from django.core.management import call_command
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
+
+Migration = tuple[str, str]  # its app and its name
 
 _ADVISORY_LOCK = 0x636D7077  # any number that other users of the database are unlikely to pick
 
@@ -32,33 +35,41 @@ def prepare_database() -> None:
 
 
 def _create_tables() -> None:
-    """As the last migrations leave them, since running every step takes seconds. So no migration may add first rows."""
-    from django.db.migrations.loader import MigrationLoader
-
-    models = MigrationLoader(None).project_state().apps.get_models()
     # SQLite can change tables inside a transaction only if its checks were turned off before.
     with connection.constraint_checks_disabled(), transaction.atomic():
-        with connection.schema_editor() as editor:
-            for model in models:
-                if model._meta.can_migrate(connection):
-                    editor.create_model(model)
-        mark_as_migrated()
+        create_tables_after(_shipped_migrations())
         emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)  # adds the permissions
 
 
-def mark_as_migrated() -> None:
+def create_tables_after(migrations: set[Migration]) -> None:
+    """As those leave them, since running every step takes seconds. So no migration may add first rows."""
+    with connection.schema_editor() as editor:
+        for model in models_after(migrations).get_models():
+            if model._meta.can_migrate(connection):
+                editor.create_model(model)
+    mark_as_migrated(migrations)
+
+
+def models_after(migrations: set[Migration]) -> Apps:
+    from django.db.migrations.loader import MigrationLoader
+
+    loader = MigrationLoader(None)
+    return loader.project_state(sorted(migrations & loader.graph.nodes.keys())).apps
+
+
+def mark_as_migrated(migrations: set[Migration] | None = None) -> None:
+    """By default, all."""
     recorder = MigrationRecorder(connection)
     recorder.ensure_schema()
-    recorder.migration_qs.bulk_create(
-        recorder.Migration(app=app, name=name) for app, name in sorted(_shipped_migrations())
-    )
+    rows = (recorder.Migration(app=app, name=name) for app, name in sorted(migrations or _shipped_migrations()))
+    recorder.migration_qs.bulk_create(rows)
 
 
 def is_migrated() -> bool:
     return _shipped_migrations() <= MigrationRecorder(connection).applied_migrations().keys()
 
 
-def _shipped_migrations() -> set[tuple[str, str]]:
+def _shipped_migrations() -> set[Migration]:
     """Goes by file names, since importing every migration would slow each command."""
     return {
         (app.label, module.name)

@@ -22,12 +22,11 @@ from uuid import UUID
 from django.utils import timezone
 from django.utils.duration import duration_iso_string
 
+from compilewatch.database import Migration
 from ingest.errors import InputError
 
 FORMAT, VERSION = "compilewatch-backup", 1
 _MAX_HEADER_BYTES = 2**20
-
-Migration = tuple[str, str]
 
 
 @dataclass

@@ -11,7 +11,7 @@ from django.db import DataError, IntegrityError, connection, transaction
 from django.db.models import Field, Model
 
 from compilewatch.backups import file, schema
-from compilewatch.database import prepare_database
+from compilewatch.database import Migration, prepare_database
 from ingest.errors import InputError
 from ingest.models import Repository, Work
 from ingest.work import retry
@@ -35,7 +35,7 @@ def restore(source: BinaryIO) -> None:
     retry(Work.objects.filter(failed=False))
 
 
-def _clear(migrations: set[file.Migration]) -> schema.Tables:
+def _clear(migrations: set[Migration]) -> schema.Tables:
     """Even a new installation has rows, such as permissions. They give way to the backup's, whose ids differ."""
     applied = schema.applied_migrations()
     tables = schema.tables_after(applied)

@@ -6,12 +6,11 @@ Old backups open only for as long as released migrations are neither rewritten n
 from typing import Any
 
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Field, Model
 
-from compilewatch.backups.file import Migration
+from compilewatch.database import Migration, create_tables_after, models_after
 
 Tables = dict[str, type[Model]]
 
@@ -25,9 +24,7 @@ def unknown(migrations: set[Migration]) -> list[str]:
 
 
 def tables_after(migrations: set[Migration]) -> Tables:
-    loader = MigrationLoader(connection)
-    state = loader.project_state(sorted(migrations & loader.graph.nodes.keys()))
-    models = state.apps.get_models(include_auto_created=True)
+    models = models_after(migrations).get_models(include_auto_created=True)
     return {model._meta.db_table: model for model in models if model._meta.managed and not model._meta.proxy}
 
 
@@ -41,7 +38,4 @@ def rebuild(tables: Tables, migrations: set[Migration]) -> None:
         for name in tables:
             editor.execute(editor.sql_delete_table % {"table": editor.quote_name(name)})
     MigrationRecorder(connection).flush()
-    executor = MigrationExecutor(connection)
-    targets = executor.loader.graph.leaf_nodes()
-    plan = executor.migration_plan(targets, clean_start=True)
-    executor.migrate(targets, [(step, back) for step, back in plan if (step.app_label, step.name) in migrations])
+    create_tables_after(migrations)
