@@ -12,6 +12,7 @@ import pytest
 from django.core.management import call_command
 
 from compilewatch.database import mark_as_migrated
+from ingest.github.api import credentials
 from tests.support import queries
 from tests.support.github import GitHub
 from tests.support.product import Product
@@ -49,6 +50,13 @@ def _only_loopback(monkeypatch):
         return resolve(host, *arguments, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+@pytest.fixture(autouse=True)
+def _steady_credentials(monkeypatch):
+    """They are read again every few seconds, which would add a query to whatever a test is counting just then."""
+    monkeypatch.setattr(credentials, "NOTICED_WITHIN_SECONDS", 3600)
+    credentials.read_again()
 
 
 @pytest.fixture

@@ -20,12 +20,18 @@ def run_python(folder, *arguments, **variables):
         "CI": "true",
         "PYTHONPATH": str(ROOT / "plugin/src"),
         "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor"),
-        "TMPDIR": str(folder),
+        "TORCHINDUCTOR_VEC_ISA_OK": "1",  # or each process would first try out every kind of vector instruction
+        "TMPDIR": str(_shared(folder)),  # Inductor precompiles its own header there
     }
     command = [Path(python).absolute(), *arguments]
     done = subprocess.run(command, cwd=folder, env=environment | variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def _shared(folder):
+    """Pytest's folder for this whole run, of which each xdist worker has a part."""
+    return folder.parents[1 if "PYTEST_XDIST_WORKER" in os.environ else 0]
 
 
 def run_suite(folder, suite, *options, **variables):

@@ -39,7 +39,8 @@ def on_postgres(tmp_path, postgres):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    names = (os.environ.get("TEST_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    # The shell opens a page several times faster, as it makes no window.
+    names = os.environ.get("TEST_CHROMIUM", "chromium-headless-shell"), "chromium", "chromium-browser", "google-chrome"
     path = next(filter(None, map(shutil.which, names)), None)
     if not path:
         missing("Chromium is not on PATH; TEST_CHROMIUM can name it")

@@ -23,7 +23,9 @@ def service(tmp_path_factory, github, postgres, redis_server):
 @pytest.fixture
 def traffic(service, github):
     github.clear_faults()
-    return Traffic(service, github)
+    yield Traffic(service, github)
+    # Or every later test would pay for polling this one's repository.
+    service.query("UPDATE ingest_repository SET tracked = false RETURNING id")
 
 
 def test_idle_workers_are_seen(service, traffic):
