@@ -1,5 +1,6 @@
 """The `compilewatch` command and `manage.py`."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -56,6 +57,7 @@ Django's own commands work too: `compilewatch help` lists all."""
 def main() -> None:
     # Reports become objects by the hundred thousand, without cycles. At Python's 700 the collector walks them often.
     gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # or Python spends a quarter of a short command on collecting what it is about to drop
     if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
         # Under PYTHONUNBUFFERED, Python drops the rest of a write that a full disk cut short, and raises nothing.
         sys.stdout = os.fdopen(sys.stdout.fileno(), "w", buffering=1, closefd=False)
@@ -104,6 +106,7 @@ def _run(arguments: list[str]) -> int:
 def _run_django(arguments: list[str]) -> None:
     # Not setdefault: a CI job that runs `ingest` may have this set for the project that it tests.
     os.environ["DJANGO_SETTINGS_MODULE"] = "compilewatch.settings"
+    gc.disable()  # what is imported stays, so there is nothing to collect
     import django
     from django.core.management import execute_from_command_line, get_commands
     from django.db import OperationalError
@@ -111,6 +114,8 @@ def _run_django(arguments: list[str]) -> None:
     from compilewatch.database import prepare_database
 
     django.setup()
+    gc.freeze()
+    gc.enable()
     if arguments[0] not in {*get_commands(), "help", "version"}:
         raise InputError(f"there is no command {arguments[0]!r}. `compilewatch --help` lists them.")
     try:

@@ -3,6 +3,7 @@
 Standard input is a pipe that `serve` holds open and never writes to.
 """
 
+import gc
 import os
 import runpy
 import signal
@@ -25,5 +26,6 @@ if __name__ == "__main__":
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     signal.signal(signal.SIGQUIT, lambda *_: os._exit(0))  # by default it dumps core
     threading.Thread(target=_stop_with_parent, name="tether", daemon=True).start()
+    gc.set_threshold(5000)  # at Python's 700, the collector walks the imports over and over
     del sys.argv[0]
     runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

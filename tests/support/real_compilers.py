@@ -20,7 +20,9 @@ def run_python(folder, *arguments, **variables):
         "CI": "true",
         "PYTHONPATH": str(ROOT / "plugin/src"),
         "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor"),
-        "TORCHINDUCTOR_VEC_ISA_OK": "1",  # or each process would first try out every kind of vector instruction
+        # Without vector instructions a kernel compiles several times faster, and none are tried out first.
+        "ATEN_CPU_CAPABILITY": "default",
+        "TORCHINDUCTOR_VEC_ISA_OK": "1",
         "TMPDIR": str(_shared(folder)),  # Inductor precompiles its own header there
     }
     command = [Path(python).absolute(), *arguments]

@@ -80,7 +80,8 @@ def assert_whole(product, release):
     assert holds(product.json("findings", REPO), judged_again(expected["findings"]))
     assert python(product, LEFT_TO_JUDGE).split() == ["0", "0"]
     assert_decisions_stand(product)
-    with product.serve("--only", "web") as server, requests.Session() as browser:
+    product.env["COMPILEWATCH_WORKERS"] = "1"
+    with product.serve() as server, requests.Session() as browser:
         token = {"Authorization": f"Bearer {expected['token']}"}
         assert server.get(f"/api/v1/repos/{REPO}/pins", headers=token).json()[0]["note"] == "release 1.0"
         login = f"{server.url}/accounts/login/?next=/r/{REPO}/"
