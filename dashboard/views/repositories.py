@@ -17,6 +17,7 @@ from dashboard.queries.shared.scope import Scope, plain_text
 from dashboard.views.access import repository_view
 from ingest.errors import InputError, ServiceError
 from ingest.github import track
+from ingest.github.api import credentials
 from ingest.github.discover.tracking import SYNC_KINDS, is_empty
 from ingest.github.status import sync_statuses
 from ingest.models import Repository
@@ -42,6 +43,7 @@ def repositories(request: HttpRequest) -> HttpResponse:
     statuses = sync_statuses(page)
     rows = [(health, statuses[health.repository.pk]) for health in read_health(list(page))]
     context = {"page": page, "rows": rows, "search": search, "name": name, "error": error}
+    context["with_github"] = not (rows or request.user.is_authenticated) and credentials.for_sign_in() is not None
     return render(request, "repositories.html", context, status=400 if error else 200)
 
 

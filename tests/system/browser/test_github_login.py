@@ -176,3 +176,10 @@ def test_a_repository_that_an_admin_restricts_is_gone_at_once(page, sign_in, per
     sign_in()
     Repository.objects.get().choose_privacy(private=True)
     assert status_of(page, live_server, HOME) == 404
+
+
+def test_the_servers_bare_address_leads_to_a_persons_repositories(page, go, person):
+    go("/")
+    page.get_by_role("link", name="Sign in with GitHub").click()
+    press(page, "Authorize")
+    expect(page.get_by_role("link", name=REPO)).to_be_visible()
