@@ -225,7 +225,6 @@ class History:
         )
         if self.has_job.shape[1] == 1:  # else the tables may be narrower now
             vars(taken).update({name: getattr(self, name).take(index, 0) for name in _JOB_TABLES})
-
         vars(taken).update({name: False for name in _IN_ANY_JOB if not getattr(self, name)})
         return taken
 

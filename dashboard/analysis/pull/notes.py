@@ -53,10 +53,12 @@ def _cold_build(context: Context, inquiry: Inquiry) -> Remark | None:
 
 
 def _enough_for_a_cold_build(history: History, head: int) -> int:
-    """The point from which on the base has each unit's last few compiles."""
-    compiled = really_compiled(history)[:head]
-    later = np.cumsum(compiled[::-1], axis=0, dtype=np.int16)[::-1]
-    return int((compiled & (later <= FEW_RUNS)).any(axis=1).argmax())
+    """The point from which on the base has each unit's last few compiles, and its last mention."""
+    needed = np.zeros(head, np.bool_)
+    for cells, wanted in ((really_compiled(history)[:head], FEW_RUNS), (history.present()[:head], 1)):
+        from_here_on = np.cumsum(cells[::-1], axis=0, dtype=np.int16)[::-1]
+        needed |= (cells & (from_here_on <= wanted)).any(axis=1)
+    return int(needed.argmax())
 
 
 def _history(inquiry: Inquiry) -> Remark | None:
