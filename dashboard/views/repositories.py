@@ -42,8 +42,8 @@ def repositories(request: HttpRequest) -> HttpResponse:
     page = Paginator(visible, PER_PAGE).get_page(request.GET.get("page"))
     statuses = sync_statuses(page)
     rows = [(health, statuses[health.repository.pk]) for health in read_health(list(page))]
-    context = {"page": page, "rows": rows, "search": search, "name": name, "error": error}
-    context["with_github"] = not (rows or request.user.is_authenticated) and credentials.for_sign_in() is not None
+    with_github = not (rows or request.user.is_authenticated) and credentials.for_sign_in() is not None
+    context = {"page": page, "rows": rows, "search": search, "name": name, "error": error, "with_github": with_github}
     return render(request, "repositories.html", context, status=400 if error else 200)
 
 
