@@ -72,7 +72,7 @@ def _moved_hit_rates(timings: Timings, change: TimeChange) -> tuple[tuple[float,
     share moved, that one's, and its name."""
     if not timings.history.has_cache_records:
         return None, ""
-    own_state = timings.cold[:, change.columns] & ~timings.warmth.cold_jobs.any(axis=1, keepdims=True)
+    own_state = timings.cold[:, change.columns] & ~timings.cold_points[:, None]
     known = own_state.any() or "cache_hits" in timings.history.numbers
     if known and not change.stopped_hitting and timings.history.at_level(Level.FINE)[change.columns].any():
         return None, ""

@@ -34,7 +34,7 @@ def read_base(timings: Timings, seconds: Floats) -> BaseRecord:
     limits = timings.thresholds
     least_seconds = least_job_seconds(timings.history, limits)
     runs = tuple(timings.run_keys[: len(seconds)])
-    return _read(seconds.astype(np.float64).tobytes(), runs, least_seconds, timings.least_size, limits.min_runs)
+    return _read(np.asarray(seconds, np.float64).tobytes(), runs, least_seconds, timings.least_size, limits.min_runs)
 
 
 @lru_cache(maxsize=KEPT_BASES)

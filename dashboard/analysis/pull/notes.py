@@ -102,7 +102,7 @@ def _same_work(inquiry: Inquiry) -> Remark | None:
 
 def _slight_work(inquiry: Inquiry) -> Remark | None:
     work, timings = inquiry.work, inquiry.timings
-    if not work.known or not work.more.any() or work.change(timings, work.more):
+    if not work.more.any() or work.change(timings, work.more):
         return None
     sides = float(work.before[work.more].sum()), float(work.after[work.more].sum())
     return Remark("slight work", {"subject": subject_of(timings.history, np.flatnonzero(work.more)), "sides": sides})

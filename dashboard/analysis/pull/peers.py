@@ -29,9 +29,7 @@ class Peers:
     @classmethod
     def of(cls, others: History, head: Point, base_starts: list[datetime]) -> "Peers | None":
         """A fork gets no secrets, so it may skip what a member's branch runs."""
-        usable = comparable_points(others)
-        if others.has_cache_records:
-            usable &= ~in_state(others, CacheState.COLD, CacheState.PARTLY_CACHED).any(axis=1)
+        usable = comparable_points(others) & ~in_state(others, CacheState.COLD, CacheState.PARTLY_CACHED).any(axis=1)
         rows = {point.sha: row for row, point in enumerate(others.points) if usable[row] and point.fork == head.fork}
         if not rows:
             return None

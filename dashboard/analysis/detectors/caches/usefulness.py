@@ -27,7 +27,7 @@ def first_help(runs: CacheRuns, context: Context, head: int | None = None) -> li
     warm = np.flatnonzero(runs.worked.any(axis=1))
     if not len(warm) or (head is not None and warm[0] < head):
         return []
-    first, cold = int(warm[0]), np.flatnonzero(timings.warmth.cold_jobs[: warm[0]].any(axis=1))
+    first, cold = int(warm[0]), np.flatnonzero(timings.cold_points[: warm[0]])
     if len(set(timings.run_of[cold])) < min_runs or (head is None and len(set(timings.run_of[warm])) < min_runs):
         return []
     as_lost = replace(runs, failed=timings.warmth.cold_jobs)

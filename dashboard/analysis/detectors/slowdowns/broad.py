@@ -142,7 +142,7 @@ def _shifts(timings: Timings, found: _Break, wanted: Ints, elsewhere: ChangePoin
 
 def _edges(timings: Timings, found: _Break) -> tuple[int, int]:
     """The points on both sides. An upgrade often empties the cache, and its cold run cannot show the change."""
-    cold, unknown = np.any(timings.warmth.cold_jobs[timings.starts], axis=1), np.isnan(timings.shared_series[:, 0])
+    cold, unknown = timings.cold_points[timings.starts], np.isnan(timings.shared_series[:, 0])
     blind = (cold != cold[found.first]) | (unknown & timings.has_common_factor)
     previous, first = int(np.flatnonzero(~blind[: found.first]).max(initial=0)), found.first
     if (hints := np.flatnonzero(timings.hints[previous + 1 : first + 1])).size:

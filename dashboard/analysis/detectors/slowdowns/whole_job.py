@@ -29,7 +29,7 @@ class WholeJobSeries:
         history, self._timings = timings.history, timings
         self._counted = history.counted
         self.steps: Ints = np.flatnonzero(history.at_level(Level.STEP) & ~self._counted)
-        cold = np.any(timings.warmth.cold_jobs, axis=1)
+        cold = timings.cold_points
         self._usable = comparable_points(history) & (cold == (2 * cold.sum() > len(cold)))
         cost = history.cost()
         table = np.column_stack([job_seconds(history), cost[:, self.steps]])
